@@ -27,6 +27,7 @@ NOT_ALL_VALID = (
     "invalid",
     "one-hot",
     "size.feature",
+    "mingled",
 )
 
 
@@ -85,8 +86,10 @@ def test_cases_are_valid_and_nearly_all_effective(quick):
     for name, cases in quick.items():
         for case in () if name.startswith(NOT_ALL_VALID) else cases:
             answer = permitted(case)
-            assert answer.results or case.grad, text(case)
-            if name != "empty" and answer.results:
+            # The sized families also cast, and a Python number need not fit its target.
+            unfit = getattr(answer.refusal, "clause", "").startswith("write.scalar-")
+            assert answer.results or case.grad or unfit, text(case)
+            if name not in ("empty", "slice.any") and answer.results:
                 result = answer.results[0]
                 idle = not result.size or (case.writes and same_bits(result, contents(case.x)))
                 kinds[idle] += 1

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
-from indexspec.corpus import catalogue, exhaustive, huge, named, sizes
+from indexspec.corpus import catalogue, exhaustive, huge, mingled, named, refusals, sizes
 from indexspec.corpus.family import Family
 
 __all__ = ["Family", "families"]
@@ -19,7 +19,8 @@ def families() -> Sequence[Family]:
         *exhaustive.families(),
         *catalogue.features(),
         *sizes.medium(),
-        *catalogue.refusals(),
+        *refusals.families(),
+        *mingled.families(),
         *sizes.large(),
         *huge.families(),
     )

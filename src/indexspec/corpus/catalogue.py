@@ -3,9 +3,20 @@
 from itertools import product
 
 from indexspec.corpus import levels
-from indexspec.corpus.crossing import BASIC, DENSE, INDEX, MASK, REST, SOURCE, VALUE, area, cross
-from indexspec.corpus.family import Design, Family, designed
-from indexspec.corpus.levels import actions, reads, writes
+from indexspec.corpus.crossing import (
+    BASIC,
+    DENSE,
+    INDEX,
+    MASK,
+    PLAIN,
+    REST,
+    SOURCE,
+    VALUE,
+    area,
+    cross,
+)
+from indexspec.corpus.family import Design, Factors, Family, designed
+from indexspec.corpus.levels import actions, both, reads, writes
 from indexspec.corpus.traits import Action
 from indexspec.model.case import Op
 
@@ -24,6 +35,8 @@ def structures(name: str, op: Op) -> Family:
     ]
     factors = {
         **REST,
+        "dtype": levels.COMMON_DTYPES,
+        "geometry": ("unequal", "unequal", "unequal", "equal"),
         "rank": (0, 0, 3, 4, 5),
         "padding": ("none",),
         "index_form": ("vector", "vector", "matrix", "single"),
@@ -34,10 +47,9 @@ def structures(name: str, op: Op) -> Family:
 _FORMS_OR_INTEGER = (*levels.INDEX_FORMS, "zero-d")
 _MOSTLY_ONE_VALUE = (*levels.VALUE_FORMS, *["scalar"] * 5)
 _MIXED_ADDITIONS = (
-    *actions("setitem", "na an nsa ea ae ai ia as isa aas sm ms im nm", "accumulate"),
+    *actions("setitem", "na an nsa ea ae ai ia as isa aas sm ms im nm ma", "accumulate"),
     *actions("setitem", "na ae ai sm ns ss", "augment"),
 )
-_LISTED = "a a a aa sa asa ia F"
 _EVERYTHING = (*levels.READS, *levels.WRITES)
 _DIFFERENTIABLE_READS = tuple(a for a in levels.READS if a.op != "nonzero")
 _SETS = (*writes(levels.COMMON_KEYS + " i s ii"), *levels.WRITE_FUNCTIONS, *levels.MASKED_WRITES)
@@ -52,6 +64,25 @@ _BULK = (
     *actions("tile", "same"),
     *actions("one_hot"),
     *actions("one_hot_map"),
+)
+# The commonest calls get kernels of their own, yet are rare where every trait varies.
+_SIMPLE: Factors = {
+    **DENSE,
+    "rank": (1, 1, 2),
+    "layout": ("contiguous", "contiguous", "offset"),
+    "step": (None, None, None, 2),
+    "geometry": ("unequal", "roomy", "roomy", "equal"),
+    "index_form": ("vector", "vector", "single", "as-long"),
+    "pairing": ("same",),
+    "padding": ("omitted",),
+}
+_SIMPLE_VALUES: Factors = {"value_form": ("scalar", "scalar", "full"), "value_data": levels.DATA}
+_SIMPLE_READS = (*reads("i s a a aa F F m"), *levels.AXIS_READS)
+_SIMPLE_WRITES = (
+    *writes("i s a a aa F F m"),
+    *actions("setitem", "a aa", "accumulate"),
+    *levels.AXIS_WRITES[::2],
+    *actions("masked_fill"),
 )
 _ONE_HOTS = (*actions("one_hot", "- -"), *actions("one_hot_select"), *actions("one_hot_map"))
 
@@ -121,7 +152,12 @@ def operations() -> list[Family]:
             mask=levels.MASKS,
             dtype=(*levels.DTYPES, *["bool"] * 5),
         ),
-        area("tile", 13, actions("tile", "same same fewer more")),
+        designed(
+            "function.plain",
+            cross(11, levels.AXIS_READS, SOURCE, INDEX, PLAIN),
+            cross(13, levels.AXIS_WRITES, SOURCE, INDEX, VALUE, PLAIN),
+        ),
+        area("tile", 13, actions("tile", "same same fewer more"), repetitions=levels.REPETITIONS),
         area(
             "repeat",
             13,
@@ -138,6 +174,12 @@ def operations() -> list[Family]:
             cross(7, _ONE_HOTS, INDEX, index_form=_FORMS_OR_INTEGER),
             cross(5, _ONE_HOTS, stray=levels.STRAYS),
         ),
+        designed(
+            "simple.write",
+            cross(13, _SIMPLE_WRITES, dtype=levels.DTYPES, **_SIMPLE, **_SIMPLE_VALUES),
+            cross(11, writes("s s s ss is si"), dtype=levels.DTYPES, **_SIMPLE, **_SIMPLE_VALUES),
+        ),
+        designed("simple.read", cross(13, _SIMPLE_READS, dtype=levels.DTYPES, **_SIMPLE)),
         structures("structure.read", "getitem"),
         structures("structure.write", "setitem"),
     ]
@@ -150,11 +192,11 @@ def features() -> list[Family]:
     counted = (*levels.INDEXED_READS, *actions("repeat", "axis"), *actions("one_hot"))
     return [
         designed(
-            "slice.backward-read", cross(13, reads(levels.SLICE_KEYS), SOURCE, BASIC, backward)
+            "slice.backward-read", cross(11, reads(levels.SLICE_KEYS), SOURCE, BASIC, backward)
         ),
         designed(
             "slice.backward-write",
-            cross(13, writes(levels.SLICE_KEYS), SOURCE, BASIC, VALUE, backward),
+            cross(11, writes(levels.SLICE_KEYS), SOURCE, BASIC, VALUE, backward),
         ),
         designed(
             "slice.far",
@@ -163,29 +205,38 @@ def features() -> list[Family]:
                 (*reads("s si sa"), *writes("s si")),
                 start=("far", "open", "inner"),
                 stop=("far", "far", "open"),
-                step=(None, 2, -1, 2**31, 2**32 + 1, 100, -100),
+                step=(None, 2, -1, 2**31, 2**32 + 1, 2**63 - 1, 100, -100),
             ),
         ),
         designed(
             "slice.nothing",
             cross(
                 11,
-                (*reads("s si is ss sa ns"), *writes("s si is ss sa ns")),
+                both("s si is ss sa ns"),
                 start=("open", "open", "edge", "inner", "negative", "late"),
                 step=(None, 1, 2, 3, -1, -2),
                 value_form=("scalar", "scalar", "zero-d", "full", "single"),
                 stop=("empty",),
             ),
         ),
-        designed("index-dtype.read", cross(13, counted, SOURCE, INDEX, narrow)),
         designed(
-            "index-dtype.write", cross(13, levels.INDEXED_WRITES, SOURCE, INDEX, VALUE, narrow)
+            "slice.any",
+            cross(
+                11,
+                both("s si is ss sa as sm ns"),
+                start=("any",),
+                step=(None, 1, 2, 3, -1, -1, -1, -2, -3),
+            ),
         ),
-        designed("cast.array", *[cross(13, _SETS, SOURCE, VALUE, value_dtype=levels.DTYPES)] * 2),
+        designed("index-dtype.read", cross(11, counted, SOURCE, INDEX, narrow)),
+        designed(
+            "index-dtype.write", cross(11, levels.INDEXED_WRITES, SOURCE, INDEX, VALUE, narrow)
+        ),
+        designed("cast.array", cross(13, _SETS, SOURCE, VALUE, value_dtype=levels.DTYPES)),
         designed(
             "place.index",
             cross(
-                13,
+                11,
                 (
                     *levels.INDEXED_READS,
                     *reads("F m sm"),
@@ -199,8 +250,8 @@ def features() -> list[Family]:
         designed(
             "place.list",
             cross(
-                13,
-                (*reads(_LISTED), *writes(_LISTED)),
+                11,
+                both("a a a aa sa asa ia F sm"),
                 index_place=("python",),
                 index_layout=("contiguous",),
             ),
@@ -216,7 +267,7 @@ def features() -> list[Family]:
             "rank.high",
             cross(
                 13,
-                (*_EVERYTHING, *reads("aaaa sisis a:a:a W"), *writes("aaaa sisis a:a:a W")),
+                (*_EVERYTHING, *both("aaaa sisis a:a:a W")),
                 rank=(5, 6, 7, 8),
             ),
         ),
@@ -252,12 +303,12 @@ def features() -> list[Family]:
             cross(11, _EVERYTHING, geometry=("empty",)),
             cross(
                 7,
-                (*levels.INDEXED_READS, *levels.INDEXED_WRITES, *levels.TILINGS),
+                (*levels.INDEXED, *levels.TILINGS * 2),
                 index_form=("empty",),
             ),
             cross(
                 7,
-                (*reads(levels.SLICE_KEYS), *writes(levels.SLICE_KEYS)),
+                both(levels.SLICE_KEYS),
                 stop=("empty",),
                 step=(*levels.STEPS, -1, -2),
             ),
@@ -309,73 +360,4 @@ def features() -> list[Family]:
             ),
         ),
         designed("repeatable", cross(5, _EVERYTHING, runs=(3,))),
-    ]
-
-
-def refusals() -> list[Family]:
-    """Cases to refuse, or to treat as the backend's profile says."""
-    strays = {
-        "stray": levels.STRAYS,
-        "index_dtype": (*levels.INDEX_DTYPES * 6, *levels.NARROW_INDEX_DTYPES),
-    }
-    moded = (*reads("a aa sa i"), *writes("a aa sa i"), *actions("setitem", "a", "accumulate"))
-    moded_functions = (*actions("take", "axis axis flat"), *actions("put", "flat"))
-
-    def both(keys: str) -> tuple[Action, ...]:
-        return (*reads(keys), *writes(keys))
-
-    alongs = (*actions("take_along_axis", "axis"), *actions("put_along_axis", "axis"))
-    takes = (*actions("take", "axis"), *actions("put", "axis"), *alongs)
-    maskeds = (*actions("masked_select"), *levels.MASKED_WRITES)
-    misshapen = ("longer", "shorter", "one-long", "swapped", "flattened", "deeper")
-    return [
-        designed(
-            "bounds.read", cross(11, (*levels.INDEXED_READS, *reads("i ii si")), strays, SOURCE)
-        ),
-        designed(
-            "bounds.write",
-            cross(11, (*levels.INDEXED_WRITES, *writes("i ii si")), strays, SOURCE, VALUE),
-        ),
-        designed(
-            "bounds.mode",
-            cross(
-                11,
-                moded_functions,
-                strays,
-                SOURCE,
-                mode=("nearest", "other"),
-                stray=(*levels.STRAYS[:-1], ""),
-            ),
-            cross(7, moded, strays, SOURCE, mode=("nearest", "other")),
-        ),
-        designed(
-            "bounds.empty",
-            cross(5, (*levels.INDEXED_READS, *levels.INDEXED_WRITES), strays, geometry=("empty",)),
-        ),
-        designed(
-            "invalid.key",
-            cross(5, both(levels.COMMON_KEYS), flaw=("too-many", "too-many", "two-ellipses")),
-            cross(3, both("s si sa"), flaw=("zero-step", "float-bound")),
-            cross(7, both("F F m M sm aa asa ma"), flaw=misshapen),
-        ),
-        designed(
-            "invalid.index-type",
-            cross(
-                5,
-                (*both("a sa aa"), *takes),
-                flaw=("float32", "float32", "float64", "float16", "complex64", "python-float"),
-            ),
-            cross(3, takes, flaw=("bool",)),
-            cross(3, maskeds, flaw=("uint8", "int64", "float32")),
-        ),
-        designed(
-            "invalid.value",
-            cross(7, levels.WRITES, flaw=("value",), value_form=("full", "trailing")),
-        ),
-        designed(
-            "invalid.function",
-            cross(3, (*takes, *actions("repeat", "axis")), flaw=("axis",)),
-            cross(5, (*alongs, *maskeds, *actions("repeat", "axis")), flaw=misshapen),
-            cross(3, levels.TILINGS, flaw=("negative",)),
-        ),
     ]

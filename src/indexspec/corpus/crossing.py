@@ -44,6 +44,14 @@ REST: Factors = {
     **{trait: VALUE[trait] for trait in ("value_form", "value_layout", "value_data")},
     "padding": levels.PADDINGS,
 }
+# Some frameworks document their functions for no other operands than these.
+PLAIN: Factors = {
+    "index_dtype": ("int64",),
+    "index_form": ("vector", "vector", "vector", "single", "as-long", "longer"),
+    "entries": levels.FORWARD_ENTRIES,
+    "pairing": ("same",),
+    "value_form": ("full", "full", "full", "scalar"),
+}
 # Fast paths are taken when every operand is dense, which crossed layouts would make rare.
 DENSE: Factors = dict.fromkeys(("layout", "index_layout", "value_layout"), ("contiguous",))
 

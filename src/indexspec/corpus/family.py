@@ -17,15 +17,16 @@ Factors = Mapping[str, Sequence[Any]]
 
 _FULL_ROUNDS = 10
 QUICK_SHARE = 28
-_SIBLING_EVERY = 9
-# What a sibling takes from the row before its own, beside new contents.
+_SIBLING_EVERY = 7
+# What a sibling takes from the row before its own, beside new contents: one thing that a cache's
+# key may leave out. Where the action has no use for it, only the contents change.
 _BORROWED = (
-    (),
-    ("layout", "index_layout", "value_layout"),
-    (),
+    ("layout",),
     ("integer", "entries", "mask"),
-    (),
+    ("step", "start", "stop", "mode"),
+    ("layout", "index_layout", "value_layout"),
     ("dtype", "index_dtype"),
+    ("value_form", "axis"),
 )
 
 
@@ -74,7 +75,7 @@ class Design:
             columns["action"] = Dice(seed).shuffled(self.each)
         columns["salt"] = count(seed << 16)
         columns["seed"] = repeat(contents_seed(name.partition(" ")[0]))
-        fixed = Traits(**{trait: levels[0] for trait, levels in self.factors.items()})
+        fixed = Traits(**{trait: levels[0] for trait, levels in self.factors.items() if levels})
         fields = zip(Traits.__struct_fields__, astuple(fixed), strict=True)
         rows = map(Traits, *(columns.get(trait, repeat(level)) for trait, level in fields))
         return islice(rows, self.rows)
@@ -107,7 +108,7 @@ def _with_siblings(rows: Iterable[Traits]) -> Iterator[Traits]:
     earlier = Traits()
     for row, traits in enumerate(rows):
         yield traits
-        if row % _SIBLING_EVERY == 0 and traits.length < 200_000:
+        if row % _SIBLING_EVERY == 0 and traits.length < 12_000:
             borrowed = _BORROWED[row // _SIBLING_EVERY % len(_BORROWED)]
             changes = {trait: getattr(earlier, trait) for trait in borrowed}
             yield replace(traits, seed=traits.seed + 1013, **changes)

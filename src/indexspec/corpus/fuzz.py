@@ -27,9 +27,8 @@ def cases(seed: int) -> Iterator[Case]:
     urn = [design for design in designs for _ in range(-(-len(design) // 100))]
     while True:
         design = dice.pick(urn)
-        chosen = {trait: dice.pick(options) for trait, options in design.factors.items()}
-        if design.each:
-            chosen["action"] = dice.pick(design.each)
+        factors = {**design.factors, "action": design.each or design.factors["action"]}
+        chosen = {trait: dice.pick(options) for trait, options in factors.items()}
         if length := min(chosen.get("length", 0), _LONGEST):
             chosen["length"] = length // 2 + dice.below(length)
         elif not chosen.keys() & {"grad", "overlap", "host_reads"}:

@@ -4,11 +4,14 @@ Dtypes are narrow and most selections are small, so that a case costs little mor
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import cycle
 
 import psutil
 
-from indexspec.corpus.family import Family
+from indexspec.corpus import levels
+from indexspec.corpus.crossing import DENSE, cross
+from indexspec.corpus.family import Family, designed
 from indexspec.model.case import Array, Case, Coins, Count, Distinct, Slice, Spots, Tier
 from indexspec.model.dtypes import DType
 
@@ -103,6 +106,36 @@ def _dense(tier: Tier) -> Iterator[Case]:
         yield Case("getitem", Array("int8", (_ROW, _ROW), Count(1), "transposed"), (Slice(1),))
 
 
+def _crossed() -> Family:
+    """Each way to select a little, from a vector and from a matrix."""
+    few = (
+        *levels.reads("a a aa aa sa ia s si"),
+        *levels.READ_FUNCTIONS[1:5] * 2,
+        *levels.writes("a aa sa s"),
+        *levels.actions("setitem", "a aa", "accumulate"),
+        *levels.WRITE_FUNCTIONS[1:4],
+    )
+    designs = [
+        cross(
+            5,
+            (),
+            DENSE,
+            dtype=("int8", "uint8"),
+            rank=(rank,),
+            axis=(0, 0, -1),
+            length=(2**24 + 2**20 + 1,),
+            extent=("source",),
+            start=("late", "tail"),
+            index_form=("vector",),
+            entries=("scattered", "signed"),
+            pairing=("same",),
+            data=("count",),
+        )
+        for rank in (1, 2)
+    ]
+    return designed("huge.crossed", *(replace(d, each=few, quick=False) for d in designs), rounds=3)
+
+
 def _fits(power: int) -> bool:
     return int(psutil.virtual_memory().total) >= _BYTES_AN_ELEMENT << power
 
@@ -133,5 +166,6 @@ def families() -> list[Family]:
         _family("huge.read", _sparse_reads),
         _family("huge.write", _sparse_writes),
         _family("huge.mask", _sparse_masks),
+        _crossed(),
         Family("huge.dense", lambda tier: () if tier == "quick" else _dense(tier)),
     ]

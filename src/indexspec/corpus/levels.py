@@ -9,6 +9,8 @@ DTYPES = (
     *("uint16", "uint32", "int16", "float64", "complex64", "int8", "uint8", "bfloat16"),
     *("float16", "int32", "bool", "int64", "float32", "uint64", "complex128", "float32", "int64"),
 )
+# A family with one case for each structure cannot spare any to a dtype that some backend lacks.
+COMMON_DTYPES = ("float32", "int32", "int64", "float16", "int8", "uint8", "int16")
 FLOATS = ("float32", "float64", "float16", "bfloat16")
 # Counting values name their origin; the others change on any trip through another type.
 DATA = ("count", "count", "negative", "wide", "wide", "edges", "edges", "nans")
@@ -45,9 +47,15 @@ INDEX_FORMS = (
 ENTRIES = (
     *("scattered", "scattered", "drawn", "negative", "signed", "signed", "one-negative", "ends"),
     *("ascending", "descending", "run", "nearly-run", "sorted-repeats", "repeats", "constant"),
+    *("progression", "drawn"),
+)
+FORWARD_ENTRIES = tuple(
+    entries
+    for entries in ENTRIES
+    if entries not in ("negative", "signed", "one-negative", "ends", "repeats")
 )
 # How an index array's shape relates to those of the arrays, or the source, beside it.
-PAIRINGS = ("same", "same", "same", "outer", "inner", "one", "lower")
+PAIRINGS = ("same", "same", "same", "same", "outer", "inner", "one", "lower", "mesh")
 MASKS = (
     *("half", "half", "half", "sparse", "dense", "all", "none", "first", "last", "few"),
     *("all-but-one", "alternate", "prefix", "suffix", "rows"),
@@ -60,12 +68,15 @@ VALUE_FORMS = (
 )
 OVERLAPS = (
     *("forward", "backward", "reverse", "spread", "compact", "interleave"),
-    *("broadcast", "crossing", "mask", "array", "index"),
+    *("broadcast", "crossing", "column", "mask", "array", "array", "index"),
 )
+# Which of tile's repetitions are more than one.
+REPETITIONS = ("several", "several", "several", "one", "one", "equal", "none")
 
-# What is long: the addressed axis, the index, both, the first or last axis, or the whole source.
-# One family also has "plane": the addressed axis and the one before it.
-EXTENTS = ("axis", "count", "both", "first", "last", "total")
+# What is long: the addressed axis, the index, both, the first or last axis, or the whole source
+# and the selection. Some families also have "source", the whole source under a short index, and
+# "plane", the addressed axis and the one before it.
+EXTENTS = ("axis", "count", "both", "both", "first", "last", "total", "total")
 
 
 def actions(op: Op, keys: str = "", combine: Combine = "replace") -> tuple[Action, ...]:
@@ -79,6 +90,10 @@ def reads(keys: str) -> tuple[Action, ...]:
 
 def writes(keys: str) -> tuple[Action, ...]:
     return actions("setitem", keys)
+
+
+def both(keys: str) -> tuple[Action, ...]:
+    return (*reads(keys), *writes(keys))
 
 
 BASIC_KEYS = "i s s ii is si ss sss iii ns sn in nis i:s s:i ies sei"
@@ -100,6 +115,12 @@ WRITE_FUNCTIONS = (
     *actions("scatter_nd"),
 )
 ACCUMULATING_FUNCTIONS = tuple(a._replace(combine="accumulate") for a in WRITE_FUNCTIONS)
+AXIS_READS = (*actions("take", "axis"), *actions("take_along_axis", "axis"))
+AXIS_WRITES = tuple(
+    Action(op, "axis", combine)
+    for op in ("put", "put_along_axis")
+    for combine in ("replace", "accumulate")
+)
 MASKED_WRITES = (*actions("masked_fill"), *actions("masked_scatter"))
 TILINGS = (*actions("tile", "same fewer more"), *actions("repeat", "axis flat"))
 
@@ -111,6 +132,7 @@ INDEXED_WRITES = (
     *WRITE_FUNCTIONS,
     *ACCUMULATING_FUNCTIONS[1:3],
 )
+INDEXED = (*INDEXED_READS, *INDEXED_WRITES)
 READS = (
     *reads(COMMON_KEYS),
     *READ_FUNCTIONS,

@@ -53,6 +53,7 @@ class Traits(msgspec.Struct, frozen=True, gc=False):
     mask: str = "half"
     stray: str = ""
     mode: str = ""
+    repetitions: str = "several"
 
     value_form: str = "full"
     value_data: str = "count"

@@ -1,9 +1,11 @@
 """The builder: a Case is a pure function of its Traits."""
 
+from math import prod
+
 from msgspec.structs import replace
 
 from indexspec.corpus.build import brackets, flaws, functions, overlap, tiling
-from indexspec.corpus.build.operands import completed
+from indexspec.corpus.build.operands import Plan, completed
 from indexspec.corpus.traits import Action, Dice, Traits
 from indexspec.model.case import WRITES, Case
 
@@ -41,7 +43,7 @@ def build(traits: Traits) -> Case:
     if traits.overlap:
         case = overlap.write(traits, dice)
     elif op in _PLANNERS:
-        case = completed(traits, _PLANNERS[op](traits, dice), dice)
+        case = completed(traits, _affordable_plan(traits, dice), dice)
     else:
         case = _BUILDERS[op](traits, dice)
     if traits.flaw:
@@ -49,6 +51,21 @@ def build(traits: Traits) -> Case:
     if traits.host_reads or traits.runs > 1:
         case = replace(case, host_reads=traits.host_reads, runs=traits.runs)
     return case
+
+
+def _affordable_plan(traits: Traits, dice: Dice) -> Plan:
+    """What multiplies a long axis gives way, or a few cases would take a third of a run."""
+    planner = _PLANNERS[traits.action.op]
+    plan = planner(traits, dice)
+    if not traits.length:
+        return plan
+    allowance = max(40_000, traits.length * (9 if traits.length < 200_000 else 5))
+    form = traits.index_form if traits.extent in ("count", "both") else "two"
+    for concession in ({"pairing": "same"}, {"index_form": form}, {"geometry": "one-anywhere"}):
+        if prod(plan.shape) + prod(plan.selected) > allowance:
+            traits = replace(traits, **concession)
+            plan = planner(traits, dice)
+    return plan
 
 
 def _counts(action: Action) -> bool:

@@ -174,6 +174,10 @@ def _paired(pairing: str, shape: Shape, count: int, dice: Dice) -> list[Shape]:
             others = [(2 + dice.below(2),) + (1,) * (len(shape) + k) for k in range(count - 1)]
         case "inner" if others and prod(shape) < 12_000:
             shape, others = (*shape, 1), [(2 + dice.below(3),)] * (count - 1)
+        case "mesh" if others:
+            side = min(prod(shape), 70)
+            shape, other = dice.shuffled(((side, 1), (1, side)))
+            others = [other] * (count - 1)
         case "one":
             others = [dice.pick(((1,), (1,) * len(shape))) for _ in others]
         case "lower":

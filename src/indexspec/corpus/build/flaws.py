@@ -39,9 +39,10 @@ def flawed(case: Case, flaw: str, dice: Dice) -> Case:
             how = dice.pick(("longer", "shorter", "swapped", "flattened", "deeper", "doubled"))
             return replace(case, value=_reshaped(case.value, how, dice))
         case "axis":
-            return replace(case, axis=dice.pick((rank, -rank - 1, rank + 1)))
+            return replace(case, axis=dice.pick((rank, -rank - 1, rank + 1, -100)))
         case "negative" if case.sizes:
-            return replace(case, sizes=(*case.sizes[:-1], -1 - dice.below(2)))
+            kept = case.sizes[: -1 - dice.below(2)]
+            return replace(case, sizes=kept + (-1 - dice.below(2),) * (len(case.sizes) - len(kept)))
         case "negative":
             counts = _changing(
                 case, Array, lambda a: replace(a, dtype="int64", values=(-1, 2)), dice

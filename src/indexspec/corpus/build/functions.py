@@ -45,6 +45,9 @@ def along(traits: Traits, dice: Dice) -> Plan:
         own[other] = 1
     elif other != axis and traits.pairing == "outer" and traits.action.op == "take_along_axis":
         shape = (*shape[:other], 1, *shape[other + 1 :])
+    elif traits.pairing == "mesh" and len(seen) > 2 and traits.action.op == "take_along_axis":
+        in_source, in_index = dice.shuffled([a for a in range(len(seen)) if a != axis])[:2]
+        shape, own[in_index] = (*shape[:in_source], 1, *shape[in_source + 1 :]), 1
     elif traits.pairing == "lower":
         own = [n if place == axis else 1 for place, n in enumerate(own)]
     index = indices.index_array(traits, tuple(own), seen[axis], dice)

@@ -12,6 +12,8 @@ from indexspec.model.contents import contents, slab_shape
 from indexspec.model.dtypes import DTYPES, KINDS, DType
 
 WRITTEN_OUT = 320
+# Patterns that no recipe makes are written out up to this length, and repeat beyond it.
+LONGEST_PATTERN = 2591
 _RANGES = {d: (int(np.iinfo(d).min), int(np.iinfo(d).max)) for d in DTYPES if KINDS[d] in "iu"}
 
 
@@ -54,7 +56,10 @@ def stray(level: str, length: int, dice: Dice) -> int:
 
 
 def sliced(start: str, stop: str, step: int | None, length: int, dice: Dice) -> Slice:
-    """A slice that selects something, unless `stop` is "empty". Bounds follow the step's sign."""
+    """A slice that selects something, unless `stop` is "empty" or `start` is "any"."""
+    if start == "any":
+        bounds = (None, *range(-length - 3, length + 3))
+        return Slice(dice.pick(bounds), dice.pick(bounds), step)
     stride = abs(step or 1)
     slack = max(0, length - 1 - stride)
     skipped = min(slack, 1 + dice.below(3)) if start in ("inner", "negative") else 0
@@ -146,6 +151,10 @@ def positions(entries: str, count: int, length: int, dtype: DType, seed: int) ->
 @lru_cache(maxsize=16384)
 def _positions(entries: str, count: int, span: int, signed: bool, seed: int) -> Contents:
     shift = span if signed else 0
+    if entries == "progression":
+        return _progression(min(count, LONGEST_PATTERN), span, seed)
+    if entries in ("nearly-run", "sorted-repeats") and 48 < count <= LONGEST_PATTERN:
+        return _nearly_consecutive(count, span, seed, in_order=entries == "sorted-repeats")
     if count > (48 if entries in ("scattered", "drawn", "negative", "signed") else WRITTEN_OUT):
         match entries:
             case "scattered" | "descending":
@@ -174,11 +183,11 @@ def _positions(entries: str, count: int, span: int, signed: bool, seed: int) -> 
             made[dice.pick((0, -1, count // 2))] = -1 if signed else span - 1
         case "ascending" | "descending":
             made = sorted(spread, reverse=entries == "descending")
-        case "run" | "nearly-run":
+        case "nearly-run" if count > 2:
+            return _nearly_consecutive(count, span, seed, in_order=count == 3 or seed % 2 == 0)
+        case "run":
             first = dice.below(max(1, span - count + 1))
             made = [(first + k) % span for k in range(count)]
-            if entries == "nearly-run" and count > 2:
-                made[1], made[-2] = made[-2] if count > 3 else made[0], made[1]
         case "sorted-repeats":
             made = sorted(spread[k // 2] for k in range(count))
         case "repeats":
@@ -190,6 +199,24 @@ def _positions(entries: str, count: int, span: int, signed: bool, seed: int) -> 
             made = [ends[k % 4] for k in range(count)]
         case _:
             made = spread
+    return tuple(made)
+
+
+def _progression(count: int, span: int, seed: int) -> Contents:
+    """What a front end may turn into a slice: equal steps, up to the last position or down to 0."""
+    step = max(1, min(2 + seed // 2 % 2, (span - 1) // max(1, count - 1)))
+    falling = [k * step % span for k in reversed(range(count))]
+    return tuple(falling if seed % 2 else [span - 1 - position for position in falling])
+
+
+def _nearly_consecutive(count: int, span: int, seed: int, in_order: bool) -> Contents:
+    """A run by its two ends, but with a position repeated or two exchanged in between."""
+    first = max(0, span - count - seed % 3)
+    made = [first + k * min(span, count) // count for k in range(count)]
+    if in_order:
+        made[count // 2] = made[count // 2 - 1]
+    else:
+        made[1], made[-2] = made[-2], made[1]
     return tuple(made)
 
 

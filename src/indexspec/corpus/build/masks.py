@@ -6,12 +6,12 @@ from math import prod
 import numpy as np
 
 from indexspec.corpus.build.data import Contents
-from indexspec.corpus.build.indices import WRITTEN_OUT, placed
+from indexspec.corpus.build.indices import LONGEST_PATTERN, placed
 from indexspec.corpus.traits import Dice, Traits
 from indexspec.model.case import Array, Coins, Shape, Spots
 from indexspec.model.contents import contents, slab_shape
 
-_PERCENT = {"half": 50, "sparse": 10, "dense": 90, "all-but-one": 99}
+_PERCENT = {"half": 50, "sparse": 10, "dense": 90}
 
 
 def mask_array(traits: Traits, shape: Shape, dice: Dice) -> Array:
@@ -52,24 +52,26 @@ def truths(pattern: str, size: int, row: int, seed: int) -> Contents:
             return Spots((size - 1,))
         case "few":
             spots = {dice.below(size) for _ in range(1 + dice.below(3))}
-            return Spots(tuple(sorted(spots | ({size - 2, size - 1} if size > 48 else set()))))
+            ends = {dice.below(2), size - 2, size - 1} if size > 48 else set()
+            return Spots(tuple(sorted(spots | ends)))
         case "alternate":
             return dice.pick(((True, False), (False, True)))
-        case _ if pattern in _PERCENT and size > (48 if pattern != "all-but-one" else WRITTEN_OUT):
+        case "half" | "sparse" | "dense" if size > 48:
             return Coins(_PERCENT[pattern], seed)
-    if size > WRITTEN_OUT:
-        size, row = 199, 67
+    if size > LONGEST_PATTERN:
+        size, row = LONGEST_PATTERN, 1100
     cut = dice.below(size - 1)
     match pattern:
         case "prefix":
-            made = [k <= cut for k in range(size)]
+            made = [True] * (cut + 1) + [False] * (size - cut - 1)
         case "suffix":
-            made = [k > cut for k in range(size)]
+            made = [False] * (cut + 1) + [True] * (size - cut - 1)
         case "all-but-one":
-            hole = dice.pick((0, size - 1, cut))
-            made = [k != hole for k in range(size)]
+            made = [True] * size
+            made[dice.pick((0, -1, cut))] = False
         case "rows":
-            made = [k // row % 2 == cut // row % 2 for k in range(size)]
+            first = cut // row % 2 == 0
+            made = (([first] * row + [not first] * row) * (size // row // 2 + 1))[:size]
         case _:
             made = [dice.below(100) < _PERCENT[pattern] for _ in range(size)]
             made[dice.below(size)] = True

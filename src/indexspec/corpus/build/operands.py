@@ -33,9 +33,9 @@ class Plan:
 
 
 def source(traits: Traits, shape: Shape) -> Array:
-    return Array(
-        traits.dtype, shape, data.held(traits.dtype, traits.data, traits.seed), traits.layout
-    )
+    # A small source shows only the first few of its values, so their order varies.
+    values = data.held(traits.dtype, traits.data, traits.seed + traits.salt % 3)
+    return Array(traits.dtype, shape, values, traits.layout)
 
 
 def completed(traits: Traits, plan: Plan, dice: Dice) -> Case:
@@ -72,10 +72,10 @@ def _differentiable(traits: Traits, plan: Plan) -> Traits:
 
 
 def _written(traits: Traits, plan: Plan, x: Array, dice: Dice) -> tuple[Array, Array]:
-    shape = _value_shape(traits, plan.selected, dice)
+    shape = _value_shape(traits, plan, dice)
     dtype, layout = traits.dtype, traits.value_layout
     place = "python" if traits.value_form == "scalar" and not shape else traits.value_place
-    seed = traits.seed + 1 + dice.below(8)
+    seed = traits.seed + 3 + dice.below(4)
     values: Contents
     if traits.action.combine != "replace":
         terms = plan.repeats() if traits.action.combine == "accumulate" else 1
@@ -100,6 +100,8 @@ def _written(traits: Traits, plan: Plan, x: Array, dice: Dice) -> tuple[Array, A
         level = "negative" if traits.value_data == "count" else traits.value_data
         level = "count" if level == traits.data == "negative" else level
         values = data.held(dtype, level, seed + 40 * (level == "nans"))
+    if isinstance(values, tuple) and prod(shape) == 1:
+        values = (dice.pick(values),)
 
     if place == "python" and prod(shape) <= 600 and 0 not in shape:
         return x, _python(Array(dtype, shape, values), as_integers=seed % 3 == 0)
@@ -120,9 +122,11 @@ def _python(array: Array, as_integers: bool) -> Array:
     return written_out(values.astype(python_type), place="python")
 
 
-def _value_shape(traits: Traits, selected: Shape, dice: Dice) -> Shape:
-    form, rank = traits.value_form, len(selected)
+def _value_shape(traits: Traits, plan: Plan, dice: Dice) -> Shape:
+    form, selected, rank = traits.value_form, plan.selected, len(plan.selected)
     if traits.action.op == "masked_scatter":
+        if form in ("some-ones", "leading-ones"):
+            return plan.shape
         needed = selected[0] + (0 if form in ("full", "scalar") else dice.below(4))
         return (2, -(-needed // 2)) if form in ("row", "column", "trailing") else (needed,)
     if form in ("scalar", "zero-d") or not rank or traits.action.op == "masked_fill":
@@ -139,5 +143,5 @@ def _value_shape(traits: Traits, selected: Shape, dice: Dice) -> Shape:
         case "some-ones":
             return tuple([dice.pick((n, 1)) for n in selected])
         case "leading-ones" if traits.action.combine == "replace":
-            return (1,) * (1 + dice.below(2)) + selected
+            return (1,) * (1 + dice.below(2)) + dice.pick((selected, (*selected[:-1], 1)))
     return selected

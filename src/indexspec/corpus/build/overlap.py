@@ -10,7 +10,7 @@ from indexspec.model.case import Alias, Array, BasicEntry, Case, Count, Distinct
 
 
 def write(traits: Traits, dice: Dice) -> Case:
-    rank = max(traits.rank, 2 if traits.overlap == "crossing" else 1)
+    rank = max(traits.rank, 2 if traits.overlap in ("crossing", "column") else 1)
     axis = traits.axis % rank
     shape = source_shape(replace(traits, extent="axis"), rank, axis, dice)
     length = shape[axis] = max(shape[axis], 3)
@@ -40,14 +40,19 @@ def write(traits: Traits, dice: Dice) -> Case:
             axis = min(axis, rank - 2)
             shape[axis] = shape[axis + 1] = length = min(length, 70)
             target, origin = dice.pick((((Slice(), shift), (0,)), ((shift,), (Slice(), 0))))
+        case "column":
+            axis = rank - 2
+            shape = [1] * axis + [min(length, 70)] * 2
+            target, origin = (Slice(),), (Slice(), shift)
         case "mask":
             mask = Array("bool", (length,), (False,) * shift + (True,) * min(length - shift, 300))
             count = sum(k % len(mask.values) >= shift for k in range(length))  # type: ignore[arg-type]
             target, origin = (mask,), (Slice(None, count),)
         case _:
-            order = replace(traits, entries="scattered")
+            order = replace(traits, entries=dice.pick(("scattered", "negative")))
             order = replace(order, index_layout=dice.pick(("contiguous", "stepped")))
-            target, origin = (indices.index_array(order, (length,), length, dice),), (Slice(),)
+            target = (indices.index_array(order, (length,), length, dice),)
+            origin = (dice.pick((Slice(), Slice(), Slice(step=-1))),)
     x, combine = source(traits, tuple(shape)), traits.action.combine
     if combine != "replace" and x.dtype != "bool":
         x = replace(x, values=data.summands(x.dtype, "negative", traits.seed, 1)[0])

@@ -53,7 +53,7 @@ def _unequal(rank: int, choice: int) -> Shape:
 
 def _long(traits: Traits, rank: int, axis: int, dice: Dice) -> list[int]:
     length = traits.length
-    if traits.extent == "total":
+    if traits.extent in ("total", "source"):
         return _balanced(length, rank, dice)
     if traits.extent == "plane":
         shape = [2] * rank
@@ -96,13 +96,17 @@ def index_shape(traits: Traits, length: int, dice: Dice) -> Shape:
     form = traits.index_form
     if form == "empty" or not length:
         return dice.pick(((0,), (0,), (0, 2), (2, 0)))
-    if traits.length and traits.extent in ("count", "both", "total"):
+    if form == "two":
+        return (2,)
+    if traits.length and traits.extent in ("count", "both", "total", "plane"):
         count = length if traits.extent == "total" else traits.length
         match form:
             case "matrix" | "cube" if traits.extent != "total":
                 return dice.pick(((-(-count // 2), 2), (3, -(-count // 3))))
             case "column":
                 return (count, 1)
+            case "single" if traits.extent == "total" and length < traits.length:
+                return (1,)
         return (count,)
     few = 2 + dice.below(4) + (3 if traits.length else 0)
     match form:

@@ -9,7 +9,7 @@ from indexspec.corpus.build.functions import shape_and_axis
 from indexspec.corpus.build.operands import source
 from indexspec.corpus.build.shapes import index_shape, source_shape
 from indexspec.corpus.traits import Dice, Traits
-from indexspec.model.case import Array, Case, Count, Entry
+from indexspec.model.case import Array, Case, Count, Entry, Shape
 
 _ONE_SIGN = {
     "negative": "scattered",
@@ -28,23 +28,34 @@ def tile(traits: Traits, dice: Dice) -> Case:
         traits.action.key, rank
     )
     small = prod(shape) < 100 and count < 5 and not traits.length
-    reps = [
-        dice.pick((1, 2, 2, 3) if small else (1, 1, 1, 2) if not traits.length else (1,))
-        for _ in range(count)
-    ]
-    if reps:
+    reps = [1] * count
+    if reps and traits.repetitions != "none":
         lead = dice.below(count) if count != rank else axis
-        reps[lead] = dice.pick((1, 2, 2, 3, 4, 5, 8, 9) if small else (2, 2, 3))
+        if small and traits.repetitions != "one":
+            reps = [dice.pick((1, 2, 2, 3)) for _ in reps]
+        elif traits.repetitions != "one" and traits.length < 12_000:
+            reps[dice.below(count)] = 2
+        reps[lead] = dice.pick((2, 2, 3, 4, 5, 8, 9) if small else (2, 2, 3))
+        if small and traits.repetitions == "equal":
+            reps = [min(reps[lead], 3)] * count
         if traits.length and traits.extent == "count":
-            reps[lead] = traits.length if traits.length < 5000 else -(-traits.length // prod(shape))
-        if traits.index_form == "empty":
-            reps[lead] = 0
-    elif traits.index_form == "empty":
-        reps = [0]
-    if traits.entries == "constant" and small and reps:
-        reps = [min(reps[0], 3)] * len(reps)
+            reps[lead] = traits.length
+            shape = _thinned(shape, 200_000 // traits.length, dice)
+    if traits.index_form == "empty":
+        reps = reps or [1]
+        reps[dice.below(len(reps))] = 0
     traits = replace(traits, dtype="float32") if traits.grad and prod(reps) > 36 else traits
     return Case("tile", source(traits, shape), sizes=tuple(reps), grad=traits.grad and "x")
+
+
+def _thinned(shape: Shape, most: int, dice: Dice) -> Shape:
+    """Shorter axes, until they hold two elements or at most `most`."""
+    lengths = list(shape)
+    for limit in (2, 1):
+        for axis in dice.shuffled(range(len(shape))):
+            if prod(lengths) > max(2, most):
+                lengths[axis] = min(lengths[axis], limit)
+    return tuple(lengths)
 
 
 def repeat(traits: Traits, dice: Dice) -> Case:
