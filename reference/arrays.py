@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
@@ -68,7 +69,7 @@ def zipped(
             if strayed is not None:
                 stray = strayed if stray is None else stray | strayed
         terms.append(positions if index.stride == 1 else positions * index.stride)
-    terms.sort(key=np.size)  # so that few of the sums are as large as the result
+    terms.sort(key=attrgetter("size"))  # so that few of the sums are as large as the result
     offsets = np.asarray(sum(terms[1:], terms[0])) if terms else np.array(0, np.int64)
     stray = None if stray is None else spread(np.asarray(stray), shape)
     return Part(spread(offsets, shape), "index arrays", stray)

@@ -17,7 +17,7 @@ def check(mask: Values, axis: int, shape: Shape, trace: Trace) -> None:
     trace.apply("mask.empty-axis")
 
 
-def index(mask: Values, axis: int, strides: list[int], trace: Trace) -> Index:
+def index(mask: Values, axis: int, strides: tuple[int, ...], trace: Trace) -> Index:
     """The covered axes, read as one in row-major order, at the mask's true positions."""
     true = true_positions(mask)
     if not mask.ndim:

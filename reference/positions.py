@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import prod
 from typing import Literal
 
@@ -40,12 +41,18 @@ class Part:
         return (len(self.offsets),) if isinstance(self.offsets, range) else self.offsets.shape
 
 
-def strides_of(shape: Shape) -> list[int]:
-    limits.within("the rank", len(shape), limits.RANK)
+def strides_of(shape: Shape) -> tuple[int, ...]:
+    if len(shape) > limits.RANK:
+        limits.within("the rank", len(shape), limits.RANK)
+    return _strides(shape)
+
+
+@lru_cache(maxsize=4096)
+def _strides(shape: Shape) -> tuple[int, ...]:
     strides = [1] * len(shape)
     for axis in range(len(shape) - 1, 0, -1):
         strides[axis - 1] = strides[axis] * (shape[axis] or 1)
-    return strides
+    return tuple(strides)
 
 
 def whole(shape: Shape, axes: range) -> list[Part]:
@@ -78,25 +85,43 @@ def true_positions(mask: Values) -> Values:
 
 def combine(parts: Sequence[Part], base: int = 0) -> Selection:
     """Source position = base + the sum of each part's offset."""
-    shapes = [part.shape for part in parts]
-    shape: Shape = sum(shapes, ())
-    within_limits(shape)
-    origins = tuple([p.origin for p, axes in zip(parts, shapes, strict=True) for _ in axes])
-    if 0 in shape:
-        return Selection(np.zeros(shape, np.int64), origins=origins)
-    terms = [_as_vector(part.offsets) for part in parts] or [np.zeros(1, np.int64)]
-    positions = terms.pop() + base if base else terms.pop()
-    for offsets in reversed(terms):
-        positions = _every_sum(offsets, positions)
-    selection = Selection(positions.reshape(shape), origins=origins)
-    for place, part in enumerate(parts):
+    shape: Shape = ()
+    origins: tuple[str, ...] = ()
+    stray = None
+    for part in parts:
+        own = part.shape
+        shape += own
+        origins += (part.origin,) * len(own)
         if part.stray is not None:
-            after = sum(map(len, shapes[place + 1 :]))
-            selection.stray = np.broadcast_to(part.stray.reshape(part.shape + (1,) * after), shape)
-    return selection
+            stray, stray_rank = part.stray.reshape(own), len(shape)
+    within_limits(shape)
+    if 0 in shape:
+        return Selection(np.zeros(shape, np.int64), "function", origins)
+    if stray is not None:
+        stray = spread(stray.reshape(stray.shape + (1,) * (len(shape) - stray_rank)), shape)
+    return Selection(_sums(parts, base).reshape(shape), "function", origins, stray)
 
 
-def _every_sum(outer: Values, inner: Values) -> Values:
+def _sums(parts: Sequence[Part], base: int) -> Values:
+    """Every sum of one offset from each part, in row-major order."""
+    sums: Values | range = range(base, base + 1)
+    for part in reversed(parts):
+        offsets = part.offsets
+        if not isinstance(offsets, range):
+            sums = _every_sum(offsets.reshape(-1), sums)
+        elif isinstance(sums, range) and (len(sums) == 1 or offsets.step == len(sums) * sums.step):
+            # Each run ends where the next begins, so together they are one.
+            first, step = offsets.start + sums.start, offsets.step // len(sums)
+            sums = range(first, first + len(offsets) * len(sums) * step, step)
+        else:
+            sums = _every_sum(_as_vector(offsets), sums)
+    return _as_vector(sums)
+
+
+def _every_sum(outer: Values, inner: Values | range) -> Values:
+    if len(inner) == 1:
+        return outer + inner[0] if inner[0] else outer
+    inner = _as_vector(inner)
     if inner.size > 12 or outer.size < 512:
         return (outer[:, None] + inner).reshape(-1)
     # Broadcasting is slow along a short last axis.
@@ -108,7 +133,7 @@ def _every_sum(outer: Values, inner: Values) -> Values:
 
 def _as_vector(offsets: Values | range) -> Values:
     if not isinstance(offsets, range):
-        return offsets.reshape(-1)
+        return offsets
     # arange finds its length in floating point, so give it a stop that lies on a step.
     stop = offsets.start + len(offsets) * offsets.step
     return np.arange(offsets.start, stop, offsets.step, dtype=np.int64)
@@ -116,6 +141,8 @@ def _as_vector(offsets: Values | range) -> Values:
 
 def broadcast_shape(shapes: Sequence[Shape]) -> Shape | None:
     """Align at the last axis; lengths agree when they are equal or one of them is 1."""
+    if len(shapes) == 1:
+        return shapes[0]
     common = [1] * max(map(len, shapes))
     for shape in shapes:
         for axis, length in enumerate(shape, len(common) - len(shape)):
@@ -127,4 +154,11 @@ def broadcast_shape(shapes: Sequence[Shape]) -> Shape | None:
 
 
 def spread(values: Values, shape: Shape) -> Values:
-    return values if values.shape == shape else np.broadcast_to(values, shape)
+    if values.shape == shape:
+        return values
+    if not 0 < prod(shape) <= 2048 or values.dtype.hasobject:
+        return np.broadcast_to(values, shape)
+    # At this size a copy costs less than a view.
+    copy = np.empty(shape, values.dtype)
+    copy[...] = values
+    return copy

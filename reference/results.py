@@ -1,10 +1,9 @@
 """What a read returns, and what it shares with its source."""
 
-import ml_dtypes
 import numpy as np
 
 from indexspec.model.copying import row_major
-from indexspec.model.dtypes import Values, kind
+from indexspec.model.dtypes import Values, kind, subnormal
 from indexspec.reference import bounds
 from indexspec.reference.positions import Selection
 from indexspec.reference.trace import Trace
@@ -52,8 +51,7 @@ def computed(values: Values, trace: Trace) -> Values:
         return out
     if kind(values.dtype) != "f":
         return values
-    with np.errstate(invalid="ignore"):
-        subnormal = (abs(values) < ml_dtypes.finfo(values.dtype).tiny) & (values != 0)
-    if not subnormal.any() or trace.choose("result.subnormal") == "keep":
+    tiny = subnormal(values)
+    if not np.count_nonzero(tiny) or trace.choose("result.subnormal") == "keep":
         return values
-    return np.where(subnormal, np.copysign(np.zeros_like(values), values), values)
+    return np.where(tiny, np.copysign(np.zeros_like(values), values), values)

@@ -129,7 +129,8 @@ def nonzero(x: Values, trace: Trace) -> Values:
         flat = true_positions(np.asarray(results.computed(x, trace) != 0))
     coordinates = np.empty((flat.size, x.ndim), np.int64)
     for axis, stride in enumerate(strides_of(x.shape)):
-        coordinates[:, axis] = flat // stride % (x.shape[axis] or 1)
+        coordinates[:, axis] = whole_strides = flat // stride
+        flat = flat - whole_strides * stride
     return coordinates
 
 

@@ -7,9 +7,10 @@ from typing import Any
 from indexspec.adapters.bridge import protocol
 from indexspec.adapters.spelling import Unsupported
 from indexspec.model.case import Alias, Array, Case, Entry, Layout, Shape, Slice
-from indexspec.model.contents import CACHED_ELEMENTS
 from indexspec.model.dtypes import NUMPY
 from indexspec.model.layout import laid_out, view_of
+
+_CACHED_ELEMENTS = 2048
 
 
 def operation(case: Case) -> protocol.Operation:
@@ -30,7 +31,7 @@ def operation(case: Case) -> protocol.Operation:
 
     return protocol.Operation(
         case.op,
-        tuple([_cached(a) if a.size <= CACHED_ELEMENTS else _operand(a) for a in arrays]),
+        tuple([_cached(a) if a.size <= _CACHED_ELEMENTS else _operand(a) for a in arrays]),
         tuple([entry(given) for given in case.key]),
         None if case.value is None else entry(case.value),
         None if case.axis is None else _int64(case.axis),

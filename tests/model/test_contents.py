@@ -9,7 +9,7 @@ from indexspec.model.dtypes import same_bits
 from indexspec.model.layout import GUARD, laid_out, view_of
 
 
-@pytest.mark.parametrize("size", [1, 7, 130, 512, 513, 40_000])
+@pytest.mark.parametrize("size", [1, 7, 130, 512, 513, 40_000, 600_000])
 @pytest.mark.parametrize(
     ("dtype", "values"),
     [
@@ -18,6 +18,10 @@ from indexspec.model.layout import GUARD, laid_out, view_of
         ("uint8", Count(-20)),
         ("bool", Count(5)),
         ("complex64", Count(3)),
+        ("float32", Count(16_760_000)),
+        ("float16", Count(-100)),
+        ("uint16", Count(-129)),
+        ("int64", Count(2**19 - 512)),
         ("bool", Coins(30, 4)),
         ("float16", Nans(3)),
         ("float32", ("-0.0", 1.5, "nan")),
@@ -50,10 +54,11 @@ def test_copying_by_lanes_is_plain_assignment():
     assert np.array_equal(row_major(source), source)
 
 
+@pytest.mark.parametrize("place", [0, -1])
 @pytest.mark.parametrize("dtype", ["float16", "float64", "complex128"])
-def test_one_changed_bit_in_a_large_view_is_seen(dtype):
-    first = np.zeros((2, 3000), dtype).T
+def test_one_changed_bit_in_a_large_view_is_seen(dtype, place):
+    first = np.zeros((2, 3001), dtype).T
     second = first.copy()
     assert same_bits(first, second)
-    second[-1, -1] = complex(0.0, -0.0) if dtype == "complex128" else -0.0
+    second[place, place] = complex(0.0, -0.0) if dtype == "complex128" else -0.0
     assert not same_bits(first, second)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from indexspec.model import limits
+from indexspec.model import counting, limits
 from indexspec.model.case import (
     Array,
     Coins,
@@ -23,28 +23,13 @@ from indexspec.model.case import (
     Spots,
 )
 from indexspec.model.code import Code
-from indexspec.model.dtypes import DTYPES, KINDS, NUMPY, DType, Values, dtype_name
+from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values, dtype_name
 from indexspec.model.errors import InputError, unknown
 
 T = TypeVar("T")
 
-CACHED_ELEMENTS = 2048
 _STOCK = 512
 _RECURRING = (Count, Coins, Nans)
-
-# Primes, so that a position that is wrong by a power of two never finds the right value.
-_PERIODS = {
-    "int8": 127,
-    "uint8": 251,
-    "bfloat16": 251,
-    "float16": 2039,
-    "int16": 32749,
-    "uint16": 65521,
-    "float32": 16777213,
-    "complex64": 16777213,
-    "int32": 2147483647,
-    "uint32": 2147483647,
-}
 _RANDOM_PERIOD = 16381
 _QUIET_NANS = {
     "float16": 0x7E00,
@@ -73,10 +58,24 @@ def contents(array: Array) -> Values:
     if isinstance(given, np.ndarray):  # a watched program's own values; see `held`
         return given
     size = math.prod(shape)
-    recurs = len(given) != size if isinstance(given, tuple) else isinstance(given, _RECURRING)
-    if recurs and 0 < size <= _STOCK and len(shape) <= 8 and "broadcast" not in array.layout:
-        return _stock(array.dtype, given)[:size].reshape(shape)
-    return _remembered(array)
+    if not size or len(shape) > 8 or size > limits.OPERAND_ELEMENTS:
+        return _build(array)
+    own = slab_shape(shape, array.layout)
+    flat = _ready_made(array.dtype, given, size if own is shape else math.prod(own))
+    if flat is None:
+        return _remembered(array)
+    if own is shape:
+        return flat.reshape(shape)
+    # `broadcast_to` would take five times as long.
+    strides = [s if n > 1 else 0 for n, s in zip(own, flat.reshape(own).strides, strict=True)]
+    return np.ndarray(shape, flat.dtype, flat.view("u1"), 0, strides)
+
+
+def _ready_made(dtype: DType, values: tuple[Number, ...] | Recipe, size: int) -> Values | None:
+    if type(values) is Count and dtype != "bool":
+        return counting.tabled(dtype, values.start, size)
+    recurs = len(values) != size if type(values) is tuple else type(values) in _RECURRING
+    return _stock(dtype, values)[:size] if recurs and size <= _STOCK else None
 
 
 @lru_cache(maxsize=2048)
@@ -87,7 +86,7 @@ def _stock(dtype: DType, values: tuple[Number, ...] | Recipe) -> Values:
 
 def _build(array: Array) -> Values:
     limits.within("the rank", len(array.shape), limits.RANK)
-    limits.within("the number of elements", array.size, limits.OPERAND_ELEMENTS)
+    limits.within("the number of elements", math.prod(array.shape), limits.OPERAND_ELEMENTS)
     try:
         values = np.asarray(slab(array, np))
     except (ValueError, OverflowError, TypeError, IndexError, ZeroDivisionError) as error:
@@ -144,14 +143,8 @@ def _block(array: Array, size: int, lib: Any) -> tuple[int, Any]:
         case Count(start) if array.dtype == "bool":
             return drawn, _random(start % 2**32, lib).random_sample(drawn) < 0.5
         case Count(start):
-            prime = _PERIODS.get(array.dtype, 2**53 - 111)
-            period = min(size, prime)
-            counted = lib.arange(start, start + period) if start else lib.arange(period)
-            if start + period > prime or (start < 0 and KINDS[array.dtype] == "u"):
-                counted = counted % prime
-            return period, (counted * (1 - 1j) if KINDS[array.dtype] == "c" else counted).astype(
-                dtype
-            )
+            period = min(size, counting.period(array.dtype))
+            return period, counting.counted(array.dtype, start, period, lib, dtype)
         case Drawn(low, high, seed):
             return drawn, _random(seed, lib).randint(low, high, drawn, "int64").astype(dtype)
         case Distinct(low, high, seed):

@@ -48,15 +48,37 @@ def kind(dtype: np.dtype[Any]) -> str:
 KINDS = {name: kind(dtype) for name, dtype in NUMPY.items()}
 
 
+def _bit_patterns(dtype: np.dtype[Any]) -> tuple[Any, Any, Any]:
+    """The unsigned type of a float's width, all its bits but the sign, and its least normal."""
+    bits = np.dtype(f"u{dtype.itemsize}").type
+    return bits, bits(2 ** (8 * dtype.itemsize - 1) - 1), bits(1 << ml_dtypes.finfo(dtype).nmant)
+
+
+_FLOAT_BITS = {NUMPY[name]: _bit_patterns(NUMPY[name]) for name in DTYPES if KINDS[name] == "f"}
+
+
+def subnormal(values: Values) -> Values:
+    """Where an array of one of these dtypes holds a subnormal number, or a part that is one."""
+    if values.dtype.kind == "c":
+        return np.asarray(subnormal(values.real) | subnormal(values.imag))
+    if values.dtype not in _FLOAT_BITS:
+        return np.zeros(values.shape, bool)
+    bits, magnitude, least_normal = _FLOAT_BITS[values.dtype]
+    # Zero wraps round to the greatest pattern, which leaves the subnormals as the least.
+    return np.asarray(np.subtract(values.view(bits) & magnitude, bits(1)) < least_normal - bits(1))
+
+
 def same_bits(first: Values, second: Values) -> bool:
     """Whether two arrays agree in shape, dtype and every bit."""
     if first.shape != second.shape or first.dtype != second.dtype:
         return False
     if first.size <= 2048:
         return first.tobytes() == second.tobytes()
-    bits = f"u{min(first.dtype.itemsize, 8)}"
-    first, second = (row_major(values).reshape(-1).view(bits) for values in (first, second))
-    return not (first != second).any()
+    first, second = (row_major(values).reshape(-1).view("u1") for values in (first, second))
+    words = first.size // 8 * 8
+    if first[words:].tobytes() != second[words:].tobytes():
+        return False
+    return not np.count_nonzero(first[:words].view("u8") != second[:words].view("u8"))
 
 
 def differing(first: Values, second: Values) -> Values:

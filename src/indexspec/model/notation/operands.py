@@ -12,12 +12,13 @@ from msgspec.structs import replace
 
 from indexspec.model import limits
 from indexspec.model.case import LAYOUTS, PLACES, Array, Count, Shape, Spots
-from indexspec.model.contents import CACHED_ELEMENTS, contents, python, to_number, written_out
+from indexspec.model.contents import contents, python, to_number, written_out
 from indexspec.model.dtypes import DTYPES, KINDS, NUMPY, DType
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.notation.syntax import RECIPES, Misread, arguments, constant, name_of
 
 T = TypeVar("T")
+_CHECKED_ELEMENTS = 2048
 _TRAITS = ("dtype", "layout", "place")
 _MAKERS = ("array", "arange", "zeros", "ones", "full", "eye", "list", *RECIPES)
 DTYPE_ALIASES = {
@@ -69,7 +70,7 @@ def operand(node: ast.expr, names: Mapping[str, Array]) -> Array:
         # The values are tried here, where an error can point at them.
         with np.errstate(over="raise", invalid="raise"), warnings.catch_warnings():
             warnings.simplefilter("error", DeprecationWarning)  # how NumPy 1 reports an overflow
-            if array.size <= CACHED_ELEMENTS:
+            if array.size <= _CHECKED_ELEMENTS:
                 contents(array)
             elif isinstance(array.values, tuple):
                 contents(Array(array.dtype, (len(array.values),), array.values))
