@@ -23,7 +23,7 @@ from indexspec.model.case import (
     Slice,
 )
 from indexspec.model.contents import contents
-from indexspec.model.dtypes import DTYPES, KINDS
+from indexspec.model.dtypes import DTYPES, KINDS, subnormal
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.outcome import Permitted
 
@@ -102,6 +102,15 @@ def _with_nans(case: Case) -> list[str]:
     ]
 
 
+def _with_subnormals(case: Case) -> list[str]:
+    """No recipe makes one, so only written-out values are looked at."""
+    return [
+        role
+        for role, array in case.arrays()
+        if isinstance(array.values, tuple) and subnormal(contents(array)).any()
+    ]
+
+
 def _index_extremes(case: Case) -> list[int]:
     arrays = [e for e in case.key if isinstance(e, Array) and e.size and KINDS[e.dtype] in "iu"]
     return [int(end) for values in map(contents, arrays) for end in (values.min(), values.max())]
@@ -149,6 +158,7 @@ PROPERTIES: dict[str, Property] = {
     "after_wide_mask": Property(lambda case, _: _after_wide_mask(case), ENTRY_KINDS),
     "integer": Property(lambda case, _: [e for e in case.key if isinstance(e, int)], numeric=True),
     "step": Property(lambda case, _: _steps(case), numeric=True),
+    "depth": Property(lambda case, _: case.sizes if case.op != "tile" else (), numeric=True),
     "arrays": Property(lambda case, _: [sum(isinstance(e, Array) for e in case.key)], numeric=True),
     **_operand_properties("index"),
     "index_value": Property(lambda case, _: _index_extremes(case), numeric=True),
@@ -156,6 +166,7 @@ PROPERTIES: dict[str, Property] = {
     "value": Property(lambda case, _: [_value_kind(case.value)], VALUE_KINDS),
     **_operand_properties("value"),
     "nans": Property(lambda case, _: _with_nans(case), ("x", "index", "value")),
+    "subnormals": Property(lambda case, _: _with_subnormals(case), ("x", "index", "value")),
     "scalar": Property(lambda case, _: _written_integer(case), numeric=True),
     "result_size": Property(lambda _, answer: [r.size for r in answer.results[:1]], numeric=True),
     "selected_rank": Property(lambda _, answer: [len(answer.origins)], numeric=True),
