@@ -22,17 +22,15 @@ from pathlib import Path
 from statistics import median
 from xml.etree import ElementTree
 
-import detection_faults
 import detection_hypothesis
 import numpy as np
-from detection_faults import kernel
+from detection_faults import SETS, kernel
 
 from indexspec.corpus import coverage, families
 from indexspec.gate.session import Session, Settings
 from indexspec.report import schema
 
 BACKEND = "module:detection_faults"
-SETS = {name: getattr(detection_faults, name).FAULTS for name in ("first", "second", "third")}
 ENOUGH_CATCHES = 5
 
 

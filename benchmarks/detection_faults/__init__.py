@@ -8,10 +8,16 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from detection_faults import first, second, third
+from detection_faults import first, fourth, second, third
 from detection_faults.calls import Call, Kernel
 
-FAULTS = {fault.name: fault for fault in (*first.FAULTS, *second.FAULTS, *third.FAULTS)}
+SETS = {
+    "first": first.FAULTS,
+    "second": second.FAULTS,
+    "third": third.FAULTS,
+    "fourth": fourth.FAULTS,
+}
+FAULTS = {fault.name: fault for faults in SETS.values() for fault in faults}
 
 _planted = os.environ.get("INDEXSPEC_FAULT")
 kernel = Kernel(FAULTS[_planted] if _planted else None)
