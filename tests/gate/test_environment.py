@@ -37,3 +37,8 @@ def test_macos_is_not_recorded_by_its_compatibility_version(monkeypatch, told, r
 def test_a_compilers_cache_does_not_name_the_user():
     said = "what(): kernel, /var/tmp/torchinductor_someone/dt/cdt.cpp:27, index out of bounds"
     assert scrub(said) == "what(): kernel, torchinductor/dt/cdt.cpp:27, index out of bounds"
+
+
+def test_a_compilers_diagnostic_loses_its_folders():
+    said = "UNKNOWN: /srv/checkout/adapter.py:113:15: error, see https://example.org/a/b.py:1"
+    assert scrub(said) == "UNKNOWN: adapter.py:113:15: error, see https://example.org/a/b.py:1"

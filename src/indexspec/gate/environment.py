@@ -20,12 +20,15 @@ from indexspec.report.schema import Environment
 _RELEVANT = re.compile(r"(PYTORCH|TORCH|TORCHINDUCTOR|JAX|XLA|MLX|CUDA|CUPY|DJL|NPY|MTL)_|OMP_NUM")
 _PRIVATE = re.compile(r"TOKEN|SECRET|KEY|PASS|AUTH|HOST|ADDR|USER|URL|PROXY")
 _TRACEBACK_FOLDERS = re.compile(r'File "[^"\n]*[/\\]')
+# As a compiler names a place: /folder/file.py:12
+_SOURCE_FOLDERS = re.compile(r"(?<![\w/.:])/(?:[^\s/:'\"]+/)+(?=[^\s/:]+\.py:\d)")
 _USER_CACHES = re.compile(r"[^\s'\"]*torchinductor_[^/\\\s]+")
 _HOMES = re.compile(r"(/home/|/Users/|[A-Za-z]:\\+Users\\+)[^/\\\s'\"]+")
 
 
 def scrub(text: str) -> str:
-    """Take out home folders, caches named for the user, and the folders of a quoted traceback."""
+    """Take out home folders, caches named for the user, and the folders of quoted source."""
+    text = _SOURCE_FOLDERS.sub("", text)
     text = _USER_CACHES.sub("torchinductor", _TRACEBACK_FOLDERS.sub('File "', text))
     # The user's own goes first, since its name may hold a space. A repr doubles its backslashes.
     if len(home := os.path.expanduser("~").rstrip("/\\")) > 1:
