@@ -58,6 +58,7 @@ class MlxAdapter(ModuleAdapter):
     framework = profile = "mlx"
     known = ("mlx",)
     lib_name = "mx"
+    constructor = "array"  # older releases have no asarray
     table: Sequence[Spelling] = _TABLE
     remedy = 'run `pip install mlx` on a Mac, or `pip install "mlx[cpu]"` on Linux'
 

@@ -23,6 +23,7 @@ class ModuleAdapter(Adapter):
 
     known: Sequence[str] = ("numpy",)
     table: Sequence[Spelling] = TABLE
+    constructor = "asarray"
     remedy = "install it, or put its folder on PYTHONPATH"
 
     def __init__(self, name: str, module: str | None = None) -> None:
@@ -38,8 +39,9 @@ class ModuleAdapter(Adapter):
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise Unavailable(f"cannot import {self.module} ({cause}); {self.remedy}") from None
-        if not hasattr(self.lib, "asarray"):
-            raise Unavailable(f"{self.module} has no asarray, so it is not an array module")
+        if not hasattr(self.lib, self.constructor):
+            lack = f"{self.module} has no {self.constructor}"
+            raise Unavailable(f"{lack}, so it is not an array module")
         self.table = [spelling for spelling in self.table if self._has(spelling.name)]
         dtypes = tuple(name for name in DTYPES if self._takes(name))
         if not dtypes:
