@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from indexspec.adapters.adapter import Adapter
-from indexspec.adapters.pytorch import devices, host_reads, settings
+from indexspec.adapters.pytorch import devices, host_reads, settings, wider
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported
 from indexspec.model.case import Array, Case
@@ -29,7 +29,7 @@ class TorchAdapter(Adapter):
     framework = lib_name = "torch"
     profile = "torch"
     known: Sequence[str] = ("torch",)
-    table: Sequence[Spelling] = (*TABLE, *settings.TABLE)
+    table: Sequence[Spelling] = (*TABLE, *settings.TABLE, *wider.TABLE)
 
     def __init__(self, name: str) -> None:
         super().__init__(name)

@@ -86,6 +86,17 @@ _NARROW: Factors = {
     "index_dtype": ("int8", "int8", "uint8", "uint8", "int16", "uint16"),
     "extent": ("axis",),
 }
+_ALONG_LANES = (*levels.AXIS_READS[1:], *levels.AXIS_WRITES[2:])
+_EXPANDED: Factors = {
+    "index_layout": ("broadcast-last", "broadcast-last", "broadcast"),
+    "layout": ("contiguous", "contiguous", "contiguous", "offset", "transposed"),
+    "value_layout": ("contiguous", "contiguous", "contiguous", "transposed"),
+    "dtype": (*levels.FLOATS, *levels.COMMON_DTYPES[:3], "bool"),
+    "value_dtype": (None,),
+    "rank": (2, 2, 3),
+    "axis": (0, 0, 1),
+    "extent": ("last", "last", "plane", "both"),
+}
 _SIDES = (17, 33, 48, 65, 70, 70)
 _PLANE: Factors = {
     "value_layout": (*levels.OPERAND_LAYOUTS, "transposed", "transposed"),
@@ -131,6 +142,11 @@ def medium() -> list[Family]:
         designed(
             "size.plain",
             sized(11, (*levels.AXIS_READS, *levels.AXIS_WRITES), (*_ONE_OF_EACH, 9001), **PLAIN),
+        ),
+        # One index for a whole row, as graph and attention code has it, gets kernels of its own.
+        designed(
+            "size.expanded",
+            sized(11, _ALONG_LANES, (16, 17, 33, 70, 130), **PLAIN, **_EXPANDED),
         ),
         designed(
             "size.index-dtype",
