@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -5,7 +6,7 @@ from indexspec.model.case import LAYOUTS, Array, Coins, Count, Distinct, Drawn, 
 from indexspec.model.code import Code
 from indexspec.model.contents import contents, slab
 from indexspec.model.copying import assign, row_major
-from indexspec.model.dtypes import same_bits
+from indexspec.model.dtypes import NUMPY, same_bits, subnormal
 from indexspec.model.layout import GUARD, laid_out, view_of
 
 
@@ -62,3 +63,17 @@ def test_one_changed_bit_in_a_large_view_is_seen(dtype, place):
     assert same_bits(first, second)
     second[place, place] = complex(0.0, -0.0) if dtype == "complex128" else -0.0
     assert not same_bits(first, second)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
+def test_subnormals_lie_between_zero_and_the_least_normal(dtype):
+    info = ml_dtypes.finfo(NUMPY[dtype])
+    least, normal = float(info.smallest_subnormal), float(info.tiny)
+    values = np.array([least, least - normal, 0.0, -0.0, normal, np.inf, np.nan], NUMPY[dtype])
+    assert subnormal(values).tolist() == [True, True, False, False, False, False, False]
+    assert subnormal(values[:1].reshape(()))
+
+
+def test_either_part_of_a_complex_number_can_be_subnormal():
+    assert subnormal(np.array([1 + 5e-324j, 5e-324, 1j])).tolist() == [True, True, False]
+    assert not subnormal(np.array([0, 1])).any()
