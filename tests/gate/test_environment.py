@@ -42,3 +42,4 @@ def test_a_compilers_cache_does_not_name_the_user():
 def test_a_compilers_diagnostic_loses_its_folders():
     said = "UNKNOWN: /srv/checkout/adapter.py:113:15: error, see https://example.org/a/b.py:1"
     assert scrub(said) == "UNKNOWN: adapter.py:113:15: error, see https://example.org/a/b.py:1"
+    assert scrub("note: called from\n/srv/check") == "note: called from"

@@ -20,8 +20,8 @@ from indexspec.report.schema import Environment
 _RELEVANT = re.compile(r"(PYTORCH|TORCH|TORCHINDUCTOR|JAX|XLA|MLX|CUDA|CUPY|DJL|NPY|MTL)_|OMP_NUM")
 _PRIVATE = re.compile(r"TOKEN|SECRET|KEY|PASS|AUTH|HOST|ADDR|USER|URL|PROXY")
 _TRACEBACK_FOLDERS = re.compile(r'File "[^"\n]*[/\\]')
-# As a compiler names a place: /folder/file.py:12
-_SOURCE_FOLDERS = re.compile(r"(?<![\w/.:])/(?:[^\s/:'\"]+/)+(?=[^\s/:]+\.py:\d)")
+# As a compiler names a place: /folder/file.py:12. A long message can be cut in the middle of one.
+_SOURCE_FOLDERS = re.compile(r"(?<![\w/.:])/(?:[^\s/:'\"]+/)+(?=[^\s/:]+\.py:\d)|\n/\S*\Z")
 _USER_CACHES = re.compile(r"[^\s'\"]*torchinductor_[^/\\\s]+")
 _HOMES = re.compile(r"(/home/|/Users/|[A-Za-z]:\\+Users\\+)[^/\\\s'\"]+")
 
