@@ -97,6 +97,18 @@ _EXPANDED: Factors = {
     "axis": (0, 0, 1),
     "extent": ("last", "last", "plane", "both"),
 }
+# A key of one entry on a vector or a matrix, with either axis or the index long.
+_ONE_ENTRY = (reads("i i s a a m"), (*writes("i i s a a m"), _ACCUMULATES[1]))
+_SIMPLE: Factors = {
+    "rank": (1, 2, 2),
+    "axis": (0,),
+    "padding": ("omitted",),
+    "extent": ("axis", "last", "last", "count", "both"),
+    "layout": ("contiguous", "contiguous", "contiguous", "offset", "cropped", "transposed"),
+    "value_form": ("scalar", "scalar", "full", "full", "trailing", "zero-d"),
+    "value_dtype": (None,),
+    "index_dtype": levels.INDEX_DTYPES,
+}
 _SIDES = (17, 33, 48, 65, 70, 70)
 _PLANE: Factors = {
     "value_layout": (*levels.OPERAND_LAYOUTS, "transposed", "transposed"),
@@ -133,6 +145,11 @@ def medium() -> list[Family]:
                 sized(11, group, (*BLOCKS, 1000, 1025, 4099), **_DENSE)
                 for group in (_PLAIN_WRITES, _PLAIN_READS)
             ),
+        ),
+        designed(
+            "size.simple",
+            *(sized(11, keys, (300, 1025, 4099, 4099, 9001), **_SIMPLE) for keys in _ONE_ENTRY),
+            *(sized(7, keys, (66000,), **_SIMPLE) for keys in _ONE_ENTRY),
         ),
         designed(
             "size.plane",
