@@ -130,3 +130,6 @@ class NumpyAdapter(ModuleAdapter):
 
     def upload(self, values: Values, array: Array) -> Any:
         return values
+
+    def download(self, native: Any) -> Values:
+        return np.asarray(native)

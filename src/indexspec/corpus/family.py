@@ -45,13 +45,17 @@ class Family:
 
     def cases(self, tier: Tier) -> Iterator[Case]:
         """The same distinct cases in the same order, on every machine and for every backend."""
+        return (case for case, _ in self.encoded(tier))
+
+    def encoded(self, tier: Tier) -> Iterator[tuple[Case, bytes]]:
+        """Each case with its JSON."""
         seen = set()
         for case in self.source(tier):
+            text = encode(case)
             # Only the hash is kept: a clash among 64 bits is not to be expected.
-            fingerprint = hash(encode(case))
-            if fingerprint not in seen:
+            if (fingerprint := hash(text)) not in seen:
                 seen.add(fingerprint)
-                yield case
+                yield case, text
 
 
 @dataclass(frozen=True)

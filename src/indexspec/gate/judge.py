@@ -1,8 +1,9 @@
 """The one judge: a verdict from what was permitted and what was observed."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+import msgspec
 import numpy as np
 
 from indexspec.gate.blame import blame, refusal_clause
@@ -22,8 +23,7 @@ _OUT_OF_MEMORY = re.compile(r"MemoryError|out of memory|can't allocate memory|In
 _LARGE = 2**26
 
 
-@dataclass(frozen=True, slots=True)
-class Judgement:
+class Judgement(msgspec.Struct, frozen=True, gc=False):
     verdict: Verdict
     clause: str = ""
     # For a failure other than the result's: what was expected and what happened.

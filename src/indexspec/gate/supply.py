@@ -11,9 +11,9 @@ from itertools import islice
 import msgspec
 
 from indexspec import corpus
-from indexspec.gate import wire
+from indexspec.gate import child, wire
 from indexspec.gate.process import HarnessError
-from indexspec.model.case import Case, Tier, encode
+from indexspec.model.case import Case, Tier
 
 _BATCH_CASES = 64
 
@@ -60,14 +60,15 @@ def main(tier: Tier, names: Sequence[str]) -> None:
     # Ctrl-C is the gate's to handle. Once the gate is gone, the next write fails.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     families = {family.name: family for family in corpus.families()}
+    child.tune_memory()
     stream = sys.stdout.buffer
     wire.widen(stream)
     try:
         stream.write(wire.MARKER)
         for name in names:
-            cases = families[name].cases(tier)
-            while batch := list(islice(cases, _BATCH_CASES)):
-                wire.send(stream, encode(batch))
+            cases = families[name].encoded(tier)
+            while batch := [text for _, text in islice(cases, _BATCH_CASES)]:
+                wire.send(stream, b"[%b]" % b",".join(batch))
             wire.send(stream, b"")
             stream.flush()
     except OSError:
