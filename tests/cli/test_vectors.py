@@ -41,7 +41,7 @@ def matches(got, result, expected):
     if (got.shape, got.dtype) != (result.shape, result.dtype):
         return False
     got, result = got.reshape(-1), result.reshape(-1)
-    right = [a.tobytes() == b.tobytes() for a, b in zip(got, result, strict=True)]
+    right = np.array([a.tobytes() == b.tobytes() for a, b in zip(got, result, strict=True)], bool)
     if expected["any_nan"]:
         right |= np.isnan(got) & np.isnan(result)
     if contest := expected["contest"]:

@@ -7,6 +7,6 @@ def test_the_gate_catches_a_planted_fault_and_passes_the_sound_module(monkeypatc
     monkeypatch.syspath_prepend(SCRIPT.parent)
     import detection
 
-    faults = detection.detection_faults.FAULTS
+    faults = {fault.name: fault for fault in detection.SETS["first"]}
     assert detection.gate(faults["bool-plane-not-written"], "-k", "founding")[0]
     assert not detection.gate(None, "-k", "founding")[0]
