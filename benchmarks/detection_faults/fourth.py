@@ -39,10 +39,6 @@ def _dense(role):
     return w.changing(role, w.as_dense)
 
 
-def _forwards(a):
-    return a[(..., *(slice(None, None, -1 if step < 0 else 1) for step in a.strides))]
-
-
 def _as_stored(a):
     return a.ravel("K").reshape(a.shape)
 
@@ -126,7 +122,7 @@ FAULTS = (
         "reversed-index-read-forwards",
         "get",
         lambda c: c.pattern == "sa" and backward(c.index),
-        w.changing("index", _forwards),
+        w.changing("index", w.forwards),
     ),
     Fault(
         "lookup-index-in-memory-order",
@@ -159,7 +155,7 @@ FAULTS = (
         "scatter-mirrored",
         "set",
         lambda c: c.pattern == "a" and backward(c.x) and c.given.size > 1,
-        w.changing("x", _forwards),
+        w.changing("x", w.forwards),
     ),
     Fault(
         "broadcast-value-read-dense",
@@ -213,7 +209,7 @@ FAULTS = (
         "tile-unreversed",
         "tile",
         lambda c: backward(c.x) and len(c.key) > c.rank,
-        w.changing("x", _forwards),
+        w.changing("x", w.forwards),
     ),
     Fault("counts-step-lost", "repeat", lambda c: c.rank > 1 and gapped(c.index), _dense("index")),
     # Masks.

@@ -58,10 +58,6 @@ def _from_word_boundary(array):
     return flat[start : start + array.size].reshape(array.shape)
 
 
-def _forwards(array):
-    return np.flip(array, [axis for axis, step in enumerate(array.strides) if step < 0])
-
-
 def _scatter_without_a_copy(call):
     value = np.broadcast_to(call.value, call.x[call.key].shape)
     for source, position in enumerate(call.index):
@@ -231,7 +227,7 @@ _LAYOUTS = [
           changing("x", w.as_dense)),
     Fault("flipped-value-scattered-unflipped", "set",
           lambda c: len(c.arrays) == 1 and c.given.ndim > 1 and backward(c.given),
-          changing("value", _forwards)),
+          changing("value", w.forwards)),
     Fault("broadcast-index-along-inner-axis-read-densely", "take_along_axis",
           lambda c: expanded(c.index) and c.rank > 2 and c.addressed < c.rank - 1,
           changing("index", w.as_dense)),
@@ -254,7 +250,7 @@ _LAYOUTS = [
           changing("index", w.as_dense)),
     Fault("rank-raising-tile-forgets-a-flip", "tile",
           lambda c: backward(c.x) and len(c.key) > c.rank,
-          changing("x", _forwards)),
+          changing("x", w.forwards)),
     Fault("scatter-reads-the-rows-it-has-written", "set",
           lambda c: c.pattern == "a" and c.index.ndim == 1 and np.may_share_memory(c.x, c.given),
           _scatter_without_a_copy),

@@ -39,6 +39,11 @@ def without_offset(array):
     return storage(array)[0][: array.size].reshape(array.shape)
 
 
+def forwards(array):
+    """The array with the sign of each stride lost."""
+    return array[(..., *(slice(None, None, -1 if step < 0 else 1) for step in array.strides))]
+
+
 def through(dtype):
     def change(array):
         array = np.asarray(array)
