@@ -42,8 +42,7 @@ class Part:
 
 
 def strides_of(shape: Shape) -> tuple[int, ...]:
-    if len(shape) > limits.RANK:
-        limits.within("the rank", len(shape), limits.RANK)
+    limits.within("the rank", len(shape), limits.RANK)
     return _strides(shape)
 
 

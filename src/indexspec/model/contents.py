@@ -86,7 +86,7 @@ def _stock(dtype: DType, values: tuple[Number, ...] | Recipe) -> Values:
 
 def _build(array: Array) -> Values:
     limits.within("the rank", len(array.shape), limits.RANK)
-    limits.within("the number of elements", math.prod(array.shape), limits.OPERAND_ELEMENTS)
+    limits.within("the number of elements", array.size, limits.OPERAND_ELEMENTS)
     try:
         values = np.asarray(slab(array, np))
     except (ValueError, OverflowError, TypeError, IndexError, ZeroDivisionError) as error:
