@@ -22,6 +22,9 @@ class Backend(ABC):
     framework = "numpy"
     # Set in the worker before the framework loads.
     variables: Mapping[str, str] = {}
+    # Modules that start no thread and open no device when imported, so that a worker can be
+    # forked with them loaded. That makes a crash cheap.
+    preloaded: Sequence[str] = ()
     # A backend that compiles runs this many forms of each family in each tier; see `case.form`.
     forms: Mapping[Tier, int] = {}
     # A fresh worker takes over after this many cases, or once it holds this much memory.

@@ -60,6 +60,7 @@ _TABLE = (
 class DaskAdapter(ModuleAdapter):
     framework = profile = "dask"
     known = ("dask",)
+    preloaded = ("dask.array",)
     lib_name = "da"
     table: Sequence[Spelling] = _TABLE
     remedy = 'run `pip install "dask[array]"`'

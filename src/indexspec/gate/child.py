@@ -11,7 +11,7 @@ import time
 import traceback
 import warnings
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, NoReturn
 
 import msgspec
 import psutil
@@ -67,7 +67,7 @@ def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
     return requests, replies
 
 
-def _die_with(gate_pid: int) -> None:
+def die_with(gate_pid: int) -> None:
     """Ctrl-C is the gate's to handle, but a gate that is killed must not leave a hung worker."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform == "linux":
@@ -85,15 +85,24 @@ def _die_with(gate_pid: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def main() -> None:
+def extend_path(entries: list[str]) -> None:
+    """What the gate can import, as through a conftest's changes to the path, a worker can too."""
+    sys.path += [entry for entry in entries if entry not in sys.path]
+
+
+def main(gate_pid: int) -> NoReturn:
     requests, replies = _take_standard_streams()
-    _die_with(int(sys.argv[1]))
+    die_with(gate_pid)
+    if sys.platform != "win32":  # dumping a framework's core takes seconds, at every crash
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     faulthandler.enable(all_threads=False)
     warnings.simplefilter("ignore")
     encode, decode = msgspec.msgpack.Encoder().encode, msgspec.json.Decoder(wire.Request).decode
     try:
         hello = msgspec.json.decode(wire.receive(requests) or b"", type=wire.Hello)
-        sys.path += [entry for entry in hello.path if entry not in sys.path]
+        extend_path(hello.path)
         backend = registry.resolve(hello.backend)
         wire.send(replies, encode(wire.Ready(backend.open())))
         tune_memory()
@@ -116,4 +125,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]))

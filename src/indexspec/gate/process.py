@@ -20,6 +20,7 @@ import psutil
 
 from indexspec.adapters import Backend
 from indexspec.gate import child, wire
+from indexspec.gate.nursery import Nursery
 from indexspec.model.errors import Unavailable
 from indexspec.model.outcome import Description
 
@@ -63,18 +64,12 @@ class _Unhurried(io.RawIOBase):
 
 
 class Process:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, nursery: Nursery | None = None) -> None:
         self._backend = backend
         # A pipe could fill up and block the worker. Appending lets both ends use one file.
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._log_read = 0
-        self._child = subprocess.Popen(
-            [sys.executable, "-m", child.__name__, str(os.getpid())],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            env={**os.environ, **backend.variables},
-        )
+        self._child = nursery.fork(self._log) if nursery else self._launch()
         self._descendants: list[psutil.Process] = []
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -85,6 +80,15 @@ class Process:
         replies = io.BufferedReader(self._pipe, 2**18)
         threading.Thread(target=self._read, args=[replies], daemon=True).start()
         self._requests.put(msgspec.json.encode(wire.Hello(backend.name, list(map(str, sys.path)))))
+
+    def _launch(self) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            [sys.executable, "-m", child.__name__, str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env={**os.environ, **self._backend.variables},
+        )
 
     def _write(self, stream: IO[bytes]) -> None:
         with contextlib.suppress(OSError), stream:

@@ -66,7 +66,7 @@ class Session:
         self.close()
 
     def close(self) -> None:
-        self.worker.close(gently=True)
+        self.worker.shut_down()
 
     def permitted(self, case: Case) -> Permitted:
         return permitted(case, self.profile.choices)

@@ -1,5 +1,6 @@
 """A worker that restarts: streams cases through a process, and names the one that ends it."""
 
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -7,6 +8,7 @@ from dataclasses import dataclass, field
 
 from indexspec.adapters import Backend
 from indexspec.gate import wire
+from indexspec.gate.nursery import Nursery
 from indexspec.gate.process import HarnessError, InProcess, Lost, Process
 from indexspec.model.case import Case
 from indexspec.model.outcome import Description, Observed, Permitted
@@ -31,18 +33,39 @@ class Worker:
         self.timeout = timeout
         self._in_process = in_process
         self._process: Process | InProcess | None = None
-        self._served = 0
+        self._nursery: Nursery | None = None
+        self._starts = self._served = 0
         self._memory_check = 0.0
 
     def start(self) -> Description:
         self.close()
-        self._process = (InProcess if self._in_process else Process)(self._backend)
+        self._process = InProcess(self._backend) if self._in_process else self._new_process()
         self._served = 0
         try:
             return self._process.open()
         except BaseException:
             self.close()
             raise
+
+    def _new_process(self) -> Process:
+        """Most sessions need only one. From the second on, they are forked."""
+        self._starts += 1
+        if self._starts > 1 and sys.platform == "linux":
+            self._nursery = self._nursery or Nursery(self._backend)
+            try:
+                return Process(self._backend, self._nursery)
+            except ConnectionError:  # killed from outside, so the next start makes another
+                self.shut_down()
+        return Process(self._backend)
+
+    def shut_down(self) -> None:
+        """Leave no process behind."""
+        try:
+            self.close(gently=True)
+        finally:
+            if self._nursery:
+                self._nursery.close()
+            self._nursery, self._starts = None, 0
 
     def close(self, gently: bool = False) -> None:
         """The next case, if there is one, gets a fresh process."""
