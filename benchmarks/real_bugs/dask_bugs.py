@@ -4,42 +4,16 @@ from collections.abc import Iterator
 from math import prod
 
 import numpy as np
-from real_bugs.bug import Release
 
-from indexspec.model.case import Array, Case, Entry, Slice
+from indexspec.model.case import Array, Case
 from indexspec.model.contents import contents
 from indexspec.model.properties import entry_kind
+from real_bugs.bug import Release
+from real_bugs.recognition import assert_refused, on_axes, slices
 
 OLDER = Release("dask-2024.12.1", ("dask[array]==2024.12.1", "numpy==2.2.6"))
 NEWER = Release("dask-2025.5.0", ("dask[array]==2025.5.0", "numpy==2.2.6"))
 ISSUES = "https://github.com/dask/dask/issues"
-
-
-def on_axes(case: Case) -> Iterator[tuple[Entry, int]]:
-    """Each entry of a key, or `take`'s index, with the first axis of x that it indexes."""
-    rank = len(case.x.shape)
-    if case.op == "take" and case.axis is not None and -rank <= case.axis < rank:
-        yield case.key[0], case.axis % rank
-    if case.op not in ("getitem", "setitem"):
-        return
-    widths = [
-        len(e.shape) if isinstance(e, Array) and e.dtype == "bool" else int(e not in (None, "..."))
-        for e in case.key
-    ]
-    axis = 0
-    for entry, width in zip(case.key, widths, strict=True):
-        if width and 0 <= axis < rank:
-            yield entry, axis
-        axis += rank - sum(widths) if entry == "..." else width
-
-
-def slices(case: Case) -> Iterator[tuple[slice, int]]:
-    """Each well-formed slice of a key, with its axis."""
-    for entry, axis in on_axes(case):
-        if isinstance(entry, Slice) and entry.step != 0:
-            parts = (entry.start, entry.stop, entry.step)
-            if not any(isinstance(part, float) for part in parts):
-                yield entry.python(), axis
 
 
 def _eager_vectors(case: Case) -> Iterator[tuple[np.ndarray, int]]:
@@ -253,11 +227,8 @@ def _reads_stray_dask_index(case: Case) -> bool:
 def dask_stray_index_is_read() -> None:
     import dask.array as da
 
-    try:
-        got = da.arange(4)[da.from_array(np.array([0, 1, 2, 11]), chunks=(1, 1, 2))].compute()
-    except IndexError:
-        return
-    raise AssertionError(f"position 11 of 4 was read: {got}")
+    index = da.from_array(np.array([0, 1, 2, 11]), chunks=(1, 1, 2))
+    assert_refused(lambda: da.arange(4)[index].compute(), IndexError)
 
 
 def _writes_empty_value(case: Case) -> bool:

@@ -1,10 +1,9 @@
 """Reported indexing bugs of MLX on its CPU."""
 
-from real_bugs.bug import Release
-from real_bugs.dask_bugs import on_axes, slices
-
 from indexspec.model.case import Array, Case, Slice
 from indexspec.model.properties import entry_kind
+from real_bugs.bug import Release
+from real_bugs.recognition import assert_refused, on_axes, slices
 
 MLX = Release("mlx-0.28.0", ("mlx[cpu]==0.28.0", "numpy==2.2.6"))
 GITHUB = "https://github.com/ml-explore/mlx"
@@ -67,11 +66,7 @@ def _too_many_after_ellipsis(case: Case) -> bool:
 def mlx_too_many_after_ellipsis() -> None:
     import mlx.core as mx
 
-    try:
-        got = mx.arange(3)[..., 0, 0]
-    except (IndexError, ValueError):
-        return
-    raise AssertionError(f"two integers indexed a vector: {got}")
+    assert_refused(lambda: mx.arange(3)[..., 0, 0], IndexError, ValueError)
 
 
 def _negative_after_new_axis(case: Case) -> bool:
@@ -245,11 +240,7 @@ def mlx_take_beside_empty_axis() -> None:
 def mlx_at_without_a_key() -> None:
     import mlx.core as mx
 
-    try:
-        got = mx.arange(3).at.add(1)
-    except ValueError:
-        return
-    raise AssertionError(f"an update without a key gave {got}")
+    assert_refused(lambda: mx.arange(3).at.add(1), ValueError)
 
 
 @MLX.bug(
