@@ -72,9 +72,12 @@ def run_tool(folder, words, shown):
     )
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if commands(page)], ids=lambda page: page.stem
-)
+def with_needs(page):
+    java = any("--backend=djl" in words for words, _ in commands(page))
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.needs("a JDK", "Maven")] * java)
+
+
+@pytest.mark.parametrize("page", [with_needs(page) for page in PAGES if commands(page)])
 def test_commands(page, tmp_path):
     for words, shown in commands(page):
         match words:

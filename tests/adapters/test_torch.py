@@ -86,6 +86,7 @@ def test_transfer_keeps_every_bit(dtype):
     assert np.array_equal(observed.result.values(), permitted(case).results[0])
 
 
+@pytest.mark.needs("a C++ compiler")
 def test_a_compiled_case_counts_only_if_its_graph_ran(monkeypatch):
     adapter = registry.resolve("torch-cpu-compile")
     monkeypatch.setattr(adapter, "_compile", lambda function: function)

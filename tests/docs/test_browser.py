@@ -7,6 +7,8 @@ from site_reports import MARKUP, UPSTREAM
 from indexspec.model.clauses import clauses
 from indexspec.report.citation import citation
 
+pytestmark = pytest.mark.needs("Chromium")
+
 PHONE = {"width": 375, "height": 700}
 
 

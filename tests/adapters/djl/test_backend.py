@@ -1,7 +1,6 @@
-"""Real DJL in a real JVM. Without Java or Maven these fail, with the remedy."""
+"""Real DJL in a real JVM."""
 
 import re
-import shutil
 import signal
 import subprocess
 import sys
@@ -18,6 +17,8 @@ from indexspec.corpus.named import FOUNDING
 from indexspec.gate.session import Session, Settings
 from indexspec.model.errors import Unavailable
 from indexspec.model.notation import parse
+
+pytestmark = pytest.mark.needs("a JDK", "Maven")
 
 READ = parse('x = count((3,)); spelling = "get(String)"; x[1]')
 
@@ -81,7 +82,7 @@ def test_a_stuck_jvm_ends_when_its_input_closes():
             process.kill()
 
 
-@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace")
+@pytest.mark.needs("strace")
 def test_a_run_opens_no_network_connection(tmp_path):
     install.runtime()
     log = tmp_path / "calls"

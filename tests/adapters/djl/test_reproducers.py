@@ -12,6 +12,8 @@ from indexspec.adapters.registry import resolve
 from indexspec.gate.session import Session, Settings
 from indexspec.model.notation import parse
 
+pytestmark = pytest.mark.needs("a JDK", "Maven")
+
 KNOWN = Path(install.__file__).parents[1] / "known" / "djl.toml"
 DEVIATIONS = {entry["id"]: entry for entry in msgspec.toml.decode(KNOWN.read_bytes())["deviation"]}
 CONFORMING = [
