@@ -5,17 +5,17 @@ import json
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
 from indexspec.adapters import registry
 from indexspec.cli import expression, issue
 from indexspec.gate.diagnosis import diagnose
-from indexspec.gate.options import SHRINK_SECONDS
 from indexspec.gate.session import Session, Settings
 from indexspec.gate.trial import Trial
 from indexspec.model import notation
-from indexspec.model.case import Case, case_id
+from indexspec.model.case import Array, Case, Entry, case_id
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.outcome import VERDICTS, Permitted
 from indexspec.reference.cases import permitted
@@ -37,6 +37,7 @@ class Outcome:
     reason: str | None = None  # why nothing was checked
     available: bool = True
     report: Report | None = None
+    as_list: "Outcome | None" = None  # with Python lists for the indices that were written as lists
 
     @property
     def verdict(self) -> str:
@@ -53,6 +54,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--profile", metavar="NAME", help="hold them to this profile, or file")
     parser.add_argument("--timeout", metavar="SECONDS", type=float, help="when a call has hung")
     parser.add_argument(
+        "--no-known", action="store_true", help="leave out known deviations, and so their skips"
+    )
+    parser.add_argument(
         "--issue", action="store_true", help="diagnose each deviation, and print its issue text"
     )
     issue.add_output_arguments(parser)
@@ -68,10 +72,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--timeout takes a positive number of seconds")
     names = dict.fromkeys(registry.resolve(name).name for name in arguments.backend)
     answer = permitted(case)
-    outcomes = [
-        _outcome(case, Settings(name, arguments.profile, timeout=arguments.timeout), filing)
-        for name in names
-    ]
+    known, timeout = not arguments.no_known, arguments.timeout
+    settings = [Settings(name, arguments.profile, (), known, timeout) for name in names]
+    outcomes = [_outcome(case, own, filing) for own in settings]
     if arguments.json:
         print(json.dumps(_as_json(case, answer, outcomes)))
     else:
@@ -92,6 +95,8 @@ def _status(outcomes: list[Outcome], hint: bool) -> int:
     failed = [trial for outcome in outcomes for trial in outcome.trials if trial.failed]
     if hint and any(trial.deviation is None for trial in failed):
         print("\nThis deviation is not a known one. Add --issue for a diagnosis and issue text.")
+    if hint and any((outcome.reason or "").startswith("skipped: ") for outcome in outcomes):
+        print("\nA known deviation skips this case. Add --no-known to run it.")
     if absent := [outcome.name for outcome in outcomes if not outcome.available]:
         print(f"indexspec: {plain(listed(absent, 'and'))} cannot run here", file=sys.stderr)
         return 2
@@ -107,31 +112,53 @@ def _outcome(case: Case, settings: Settings, filing: bool) -> Outcome:
     except Unavailable as error:
         return Outcome(settings.backend, reason=str(error), available=False)
     with session:
-        answer, declared = session.permitted(case), session.profile.choices
-        trials = sorted(
-            session.check(case),
-            key=lambda t: (not t.failed or bool(t.deviation), VERDICTS.index(t.judgement.verdict)),
-        )
-        ran = [trial for trial in trials if trial.judgement.verdict != "unsupported"]
-        outcome = Outcome(settings.backend, session.description.version, ran)
-        outcome.choices = {
-            c: declared[c]
-            for c in answer.clauses
-            if declared.get(c) not in (None, CHOICES.get(c, [""])[0])
-        }
-        if not ran:
-            lack = trials[0].judgement.got if trials else f"it has no way to say this {case.op}"
-            outcome.reason = session.reason_not_to_run(case, answer) or f"unsupported: {lack}"
-        if filing and any(trial.failed for trial in ran):
-            outcome.report = _diagnosed(ran, session)
+        outcome = _checked(case, session)
+        if (with_lists := _with_lists(case)) != case:
+            outcome.as_list = _checked(with_lists, session)
+        trials = outcome.trials
+        if outcome.as_list and outcome.verdict == "pass":
+            trials = outcome.as_list.trials
+        if filing and any(trial.failed for trial in trials):
+            outcome.report = _diagnosed(trials, session)
         return outcome
+
+
+def _with_lists(case: Case) -> Case:
+    """The notation takes a bare list for an array, but whoever typed it may have meant a list."""
+
+    def as_list(entry: Entry) -> Entry:
+        match entry:
+            case Array("int64" | "bool", shape, tuple(), "contiguous", "device") if shape:
+                return replace(entry, place="python")
+        return entry
+
+    return replace(case, key=tuple(map(as_list, case.key)))
+
+
+def _checked(case: Case, session: Session) -> Outcome:
+    answer, declared = session.permitted(case), session.profile.choices
+    trials = sorted(
+        session.check(case),
+        key=lambda t: (not t.failed or bool(t.deviation), VERDICTS.index(t.judgement.verdict)),
+    )
+    ran = [trial for trial in trials if trial.judgement.verdict != "unsupported"]
+    outcome = Outcome(session.settings.backend, session.description.version, ran)
+    outcome.choices = {
+        c: declared[c]
+        for c in answer.clauses
+        if declared.get(c) not in (None, CHOICES.get(c, [""])[0])
+    }
+    if not ran:
+        lack = trials[0].judgement.got if trials else f"it has no way to say this {case.op}"
+        outcome.reason = session.reason_not_to_run(case, answer) or f"unsupported: {lack}"
+    return outcome
 
 
 def _diagnosed(trials: list[Trial], session: Session) -> Report:
     tally = Tally(cases=1)
     for trial in (trial for trial in trials if trial.failed):
         tally.add_group(trial.group(trial.example(case_id("given", trial.case))))
-    diagnose(tally, session, SHRINK_SECONDS, {})
+    diagnose(tally, session, None, {})
     return replace(tally.fill(session.blank_report(Selection(None)), 0), complete=True)
 
 
@@ -151,7 +178,7 @@ def _lines(case: Case, answer: Permitted, outcomes: list[Outcome]) -> Iterator[s
     width = min(max(len("spec"), *(len(outcome.name) for outcome in outcomes)), 30)
     yield f"{'spec':<{width}}  {'':<11} {plain(_specified(answer), 600)}"
     for outcome in outcomes:
-        for number, (label, text) in enumerate(_rows(outcome)):
+        for number, (label, text) in enumerate([*_rows(outcome), *_list_rows(outcome)]):
             name = "" if number else plain(outcome.name)
             yield f"{name:<{width}}  {label:<11} {plain(text, 600)}"
 
@@ -177,6 +204,19 @@ def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
         yield "", f"declared choice: {clause_id} = {choice}"
 
 
+def _list_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
+    """Nothing if the list does as the array does."""
+
+    def deeds(own: Outcome) -> set[tuple[str, str]]:
+        returned = [t for t in own.trials if t.observed.status == "returned"]
+        return {(own.verdict, ""), *((t.judgement.verdict, t.got()) for t in returned)}
+
+    other = outcome.as_list
+    if other and other.trials and deeds(other) != deeds(outcome):
+        for label, text in _rows(replace_fields(other, choices={})):
+            yield label, f"with a Python list as the index: {text}" if label else text
+
+
 def _as_json(case: Case, answer: Permitted, outcomes: list[Outcome]) -> dict[str, object]:
     specified = {
         **expression.array_json(answer.results[0] if answer.results else None),
@@ -190,6 +230,9 @@ def _as_json(case: Case, answer: Permitted, outcomes: list[Outcome]) -> dict[str
             "version": outcome.version,
             "choices": outcome.choices,
             "reason": outcome.reason,
+            "as_list": _trial_json(other.trials[0])
+            if (other := outcome.as_list) and other.trials
+            else None,
             "spellings": {t.observed.spelling: _trial_json(t) for t in outcome.trials},
         }
         for outcome in outcomes
