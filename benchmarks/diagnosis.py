@@ -22,7 +22,6 @@ from detection_faults import FAULTS, kernel
 
 from indexspec.corpus import families
 from indexspec.gate.diagnosis import DiagnosisWarning, diagnose
-from indexspec.gate.options import SHRINK_SECONDS
 from indexspec.gate.reproducer import script
 from indexspec.gate.runner import Runner
 from indexspec.gate.session import Session, Settings
@@ -61,7 +60,7 @@ def diagnosed(session, cases):
     runner, tally = Runner(session), Tally()
     runner.run("planted", cases, tally)
     started = time.perf_counter()
-    diagnose(tally, session, SHRINK_SECONDS, runner.history)
+    diagnose(tally, session, None, runner.history)
     return tally.fill(session.blank_report(Selection(None)), 0), time.perf_counter() - started
 
 

@@ -29,7 +29,7 @@ def add_options(add: Callable[..., object]) -> None:
     add("--spec-strict-known", action="store_true", help="fail if a known deviation is gone")
     add("--spec-write-known", metavar="FILE", help="write the new failures as known deviations")
     add("--spec-timeout", metavar="SECONDS", type=float, help="the time limit for one small case")
-    add("--spec-shrink", metavar="SECONDS", type=float, help="time for diagnosis; 0 turns it off")
+    add("--spec-shrink", metavar="SECONDS", type=float, help="limit all diagnosis; 0 for none")
     add("--spec-in-process", action="store_true", help="use no worker process, for a debugger")
 
 

@@ -7,7 +7,7 @@ from diagnosed_runs import finding_of, report_of
 from gate_runs import FAULTY, command, gate
 
 from indexspec import corpus
-from indexspec.gate.diagnosis import probes
+from indexspec.gate.diagnosis import probes, sieve
 from indexspec.gate.diagnosis.shrinking import simpler_cases
 from indexspec.gate.diagnosis.simpler import PASSES
 from indexspec.model import notation
@@ -133,10 +133,10 @@ def test_a_crash_is_shrunk():
 def test_the_deadline_ends_the_diagnosis_and_loses_no_failure(monkeypatch):
     ticks = itertools.count()
     clock = SimpleNamespace(monotonic=lambda: next(ticks))
-    for module in ("indexspec.gate.diagnosis", probes.__name__):
+    for module in ("indexspec.gate.diagnosis", probes.__name__, sieve.__name__):
         monkeypatch.setattr(f"{module}.time", clock)
     report = report_of("int8", *cluttered("int8"), seconds=20)
-    assert next(ticks) < 30
+    assert next(ticks) < 40
     assert sum(finding.count for finding in report.findings) == 3
     assert "unfinished" in rows(report.findings[0])["note"]
 

@@ -7,14 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from indexspec.cli import shared_options
+from indexspec.gate.diagnosis import resuming
+from indexspec.gate.process import HarnessError
 from indexspec.gate.reproducer import script
 from indexspec.model import files
-from indexspec.model.errors import InputError
+from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.outcome import VERDICTS
 from indexspec.report import citation, schema
 from indexspec.report.issue_text import issue
 from indexspec.report.schema import Finding, Report
-from indexspec.report.wording import counted
+from indexspec.report.wording import counted, plain
 
 _FILE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,119}")
 
@@ -22,6 +24,9 @@ _FILE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,119}")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("report", metavar="REPORT", type=Path, help="from --spec-report")
     parser.add_argument("--known", action="store_true", help="include known deviations")
+    parser.add_argument(
+        "--as-recorded", action="store_true", help="do not finish diagnoses on the backend"
+    )
     add_output_arguments(parser)
 
 
@@ -35,6 +40,10 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     base_url = citation.configured_base_url(arguments.base_url)
     report = schema.load(arguments.report)
+    if arguments.out:
+        _check_names(report.findings if arguments.known else report.new_findings)
+    if not arguments.as_recorded:
+        report = _finished(report)
     findings = list(report.findings) if arguments.known else report.new_findings
     if not findings:
         known = counted(len(report.findings), "known finding")
@@ -44,14 +53,31 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _finished(report: Report) -> Report:
+    count = sum(any(map(resuming.is_unfinished, finding.groups)) for finding in report.findings)
+    if not count:
+        return report
+    print(f"Finishing the diagnosis of {counted(count, 'finding')}...", file=sys.stderr)
+    try:
+        return resuming.finished(report)
+    except (InputError, Unavailable, HarnessError) as error:
+        print(plain(f"Left as recorded: {error}"), file=sys.stderr)
+        return report
+
+
+def _check_names(findings: Sequence[Finding]) -> None:
+    names = [finding.name for finding in findings]
+    for name in names:
+        if not _FILE_NAME.fullmatch(name) or names.count(name) > 1:
+            raise InputError(f"a finding's name, {name[:80]!r}, cannot be the name of its file")
+
+
 def publish(
     report: Report, findings: Sequence[Finding], folder: Path | None, base_url: str | None
 ) -> None:
     """To files in `folder`, or else to standard output."""
-    names = [finding.name for finding in findings]
-    for name in names if folder else ():
-        if not _FILE_NAME.fullmatch(name) or names.count(name) > 1:
-            raise InputError(f"a finding's name, {name[:80]!r}, cannot be the name of its file")
+    if folder:
+        _check_names(findings)
     silent_first = sorted(findings, key=lambda f: (f.known, VERDICTS.index(f.verdict)))
     for number, finding in enumerate(silent_first):
         program = script(report, finding)

@@ -1,6 +1,6 @@
 """Which of the clauses that a case applied a failure is filed under."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -29,6 +29,18 @@ _PRECEDENCE = """
     write.select int.* slice.select slice.* key.* result.zero-d *
 """
 
+# These say only what type an operand has. A failure is filed under one once it is shown to need
+# that type, and the property beside it is then among its conditions.
+OPERAND_TYPES = {
+    "coerce.int32": "index_dtype",
+    "coerce.int-dtype": "index_dtype",
+    "coerce.uint8": "index_dtype",
+    "coerce.list": "index_place",
+    "coerce.index-protocol": "index_place",
+    "device.host-index": "index_place",
+    "device.host-value": "value_place",
+}
+
 
 @cache
 def _rank(clause: str) -> int:
@@ -39,10 +51,19 @@ def most_specific(clauses: Iterable[str]) -> str:
     return min(clauses, key=_rank)
 
 
+def rarest(answer: Permitted) -> str:
+    """For a case that a backend does not support, which may well be for an operand's type."""
+    return refusal_clause(answer) if not answer.results else most_specific(answer.clauses)
+
+
+def needed(clauses: Collection[str], conditions: Collection[str] = ()) -> str:
+    """The most specific of the clauses that a failure with these conditions may need."""
+    shown = [c for c in clauses if c not in OPERAND_TYPES or OPERAND_TYPES[c] in conditions]
+    return most_specific(shown or clauses)
+
+
 def blame(answer: Permitted) -> str:
-    if answer.refusal is not None and not answer.results:
-        return refusal_clause(answer)
-    return most_specific(answer.clauses)
+    return refusal_clause(answer) if not answer.results else needed(answer.clauses)
 
 
 def refusal_clause(answer: Permitted) -> str:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import msgspec
 import numpy as np
 
-from indexspec.gate.blame import blame, refusal_clause
+from indexspec.gate.blame import blame, rarest, refusal_clause
 from indexspec.gate.profile import Profile
 from indexspec.model.case import Case
 from indexspec.model.contents import contents
@@ -36,14 +36,14 @@ class Judgement(msgspec.Struct, frozen=True, gc=False):
 def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
     stopped = observed.status in ("raised", "transfer")
     if stopped and case.elements > _LARGE and _OUT_OF_MEMORY.search(observed.message):
-        return Judgement("unsupported", blame(answer), got="a case this large: out of memory")
+        return Judgement("unsupported", rarest(answer), got="a case this large: out of memory")
     match observed.status:
         case "returned":
             return _returned(case, answer, observed, profile)
         case "raised":
             return _raised(case, answer, observed, profile)
         case "unsupported":
-            return Judgement("unsupported", blame(answer), got=observed.message)
+            return Judgement("unsupported", rarest(answer), got=observed.message)
         case "transfer":
             expected = "operands survive upload and download"
             return Judgement("wrong", "transfer.round-trip", expected, observed.message)

@@ -12,15 +12,13 @@ from indexspec.model.case import TIERS, Tier
 from indexspec.model.errors import InputError, unknown
 from indexspec.report.schema import Selection
 
-SHRINK_SECONDS = 20.0
-
 
 @dataclass(frozen=True)
 class Options:
     settings: Settings
     selection: Selection
     fuzz_seconds: float | None
-    shrink_seconds: float
+    shrink_seconds: float | None
     strict_known: bool
     report: Path | None
     write_known: Path | None
@@ -66,7 +64,7 @@ def read(given: argparse.Namespace, fresh_seed: int) -> Options:
         settings,
         selection,
         given.spec_fuzz,
-        SHRINK_SECONDS if given.spec_shrink is None else given.spec_shrink,
+        given.spec_shrink,
         given.spec_strict_known,
         report,
         write_known,

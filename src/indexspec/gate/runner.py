@@ -3,16 +3,21 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 
-from indexspec.gate.blame import blame, refusal_clause
+from msgspec.structs import replace
+
+from indexspec.gate.blame import rarest, refusal_clause
 from indexspec.gate.quarantine import Quarantine
 from indexspec.gate.session import Session
 from indexspec.gate.trial import Trial
 from indexspec.gate.worker import Job
 from indexspec.model.case import Case, case_id
 from indexspec.model.outcome import Permitted
+from indexspec.report.schema import SET_ASIDE
 from indexspec.report.tally import Tally
 
 _HISTORY = 64
+# Of one group in one family, so many new failures are kept for the diagnosis to sort by cause.
+_KEPT_FAILURES = 256
 _FRAGILE_CASES = 2
 _POISONOUS = ("bounds.read", "bounds.write", "bounds.take", "one-hot.range", "masked.too-few")
 
@@ -27,7 +32,7 @@ class Runner:
         self._hear = hear
         self.session = session
         self._clauses = clauses
-        self._quarantine = Quarantine(session.known)
+        self._quarantine = Quarantine(session)
         self._recent: deque[Case] = deque(maxlen=_HISTORY)
         # For each group's example, the cases that ran just before it; see `Example.before`.
         self.history: dict[str, list[Case]] = {}
@@ -41,6 +46,7 @@ class Runner:
                 trials = [self.session.conduct(job.case, job.answer, runs) for runs in job.seen]
                 self._count(family, job, trials, tally, passes)
                 self._recent.append(job.case)
+                self._quarantine.hear(job, trials)
         finally:
             off_host = self.session.description.device != "cpu"
             for (applied, checked), count in passes.items():
@@ -63,7 +69,7 @@ class Runner:
             if not reason and self.session.backend.fragile and refusal_clause(answer) in _POISONOUS:
                 poisonous += 1
                 if poisonous > _FRAGILE_CASES:
-                    reason = "set aside: each stray index costs this device a process"
+                    reason = f"{SET_ASIDE}each stray index costs this device a process"
             job = Job(case, answer, max([case.elements, *[r.size for r in answer.results]]))
             if reason:
                 tally.leave_unchecked(reason)
@@ -71,7 +77,7 @@ class Runner:
                 yield job
 
     def _admit(self, job: Job, tally: Tally) -> bool:
-        if reason := self._quarantine.reason(job.case, job.answer):
+        if reason := self._quarantine.reason(job):
             tally.leave_unchecked(reason)
         return reason is None
 
@@ -97,7 +103,6 @@ class Runner:
                 if judgement.advisory:
                     tally.count(judgement.advisory, "advisory")
             else:
-                self._quarantine.hear(trial)
                 self._fail(case_id(family, job.case), trial, tally)
         if ran:
             tally.cases += 1
@@ -105,20 +110,27 @@ class Runner:
             tally.count(trials[0].judgement.clause, "unsupported")
             tally.leave_unchecked(f"unsupported: {trials[0].judgement.got}")
         else:
-            tally.count(blame(job.answer), "unsupported")
+            tally.count(rarest(job.answer), "unsupported")
             tally.leave_unchecked(f"unsupported: {_unspelled(job.case)}")
 
     def _fail(self, name: str, trial: Trial, tally: Tally) -> None:
-        earlier = tally.groups.get(trial.group_key)
+        key = trial.group_key
+        earlier = tally.groups.get(key)
         own = (trial.case.elements, len(trial.case.key), name), trial.observed.spelling
-        # Describing a failure costs more than running it, so only a new smallest one gets words.
-        if earlier and (earlier.example.order, earlier.spelling) <= own:
-            tally.count_again(earlier.key)
+        smallest = not earlier or own < (earlier.example.order, earlier.spelling)
+        kept = not trial.deviation and len(tally.failures.get(key, ())) < _KEPT_FAILURES
+        # Describing a failure costs more than running it, so the rest get no words.
+        if not (smallest or kept):
+            tally.count_again(key)
             return
-        tally.add_group(trial.group(trial.example(name)))
+        example = trial.example(name)
         if not trial.deviation:
-            self.history.pop(earlier.example.id if earlier else "", None)
-            self.history[name] = list(self._recent)
+            example = replace(example, clauses=trial.answer.clauses)
+            tally.failures.setdefault(key, []).append(example)
+            if smallest:
+                self.history.pop(earlier.example.id if earlier else "", None)
+                self.history[name] = list(self._recent)
+        tally.add_group(trial.group(example))
 
 
 def _unspelled(case: Case) -> str:

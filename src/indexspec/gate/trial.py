@@ -1,11 +1,14 @@
 """A Trial: one case under one spelling, judged, and checked against the known deviations."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
 
+from indexspec.gate import symptoms
 from indexspec.gate.blame import refusal_clause
 from indexspec.gate.environment import scrub
 from indexspec.gate.judge import Judgement, judge
@@ -14,18 +17,21 @@ from indexspec.gate.profile import Profile
 from indexspec.model.case import Case
 from indexspec.model.contents import to_python
 from indexspec.model.dtypes import Values, differing
+from indexspec.model.errors import InputError
 from indexspec.model.notation import show
 from indexspec.model.outcome import FAILURES, Observed, Permitted, Verdict
 from indexspec.reference.cases import permitted
+from indexspec.reference.trace import DEPARTURES
 from indexspec.report.schema import Example, Group, group_key
 
 SIDE_EFFECTS = frozenset(
     "result.operands result.dtype write.functional bounds.refused-write view.basic view.element "
     "view.copy transfer.round-trip device.result device.fallback device.bulk".split()
 )
+_OUT_OF_RANGE = ("bounds.integer", "bounds.read", "bounds.write", "bounds.take")
 
 
-@dataclass(slots=True)
+@dataclass
 class Trial:
     case: Case  # a failing one has its spelling set
     answer: Permitted
@@ -47,13 +53,37 @@ class Trial:
         refused = self.observed.status == "raised"
         return (refusal_clause(self.answer),) if refused else self.answer.clauses
 
+    @cached_property
+    def symptom(self) -> str:
+        """What sets a new failure apart from others with its verdict."""
+        clause, observed = self.judgement.clause, self.observed
+        match None if self.deviation else self.judgement.verdict:
+            case "wrong" if self.judgement.expected or clause == "result.dtype":
+                return clause
+            case "wrong" if "mixed.separated" in self.answer.clauses and (
+                rule := followed(self, list(DEPARTURES), Profile())
+            ):
+                return rule  # which gives a wrong shape or wrong values, as the lengths fall
+            case "wrong":
+                shaped = observed.result and observed.result.shape == self.answer.results[0].shape
+                return "values" if shaped else "shape"
+            case "accepted":
+                return "bounds" if clause in _OUT_OF_RANGE else clause
+            case "refused":
+                return symptoms.of_refusal(scrub(observed.message))
+            case "crash":
+                return symptoms.of_crash(scrub(observed.message))
+        return ""
+
     @property
     def group_key(self) -> str:
-        return group_key(*self._likeness, self.deviation.id if self.deviation else None)
+        deviation = self.deviation.id if self.deviation else None
+        return group_key(*self._likeness, deviation, self.symptom)
 
     def group(self, example: Example) -> Group:
         """This failure as a group of one."""
-        return Group(*self._likeness, 1, example, self.deviation.id if self.deviation else None)
+        deviation = self.deviation.id if self.deviation else None
+        return Group(*self._likeness, 1, example, deviation, symptom=self.symptom)
 
     @property
     def _likeness(self) -> tuple[Verdict, str, str, str]:
@@ -111,6 +141,19 @@ def conduct(
         trial.case = replace(case, spelling=observed.spelling)
         trial.deviation = _known_deviation(trial, profile, known)
     return trial
+
+
+def followed(trial: Trial, rules: Sequence[str], profile: Profile) -> str | None:
+    """The rule that gives what the backend did; the first of them, if it takes them all."""
+    entries = [
+        Entry(id="", clause="", summary="", behaviour="follows", when=(), rule=rule)
+        for rule in rules
+    ]
+    everywhere = [Deviation(entry, [lambda case, answer: True], []) for entry in entries]
+    with suppress(InputError):
+        entry = _known_deviation(trial, profile, everywhere)
+        return entry.rule if entry else None
+    return None
 
 
 def _known_deviation(trial: Trial, profile: Profile, known: Sequence[Deviation]) -> Entry | None:

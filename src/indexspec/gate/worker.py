@@ -25,6 +25,7 @@ class Job:
     answer: Permitted  # stays in the gate
     elements: int
     seen: list[list[Observed]] = field(default_factory=list)  # for each spelling, its runs
+    sample: bool = False  # it is expected to be lost, and runs to test that
 
 
 class Worker:

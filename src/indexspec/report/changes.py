@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from indexspec.report.findings import explains
 from indexspec.report.schema import Finding, Group, Report
 from indexspec.report.wording import counted
@@ -77,14 +79,14 @@ def _same(first: Finding, old: Report, second: Finding, new: Report) -> bool:
 
 
 def _alike(first: Group, second: Group) -> bool:
-    if first.verdict != second.verdict:
+    # A report from before symptoms were recorded has none.
+    if first.verdict != second.verdict or len({first.symptom, second.symptom} - {""}) > 1:
         return False
+    one_kind = replace(first, symptom=second.symptom).key == second.key
     if first.diagnosis and second.diagnosis and first.diagnosis.state == second.diagnosis.state:
         same = first.shown.case == second.shown.case or first.example.id == second.example.id
-        return (
-            same or explains(first, second) or (first.key == second.key and explains(second, first))
-        )
-    return first.key == second.key
+        return same or explains(first, second) or (one_kind and explains(second, first))
+    return one_kind
 
 
 def _labels(finding: Finding) -> set[tuple[str, str]]:

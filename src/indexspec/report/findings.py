@@ -4,14 +4,15 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 
+from msgspec.structs import replace
+
+from indexspec.model.case import Case
 from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import VERDICTS, Permitted
 from indexspec.model.properties import Test, Wanted, condition
 from indexspec.report.schema import Diagnosis, Finding, Group
 
-# Conditions that are unusual enough to point at one cause, whatever the operation.
-_TELLING = ("dtype", "layout", "size", "length", "index_dtype", "index_layout", "index_size")
 _STATES = ("complete", "unfinished", "unreproduced")
 
 
@@ -23,52 +24,47 @@ def _test(conditions: tuple[tuple[str, Wanted], ...]) -> Test:
         return lambda case, answer: False
 
 
+def predicts(diagnosis: Diagnosis, case: Case, applied: tuple[str, ...]) -> bool:
+    """Whether a case that applies these clauses has all that the diagnosis found to be needed."""
+    conditions = tuple(diagnosis.conditions.items())
+    calls = [case]
+    if case.combine == "augment":  # which starts with a read
+        calls.append(replace(case, op="getitem", value=None, combine="replace"))
+    return bool(conditions) and any(_test(conditions)(call, Permitted(applied)) for call in calls)
+
+
 def explains(cause: Group, other: Group) -> bool:
-    """Whether the other group's case has all that the diagnosis of `cause` found to be needed."""
-    if not (cause.diagnosis and cause.diagnosis.conditions):
-        return False
-    test = _test(tuple(cause.diagnosis.conditions.items()))
-    return test(other.shown.case, Permitted(other.shown.clauses))
+    return bool(
+        cause.diagnosis and predicts(cause.diagnosis, other.shown.case, other.shown.clauses)
+    )
 
 
 def _clause(group: Group) -> str:
     return group.diagnosis.clause if group.diagnosis else group.clause
 
 
-def _telling(diagnosis: Diagnosis) -> dict[str, Wanted]:
-    return {name: wanted for name, wanted in diagnosis.conditions.items() if name in _TELLING}
-
-
-def _apart(first: Diagnosis, second: Diagnosis) -> bool:
-    """Whether each needs something unusual, and they have none of it in common."""
-    own, other = _telling(first), _telling(second)
-    shared = [(own[name], other[name]) for name in own.keys() & other.keys()]
-    agree = [
-        not (isinstance(a, tuple) and isinstance(b, tuple) and set(a).isdisjoint(b))
-        for a, b in shared
-    ]
-    return bool(own and other) and not (agree and all(agree))
+def _same_factors(first: Diagnosis, second: Diagnosis) -> bool:
+    own, other = (d.factors or dict.fromkeys(d.needs, ()) for d in (first, second))
+    return own.keys() == other.keys() and all(
+        own[name] == other[name] or not set(own[name]).isdisjoint(other[name]) for name in own
+    )
 
 
 def _one_cause(leader: Group, group: Group) -> bool:
+    """The same symptom, and each goes away without the same things. When unsure, they are two."""
     if leader.deviation or group.deviation:
         return leader.key == group.key
+    if (leader.verdict, leader.symptom) != (group.verdict, group.symptom):
+        return False
     first, second = leader.diagnosis, group.diagnosis
-    if first and second and first.resembles and first.resembles == second.resembles:
-        return not _apart(first, second)
-    if leader.verdict != group.verdict:
-        return explains(leader, group) and group.verdict in ("wrong", "accepted", "refused")
-    if explains(leader, group) or explains(group, leader):
+    if not first or not second:
+        return first is second and (leader.clause, leader.op) == (group.clause, group.op)
+    if first.minimal.case == second.minimal.case or not (first.standalone or second.standalone):
         return True
-    if not first or not second or second.state == "unfinished":
-        # A lost worker is too dear to diagnose every group that ended in one.
-        costly = first is not None and group.verdict in ("crash", "timeout")
-        return costly or _clause(leader) == _clause(group)
-    if first.erratic or second.erratic:
-        return first.erratic and second.erratic
-    if _telling(first) and _telling(first) == _telling(second):
-        return True
-    return first.clause == second.clause and not _apart(first, second)
+    if not (first.state == second.state == "complete" and _same_factors(first, second)):
+        return False
+    shrink_alike = (first.root or first.minimal.id) == (second.root or second.minimal.id)
+    return shrink_alike or explains(leader, group) or explains(group, leader)
 
 
 def _precedence(group: Group) -> tuple[object, ...]:

@@ -12,6 +12,11 @@ from indexspec.model.errors import InputError
 from indexspec.model.outcome import Verdict
 from indexspec.model.properties import Wanted
 
+# How every reason in `Report.unchecked` starts that `Totals.set_aside` counts.
+SET_ASIDE = "set aside: "
+# How the note starts that says that much of a run was set aside.
+PARTIAL = "PARTIAL: "
+
 
 class Example(Record, frozen=True):
     """One failing case, with its spelling set."""
@@ -21,7 +26,7 @@ class Example(Record, frozen=True):
     expected: str
     got: str
     before: tuple[Case, ...] = ()  # earlier calls that the failure depends on
-    clauses: tuple[str, ...] = ()  # that the case applies; set along with a diagnosis
+    clauses: tuple[str, ...] = ()  # that the case applies; set for a new failure
     called_at: tuple[str, ...] = ()  # a watched program's lines
     remarks: tuple[str, ...] = ()  # whole sentences, such as whose data the case holds
 
@@ -45,15 +50,23 @@ class Diagnosis(Record, frozen=True):
     resembles: str | None = None  # another rule that gives just this answer, in words
     rule: str | None = None  # that rule's name, if a known deviation can follow it
     rate: tuple[int, int] | None = None  # failures and attempts, unless every attempt failed
+    # What the failure went away without, each with the values that fail if there are several.
+    factors: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
+    root: str | None = None  # the id of the case that it shrinks to if nothing is kept out of it
 
     @property
     def erratic(self) -> bool:
         """Whether the failure comes and goes: by chance, or by what ran before it."""
-        return bool(self.rate or self.state == "unreproduced" or self.minimal.before)
+        return bool(self.rate) or not self.standalone
+
+    @property
+    def standalone(self) -> bool:
+        """Whether the minimal case fails with nothing run before it."""
+        return self.state != "unreproduced" and not self.minimal.before
 
 
 class Group(Record, frozen=True):
-    """Failures that look alike before any diagnosis. Shards merge group by group."""
+    """Failures that look alike, and have one diagnosis or none. Shards merge group by group."""
 
     verdict: Verdict
     clause: str
@@ -63,6 +76,7 @@ class Group(Record, frozen=True):
     example: Example
     deviation: str | None = None
     diagnosis: Diagnosis | None = None
+    symptom: str = ""  # of a new failure: a wrong shape or wrong values, a message, a signal
 
     @property
     def shown(self) -> Example:
@@ -70,11 +84,15 @@ class Group(Record, frozen=True):
 
     @property
     def key(self) -> str:
-        return group_key(self.verdict, self.clause, self.op, self.spelling, self.deviation)
+        """All that is known of it before a diagnosis, which can split it."""
+        likeness = self.verdict, self.clause, self.op, self.spelling
+        return group_key(*likeness, self.deviation, self.symptom)
 
 
-def group_key(verdict: Verdict, clause: str, op: str, spelling: str, deviation: str | None) -> str:
-    return f"{verdict} {deviation}" if deviation else f"{verdict} {clause} {op} {spelling}"
+def group_key(
+    verdict: Verdict, clause: str, op: str, spelling: str, deviation: str | None, symptom: str
+) -> str:
+    return f"{verdict} {deviation or f'{clause} {op} {spelling}: {symptom}'}"
 
 
 class Finding(Record, frozen=True):
@@ -142,6 +160,7 @@ class Totals(Record, frozen=True):
     cases: int  # distinct cases that the backend ran
     seconds: float
     verdicts: dict[str, int]  # one for each spelling of each case
+    set_aside: int = 0  # selected cases that were not run, since each would cost a process
 
 
 class Report(Record, frozen=True):

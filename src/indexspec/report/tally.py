@@ -8,7 +8,10 @@ from msgspec.structs import replace
 from indexspec.model.clauses import clauses
 from indexspec.model.outcome import FAILURES
 from indexspec.report.findings import consolidate
-from indexspec.report.schema import Group, Report, Totals
+from indexspec.report.schema import PARTIAL, SET_ASIDE, Example, Group, Report, Totals
+
+# A run is partial if it set aside this share of the cases that the backend could take.
+_MUCH = 0.05
 
 
 class Tally(msgspec.Struct):
@@ -18,6 +21,8 @@ class Tally(msgspec.Struct):
     clauses: dict[str, dict[str, int]] = msgspec.field(default_factory=dict)
     unchecked: dict[str, int] = msgspec.field(default_factory=dict)
     groups: dict[str, Group] = msgspec.field(default_factory=dict)
+    # By group, new failures for the diagnosis to sort by cause. A report does not hold them.
+    failures: dict[str, list[Example]] = msgspec.field(default_factory=dict)
 
     @classmethod
     def of(cls, report: Report) -> "Tally":
@@ -40,10 +45,11 @@ class Tally(msgspec.Struct):
         self.unchecked[reason] = self.unchecked.get(reason, 0) + 1
 
     def add_group(self, group: Group) -> None:
-        if earlier := self.groups.get(group.key):
+        key = f"{group.key} {group.diagnosis.minimal.id}" if group.diagnosis else group.key
+        if earlier := self.groups.get(key):
             smaller = min(earlier, group, key=lambda g: (g.example.order, g.spelling))
             group = replace(smaller, count=earlier.count + group.count)
-        self.groups[group.key] = group
+        self.groups[key] = group
 
     def count_again(self, key: str) -> None:
         """One more failure in a group, which keeps its example."""
@@ -58,6 +64,8 @@ class Tally(msgspec.Struct):
                 self.count(clause, verdict, amount)
         for group in other.groups.values():
             self.add_group(group)
+        for key, examples in other.failures.items():
+            self.failures.setdefault(key, []).extend(examples)
 
     def fill(self, report: Report, seconds: float) -> Report:
         """`report` with its counts and findings taken from this tally."""
@@ -68,9 +76,16 @@ class Tally(msgspec.Struct):
                 own = finding.clause if group.verdict == finding.verdict else group.clause
                 total.count(own, group.verdict, group.count)
         counted = {c: dict(sorted(n.items())) for c, n in sorted(total.clauses.items()) if n}
+        verdicts = dict(sorted(self.verdicts.items()))
+        set_aside = sum(n for reason, n in self.unchecked.items() if reason.startswith(SET_ASIDE))
+        notes = [note for note in report.notes if not note.startswith(PARTIAL)]
+        if set_aside > _MUCH * (selected := self.cases + set_aside):
+            share = f"{set_aside:,} of {selected:,} cases ({set_aside / selected:.0%})"
+            notes.insert(0, f"{PARTIAL}{share} were set aside, and have no verdict")
         return replace(
             report,
-            totals=Totals(self.cases, round(seconds, 2), dict(sorted(self.verdicts.items()))),
+            notes=tuple(notes),
+            totals=Totals(self.cases, round(seconds, 2), verdicts, set_aside),
             clauses=counted,
             checksums={c: report.checksums.get(c) or clauses()[c].checksum for c in counted},
             findings=findings,

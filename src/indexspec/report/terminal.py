@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from indexspec.model import notation
 from indexspec.model.clauses import clause
-from indexspec.report.schema import Finding, Report
+from indexspec.report.schema import PARTIAL, Finding, Report
 from indexspec.report.wording import (
     MEANINGS,
     counted,
@@ -16,6 +16,7 @@ from indexspec.report.wording import (
 )
 
 SHOWN_FINDINGS = 8
+LISTED_FINDINGS = 40
 SHOWN_REASONS = 12
 _RERUN_LENGTH = 300
 _RERUN_LIMIT = 4000
@@ -48,6 +49,7 @@ def finding_lines(report: Report, finding: Finding) -> Iterator[Line]:
         ("expected", example.expected),
         ("got", example.got),
         *diagnosis_rows(finding),
+        *(("note", remark) for remark in example.remarks),
         ("rule", clause(finding.clause).title),
     ]
     for label, text in rows:
@@ -61,18 +63,32 @@ def finding_lines(report: Report, finding: Finding) -> Iterator[Line]:
 
 def summary(report: Report) -> Iterator[Line]:
     new = report.new_findings
+    yield from _left_out(report)
     for finding in new[:SHOWN_FINDINGS]:
         yield from finding_lines(report, finding)
         yield "", ""
     if rest := new[SHOWN_FINDINGS:]:
-        listed = plain(", ".join(dict.fromkeys(finding.clause for finding in rest)), 300)
-        yield f"{counted(len(rest), 'more finding')} (see --spec-report), under: {listed}", "red"
+        yield f"{counted(len(rest), 'more finding')}, in full with --spec-report:", "red"
+        for finding in rest[:LISTED_FINDINGS]:
+            case = plain(operation(finding.shown.case), 70)
+            yield f"  {finding.count:>7,}  {finding.clause}: {MEANINGS[finding.verdict]}: {case}", ""
+        if unlisted := rest[LISTED_FINDINGS:]:
+            yield f"  {sum(f.count for f in unlisted):>7,}  in {len(unlisted):,} others", ""
         yield "", ""
+    if any(f.diagnosis is None or f.diagnosis.state == "unfinished" for f in new):
+        yield "`indexspec issue REPORT` finishes the diagnoses that this run did not.", ""
     yield from _known(report)
     yield from _unchecked(report)
-    for note in report.notes:
-        yield f"Note: {plain(note)}", ""
+    yield from ((f"Note: {plain(n)}", "") for n in report.notes if not n.startswith(PARTIAL))
     yield _verdict(report)
+
+
+def _left_out(report: Report) -> Iterator[Line]:
+    said = [plain(note) for note in report.notes if note.startswith(PARTIAL)]
+    if subset := report.selection.subset:
+        said.append(plain(f"{PARTIAL}this backend runs only a subset of the tier: {subset}"))
+    yield from ((text, "yellow") for text in said)
+    yield from [("", "")] * bool(said)
 
 
 def _known(report: Report) -> Iterator[Line]:
@@ -105,6 +121,7 @@ def _unchecked(report: Report) -> Iterator[Line]:
 def _verdict(report: Report) -> Line:
     new, totals = report.new_findings, report.totals
     ran = f"{counted(totals.cases, 'case')} on {plain(report.backend)} in {totals.seconds:.1f} s"
+    ran += f", with {totals.set_aside:,} set aside" * bool(totals.set_aside)
     if new:
         early = "" if report.complete else ", and the run stopped early"
         return f"FAILED: {counted(len(new), 'new finding')}; {ran}{early}", "red"

@@ -57,7 +57,7 @@ def diagnosis_rows(finding: Finding) -> Iterator[tuple[str, str]]:
         if diagnosis.rate:
             yield "rate", "intermittent: it failed {:,} of {:,} runs".format(*diagnosis.rate)
         if diagnosis.state == "unfinished":
-            yield "note", "the diagnosis is unfinished; a larger --spec-shrink may take it further"
+            yield "note", "the diagnosis is unfinished: it ran out of time"
         if diagnosis.state == "unreproduced":
             yield "note", "intermittent: it failed in the run, but not when it was run again alone"
     others = {

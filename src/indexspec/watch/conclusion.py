@@ -53,7 +53,7 @@ def _reports(ledger: Ledger, seconds: float, complete: bool, notes: list[str]) -
     for backend, tally in ledger.tallies.items():
         located = Tally()
         located.add(tally)
-        located.groups = {k: _located(g, backend, k, ledger) for k, g in tally.groups.items()}
+        located.groups = {k: _located(g, backend, ledger) for k, g in tally.groups.items()}
         reports.append(located.fill(replace(ledger.blanks[backend], complete=complete), seconds))
     reports.sort(key=lambda report: (not report.new_findings, -report.totals.cases))
     first, *others = reports or [Tally().fill(_empty_report(), seconds)]
@@ -66,12 +66,14 @@ def _empty_report() -> Report:
         return replace(session.blank_report(Selection(tier=None)), backend=NO_BACKEND)
 
 
-def _located(group: Group, backend: str, key: str, ledger: Ledger) -> Group:
-    places = tuple(w.place for w in ledger.wrong.values() if (w.backend, w.group) == (backend, key))
+def _located(group: Group, backend: str, ledger: Ledger) -> Group:
+    wanted = backend, group.key
+    places = tuple(w.place for w in ledger.wrong.values() if (w.backend, w.group) == wanted)
     group = replace(group, example=replace(group.example, called_at=places))
     if not group.diagnosis:
         return group
-    minimal = replace(group.diagnosis.minimal, called_at=places, remarks=group.example.remarks)
+    remarks = (*group.example.remarks, *group.diagnosis.minimal.remarks)
+    minimal = replace(group.diagnosis.minimal, called_at=places, remarks=remarks)
     return replace(group, diagnosis=replace(group.diagnosis, minimal=minimal))
 
 

@@ -70,7 +70,7 @@ def _finding(ledger: Ledger, report: Report, finding: Finding) -> Iterator[str]:
     if diagnosis := finding.diagnosis:
         yield f"  shrunk    {plain(notation.text(diagnosis.minimal.case), 600)}"
     for label, text in diagnosis_rows(finding):
-        yield f"  {label:<9} {plain(text).replace('--spec-shrink', '--shrink-seconds')}"
+        yield f"  {label:<9} {plain(text)}"
     yield from (f"  {plain(remark)}" for remark in finding.example.remarks)
 
 

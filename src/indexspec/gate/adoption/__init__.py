@@ -23,7 +23,8 @@ from indexspec.model.case import Case
 from indexspec.model.clauses import clauses
 from indexspec.model.outcome import Permitted
 from indexspec.model.properties import Wanted, condition
-from indexspec.report.schema import Finding, Report, group_key
+from indexspec.report.findings import predicts
+from indexspec.report.schema import Diagnosis, Finding, Report
 from indexspec.report.tally import Tally
 from indexspec.report.wording import MEANINGS, counted, diagnosis_rows, operation, plain
 
@@ -92,7 +93,13 @@ def _gather(report: Report, session: Session, with_erratic: bool) -> Evidence:
             behaviour = Behaviour(group.verdict, effect)
             if not any(d.covers(case, answer) and d.entry.intermittent for d in session.known):
                 evidence.add(
-                    case, answer, group.clause, group.verdict, behaviour, group.example.got
+                    case,
+                    answer,
+                    group.clause,
+                    group.verdict,
+                    behaviour,
+                    group.example.got,
+                    group.key,
                 )
     return evidence
 
@@ -100,14 +107,17 @@ def _gather(report: Report, session: Session, with_erratic: bool) -> Evidence:
 def _entries(evidence: Evidence, findings: Sequence[Finding], taken: set[str]) -> Iterator[Entry]:
     diagnoses = [g.diagnosis for finding in findings for g in finding.groups if g.diagnosis]
     coverer = Coverer(evidence, diagnoses)
-    owners = {group.key: finding for finding in findings for group in finding.groups}
+    owners: dict[str, list[tuple[Finding, Diagnosis | None]]] = {}
+    for finding in findings:
+        for group in finding.groups:
+            owners.setdefault(group.key, []).append((finding, group.diagnosis))
     erratic = list(filter(_erratic, findings))
     alike: dict[tuple[str, Behaviour], tuple[Finding | None, list[Failure]]] = {}
     for failure in evidence.failures:
-        case = failure.case
-        key = group_key(failure.verdict, failure.clause, case.op, case.spelling or "", None)
-        owner = owners.get(key)
-        owner = owner or next((f for f in findings if f.shown.case == case), None)
+        case, sharing = failure.case, owners.get(failure.key, [])
+        fitting = [f for f, found in sharing if found and predicts(found, case, failure.clauses)]
+        told = [finding for finding in findings if finding.shown.case == case]
+        owner = next(iter([*told, *fitting, *(finding for finding, _ in sharing)]), None)
         # What did not fail in the first run is most likely the work of an intermittent fault.
         owner = owner or next((f for f in erratic if f.verdict == failure.verdict), None)
         alike.setdefault((owner.name if owner else "", failure.behaviour), (owner, []))[1].append(

@@ -1,5 +1,6 @@
 """Every trial of a run, indexed by its properties, to measure what a condition would cover."""
 
+import operator
 import re
 from array import array
 from collections import defaultdict
@@ -20,6 +21,8 @@ from indexspec.model.dtypes import Values
 from indexspec.model.outcome import Permitted, Verdict
 from indexspec.model.properties import Value, Wanted, traits
 
+_BOUNDS = {">=": operator.ge, "<=": operator.le}
+
 
 class Behaviour(NamedTuple):
     """What one entry can describe."""
@@ -37,6 +40,7 @@ class Failure:
     verdict: Verdict
     behaviour: Behaviour
     error: str
+    key: str  # of its group
 
 
 class Evidence:
@@ -68,6 +72,7 @@ class Evidence:
                 judgement.verdict,
                 behaviour,
                 trial.observed.message,
+                trial.group_key,
             )
 
     def add(
@@ -78,11 +83,12 @@ class Evidence:
         verdict: Verdict,
         behaviour: Behaviour,
         message: str,
+        key: str,
     ) -> None:
         number = self._index(case, answer, passed=False)
         error = _steady_part(message) if behaviour.name == "refused" else ""
         self.failures.append(
-            Failure(number, case, answer.clauses, clause, verdict, behaviour, error)
+            Failure(number, case, answer.clauses, clause, verdict, behaviour, error, key)
         )
 
     def _index(self, case: Case, answer: Permitted, passed: bool) -> int:
@@ -106,15 +112,15 @@ class Evidence:
         return chosen
 
     def having(self, name: str, wanted: Wanted) -> Values:
-        """The trials with one of the wanted values. A bound is ">=N"."""
+        """The trials with one of the wanted values. A bound is ">=N" or "<=N"."""
         chosen = np.zeros(len(self._passed), bool)
         options = {str(o).lower() for o in (wanted if isinstance(wanted, tuple) else [wanted])}
-        least = int(wanted[2:]) if isinstance(wanted, str) and wanted.startswith(">=") else None
+        within = _BOUNDS.get(wanted[:2]) if isinstance(wanted, str) else None
         index: Mapping[Value, array[int]] = self._having[
             "any_clause" if name == "clauses" else name
         ]
         for value, numbers in index.items():
-            if str(value) in options or (least is not None and int(value) >= least):
+            if str(value) in options or (within and within(int(value), int(str(wanted)[2:]))):
                 chosen[np.frombuffer(numbers, np.uint32)] = True
         return chosen
 

@@ -1,27 +1,26 @@
 """Running single cases for a diagnosis: remembered, and never past the deadline."""
 
-import re
+import math
 import time
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from indexspec.gate.diagnosis.rules import follows
 from indexspec.gate.process import HarnessError
-from indexspec.gate.profile import Profile
 from indexspec.gate.session import Session
 from indexspec.gate.trial import Trial
 from indexspec.model.case import Case, case_id, encode
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.outcome import Verdict
-from indexspec.reference.trace import DEPARTURES
 from indexspec.report.schema import Example
 
 _KEPT_ELEMENTS = 2**12
-_OUT_OF_RANGE = ("bounds.integer", "bounds.read", "bounds.write", "bounds.take")
+# One finding gets the time of so many small cases, within these bounds.
+_FINDING_CASES = 800
+_FINDING_SECONDS = (30.0, 300.0)
 # While a hang is being shrunk, this much silence counts as one.
 _HANG_SECONDS = 1.0
 _HANG_SECONDS_COMPILING = 4.0
@@ -46,20 +45,7 @@ def symptom_of(trial: Trial) -> Symptom | None:
     """None for a pass, and for a failure that a known deviation explains."""
     if not trial.failed or trial.deviation:
         return None
-    verdict, clause = trial.judgement.verdict, trial.judgement.clause
-    match verdict:
-        case "wrong" if trial.judgement.expected or clause == "result.dtype":
-            return Symptom(verdict, clause)
-        case "wrong" if "mixed.separated" in trial.answer.clauses:
-            # Each way of misplacing axes is a cause of its own, though one shrinks into another.
-            rules = (rule for rule in DEPARTURES if follows(trial, rule, Profile()))
-            return Symptom(verdict, next(rules, ""))
-        case "accepted":
-            return Symptom(verdict, "bounds" if clause in _OUT_OF_RANGE else clause)
-        case "refused":
-            opening = re.sub(r"\S*\d\S*|'[^']*'", "", trial.observed.message).split()[:3]
-            return Symptom(verdict, " ".join(opening))
-    return Symptom(verdict)
+    return Symptom(trial.judgement.verdict, trial.symptom)
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,20 +58,24 @@ class Probe:
     clause: str
     clauses: tuple[str, ...]
     evidence: Trial | Example | None
+    # The known deviations that cover a failure: it might go on failing once its own bug is fixed.
+    known: frozenset[str]
 
     @classmethod
-    def of(cls, trial: Trial, unsupported: Set[str]) -> "Probe":
+    def of(cls, trial: Trial, session: Session) -> "Probe":
         case, symptom = replace(trial.case, spelling=trial.observed.spelling), symptom_of(trial)
         evidence: Trial | Example | None = trial if symptom else None
         size = max([case.elements, *(result.size for result in trial.answer.results)])
         if symptom and size > _KEPT_ELEMENTS:
             evidence = trial.example("")
         # Refusing an invalid case says nothing if the backend refuses that whole feature.
-        idle = trial.observed.status == "raised" and not unsupported.isdisjoint(
-            trial.answer.clauses
-        )
+        lacking = not session.profile.unsupported.isdisjoint(trial.answer.clauses)
+        idle = trial.observed.status == "raised" and lacking
         passed = trial.judgement.verdict == "pass" and not idle
-        return cls(case, passed, symptom, trial.clause, trial.answer.clauses, evidence)
+        known = frozenset(
+            d.entry.id for d in session.known if symptom and d.covers(case, trial.answer)
+        )
+        return cls(case, passed, symptom, trial.clause, trial.answer.clauses, evidence, known)
 
     def example(self) -> Example:
         assert self.evidence is not None
@@ -94,19 +84,35 @@ class Probe:
 
 
 class Prober:
-    def __init__(self, session: Session, deadline: float) -> None:
+    def __init__(self, session: Session, deadline: float = math.inf) -> None:
         self.session = session
-        self.deadline = deadline
+        self.deadline = deadline  # of the whole diagnosis
+        self._began = time.monotonic()
+        self._small_cases, self._small_seconds = 0, 0.0
         self.hunting_hang = False
         self._seen: dict[bytes, list[Probe]] = {}
         self._restart_seconds = 0.0
         self._lost = False
 
+    def begin(self, verdict: Verdict) -> None:
+        """Start on the budget of another finding."""
+        self._began, self.hunting_hang = time.monotonic(), verdict == "timeout"
+
+    @property
+    def budget(self) -> float:
+        least, most = _FINDING_SECONDS
+        wanted = _FINDING_CASES * self._small_seconds / max(self._small_cases, 1)
+        return min(max(wanted, least), most)
+
     def run(self, case: Case) -> list[Probe]:
         """One probe for each spelling; none if the case cannot be made or cannot run here."""
         key = encode(case)
         if key not in self._seen:
+            started = time.monotonic()
             self._seen[key] = self.run_again(case)
+            if self._seen[key] and case.elements <= _KEPT_ELEMENTS:
+                self._small_cases += 1
+                self._small_seconds += time.monotonic() - started
         return self._seen[key]
 
     def run_again(self, case: Case) -> list[Probe]:
@@ -122,11 +128,10 @@ class Prober:
             self._lost = True
             raise OutOfTime
         self._lost = any(trial.observed.poisoned for trial in trials)
-        return [Probe.of(trial, self.session.profile.unsupported) for trial in trials]
+        return [Probe.of(trial, self.session) for trial in trials]
 
-    def first_failing(self, cases: Iterable[Case], symptom: Symptom) -> Probe | None:
-        probes = (probe for case in cases for probe in self.run(case))
-        return next((probe for probe in probes if probe.symptom == symptom), None)
+    def failing(self, cases: Iterable[Case], symptom: Symptom) -> Iterator[Probe]:
+        return (probe for case in cases for probe in self.run(case) if probe.symptom == symptom)
 
     def afresh(self, case: Case, before: Sequence[Case] = ()) -> list[Probe]:
         """Run the case in a new process, after only these others."""
@@ -143,7 +148,8 @@ class Prober:
         self._restart_seconds, self._lost = time.monotonic() - started, False
 
     def _seconds_left(self, after_restarts: int) -> float:
-        left = self.deadline - time.monotonic() - after_restarts * self._restart_seconds
+        deadline = min(self.deadline, self._began + self.budget)
+        left = deadline - time.monotonic() - after_restarts * self._restart_seconds
         if left <= 0:
             raise OutOfTime
         return left

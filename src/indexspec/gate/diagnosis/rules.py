@@ -12,7 +12,7 @@ from indexspec.gate.diagnosis import operands as op
 from indexspec.gate.diagnosis.geometry import BRACKETS, indexed_length, is_mask, spans
 from indexspec.gate.judge import judge
 from indexspec.gate.profile import Profile
-from indexspec.gate.trial import Trial, conduct
+from indexspec.gate.trial import Trial, followed
 from indexspec.model.case import Array, Case
 from indexspec.model.contents import contents, written_out
 from indexspec.model.errors import InputError
@@ -129,12 +129,7 @@ _LOOKALIKES: dict[str, Callable[[Case], Iterator[Case]]] = {
 
 def follows(trial: Trial, rule: str, profile: Profile) -> bool:
     """Whether a known deviation that follows this rule would explain the trial."""
-    entry = known.Entry(id="", clause="", summary="", behaviour="follows", when=(), rule=rule)
-    everywhere = known.Deviation(entry, [lambda case, answer: True], [])
-    with suppress(InputError):
-        again = conduct(trial.case, trial.answer, trial.observed, profile, [everywhere])
-        return again.deviation is not None
-    return False
+    return followed(trial, [rule], profile) is not None
 
 
 def _looks_like(trial: Trial, others: Callable[[Case], Iterator[Case]], profile: Profile) -> bool:

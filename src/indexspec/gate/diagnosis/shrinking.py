@@ -1,19 +1,18 @@
 """Greedy shrinking. Its path depends on the case alone, so paths that meet share their probes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 
 from msgspec.structs import replace
 
+from indexspec.gate.diagnosis.causes import Causes
 from indexspec.gate.diagnosis.geometry import BRACKETS, indexed_length
 from indexspec.gate.diagnosis.operands import scalar
 from indexspec.gate.diagnosis.probes import Probe, Prober
 from indexspec.gate.diagnosis.simpler import PASSES, complexity
 from indexspec.model.case import Array, Case, encode
 from indexspec.model.errors import InputError
-from indexspec.model.outcome import Permitted
-from indexspec.model.properties import Test
 
 _LEAPS = 200
 _LEAP_ELEMENTS = 1000
@@ -52,23 +51,28 @@ def _leaps(case: Case) -> list[Case]:
     return sorted((c for c in found.values() if complexity(c) < measure), key=complexity)[:_LEAPS]
 
 
-def shrink(start: Probe, prober: Prober, avoided: Sequence[Test] = ()) -> Iterator[Probe]:
-    """Ever simpler cases that fail as `start` does. The last is minimal."""
+def shrink(start: Probe, prober: Prober, causes: Causes) -> Iterator[Probe]:
+    """Ever simpler cases that fail as `start` does. The last is minimal.
 
-    def candidates(change: Callable[[Case], Iterator[Case]]) -> Iterator[Case]:
-        cases = simpler_cases(best.case, change)
-        return (c for c in cases if not any(test(c, Permitted(())) for test in avoided))
+    No step goes onto a case that a cause or a known deviation breaks, unless it breaks the case
+    before it too: the failure could be that other bug's, and would outlast the fix of this one.
+    """
 
+    def step(cases: Iterable[Case]) -> Probe | None:
+        within = causes.breaking(best)
+        return next(
+            (p for p in prober.failing(cases, symptom) if causes.breaking(p) <= within), None
+        )
+
+    assert start.symptom is not None
     symptom, best, previous = start.symptom, start, None
-    assert symptom is not None
     # Where each failure costs a process and a pass is cheap, one long step beats many short ones.
-    leaps = _leaps(start.case) if symptom.costly and not avoided else []
-    if found := prober.first_failing(leaps, symptom):
+    if found := step(_leaps(start.case) if symptom.costly else ()):
         yield (best := found)
     while best is not previous:
         previous = best
         for change in PASSES:
-            while found := prober.first_failing(candidates(change), symptom):
+            while found := step(simpler_cases(best.case, change)):
                 yield (best := found)
     if not symptom.costly:
-        yield prober.first_failing([replace(best.case, spelling=None)], symptom) or best
+        yield step([replace(best.case, spelling=None)]) or best

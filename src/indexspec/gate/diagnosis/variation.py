@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from indexspec.gate.blame import most_specific
 from indexspec.gate.diagnosis import geometry, phrases
 from indexspec.gate.diagnosis import operands as op
+from indexspec.gate.diagnosis.causes import Causes
 from indexspec.gate.diagnosis.operands import VALUE, X
 from indexspec.gate.diagnosis.probes import Probe, Prober
 from indexspec.gate.diagnosis.rewrites import in_brackets
@@ -35,9 +36,11 @@ class Study:
 
     minimal: Probe
     prober: Prober
+    causes: Causes
     needs: list[str] = field(default_factory=list)
     passes: list[str] = field(default_factory=list)
     conditions: dict[str, Wanted] = field(default_factory=dict)
+    factors: dict[str, tuple[str, ...]] = field(default_factory=dict)
     failing: list[Probe] = field(default_factory=list)
 
     @property
@@ -67,13 +70,26 @@ class Study:
         passed = False
         for case in made(iter(cases)):
             for probe in self.prober.run(case):
-                if probe.symptom == self.minimal.symptom:
+                if self._alike(probe):
                     self.failing.append(probe)
                     return True
                 passed |= probe.passed
         return False if passed else None
 
-    def _note(self, need: str, passing: str) -> None:
+    def _alike(self, probe: Probe) -> bool:
+        """A failure that another cause accounts for says nothing of this one."""
+        same = probe.symptom == self.minimal.symptom
+        return same and self.causes.explaining(probe) <= self.causes.explaining(self.minimal)
+
+    def _choice(self, name: str, failing: Sequence[str], need: str, passing: str) -> None:
+        """The failure needs one of these values of a property."""
+        self.conditions[name] = tuple(failing)
+        self._note(need, passing, name, tuple(failing))
+
+    def _note(
+        self, need: str, passing: str, factor: str = "", values: tuple[str, ...] = ()
+    ) -> None:
+        self.factors[factor or need] = values
         self.needs += [need] * (need not in self.needs)
         self.passes += [passing] * (passing not in self.passes)
 
@@ -96,8 +112,7 @@ class Study:
         failing, passing = self._sort(case.x.dtype, names, lambda dtype: op.retyped(case, dtype))
         # Two wrong answers coincide too easily in bool for its passing alone to mean much.
         if passing and passing != ["bool"]:
-            self.conditions["dtype"] = tuple(failing)
-            self._note(*phrases.dtypes(failing, passing, ""))
+            self._choice("dtype", failing, *phrases.dtypes(failing, passing, ""))
 
     def _rank_and_axis(self) -> None:
         case, rank = self.case, len(self.case.x.shape)
@@ -140,7 +155,7 @@ class Study:
             onward = length > 2 and all(self._fails(cases) for cases in longer)
             owner = phrases.operand(case, slot)
             need = f"an axis of length {length:,}{' or more' * onward} in {owner}"
-            self._note(need, f"length {other:,}")
+            self._note(need, f"length {other:,}", f"{_prefix(slot)}length {min(length, 2)}")
             if length > 2:
                 self.conditions[f"{_prefix(slot)}size"] = f">={arrays[slot].size}"
             else:
@@ -166,8 +181,7 @@ class Study:
             ]
             failing, passing = self._sort(array.layout, layouts, lambda n: changed(layout=n))
             if "contiguous" not in failing or (passing and failing == ["contiguous"]):
-                self.conditions[f"{prefix}layout"] = tuple(failing)
-                self._note(*phrases.layouts(failing, passing, owner))
+                self._choice(f"{prefix}layout", failing, *phrases.layouts(failing, passing, owner))
         if slot == X:
             return
         if array.shape or array.place != "python":
@@ -176,16 +190,15 @@ class Study:
                 places = PLACES[:3]  # a list has no such dtype
             on, off = self._sort(array.place, places, lambda place: changed(place=place))
             if off and (array.place != "device" or off != ["python"]):
-                self.conditions[f"{prefix}place"] = tuple(on)
-                self._note(f"{owner} {phrases.places(on)}", f"{owner} {phrases.places(off)}")
+                told = (f"{owner} {phrases.places(own)}" for own in (on, off))
+                self._choice(f"{prefix}place", on, *told)
         own_dtype = array.dtype != case.x.dtype if slot == VALUE else array.dtype != "bool"
         if own_dtype and array.place != "python":
             kinds = "iu" if slot >= 0 and KINDS[array.dtype] in "iu" else KINDS[array.dtype]
             names: list[DType] = [d for d in DTYPES if slot == VALUE or KINDS[d] in kinds]
             bad, good = self._sort(array.dtype, names, lambda dtype: changed(dtype=dtype))
             if good:
-                self.conditions[f"{prefix}dtype"] = tuple(bad)
-                self._note(*phrases.dtypes(bad, good, owner))
+                self._choice(f"{prefix}dtype", bad, *phrases.dtypes(bad, good, owner))
 
     def _contents(self) -> None:
         case, value = self.case, self.case.value
@@ -226,12 +239,13 @@ class Study:
             far = 2 * (geometry.indexed_length(self.case, slot) or 0) + _FAR
             if isinstance(entry, Slice):
                 if isinstance(entry.step, int) and entry.step not in (0, 1, 2, -1):
-                    self._note(f"a step such as {phrases.number(entry.step)}", "")
+                    self._note(f"a step such as {phrases.number(entry.step)}", "", "step")
+                    self.conditions["step"] = f"{'<' if entry.step < 0 else '>'}={entry.step}"
                 for bound in (entry.start, entry.stop):
                     if isinstance(bound, int) and abs(bound) > far:
-                        self._note(f"a bound such as {phrases.number(bound)}", "")
+                        self._note(f"a bound such as {phrases.number(bound)}", "", "bound")
             elif isinstance(entry, int) and abs(entry) > far:
-                self._note(f"an integer such as {phrases.number(entry)}", "")
+                self._note(f"an integer such as {phrases.number(entry)}", "", "integer")
 
     def _roomier(self) -> None:
         """On longer axes indices need not repeat, and fewer wrong rules give the same answer."""
@@ -273,8 +287,8 @@ class Study:
         passing = [p.case.spelling or "" for p in probes if p.passed]
         failing = [p.case.spelling or "" for p in probes if p.symptom == self.minimal.symptom]
         if passing and failing:
-            self.conditions["spelling"] = tuple(failing)
-            self._note(f"the spelling {listed(failing, 'or')}", listed(passing, "or"))
+            need = f"the spelling {listed(failing, 'or')}"
+            self._choice("spelling", failing, need, listed(passing, "or"))
         for bracketed in made(in_brackets(case)):
             if any(probe.passed for probe in self.prober.run(bracketed)):
                 self.passes.append("the same indices between square brackets")
