@@ -96,13 +96,13 @@ def screen(faults):
         fired.update(fault for fault in waiting[call.op] if fault.fires(call))
 
     def fails(case, fault, recent):
-        kernel.planted, kernel.listener, kernel.recent = fault, None, dict(recent)
+        kernel.planted, kernel.listener, kernel.recent = [fault] * bool(fault), None, dict(recent)
         return any(trial.failed and not trial.deviation for trial in session.check(case))
 
     with Session(Settings(BACKEND, in_process=True)) as session, np.errstate(all="ignore"):
         for family, case in ((f.name, c) for f in families() for c in f.cases("standard")):
             before = dict(kernel.recent)
-            kernel.planted, kernel.listener = None, listen
+            kernel.planted, kernel.listener = (), listen
             fired.clear()
             for spelling in session.backend.spellings(case):
                 session.backend.observe(case, spelling)
@@ -114,7 +114,7 @@ def screen(faults):
                     if catches[fault.name] == ENOUGH_CATCHES:
                         waiting[fault.op].remove(fault)
             kernel.recent = after
-    kernel.planted = kernel.listener = None
+    kernel.planted, kernel.listener = (), None
     return first, catches
 
 
@@ -126,7 +126,7 @@ def hypothesis(faults, budget):
     first, waiting = {}, by_operation(faults)
 
     def outcome(call, fault, recent):
-        kernel.planted, kernel.recent = fault, dict(recent)
+        kernel.planted, kernel.recent = [fault] * bool(fault), dict(recent)
         own = replace(call, x=call.x.copy(), key=deepcopy(call.key))
         try:
             result = kernel.run(own)

@@ -1,14 +1,16 @@
-"""NumPy with one planted fault, which the variable INDEXSPEC_FAULT names.
+"""NumPy with the planted faults that the variable INDEXSPEC_FAULT names, between commas.
 
 PYTHONPATH=benchmarks INDEXSPEC_FAULT=NAME indexspec run --backend=module:detection_faults
 """
 
 import os
+import signal
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 
-from detection_faults import first, fourth, second, third
+from detection_faults import first, fourth, second, third, young
 from detection_faults.calls import Call, Kernel
 
 SETS = {
@@ -19,8 +21,17 @@ SETS = {
 }
 FAULTS = {fault.name: fault for faults in SETS.values() for fault in faults}
 
-_planted = os.environ.get("INDEXSPEC_FAULT")
-kernel = Kernel(FAULTS[_planted] if _planted else None)
+# Before a fault's name, this makes it crash where it would have gone wrong.
+CRASHING = "crashing-"
+
+
+def _named(name):
+    if name.startswith(CRASHING):
+        return replace(_named(name.removeprefix(CRASHING)), wrong=young.dying(signal.SIGSEGV))
+    return FAULTS.get(name) or {fault.name: fault for fault in young.FAULTS}[name]
+
+
+kernel = Kernel([_named(name) for name in os.environ.get("INDEXSPEC_FAULT", "").split(",") if name])
 
 
 def _plain(operand):

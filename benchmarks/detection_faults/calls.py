@@ -141,9 +141,9 @@ class Fault:
 
 
 class Kernel:
-    """Runs calls, wrongly where the planted fault fires."""
+    """Runs calls, wrongly where a planted fault fires. Of several, the first prevails."""
 
-    def __init__(self, planted=None):
+    def __init__(self, planted=()):
         self.planted = planted
         self.recent = {}
         self.listener = None
@@ -156,11 +156,12 @@ class Kernel:
                 del self.recent[next(iter(self.recent))]
         if self.listener:
             self.listener(call)
-        if self.planted and self.planted.fires(call) and _is_valid(call, self.planted):
-            # A slip in the planted computation must not count as a catch; `raising` is apart.
-            with suppress(IndexError, ValueError, TypeError, OverflowError), catch_warnings():
-                simplefilter("ignore")
-                return self.planted.wrong(call)
+        for fault in self.planted:
+            if fault.fires(call) and _is_valid(call, fault):
+                # A slip in the planted computation must not count as a catch; `raising` is apart.
+                with suppress(IndexError, ValueError, TypeError, OverflowError), catch_warnings():
+                    simplefilter("ignore")
+                    return fault.wrong(call)
         return call.right()
 
 
