@@ -30,7 +30,7 @@ class Backend(ABC):
     # A fresh worker takes over after this many cases, or once it holds this much memory.
     recycle_cases: int | None = None
     recycle_bytes = 3 * 2**30
-    # Whether a stray index ruins the process, as on CUDA. Few such cases are then run.
+    # Whether a stray index ruins the process, as on CUDA. Cases like those that did are set aside.
     fragile = False
     # Seconds that one case may take, unless the user says otherwise.
     timeout = 20.0

@@ -96,3 +96,22 @@ def test_a_device_that_was_ruined_silently_is_not_held_against_the_next_case(tmp
     )
     run = gate(tmp_path, "--backend=numpy", *cases(*FINE), PYTHONPATH=str(tmp_path))
     assert run.report["totals"]["verdicts"] == {"pass": 2}
+
+
+def test_only_the_kinds_of_invalid_case_that_ruin_a_fragile_device_are_set_aside(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "from indexspec.adapters.numpy_like import NumpyAdapter as A\n"
+        "A.fragile = True\n"
+        "perform = A.perform\n"
+        "def on_device(self, spelling, call):\n"
+        "    self.in_kernel = hasattr(call.key, 'dtype')\n"
+        "    return perform(self, spelling, call)\n"
+        "A.perform = on_device\n"
+        "A.poisoned = lambda self: self.in_kernel\n"
+    )
+    ruinous = ["x[[{}]]", "x[[{}]] = 1", "x[array({})] = 1"]
+    harmless = ["x[{}] = 1", "x[[-{} + 4]]"]
+    texts = [f"x = count((3,)); {e.format(i)}" for e in ruinous + harmless for i in range(3, 7)]
+    run = gate(tmp_path, "--backend=numpy", *cases(*texts), PYTHONPATH=str(tmp_path))
+    assert run.report["totals"]["verdicts"] == {"pass": 2 * len(ruinous) + 4 * len(harmless)}
+    assert run.report["unchecked"] == {"set aside: each stray index costs this device a process": 6}

@@ -10,7 +10,7 @@ from indexspec.gate.quarantine import Quarantine
 from indexspec.gate.session import Session
 from indexspec.gate.trial import Trial
 from indexspec.gate.worker import Job
-from indexspec.model.case import Case, case_id
+from indexspec.model.case import Array, Case, case_id
 from indexspec.model.outcome import Permitted
 from indexspec.report.schema import SET_ASIDE
 from indexspec.report.tally import Tally
@@ -18,8 +18,8 @@ from indexspec.report.tally import Tally
 _HISTORY = 64
 # Of one group in one family, so many new failures are kept for the diagnosis to sort by cause.
 _KEPT_FAILURES = 256
-_FRAGILE_CASES = 2
-_POISONOUS = ("bounds.read", "bounds.write", "bounds.take", "one-hot.range", "masked.too-few")
+# How many processes a family may spend on one kind of invalid case; see `_hazard`.
+_FRAGILE_PROCESSES = 2
 
 
 class Runner:
@@ -33,6 +33,7 @@ class Runner:
         self.session = session
         self._clauses = clauses
         self._quarantine = Quarantine(session)
+        self._ruined: Counter[tuple[str, str, bool]] = Counter()
         self._recent: deque[Case] = deque(maxlen=_HISTORY)
         # For each group's example, the cases that ran just before it; see `Example.before`.
         self.history: dict[str, list[Case]] = {}
@@ -40,6 +41,7 @@ class Runner:
     def run(self, family: str, cases: Iterable[Case], tally: Tally) -> None:
         """Add to `tally` as it goes, so that an interrupted run keeps what it saw."""
         passes: Counter[tuple[tuple[str, ...], tuple[str, ...]]] = Counter()
+        self._ruined.clear()
         jobs = self._jobs(cases, tally)
         try:
             for job in self.session.worker.run(jobs, lambda job: self._admit(job, tally)):
@@ -47,6 +49,8 @@ class Runner:
                 self._count(family, job, trials, tally, passes)
                 self._recent.append(job.case)
                 self._quarantine.hear(job, trials)
+                if self.session.backend.fragile and job.answer.refusal is not None:
+                    self._ruined[_hazard(job)] += sum(runs[-1].poisoned for runs in job.seen)
         finally:
             off_host = self.session.description.device != "cpu"
             for (applied, checked), count in passes.items():
@@ -56,7 +60,6 @@ class Runner:
                     tally.count(clause, "pass", count)
 
     def _jobs(self, cases: Iterable[Case], tally: Tally) -> Iterator[Job]:
-        poisonous = 0
         for case in cases:
             lacking = self.session.lacking_dtype(case)
             if lacking and self._clauses is None:
@@ -66,10 +69,6 @@ class Runner:
             if self._clauses is not None and self._clauses.isdisjoint(_relevant(case, answer)):
                 continue
             reason = lacking or self.session.reason_in_answer(case, answer)
-            if not reason and self.session.backend.fragile and refusal_clause(answer) in _POISONOUS:
-                poisonous += 1
-                if poisonous > _FRAGILE_CASES:
-                    reason = f"{SET_ASIDE}each stray index costs this device a process"
             job = Job(case, answer, max([case.elements, *[r.size for r in answer.results]]))
             if reason:
                 tally.leave_unchecked(reason)
@@ -77,7 +76,10 @@ class Runner:
                 yield job
 
     def _admit(self, job: Job, tally: Tally) -> bool:
-        if reason := self._quarantine.reason(job):
+        reason = self._quarantine.reason(job)
+        if self._ruined and self._ruined[_hazard(job)] >= _FRAGILE_PROCESSES:
+            reason = f"{SET_ASIDE}each stray index costs this device a process"
+        if reason:
             tally.leave_unchecked(reason)
         return reason is None
 
@@ -131,6 +133,12 @@ class Runner:
                 self.history.pop(earlier.example.id if earlier else "", None)
                 self.history[name] = list(self._recent)
         tally.add_group(trial.group(example))
+
+
+def _hazard(job: Job) -> tuple[str, str, bool]:
+    """Invalid cases that are alike in these are checked in one place: the host, or a kernel."""
+    has_array = any(isinstance(entry, Array) for entry in job.case.key)
+    return refusal_clause(job.answer), job.case.op, has_array
 
 
 def _unspelled(case: Case) -> str:
