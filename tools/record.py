@@ -42,10 +42,12 @@ def with_readable_example(session: Session, finding: Finding) -> Finding:
     return finding
 
 
-def run_gate(name: str, tier: str) -> Report:
+def run_gate(name: str, tier: str, processes: int) -> Report:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "report.json")
         options = [f"--backend={name}", f"--spec-tier={tier}", f"--spec-report={path}"]
+        if processes > 1:
+            options += [f"--numprocesses={processes}", "--dist=worksteal"]
         ran = subprocess.run(
             [sys.executable, "-m", "indexspec", "run", *options],
             capture_output=True,
@@ -60,13 +62,13 @@ def run_gate(name: str, tier: str) -> Report:
     raise HarnessError("\n".join(["the gate did not finish:", *last_lines]))
 
 
-def record(name: str, tier: str, folder: Path) -> Report:
+def record(name: str, tier: str, folder: Path, processes: int) -> Report:
     """An earlier report stays in place unless this run is complete."""
     path = folder / f"{''.join(c if c.isalnum() else '-' for c in name)[:80]}.json"
     files.check_writable(path)
     # Opening the backend first tells one that cannot run here from a run that broke.
     Session(Settings(name)).close()
-    report = run_gate(name, tier)
+    report = run_gate(name, tier, processes)
     with Session(Settings(name)) as session:
         findings = tuple(with_readable_example(session, found) for found in report.findings)
     report = replace(report, findings=findings)
@@ -79,11 +81,15 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("names", metavar="NAME", nargs="*", help="default: all that run here")
     parser.add_argument("--tier", choices=TIERS, default="standard")
     parser.add_argument("--out", type=Path, default=REPORTS, metavar="DIR")
+    parser.add_argument(
+        "-n", type=int, default=1, dest="processes", metavar="N", help="split each run N ways"
+    )
     options = parser.parse_args(arguments)
     recorded, failed = 0, 0
     for name in options.names or registry.names():
         try:
-            report = record(registry.resolve(name).name, options.tier, options.out)
+            backend = registry.resolve(name).name
+            report = record(backend, options.tier, options.out, options.processes)
         except Unavailable as error:
             failed += bool(options.names)
             outcome = f"unavailable: {plain(str(error))}"

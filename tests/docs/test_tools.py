@@ -1,3 +1,4 @@
+import pytest
 import site_reports
 from gate_runs import SUPPORT
 from msgspec.structs import replace
@@ -21,8 +22,9 @@ example = "x = zeros((1, 2), bool); x[:, 0] = True"
 """
 
 
-def test_a_recorded_run_fills_a_column(tmp_path):
-    assert record.main(["numpy", "--tier=quick", f"--out={tmp_path}"]) == 0
+@pytest.mark.parametrize("processes", ["1", "2"])
+def test_a_recorded_run_fills_a_column(tmp_path, processes):
+    assert record.main(["numpy", "--tier=quick", f"--out={tmp_path}", "-n", processes]) == 0
     column = read_columns(tmp_path)[0]
     assert (column.name, column.report.selection.tier) == ("numpy", "quick")
 
