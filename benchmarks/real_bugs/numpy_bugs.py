@@ -1,9 +1,8 @@
 """Reported indexing bugs of NumPy."""
 
-from real_bugs.bug import Release
-
 from indexspec.model.case import Alias, Array, Case
 from indexspec.model.properties import entry_kind
+from real_bugs.bug import Release
 
 NUMPY = Release("numpy-2.0.0", ("numpy==2.0.0",))
 GITHUB = "https://github.com/numpy/numpy"
