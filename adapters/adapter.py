@@ -50,6 +50,10 @@ class Adapter(Backend):
     def upload(self, values: Values, array: Array) -> Any:
         """The framework's array for `values`, a contiguous NumPy array that it may keep."""
 
+    def upload_operand(self, values: Values, array: Array, role: str, case: Case) -> Any:
+        """Override this where an upload depends on `own_level`, or on "x", "index" or "value"."""
+        return self.upload(values, array)
+
     @abstractmethod
     def to_host(self, native: Any) -> Any:
         """The whole of an array as something that `np.asarray` takes. Never index it."""
@@ -136,7 +140,7 @@ class Adapter(Backend):
     def _observe(self, case: Case, spelling: Spelling) -> Observed:
         operands = [(role, array, *laid_out(array)) for role, array in case.arrays()]
         try:
-            built = [self._build(*operand) for operand in operands]
+            built = [self._build(case, *operand) for operand in operands]
             lost = self._lost_in_transfer(built)
         except Unsupported:
             raise
@@ -179,7 +183,7 @@ class Adapter(Backend):
 
     def _host_reads(self, case: Case, spelling: Spelling) -> int:
         call = self._call(
-            case, lambda role, array: self._build(role, array, *laid_out(array)).native
+            case, lambda role, array: self._build(case, role, array, *laid_out(array)).native
         )
         return self.count_host_reads(lambda: self.perform(spelling, call))
 
@@ -198,14 +202,14 @@ class Adapter(Backend):
         entries = tuple([operand("index", entry) for entry in case.key])
         return Call(self.lib, case, x, entries, operand("value", case.value))
 
-    def _build(self, role: str, array: Array, values: Values, before: Values) -> Built:
+    def _build(self, case: Case, role: str, array: Array, values: Values, before: Values) -> Built:
         if array.place == "python":
             return Built(role, array, values, before, None, to_python(values))
         buffer = before.copy()
         if array.place == "numpy":
             native = _numpy_view(buffer, array, np)
         else:
-            native = buffer = self.upload(buffer, array)
+            native = buffer = self.upload_operand(buffer, array, role, case)
             if array.layout != "contiguous":
                 native = self.view(buffer, view_of(array.shape, array.layout))
         return Built(role, array, values, before, buffer, native)
@@ -250,7 +254,7 @@ class Adapter(Backend):
             elif array.place == "numpy":
                 native = _numpy_view(host, array, numpy)
             else:
-                native = twin.upload(host, array)
+                native = twin.upload_operand(host, array, role, case)
                 view = view_of(array.shape, array.layout)
                 if view.key is not None and role == "x" and case.writes:
                     lines.append(f"base = {native}")

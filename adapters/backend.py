@@ -7,6 +7,7 @@ from pathlib import Path
 from indexspec.model.case import Case, Tier
 from indexspec.model.dtypes import Values
 from indexspec.model.outcome import Description, Observed
+from indexspec.model.own_dimensions import level_of
 
 
 class Backend(ABC):
@@ -34,9 +35,15 @@ class Backend(ABC):
     fragile = False
     # Seconds that one case may take, unless the user says otherwise.
     timeout = 20.0
+    # What this backend alone can vary, such as chunk sizes: the levels of each, the default first.
+    own_dimensions: Mapping[str, Sequence[str]] = {}
 
     def __init__(self, name: str) -> None:
         self.name = name
+
+    def own_level(self, case: Case, dimension: str) -> str:
+        """The level of one of `own_dimensions` at which the case is to run."""
+        return level_of(case, dimension, self.own_dimensions)
 
     def pending_set_up(self) -> str | None:
         """What a first use would download or build, so that listing backends does neither."""

@@ -3,7 +3,7 @@
 import argparse
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from dataclasses import replace as replace_fields
 
@@ -12,12 +12,14 @@ from msgspec.structs import replace
 from indexspec.adapters import registry
 from indexspec.cli import expression, issue
 from indexspec.gate.diagnosis import diagnose
+from indexspec.gate.diagnosis.phrases import levels
 from indexspec.gate.session import Session, Settings
 from indexspec.gate.trial import Trial
 from indexspec.model import notation
 from indexspec.model.case import Array, Case, Entry, case_id
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.outcome import VERDICTS, Permitted
+from indexspec.model.own_dimensions import Dimensions, at_every_level, canonical, level_of
 from indexspec.reference.cases import permitted
 from indexspec.reference.trace import CHOICES
 from indexspec.report import citation
@@ -38,12 +40,16 @@ class Outcome:
     available: bool = True
     report: Report | None = None
     as_list: "Outcome | None" = None  # with Python lists for the indices that were written as lists
+    dimensions: Dimensions = field(default_factory=dict)  # the backend's own
 
     @property
     def verdict(self) -> str:
         if not self.available:
             return "unavailable"
         return self.trials[0].judgement.verdict if self.trials else "unsupported"
+
+    def levels(self, trial: Trial) -> dict[str, str]:
+        return {name: level_of(trial.case, name, self.dimensions) for name in self.dimensions}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -70,7 +76,12 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("--json goes with neither --issue nor --out")
     if arguments.timeout is not None and not 0 < arguments.timeout < 1e6:
         raise InputError("--timeout takes a positive number of seconds")
-    names = dict.fromkeys(registry.resolve(name).name for name in arguments.backend)
+    names = {b.name: b.own_dimensions for b in map(registry.resolve, arguments.backend)}
+    for name, level in case.levels:
+        # A level is for those of the backends that have its dimension.
+        having = [own for own in names.values() if name in own]
+        for dimensions in having or [max(names.values(), key=len)]:
+            canonical(name, level, dimensions)
     answer = permitted(case)
     known, timeout = not arguments.no_known, arguments.timeout
     settings = [Settings(name, arguments.profile, (), known, timeout) for name in names]
@@ -137,12 +148,14 @@ def _with_lists(case: Case) -> Case:
 
 def _checked(case: Case, session: Session) -> Outcome:
     answer, declared = session.permitted(case), session.profile.choices
+    own = replace(case, levels=tuple(p for p in case.levels if p[0] in session.dimensions))
     trials = sorted(
-        session.check(case),
+        (t for each in at_every_level([own], session.dimensions) for t in session.check(each)),
         key=lambda t: (not t.failed or bool(t.deviation), VERDICTS.index(t.judgement.verdict)),
     )
     ran = [trial for trial in trials if trial.judgement.verdict != "unsupported"]
     outcome = Outcome(session.settings.backend, session.description.version, ran)
+    outcome.dimensions = session.dimensions
     outcome.choices = {
         c: declared[c]
         for c in answer.clauses
@@ -157,7 +170,11 @@ def _checked(case: Case, session: Session) -> Outcome:
 def _diagnosed(trials: list[Trial], session: Session) -> Report:
     tally = Tally(cases=1)
     for trial in (trial for trial in trials if trial.failed):
-        tally.add_group(trial.group(trial.example(case_id("given", trial.case))))
+        example = trial.example(case_id("given", replace(trial.case, levels=())))
+        tally.add_group(trial.group(example))
+        if not trial.deviation:  # at another level it may have another cause
+            kept = tally.failures.setdefault(trial.group_key, [])
+            kept.append(replace(example, clauses=trial.answer.clauses))
     diagnose(tally, session, None, {})
     return replace(tally.fill(session.blank_report(Selection(None)), 0), complete=True)
 
@@ -193,7 +210,7 @@ def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
         trial = trials[0]
         yield "DEVIATES" if trial.failed else "conforms", got
         if len(alike) > 1:
-            yield "", f"spelled {listed([t.observed.spelling for t in trials], 'and')}"
+            yield from (("", text) for text in _circumstances(outcome, trials))
         if trial.failed:
             yield "", f"{clause_id}: {MEANINGS[verdict]}"
             if outcome.choices or trial.judgement.expected:
@@ -202,6 +219,23 @@ def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
             yield "", f"known: {trial.deviation.summary} {trial.deviation.upstream or ''}"
     for clause_id, choice in outcome.choices.items():
         yield "", f"declared choice: {clause_id} = {choice}"
+
+
+def _circumstances(outcome: Outcome, trials: Sequence[Trial]) -> Iterator[str]:
+    """The spellings and levels that set these trials apart from the outcome's others."""
+
+    def spellings(own: Sequence[Trial]) -> list[str]:
+        return list(dict.fromkeys(trial.observed.spelling for trial in own))
+
+    if len(spellings(trials)) < len(spellings(outcome.trials)):
+        yield f"spelled {listed(spellings(trials), 'and')}"
+    for name in outcome.dimensions:
+        own, every = (
+            list(dict.fromkeys(outcome.levels(trial)[name] for trial in some))
+            for some in (trials, outcome.trials)
+        )
+        if len(own) < len(every):
+            yield f"with {levels(name, own)}"
 
 
 def _list_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
@@ -233,11 +267,24 @@ def _as_json(case: Case, answer: Permitted, outcomes: list[Outcome]) -> dict[str
             "as_list": _trial_json(other.trials[0])
             if (other := outcome.as_list) and other.trials
             else None,
-            "spellings": {t.observed.spelling: _trial_json(t) for t in outcome.trials},
+            "spellings": _spellings_json(outcome.trials),
+            "levels": [
+                {"at": outcome.levels(t), "spelling": t.observed.spelling, **_trial_json(t)}
+                for t in outcome.trials
+                if outcome.dimensions
+            ],
         }
         for outcome in outcomes
     }
     return {"case": notation.text(case), "spec": specified, "backends": backends}
+
+
+def _spellings_json(trials: Sequence[Trial]) -> dict[str, object]:
+    """The worst trial of each, whatever its level."""
+    worst: dict[str, Trial] = {}
+    for trial in trials:
+        worst.setdefault(trial.observed.spelling, trial)
+    return {spelling: _trial_json(trial) for spelling, trial in worst.items()}
 
 
 def _trial_json(trial: Trial | None) -> dict[str, object]:

@@ -14,7 +14,15 @@ from indexspec.model.case import Case, Record
 from indexspec.model.clauses import clause, clauses
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.outcome import Permitted
-from indexspec.model.properties import Test, Wanted, condition
+from indexspec.model.own_dimensions import Dimensions, canonical
+from indexspec.model.properties import (
+    LEVEL_PREFIX,
+    Test,
+    Wanted,
+    condition,
+    property_name,
+    wanted_words,
+)
 from indexspec.reference.trace import CHOICES, DEPARTURES
 from indexspec.report.schema import Environment
 
@@ -87,7 +95,28 @@ def _tests(conditions: Conditions) -> list[Test]:
     return [condition(table, clauses()) for table in tables]
 
 
-def load(given: Iterable[str | Path], backend: str, environment: Environment) -> list[Deviation]:
+def _with_own_levels(conditions: Conditions, dimensions: Dimensions) -> Conditions:
+    """Check the levels that are named, and call the first of a dimension what cases call it."""
+    if not isinstance(conditions, dict):
+        return tuple(_table_with_own_levels(table, dimensions) for table in conditions)
+    return _table_with_own_levels(conditions, dimensions)
+
+
+def _table_with_own_levels(table: dict[str, Wanted], dimensions: Dimensions) -> dict[str, Wanted]:
+    checked = dict(table)
+    for given, wanted in table.items():
+        if (name := property_name(given)).startswith(LEVEL_PREFIX):
+            name = name.removeprefix(LEVEL_PREFIX)
+            checked[given] = tuple(canonical(name, w, dimensions) for w in wanted_words(wanted))
+    return checked
+
+
+def load(
+    given: Iterable[str | Path],
+    backend: str,
+    environment: Environment,
+    dimensions: Dimensions | None = None,
+) -> list[Deviation]:
     """The entries that hold here. Those that do not are checked for mistakes all the same."""
     deviations: dict[str, Deviation] = {}
     for path in dict.fromkeys(locate(name, "known").resolve() for name in given):
@@ -96,6 +125,12 @@ def load(given: Iterable[str | Path], backend: str, environment: Environment) ->
                 deviation = compile_entry(entry)
                 if not entry.holds(backend, environment):
                     continue
+                if dimensions is not None:
+                    deviation = Deviation(
+                        deviation.entry,
+                        _tests(_with_own_levels(entry.when, dimensions)),
+                        _tests(_with_own_levels(entry.unless, dimensions)),
+                    )
                 if deviations.setdefault(deviation.entry.id, deviation) is not deviation:
                     raise InputError("another deviation in force has this id")
     return list(deviations.values())

@@ -77,7 +77,9 @@ class Gate:
             config.add_cleanup(self.session.close)
             wanted = self.options.selection
             forms = self.session.backend.forms.get(wanted.tier) if wanted.tier else None
-            self.parts = selection.parts(wanted, forms, self.options.fuzz_seconds, self._cases)
+            self.parts = selection.parts(
+                wanted, forms, self.options.fuzz_seconds, self.session.dimensions, self._cases
+            )
         except (InputError, Unavailable) as error:
             raise pytest.UsageError(str(error)) from None
         except HarnessError as error:

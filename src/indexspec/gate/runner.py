@@ -105,7 +105,7 @@ class Runner:
                 if judgement.advisory:
                     tally.count(judgement.advisory, "advisory")
             else:
-                self._fail(case_id(family, job.case), trial, tally)
+                self._fail(case_id(family, replace(job.case, levels=())), trial, tally)
         if ran:
             tally.cases += 1
         elif trials:

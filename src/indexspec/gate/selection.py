@@ -14,6 +14,7 @@ from indexspec.model import files, notation
 from indexspec.model.case import TIERS, Case, Record, Tier, case_id, digest, form
 from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError, unknown
+from indexspec.model.own_dimensions import Dimensions, at_drawn_levels, at_every_level
 from indexspec.report.schema import Selection
 
 Source = Callable[[corpus.Family, Tier], Iterable[Case]]
@@ -48,17 +49,34 @@ def parts(
     selection: Selection,
     forms: int | None,
     fuzz_seconds: float | None,
+    dimensions: Dimensions,
     source: Source = corpus.Family.cases,
 ) -> list[Part]:
     if fuzz_seconds is not None:
         assert selection.seed is not None
-        return [Part("fuzz", partial(_searched, selection.seed, fuzz_seconds))]
+        return [Part("fuzz", partial(_searched, selection.seed, fuzz_seconds, dimensions))]
     if selection.tier is None:
-        return _given(selection.cases)
+        return _given(selection.cases, dimensions)
     return [
-        Part(family.name, partial(_of_family, family, source, selection, forms))
+        Part(family.name, partial(_crossed, family, source, selection, forms, dimensions))
         for family in corpus.families()
     ]
+
+
+def _crossed(
+    family: corpus.Family,
+    source: Source,
+    selection: Selection,
+    forms: int | None,
+    dimensions: Dimensions,
+) -> Iterable[Case]:
+    """Levels come after the subset and the shard, so that they change neither."""
+    cases = _of_family(family, source, selection, forms)
+    if not dimensions:
+        return cases
+    if family.whole:
+        return at_every_level(list(cases), dimensions)
+    return (at_drawn_levels(case, dimensions) for case in cases)
 
 
 def _of_family(
@@ -76,22 +94,23 @@ def _of_family(
     return (case for case in cases if int(form(case), 16) % shard[1] == shard[0] - 1)
 
 
-def _searched(seed: int, seconds: float) -> Iterator[Case]:
+def _searched(seed: int, seconds: float, dimensions: Dimensions) -> Iterator[Case]:
     deadline = time.monotonic() + seconds
     seen: set[str] = set()
     for case in fuzz.cases(seed):
         if (own := digest(case)) not in seen:
             seen.add(own)
-            yield case
+            yield at_drawn_levels(case, dimensions)
         if time.monotonic() > deadline:
             return
 
 
-def _given(given: Sequence[str]) -> list[Part]:
+def _given(given: Sequence[str], dimensions: Dimensions) -> list[Part]:
     """Cases run in the order given, so that one can depend on those before it."""
     found = [pair for text in given for pair in _resolve(text.strip())]
     families = {family for family, _ in found}
-    return [Part(families.pop() if len(families) == 1 else "given", lambda: [c for _, c in found])]
+    cases = list(at_every_level([case for _, case in found], dimensions))
+    return [Part(families.pop() if len(families) == 1 else "given", lambda: cases)]
 
 
 def names_a_file(given: str) -> bool:

@@ -9,7 +9,7 @@ from indexspec.adapters import Backend, registry
 from indexspec.gate import environment, known, profile
 from indexspec.gate.trial import Trial, conduct
 from indexspec.gate.worker import Job, Worker
-from indexspec.model import files
+from indexspec.model import files, own_dimensions
 from indexspec.model.case import Case
 from indexspec.model.dtypes import DTYPES
 from indexspec.model.outcome import VERDICTS, Observed, Permitted
@@ -41,6 +41,8 @@ class Session:
     def __init__(self, settings: Settings, backend: Backend | None = None) -> None:
         self.settings = settings
         self.backend = backend = backend or registry.resolve(settings.backend)
+        self.dimensions = backend.own_dimensions
+        own_dimensions.check_declared(self.dimensions)
         self.worker = Worker(backend, settings.timeout or backend.timeout, settings.in_process)
         self.description = self.worker.start()
         try:
@@ -52,7 +54,7 @@ class Session:
             own_known = [named["known"]] if "known" in named else backend.known
             self.profile = profile.load(settings.profile or own_profile, *where)
             shipped = own_known if settings.shipped_known else ()
-            self.known = known.load([*shipped, *settings.known], *where)
+            self.known = known.load([*shipped, *settings.known], *where, self.dimensions)
         except BaseException:
             self.close()
             raise
@@ -108,6 +110,7 @@ class Session:
 
     def check(self, case: Case) -> list[Trial]:
         """Run one case under each of its spellings. None run if `reason_not_to_run` has one."""
+        case = own_dimensions.at_levels(case, {}, self.dimensions)
         answer = self.permitted(case)
         if self.reason_not_to_run(case, answer):
             return []

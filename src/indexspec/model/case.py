@@ -67,6 +67,14 @@ Mode = Literal["clamp", "fill", "drop", "wrap", "clip"]
 Tier = Literal["quick", "standard", "full"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 
+# A dimension of a backend's own, with a level of it; see `model.own_dimensions`.
+DIMENSION_NAME = r"[a-z][a-z0-9_]{0,39}"
+LEVEL_NAME = r"[a-z0-9][a-z0-9._-]{0,39}"
+Level = tuple[
+    Annotated[str, msgspec.Meta(pattern=rf"^{DIMENSION_NAME}$")],
+    Annotated[str, msgspec.Meta(pattern=rf"^{LEVEL_NAME}$")],
+]
+
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     """Immutable data that serialises, and refuses keys that it does not know."""
@@ -172,6 +180,7 @@ class Case(Record, frozen=True):
     runs: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 1
     spelling: str | None = None  # only this one of the backend's spellings
     name: str | None = None  # stands in for the derived part of the id
+    levels: tuple[Level, ...] = ()  # sorted; a dimension that is absent is at its default
 
     @property
     def writes(self) -> bool:

@@ -26,6 +26,7 @@ from indexspec.model.contents import contents
 from indexspec.model.dtypes import DTYPES, KINDS, subnormal
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.outcome import Permitted
+from indexspec.model.own_dimensions import DEFAULT
 
 Value: TypeAlias = str | int
 # As written in a file: a value, a comparison such as ">=2", or a list of which any one will do.
@@ -173,6 +174,32 @@ PROPERTIES: dict[str, Property] = {
     "any_clause": Property(lambda _, answer: answer.clauses),
 }
 
+# Each dimension of a backend's own is a property too, as in level_chunks.
+LEVEL_PREFIX = "level_"
+
+
+def _property(name: str) -> Property:
+    if name in PROPERTIES:
+        return PROPERTIES[name]
+    if not name.startswith(LEVEL_PREFIX):
+        raise InputError(unknown("property", name, [*PROPERTIES, "clauses"]))
+    dimension = name.removeprefix(LEVEL_PREFIX)
+    return Property(lambda case, _: [dict(case.levels).get(dimension, DEFAULT)])
+
+
+def level_traits(case: Case) -> list[tuple[str, str]]:
+    """Each (property, value) of the levels that are not the default."""
+    return [(LEVEL_PREFIX + name, level) for name, level in case.levels]
+
+
+def property_name(given: str) -> str:
+    return given.strip().lower().replace("-", "_")
+
+
+def wanted_words(wanted: Wanted) -> list[str]:
+    return [str(w).strip().lower() for w in (wanted if isinstance(wanted, tuple) else [wanted])]
+
+
 _COMPARISON = re.compile(r"(<=|>=|<|>|==|!=|)\s*(-?\d{1,30})")
 _OPERATORS: dict[str, Callable[[int, int], bool]] = {
     "<": operator.lt,
@@ -185,10 +212,7 @@ _OPERATORS: dict[str, Callable[[int, int], bool]] = {
 
 def condition(wanted: Mapping[str, Wanted], clause_ids: Collection[str]) -> Test:
     """A test that every named property has a wanted value, and that all `clauses` apply."""
-    tests = [
-        _test(name.strip().lower().replace("-", "_"), value, clause_ids)
-        for name, value in wanted.items()
-    ]
+    tests = [_test(property_name(name), value, clause_ids) for name, value in wanted.items()]
 
     def holds(case: Case, answer: Permitted) -> bool:
         for test in tests:  # noqa: SIM110 - a generator here costs a tenth of the gate's time
@@ -200,20 +224,19 @@ def condition(wanted: Mapping[str, Wanted], clause_ids: Collection[str]) -> Test
 
 
 def _test(name: str, wanted: Wanted, clause_ids: Collection[str]) -> Test:
-    if name != "clauses" and name not in PROPERTIES:
-        raise InputError(unknown("property", name, [*PROPERTIES, "clauses"]))
-    words = [str(w).strip().lower() for w in (wanted if isinstance(wanted, tuple) else [wanted])]
+    tested = _property("any_clause" if name == "clauses" else name)
+    words = wanted_words(wanted)
     if not words:
         raise InputError(f"{name} lists no value")
-    names = clause_ids if name in ("clauses", "any_clause") else PROPERTIES[name].names
+    names = clause_ids if name in ("clauses", "any_clause") else tested.names
     for word in words:
         if names is not None and word not in names:
             raise InputError(unknown("clause" if "clause" in name else name, word, names))
     allowed = frozenset(words)
     if name == "clauses":
         return lambda _, answer: allowed.issubset(answer.clauses)
-    values = PROPERTIES[name].values
-    if not PROPERTIES[name].numeric:
+    values = tested.values
+    if not tested.numeric:
         return lambda case, answer: not allowed.isdisjoint(values(case, answer))
     ranges = [_range(name, word) for word in words]
     return lambda case, answer: any(
@@ -234,4 +257,4 @@ def traits(case: Case, answer: Permitted) -> frozenset[tuple[str, Value]]:
     """Every (property, value) that a case has."""
     return frozenset(
         (name, value) for name, p in PROPERTIES.items() for value in p.values(case, answer)
-    )
+    ).union(level_traits(case))

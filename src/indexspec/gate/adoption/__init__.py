@@ -22,6 +22,7 @@ from indexspec.model import notation
 from indexspec.model.case import Case
 from indexspec.model.clauses import clauses
 from indexspec.model.outcome import Permitted
+from indexspec.model.own_dimensions import at_drawn_levels
 from indexspec.model.properties import Wanted, condition
 from indexspec.report.findings import predicts
 from indexspec.report.schema import Diagnosis, Finding, Report
@@ -42,7 +43,9 @@ def write_known(report: Report, session: Session, path: Path) -> str:
     entries: list[Entry] = []
     try:
         if earlier:
-            session.known += known.load([path], session.backend.name, session.environment)
+            session.known += known.load(
+                [path], session.backend.name, session.environment, session.dimensions
+            )
         for first in [True, *[False] * (_ROUNDS - 1)] if report.new_findings else ():
             evidence = _gather(report, session, with_erratic=first)
             found = list(_entries(evidence, report.new_findings, taken))
@@ -67,10 +70,11 @@ def _selected(report: Report, session: Session) -> Iterator[Iterable[Case]]:
     wanted = report.selection
     if wanted.seed is not None:
         searched = report.totals.cases + sum(report.unchecked.values())
-        yield islice(fuzz.cases(wanted.seed), 2 * searched)
+        drawn = islice(fuzz.cases(wanted.seed), 2 * searched)
+        yield (at_drawn_levels(case, session.dimensions) for case in drawn)
         return
     forms = session.backend.forms.get(wanted.tier) if wanted.tier else None
-    for part in selection.parts(wanted, forms, None):
+    for part in selection.parts(wanted, forms, None, session.dimensions):
         if not wanted.families or part.name in wanted.families:
             yield part.cases()
 

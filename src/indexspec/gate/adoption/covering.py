@@ -14,7 +14,7 @@ import numpy as np
 from indexspec.gate.adoption.evidence import Evidence, Failure
 from indexspec.model.dtypes import Values
 from indexspec.model.outcome import Permitted
-from indexspec.model.properties import PROPERTIES, Wanted
+from indexspec.model.properties import PROPERTIES, Wanted, level_traits
 from indexspec.report.schema import Diagnosis
 
 # One property with what is wanted of it. "clauses" has one clause to an atom.
@@ -40,6 +40,7 @@ def _atoms(diagnosis: Diagnosis) -> list[Atom]:
 
 def _own_atoms(failure: Failure) -> Iterator[Atom]:
     yield from (("clauses", clause) for clause in failure.clauses)
+    yield from level_traits(failure.case)
     for name in _NARROWING:
         for value in dict.fromkeys(
             PROPERTIES[name].values(failure.case, Permitted(failure.clauses))

@@ -19,7 +19,8 @@ from indexspec.gate.trial import Trial
 from indexspec.model.case import Case
 from indexspec.model.dtypes import Values
 from indexspec.model.outcome import Permitted, Verdict
-from indexspec.model.properties import Value, Wanted, traits
+from indexspec.model.own_dimensions import DEFAULT
+from indexspec.model.properties import LEVEL_PREFIX, Value, Wanted, traits
 
 _BOUNDS = {">=": operator.ge, "<=": operator.le}
 
@@ -119,6 +120,9 @@ class Evidence:
         index: Mapping[Value, array[int]] = self._having[
             "any_clause" if name == "clauses" else name
         ]
+        if name.startswith(LEVEL_PREFIX) and DEFAULT in options:  # which no case spells out
+            others = tuple(level for level in index if level not in options)
+            return ~self.having(name, others)
         for value, numbers in index.items():
             if str(value) in options or (within and within(int(value), int(str(wanted)[2:]))):
                 chosen[np.frombuffer(numbers, np.uint32)] = True

@@ -29,7 +29,7 @@ def diagnose(
     by_group: dict[str, list[Failure]] = {}
     for key, group in tally.groups.items():
         if not (group.deviation or group.diagnosis):
-            others = [e for e in tally.failures.pop(key, ()) if e.id != group.example.id]
+            others = [e for e in tally.failures.pop(key, ()) if e.case != group.example.case]
             examples = [_classified(group.example, session), *others]
             by_group[key] = [Failure(key, group, example) for example in examples]
     prober = Prober(session, time.monotonic() + (seconds or _MOST_SECONDS))

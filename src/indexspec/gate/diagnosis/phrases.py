@@ -99,6 +99,10 @@ def places(names: Sequence[str]) -> str:
     return listed([_PLACES[name] for name in names], "or")
 
 
+def levels(dimension: str, names: Sequence[str]) -> str:
+    return f"{dimension} = " + listed([f'"{name}"' for name in names], "or")
+
+
 def dtypes(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
     """What is needed and what passes, each by the shorter of the two lists."""
     suffix = f" for {owner}" if owner else ""

@@ -29,7 +29,7 @@ def complexity(case: Case) -> tuple[float, ...]:
     options = (case.grad, case.mode, case.host_reads, case.tupled, case.combine != "replace")
     return (
         2 * (case.op not in BRACKETS) + case.writes,
-        sum(map(bool, options)),
+        sum(map(bool, options)) + len(case.levels),
         len(case.x.shape) or 1.5,
         sum(map(_entry_weight, case.key)) if case.key else 5,
         99 if isinstance(case.value, Alias) else len(case.value.shape) if case.value else 0,
@@ -92,6 +92,8 @@ def _magnitude(number: float) -> float:
 
 
 def _operation(case: Case) -> Iterator[Case]:
+    for level in case.levels:
+        yield replace(case, levels=tuple(own for own in case.levels if own != level))
     yield replace(case, host_reads=False)
     yield replace(case, grad=None)
     yield replace(case, tupled=False)

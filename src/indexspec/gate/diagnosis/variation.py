@@ -19,7 +19,8 @@ from indexspec.model import notation
 from indexspec.model.case import LAYOUTS, PLACES, Array, Case, Count, Layout, Place, Slice
 from indexspec.model.dtypes import DTYPES, KINDS, DType
 from indexspec.model.layout import view_of
-from indexspec.model.properties import Wanted
+from indexspec.model.own_dimensions import at_levels, canonical, level_of
+from indexspec.model.properties import LEVEL_PREFIX, Wanted
 from indexspec.report.wording import listed
 
 T = TypeVar("T", bound=str)
@@ -53,6 +54,8 @@ class Study:
         return tuple(c for c in self.minimal.clauses if all(c in p.clauses for p in self.failing))
 
     def run(self) -> None:
+        for name in self.prober.session.dimensions:
+            self._level(name)
         self._dtype()
         self._rank_and_axis()
         self._lengths()
@@ -105,6 +108,18 @@ class Study:
             outcomes = {name: self._fails(cases(name)) for name in others}
         failing = [name for name in names if name == own or outcomes.get(name)]
         return failing, [name for name in others if outcomes.get(name) is False]
+
+    def _level(self, name: str) -> None:
+        case, dimensions = self.case, self.prober.session.dimensions
+        failing, passing = self._sort(
+            level_of(case, name, dimensions),
+            dimensions[name],
+            lambda level: [at_levels(case, {name: level}, dimensions)],
+        )
+        if passing:
+            wanted = [canonical(name, level, dimensions) for level in failing]
+            told = (phrases.levels(name, own) for own in (failing, passing))
+            self._choice(LEVEL_PREFIX + name, wanted, *told)
 
     def _dtype(self) -> None:
         case, held = self.case, self.prober.session.description.dtypes

@@ -10,6 +10,7 @@ from indexspec.gate.reproducer.program import Unscriptable, program
 from indexspec.model import notation
 from indexspec.model.case import Case
 from indexspec.model.errors import InputError
+from indexspec.model.own_dimensions import at_levels
 from indexspec.reference.cases import permitted
 from indexspec.reference.trace import CHOICES
 from indexspec.report.issue_text import Script
@@ -28,6 +29,8 @@ def script(report: Report, finding: Finding) -> Script | None:
         backend = registry.resolve(report.backend)
     except InputError:  # another package's backend, which is not installed here
         return None
+    for case in (*example.before, example.case):
+        at_levels(case, {}, backend.own_dimensions)  # refuses a level that the adapter has dropped
     answer = permitted(example.case, choices)
     if not answer.results and answer.refusal is None:
         return None

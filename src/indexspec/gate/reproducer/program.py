@@ -156,9 +156,10 @@ def _sharing(listing: Listing, is_view: bool) -> list[str]:
     if view_of(x.shape, x.layout).broadcast is not None:  # x cannot be written
         return [f"shared = np.shares_memory({got}, {source})", verdict]
     other = Code(f"np.array({source} == 0, before.dtype)")
+    uploaded = listing.adapter.upload_operand(cast(Values, other), x, "x", listing.case)
     return [
         f"before = {listing.on_host('got', x.dtype, copied=True)}",
-        f"x[...] = {listing.adapter.upload(cast(Values, other), x)}",
+        f"x[...] = {uploaded}",
         f"shared = {got}.tobytes() != before.tobytes()",
         verdict,
     ]

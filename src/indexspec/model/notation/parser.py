@@ -1,13 +1,25 @@
 """Reading a case: assignments that name operands, then one operation on `x`."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from indexspec.model.case import Alias, Array, Case, Combine, Entry, Mode, Op, Slice
+from indexspec.model.case import (
+    DIMENSION_NAME,
+    LEVEL_NAME,
+    Alias,
+    Array,
+    Case,
+    Combine,
+    Entry,
+    Mode,
+    Op,
+    Slice,
+)
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS, same_bits
 from indexspec.model.errors import unknown
@@ -23,6 +35,7 @@ from indexspec.model.notation.syntax import (
     name_of,
     statements,
 )
+from indexspec.model.own_dimensions import RESERVED
 
 
 def parse(text: str, operands: Mapping[str, Array] | None = None) -> Case:
@@ -78,10 +91,18 @@ class _Reader:
                 self.settings["runs"] = integer(node)
             case ast.Assign([ast.Name("spelling")], ast.Constant(str(spelling))):
                 self.settings["spelling"] = spelling
+            case ast.Assign([ast.Name(name)], ast.Constant(str(level))) if name not in RESERVED:
+                self.level(name.lower(), level.strip().lower(), statement)
             case ast.Assign([ast.Name(name)], node):
                 self.names[name] = operand(node, self.names)
             case _:
                 raise Misread(statement, "only `name = array` may come before the operation")
+
+    def level(self, name: str, level: str, statement: ast.stmt) -> None:
+        if not (re.fullmatch(DIMENSION_NAME, name) and re.fullmatch(LEVEL_NAME, level)):
+            raise Misread(statement, 'expected an array, or a level as in chunks = "ones"')
+        levels = {**dict(self.settings.get("levels", ())), name: level}
+        self.settings["levels"] = tuple(sorted(levels.items()))
 
     def operation(self, statement: ast.stmt) -> Case:
         match statement:

@@ -18,6 +18,7 @@ def text(case: Case) -> str:
     writer = _Writer()
     operation = writer.operation(case)
     lines = [f"{name} = {array_text(a)}" for name, a in {"x": case.x, **writer.names}.items()]
+    lines += [f"{name} = {source(level)}" for name, level in case.levels]
     if case.runs > 1:
         lines.append(f"runs = {case.runs}")
     if case.spelling is not None:
