@@ -1,37 +1,20 @@
-"""Dask arrays, with each operand cut into uneven chunks."""
+"""Dask arrays, with each operand cut into chunks."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 from typing import Any
 
+from indexspec.adapters import dask_chunks
 from indexspec.adapters.numpy_like import ModuleAdapter
 from indexspec.adapters.numpy_spellings import TABLE
 from indexspec.adapters.spelling import BRACKETS, Spelling, index_of
-from indexspec.model.case import Array, Case, Shape
+from indexspec.model.case import Array, Case
 from indexspec.model.dtypes import Values
 from indexspec.model.layout import view_of
 
-# Each chunk is a task, and their number multiplies with every axis that is cut.
-_CUT_AXES = 3
 # `tile` makes tasks for each copy, so that thousands of copies take minutes.
 _TILES = 512
-
-
-def chunks(shape: Shape) -> tuple[tuple[int, ...], ...]:
-    """The longest axis in three unequal parts and the next longest in two, as far as they allow."""
-    by_length = sorted(range(len(shape)), key=lambda axis: -shape[axis])
-    cut = []
-    parts: tuple[int, ...]
-    for axis, n in enumerate(shape):
-        if axis == by_length[0]:
-            parts = (n // 3, 1, n - n // 3 - 1) if n > 1 else (n,)
-        else:
-            parts = (
-                (n - n // 3 - 1, n // 3 + 1) if n > 1 and axis in by_length[:_CUT_AXES] else (n,)
-            )
-        cut.append(tuple(part for part in parts if part) or (0,))
-    return tuple(cut)
 
 
 def _takes(case: Case) -> bool:
@@ -67,6 +50,7 @@ class DaskAdapter(ModuleAdapter):
     # Building and scheduling a graph costs milliseconds, for every operand that is read back.
     forms = {"quick": 8, "standard": 60, "full": 1500}  # noqa: RUF012
     timeout = 60.0
+    own_dimensions = {"chunks": tuple(dask_chunks.LEVELS)}  # noqa: RUF012
 
     def __init__(self, name: str) -> None:
         super().__init__(name, "dask.array")
@@ -76,9 +60,16 @@ class DaskAdapter(ModuleAdapter):
         return "cpu"
 
     def upload(self, values: Values, array: Array) -> Any:
+        return self._chunked(values, array, dask_chunks.uneven)
+
+    def upload_operand(self, values: Values, array: Array, role: str, case: Case) -> Any:
+        cuts = dask_chunks.LEVELS[self.own_level(case, "chunks")]
+        return self._chunked(values, array, cuts[role])
+
+    def _chunked(self, values: Values, array: Array, cut: dask_chunks.Cut) -> Any:
         if array.place == "host":
             return values
-        return self.lib.from_array(values, chunks=chunks(view_of(array.shape, array.layout).buffer))
+        return self.lib.from_array(values, chunks=cut(view_of(array.shape, array.layout).buffer))
 
     def to_host(self, native: Any) -> Any:
         return native.compute(scheduler="synchronous") if hasattr(native, "compute") else native

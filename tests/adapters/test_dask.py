@@ -1,7 +1,7 @@
 import pytest
 from adapter_checks import check_reproducers, passes
 
-from indexspec.adapters.dask_arrays import chunks
+from indexspec.adapters import dask_chunks
 from indexspec.gate.session import Session, Settings
 
 SPELLED = [
@@ -39,4 +39,4 @@ def test_reproducers_run(tmp_path):
     ],
 )
 def test_chunks_are_uneven_and_few(shape, expected):
-    assert chunks(shape) == expected
+    assert dask_chunks.uneven(shape) == expected
