@@ -1,8 +1,11 @@
+from math import prod
+
 import pytest
 from adapter_checks import check_reproducers, passes
 
-from indexspec.adapters import dask_chunks
+from indexspec.adapters import dask_chunks, registry
 from indexspec.gate.session import Session, Settings
+from indexspec.model.notation import parse
 
 SPELLED = [
     ('x = count((5, 4), layout="tangled"); x[::-1, [2, 0]]', "[]"),
@@ -10,6 +13,10 @@ SPELLED = [
     ("x = count((5,)); x[[True, False, True, True, False]]", "[]"),
     ("x = count((5, 2)); take(x, [4, 0], axis=0)", "take"),
     ("x = count((5, 2)); nonzero(x)", "argwhere"),
+    *(
+        (f'chunks = "{level}"; x = count((5, 3)); x[[4, 0, 2]] = count((3, 3), start=20)', "[]")
+        for level in dask_chunks.LEVELS
+    ),
 ]
 
 
@@ -40,3 +47,33 @@ def test_reproducers_run(tmp_path):
 )
 def test_chunks_are_uneven_and_few(shape, expected):
     assert dask_chunks.uneven(shape) == expected
+
+
+@pytest.mark.parametrize(
+    ("cut", "shape", "expected"),
+    [
+        (dask_chunks.whole, (5, 0), ((5,), (0,))),
+        (dask_chunks.ones, (2, 3), ((1, 1), (1, 1, 1))),
+        (dask_chunks.ones, (100, 6), ((1, 1, 1, 97), (1,) * 6)),
+        (dask_chunks.even, (5, 2), ((2, 2, 1), (2,))),
+        (dask_chunks.even, (600,), ((255, 255, 90),)),
+        (dask_chunks.even, (2**16 + 1,), ((2**16 - 1, 2),)),
+        (dask_chunks.empty, (1, 5), ((1,), (2, 0, 3))),
+    ],
+)
+def test_the_other_cuts(cut, shape, expected):
+    assert cut(shape) == expected
+
+
+@pytest.mark.parametrize("shape", [(), (0, 3), (2,) * 8, (7, 300, 9), (8160, 8160), (2**24 + 1,)])
+def test_every_cut_covers_the_array_in_few_chunks(shape):
+    for cut in {cut for cuts in dask_chunks.LEVELS.values() for cut in cuts.values()}:
+        assert tuple(map(sum, cut(shape))) == shape
+        assert prod(map(len, cut(shape))) <= 32
+
+
+def test_a_reproducer_prints_the_chunks_of_each_operand():
+    case = parse('chunks = "unlike"; x = count((5,)); x[[4, 0, 2]] = [7, 8, 9]')
+    lines = registry.resolve("dask").translate(case)
+    printed = [line.partition("chunks=")[2] for line in lines if "chunks=" in line]
+    assert printed == ["((2, 2, 1),))", "((3,),))", "((1, 1, 1),))"]

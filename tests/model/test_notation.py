@@ -67,6 +67,7 @@ cases = st.one_of(
         mode=st.sampled_from([None, "wrap"]),
         combine=st.sampled_from(["replace", "accumulate"]),
         runs=st.integers(1, 3),
+        levels=st.sampled_from([(), (("chunks", "ones"),), (("i", "2.0"), ("storage", "csr"))]),
         spelling=st.none() | st.text(max_size=6) | st.just("x[*]"),
     ),
 )
