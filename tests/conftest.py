@@ -45,6 +45,8 @@ def pytest_unconfigure(config):
         for name in report.longrepr[2].partition(LACKING)[2].split(" and ")
     )
     for name, (_, remedy) in PROGRAMS.items():
-        if files := [f"{n} in {file}" for (own, file), n in sorted(left_out.items()) if own == name]:
+        if files := [
+            f"{n} in {file}" for (own, file), n in sorted(left_out.items()) if own == name
+        ]:
             terminal.line(f"Tests left out for want of {name}: {', '.join(files)}", yellow=True)
             terminal.line(f"  To run them: {remedy}")

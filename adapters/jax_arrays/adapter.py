@@ -28,6 +28,7 @@ class JaxAdapter(Adapter):
     framework = lib_name = "jax"
     profile = "jax"
     known = ("jax",)
+    preloaded = ("jax",)
     table: Sequence[Spelling] = spellings.TABLE
     # Eager jax compiles too: each primitive, for each shape, and it keeps what it compiled.
     forms: Mapping[Tier, int] = {"quick": 4, "standard": 24, "full": 200}

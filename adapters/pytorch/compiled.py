@@ -19,6 +19,7 @@ _CAPTURES = ("capture_dynamic_output_shape_ops", "capture_scalar_outputs")
 
 class CompiledTorchAdapter(TorchAdapter):
     known = ("torch", "torch-compile")
+    preloaded = ("torch", "torch._inductor.compile_fx")
     table = TABLE
     timeout = 240.0
 

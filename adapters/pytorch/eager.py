@@ -29,6 +29,7 @@ class TorchAdapter(Adapter):
     framework = lib_name = "torch"
     profile = "torch"
     known: Sequence[str] = ("torch",)
+    preloaded: Sequence[str] = ("torch",)
     table: Sequence[Spelling] = (*TABLE, *settings.TABLE, *wider.TABLE)
 
     def __init__(self, name: str) -> None:

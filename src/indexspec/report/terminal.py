@@ -71,7 +71,10 @@ def summary(report: Report) -> Iterator[Line]:
         yield f"{counted(len(rest), 'more finding')}, in full with --spec-report:", "red"
         for finding in rest[:LISTED_FINDINGS]:
             case = plain(operation(finding.shown.case), 70)
-            yield f"  {finding.count:>7,}  {finding.clause}: {MEANINGS[finding.verdict]}: {case}", ""
+            yield (
+                f"  {finding.count:>7,}  {finding.clause}: {MEANINGS[finding.verdict]}: {case}",
+                "",
+            )
         if unlisted := rest[LISTED_FINDINGS:]:
             yield f"  {sum(f.count for f in unlisted):>7,}  in {len(unlisted):,} others", ""
         yield "", ""
