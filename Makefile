@@ -11,7 +11,7 @@ PLUGIN := $(if $(filter jax-cuda%,$(BACKEND)),jax-cuda)$(if $(filter jax-metal%,
 EVERYTHING := $(addprefix $(VENV)/has-,parallel dev docs $(FRAMEWORKS))
 export BACKEND
 
-.PHONY: gate test lint docs bench bench-watch agreement mutation stacks record
+.PHONY: gate test lint docs bench bench-watch recall agreement mutation stacks record
 .NOTPARALLEL:
 
 gate: $(VENV)/has-parallel $(VENV)/has-$(if $(PLUGIN),$(PLUGIN),$(EXTRA))
@@ -40,6 +40,10 @@ bench: $(VENV)/has-dev $(VENV)/has-torch
 	$(RUN) benchmarks/bridge_speed.py
 	$(RUN) benchmarks/detection.py --screen
 	$(RUN) benchmarks/diagnosis.py
+	$(RUN) benchmarks/crowds.py
+
+recall: $(VENV)/has-parallel
+	$(RUN) benchmarks/recall.py $(ARGS)
 
 bench-watch: $(VENV)/has-bench-watch
 	$(RUN) benchmarks/watch_overhead.py
