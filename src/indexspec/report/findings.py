@@ -14,6 +14,7 @@ from indexspec.model.properties import Test, Wanted, condition
 from indexspec.report.schema import Diagnosis, Finding, Group
 
 _STATES = ("complete", "unfinished", "unreproduced")
+_READABLE_ELEMENTS = 24
 
 
 @lru_cache(maxsize=1024)
@@ -43,11 +44,24 @@ def _clause(group: Group) -> str:
     return group.diagnosis.clause if group.diagnosis else group.clause
 
 
-def _same_factors(first: Diagnosis, second: Diagnosis) -> bool:
-    own, other = (d.factors or dict.fromkeys(d.needs, ()) for d in (first, second))
-    return own.keys() == other.keys() and all(
-        own[name] == other[name] or not set(own[name]).isdisjoint(other[name]) for name in own
-    )
+def _within(wide: Diagnosis, narrow: Diagnosis) -> bool:
+    """Whether `narrow` goes away without each factor of `wide`, and is otherwise like it."""
+    own, other = wide.factors, narrow.factors
+    if not own or not own.keys() <= other.keys():
+        return False
+    if any(values and set(values).isdisjoint(other[name]) for name, values in own.items()):
+        return False
+    same_factors = own.keys() == other.keys()
+    same_call = not set(wide.calls).isdisjoint(narrow.calls)
+    if same_factors and same_call:
+        return True
+    # These only let the fault show, or say how its call was written.
+    free = {"value", *["rank"] * same_factors}
+    if same_call and wide.minimal.case.op != narrow.minimal.case.op:
+        free |= {"op", "clauses"}
+    conditions = {name: wanted for name, wanted in wide.conditions.items() if name not in free}
+    loosened = replace(wide, conditions=conditions)
+    return not conditions or predicts(loosened, narrow.minimal.case, narrow.minimal.clauses)
 
 
 def _one_cause(leader: Group, group: Group) -> bool:
@@ -61,21 +75,26 @@ def _one_cause(leader: Group, group: Group) -> bool:
         return first is second and (leader.clause, leader.op) == (group.clause, group.op)
     if first.minimal.case == second.minimal.case or not (first.standalone or second.standalone):
         return True
-    if not (first.state == second.state == "complete" and _same_factors(first, second)):
+    if not first.state == second.state == "complete":
+        return False
+    if _within(first, second) or _within(second, first):
+        return True
+    if set(first.needs) != set(second.needs):
         return False
     shrink_alike = (first.root or first.minimal.id) == (second.root or second.minimal.id)
     return shrink_alike or explains(leader, group) or explains(group, leader)
 
 
 def _precedence(group: Group) -> tuple[object, ...]:
-    """A finding is told by its best understood group: silent, then broad, then small."""
+    """A finding is told by its best understood group: silent, short, broad, then small."""
     diagnosis = group.diagnosis
     state = _STATES.index(diagnosis.state) if diagnosis else len(_STATES)
     shown = group.shown
     applied = diagnosis.conditions.get("clauses", ()) if diagnosis else ()
-    needs = len(diagnosis.needs) + len(str(applied).split()) if diagnosis else 0
+    needs = (len(diagnosis.needs), len(str(applied).split())) if diagnosis else (0, 0)
     function = diagnosis is not None and shown.case.op not in ("getitem", "setitem")
-    return state, VERDICTS.index(group.verdict), function, needs, shown.order, group.key
+    large = shown.case.elements > _READABLE_ELEMENTS
+    return state, VERDICTS.index(group.verdict), large, function, needs, shown.order, group.key
 
 
 def consolidate(groups: Iterable[Group]) -> tuple[Finding, ...]:

@@ -50,8 +50,9 @@ class Diagnosis(Record, frozen=True):
     resembles: str | None = None  # another rule that gives just this answer, in words
     rule: str | None = None  # that rule's name, if a known deviation can follow it
     rate: tuple[int, int] | None = None  # failures and attempts, unless every attempt failed
-    # What the failure went away without, each with the values that fail if there are several.
+    # The needs that tell it from other causes, each with the values that fail if it has several.
     factors: dict[str, tuple[str, ...]] = msgspec.field(default_factory=dict)
+    calls: tuple[str, ...] = ()  # the kinds of call that showed it, such as "getitem mask"
     root: str | None = None  # the id of the case that it shrinks to if nothing is kept out of it
 
     @property

@@ -41,4 +41,6 @@ class Causes:
         }
 
     def _met(self, probe: Probe) -> Iterator[Cause]:
-        return (c for c in self.found.values() if predicts(c.diagnosis, probe.case, probe.clauses))
+        ops = (probe.case.op, "getitem") if probe.case.combine == "augment" else (probe.case.op,)
+        near = (cause for cause in self.found.values() if cause.diagnosis.minimal.case.op in ops)
+        return (c for c in near if predicts(c.diagnosis, probe.case, probe.clauses))

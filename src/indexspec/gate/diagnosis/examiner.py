@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from indexspec.gate.blame import needed
 from indexspec.gate.diagnosis import phrases, replay
 from indexspec.gate.diagnosis.causes import Causes
+from indexspec.gate.diagnosis.factors import calls
 from indexspec.gate.diagnosis.probes import OutOfTime, Probe, Prober, Symptom
 from indexspec.gate.diagnosis.rules import recognise
 from indexspec.gate.diagnosis.shrinking import shrink
@@ -100,7 +101,8 @@ class Examiner:
             resembles,
             rule,
             rate,
-            study.factors,
+            study.factors.telling,
+            tuple(dict.fromkeys(calls(minimal.case) + calls(root.case))),
             case_id("shrunk", root.case) if root.case != minimal.case else None,
         )
 

@@ -59,10 +59,8 @@ def shrink(start: Probe, prober: Prober, causes: Causes) -> Iterator[Probe]:
     """
 
     def step(cases: Iterable[Case]) -> Probe | None:
-        within = causes.breaking(best)
-        return next(
-            (p for p in prober.failing(cases, symptom) if causes.breaking(p) <= within), None
-        )
+        failing = prober.failing(cases, symptom)
+        return next((p for p in failing if causes.breaking(p) <= causes.breaking(best)), None)
 
     assert start.symptom is not None
     symptom, best, previous = start.symptom, start, None

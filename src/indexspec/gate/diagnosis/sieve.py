@@ -159,7 +159,7 @@ class Sieve:
                 if failure.examined or (_unreproduced(failure) and not cause.diagnosis.rate):
                     continue
                 settled = held is not None and held.state == "complete"
-                if settled and held and len(held.factors) >= len(cause.diagnosis.factors):
+                if settled and held and len(held.needs) >= len(cause.diagnosis.needs):
                     continue
                 if predicts(cause.diagnosis, case, failure.example.clauses):
                     failure.diagnosis = cause.diagnosis

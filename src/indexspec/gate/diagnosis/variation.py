@@ -10,6 +10,7 @@ from indexspec.gate.blame import most_specific
 from indexspec.gate.diagnosis import geometry, phrases
 from indexspec.gate.diagnosis import operands as op
 from indexspec.gate.diagnosis.causes import Causes
+from indexspec.gate.diagnosis.factors import Factors
 from indexspec.gate.diagnosis.operands import VALUE, X
 from indexspec.gate.diagnosis.probes import Probe, Prober
 from indexspec.gate.diagnosis.rewrites import in_brackets
@@ -41,7 +42,7 @@ class Study:
     needs: list[str] = field(default_factory=list)
     passes: list[str] = field(default_factory=list)
     conditions: dict[str, Wanted] = field(default_factory=dict)
-    factors: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    factors: Factors = field(default_factory=Factors)
     failing: list[Probe] = field(default_factory=list)
 
     @property
@@ -87,12 +88,14 @@ class Study:
     def _choice(self, name: str, failing: Sequence[str], need: str, passing: str) -> None:
         """The failure needs one of these values of a property."""
         self.conditions[name] = tuple(failing)
-        self._note(need, passing, name, tuple(failing))
+        self._note(need, passing)
+        # A 0-d index on the host is often taken for an integer, so its place says little.
+        if name != "index_place" or all(a.shape for a in op.indices(self.case).values()):
+            self.factors.add(name, failing)
 
-    def _note(
-        self, need: str, passing: str, factor: str = "", values: tuple[str, ...] = ()
-    ) -> None:
-        self.factors[factor or need] = values
+    def _note(self, need: str, passing: str, trait: str = "") -> None:
+        if trait:
+            self.factors.add(trait)
         self.needs += [need] * (need not in self.needs)
         self.passes += [passing] * (passing not in self.passes)
 
@@ -154,6 +157,8 @@ class Study:
         elif rank > max(entries, 1) and self._fails(lower) is False:
             self.conditions["rank"] = f">={rank}"
             self._note(f"rank {rank} or more", f"rank {rank - 1}")
+            if rank > 2:
+                self.factors.rank["rank"] = (str(rank),)
 
     def _lengths(self) -> None:
         case, arrays = self.case, op.operands(self.case)
@@ -170,7 +175,8 @@ class Study:
             onward = length > 2 and all(self._fails(cases) for cases in longer)
             owner = phrases.operand(case, slot)
             need = f"an axis of length {length:,}{' or more' * onward} in {owner}"
-            self._note(need, f"length {other:,}", f"{_prefix(slot)}length {min(length, 2)}")
+            trait = "" if length == 1 else f"{_prefix(slot)}length {'large' if length else 0}"
+            self._note(need, f"length {other:,}", trait)
             if length > 2:
                 self.conditions[f"{_prefix(slot)}size"] = f">={arrays[slot].size}"
             else:
@@ -220,11 +226,11 @@ class Study:
         special = case.x.values != Count() and case.x.dtype != "bool"
         counting = replace(case, x=replace(case.x, values=Count()))
         if special and not op.holds_positions(case) and self._fails([counting]) is False:
-            self._note("these values in x", "x counting from 0")
+            self._note("these values in x", "x counting from 0", "contents")
         if isinstance(value, Array) and value.dtype != "bool":
             usual = op.plain_value(case, value.shape) if value.shape else op.scalar(value.dtype)
             if self._fails([replace(case, value=replace(value, values=usual.values))]) is False:
-                self._note("this value", "an ordinary value")
+                self._note("this value", "an ordinary value", "value contents")
         for slot in op.indices(case):
             plain = geometry.with_plain_indices(case, [slot])
             alike = any(set(p.clauses) == set(self.minimal.clauses) for p in self.prober.run(plain))
@@ -241,7 +247,7 @@ class Study:
             as_array.append(replace(case, value=replace(value, dtype=case.x.dtype, place="device")))
             if self._fails(as_array) is False:
                 self.conditions["value"] = "scalar"
-                self._note("a Python scalar as the value", "an array as the value")
+                self._note("a Python scalar as the value", "an array as the value", "scalar")
         elif "this value" not in self.needs and self._fails([as_scalar]) is False:
             self.conditions["value"] = ("array", "list")
             self._note("an array as the value", "a Python scalar as the value")
@@ -249,7 +255,8 @@ class Study:
     def _numbers(self) -> None:
         """Shrinking has made each number as plain as it can be, so an odd one is needed."""
         if (most := max(self.case.sizes, default=0)) >= _LONG_AXIS:
-            self._note(f"{'a count' if self.case.op == 'tile' else 'a depth'} such as {most:,}", "")
+            what = "a count" if self.case.op == "tile" else "a depth"
+            self._note(f"{what} such as {most:,}", "", "count")
         for slot, entry in enumerate(self.case.key):
             far = 2 * (geometry.indexed_length(self.case, slot) or 0) + _FAR
             if isinstance(entry, Slice):
@@ -288,6 +295,7 @@ class Study:
                 shown = notation.expression(probe.case)
                 differs = shown != notation.expression(self.case) and len(shown) < 60
                 self._note(phrases.FEATURES[most_specific(sorted(lost))], shown * differs)
+                self.factors.add_clauses(lost)
 
     def _distance(self, probe: Probe) -> int:
         return len(set(self.minimal.clauses) ^ set(probe.clauses))
@@ -305,7 +313,7 @@ class Study:
             need = f"the spelling {listed(failing, 'or')}"
             self._choice("spelling", failing, need, listed(passing, "or"))
         for bracketed in made(in_brackets(case)):
-            if any(probe.passed for probe in self.prober.run(bracketed)):
+            if case.spelling != "[]" and any(p.passed for p in self.prober.run(bracketed)):
                 self.passes.append("the same indices between square brackets")
 
 
