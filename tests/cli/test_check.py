@@ -63,3 +63,26 @@ def test_the_specification_is_told_as_explain_tells_it(check, capsys, expression
     main(["explain", *words])
     assert specified.items() <= json.loads(capsys.readouterr().out).items()
     assert "outcome" in specified
+
+
+def test_it_says_what_a_python_list_gives_and_keeps_its_status(check):
+    words = "x[[2, 0]]", "--shape=3", "--backend=module:crowded_faults"
+    status, output = check(*words)
+    assert status == 0
+    assert "DEVIATES    with a Python list as the index: int64 (2,) [3, 1]" in output
+    (told,) = json.loads(check(*words, "--json")[1])["backends"].values()
+    assert (told["verdict"], told["as_list"]["verdict"]) == ("pass", "wrong")
+    assert "Python list" not in check("x[[1, 0]]", *words[1:])[1]
+
+
+def test_a_known_skip_can_be_overridden(check, monkeypatch, tmp_path):
+    known = tmp_path / "known.toml"
+    known.write_text(
+        '[[deviation]]\nid = "vectors"\nclause = "int.select"\nsummary = "Hangs."\n'
+        'behaviour = "skip"\nwhen = { rank = 1 }\n'
+    )
+    monkeypatch.setattr("indexspec.adapters.numpy_like.NumpyAdapter.known", (known,))
+    words = "x[1]", "--shape=3", "--backend=numpy"
+    status, output = check(*words)
+    assert (status, "--no-known" in output) == (2, True)
+    assert check(*words, "--no-known")[0] == 0

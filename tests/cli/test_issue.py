@@ -1,5 +1,5 @@
 import pytest
-from diagnosed_runs import report_of
+from diagnosed_runs import planted, report_of
 from msgspec.structs import replace
 
 from indexspec.cli import main
@@ -34,3 +34,33 @@ def test_a_name_that_is_a_path_is_refused(tmp_path, name):
     forged = replace(report, findings=(replace(report.findings[0], name=name),))
     assert issue(tmp_path, forged, "--out", str(tmp_path / "out")) == 2
     assert [path.name for path in tmp_path.iterdir()] == ["report.json"]
+
+
+CLUTTERED = "x = count((5, 4), int8); x[1:, [3, 0, 2]]"
+
+
+def test_an_unfinished_diagnosis_is_finished_unless_declined(tmp_path, capsys):
+    report = report_of("int8", CLUTTERED, seconds=0)
+    with planted("int8"):
+        issue(tmp_path, report)
+        assert "# [array.select] `x[[1, 0]]`" in capsys.readouterr().out
+        issue(tmp_path, report, "--as-recorded")
+        assert "`x[1:, [3, 0, 2]]`" in capsys.readouterr().out
+
+
+def test_another_version_leaves_the_finding_as_recorded(tmp_path, capsys):
+    report = report_of("int8", CLUTTERED, seconds=0)
+    with planted("int8"):
+        issue(tmp_path, replace(report, environment=replace(report.environment, version="0.9")))
+    printed = capsys.readouterr()
+    assert "`x[1:, [3, 0, 2]]`" in printed.out
+    assert "the report is of 0.9" in printed.err
+
+
+def test_a_program_that_a_report_names_is_not_run(tmp_path, capsys):
+    report = replace(
+        report_of("int8", CLUTTERED, seconds=0), backend=f"bridge:touch {tmp_path}/ran"
+    )
+    assert issue(tmp_path, report) == 0
+    assert "never run" in capsys.readouterr().err
+    assert not (tmp_path / "ran").exists()
