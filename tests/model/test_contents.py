@@ -7,6 +7,7 @@ from indexspec.model.code import Code
 from indexspec.model.contents import contents, slab
 from indexspec.model.copying import assign, row_major
 from indexspec.model.dtypes import NUMPY, same_bits, subnormal
+from indexspec.model.errors import InputError
 from indexspec.model.layout import GUARD, laid_out, view_of
 
 
@@ -77,3 +78,9 @@ def test_subnormals_lie_between_zero_and_the_least_normal(dtype):
 def test_either_part_of_a_complex_number_can_be_subnormal():
     assert subnormal(np.array([1 + 5e-324j, 5e-324, 1j])).tolist() == [True, True, False]
     assert not subnormal(np.array([0, 1])).any()
+
+
+@pytest.mark.parametrize(("dtype", "number"), [("uint8", -1), ("int8", 128), ("int32", 2**32 + 1)])
+def test_an_integer_that_its_dtype_cannot_hold_is_refused_and_not_wrapped(dtype, number):
+    with pytest.raises(InputError, match=f"{number} out of bounds for {dtype}"):
+        contents(Array(dtype, (2,), (0, number)))

@@ -23,7 +23,7 @@ from indexspec.model.case import (
     Spots,
 )
 from indexspec.model.code import Code
-from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values, dtype_name
+from indexspec.model.dtypes import DTYPES, KINDS, NUMPY, DType, Values, dtype_name
 from indexspec.model.errors import InputError, unknown
 
 T = TypeVar("T")
@@ -130,6 +130,14 @@ def numpy_dtype(name: str, lib: Any) -> Any:
     return Code("ml_dtypes.bfloat16") if name == "bfloat16" else name
 
 
+def _check_range(values: Sequence[Any], dtype: str) -> None:
+    """NumPy 2 refuses such an integer itself, but NumPy 1 wraps it."""
+    ends = np.iinfo(dtype)
+    for extreme in (min(values), max(values)) if values else ():
+        if isinstance(extreme, int) and not ends.min <= extreme <= ends.max:
+            raise OverflowError(f"Python integer {extreme} out of bounds for {dtype}")
+
+
 def _block(array: Array, size: int, lib: Any) -> tuple[int, Any]:
     """One period of the flat values, and its length."""
     dtype = numpy_dtype(array.dtype, lib)
@@ -139,6 +147,8 @@ def _block(array: Array, size: int, lib: Any) -> tuple[int, Any]:
             values: Sequence[Any] = numbers[:size]
             if lib is not np or str in map(type, values):
                 values = list(map(from_number, values))
+            if lib is np and KINDS[array.dtype] in "iu":
+                _check_range(values, array.dtype)
             return len(values), lib.array(values, dtype)
         case Count(start) if array.dtype == "bool":
             return drawn, _random(start % 2**32, lib).random_sample(drawn) < 0.5
