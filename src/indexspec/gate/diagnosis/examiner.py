@@ -24,9 +24,7 @@ _INCIDENTAL = frozenset(
     "slice.defaults key.axes key.trailing layout.independent".split()
 )
 _SLIPS = 3
-_ALSO_KNOWN = (
-    "The known deviation {} covers this case too, so it may still fail once this bug is fixed."
-)
+_ALSO_KNOWN = "The case may still fail after a fix, since known deviations cover it too: {}."
 
 Rate = tuple[int, int] | None
 
@@ -90,7 +88,7 @@ class Examiner:
         if isinstance(minimal.evidence, Trial) and not minimal.symptom.costly:
             trials = [p.evidence for p in study.failing if isinstance(p.evidence, Trial)]
             resembles, rule = recognise([minimal.evidence, *trials], self.prober.session.profile)
-        remarks = tuple(_ALSO_KNOWN.format(name) for name in sorted(minimal.known))
+        remarks = (_ALSO_KNOWN.format(", ".join(sorted(minimal.known))),) if minimal.known else ()
         return Diagnosis(
             replace(minimal.example(), remarks=remarks),
             clause,
