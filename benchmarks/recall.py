@@ -36,8 +36,10 @@ class Outcome:
 def shows(finding: Finding, bug: Bug) -> bool:
     """Whether the example that the user is shown is an instance of the bug."""
     example = finding.shown
-    alike = finding.verdict in bug.verdicts and re.search(bug.message, example.got)
-    return bool(alike and bug.triggers and bug.triggers(example.case))
+    said = finding.verdict not in ("refused", "crash") or re.search(bug.message, example.got)
+    return bool(
+        finding.verdict in bug.verdicts and said and bug.triggers and bug.triggers(example.case)
+    )
 
 
 def matched(bugs: Sequence[Bug], findings: Sequence[Finding]) -> dict[str, Finding]:

@@ -32,7 +32,7 @@ def test_a_finding_counts_for_one_bug_whose_verdict_and_triggers_it_has(recall):
     findings = report_of("int8 long_index", *texts).findings
 
     def bug(name, *dtypes, verdict="wrong"):
-        fields = {"name": name, "verdicts": (verdict,), "message": ""}
+        fields = {"name": name, "verdicts": (verdict,), "message": "only of a refusal"}
         listed = recall.RELEASES[0].bugs[0]
         return replace(listed, **fields, triggers=lambda case: case.x.dtype in dtypes)
 
