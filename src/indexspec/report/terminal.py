@@ -15,7 +15,7 @@ from indexspec.report.wording import (
     plain,
 )
 
-SHOWN_FINDINGS = 8
+SHOWN_FINDINGS = 6
 LISTED_FINDINGS = 40
 SHOWN_REASONS = 12
 _RERUN_LENGTH = 300
