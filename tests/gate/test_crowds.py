@@ -82,6 +82,9 @@ def test_a_failure_is_filed_under_what_it_needs_and_not_its_index_dtype():
         ("TypeError: no kernel for 'Half'", "TypeError: no kernel for 'Bool'", True),
         ("ValueError: shape (2,3) into (4,)", "ValueError: too many indices", False),
         ("ValueError: too many indices", "IndexError: too many indices", False),
+        ("Failed: it raised:\nKeyError: u0", "Failed: it raised:\nKeyError: u1", True),
+        ("Failed: it raised:\nKeyError: u0", "Failed: it raised:\nAssertionError: u0", False),
+        ("Fake: no\n f(): got Error('bad step')", "Fake: no\n f(): got Error('bad mask')", False),
     ],
 )
 def test_refusals_are_alike_but_for_their_particulars(first, second, alike):

@@ -9,13 +9,16 @@ _VARYING = re.compile(
     r"|\b(?i:bool|byte|char|short|int|long|half|(complex)?(float|double))_?\b"
 )
 _SOURCE = re.compile(r"\A\S+: \[([A-Za-z_:]+)\]")  # as MLX names the function that refuses
+# torch.compile opens every error alike, and quotes the real one on its second line.
+_WRAPPED = re.compile(r"\A(\w+): .*(?:raised:\n|\n.*: got )(\w+)[:(]['\"]?")
 _ENDING = re.compile(r"SIG[A-Z]+|status -?\d+")
 _HEAP = re.compile(r"(free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): |corrupt")
 
 
 def of_refusal(message: str) -> str:
     """The error's class and its opening words."""
-    line = _SOURCE.sub(lambda found: re.sub(r"[\[\]]", "", found[0]), message.partition("\n")[0])
+    line = _WRAPPED.sub(r"\1 \2: ", message).partition("\n")[0]
+    line = _SOURCE.sub(lambda found: re.sub(r"[\[\]]", "", found[0]), line)
     for _ in range(3):  # brackets nest
         line = _BRACKETED.sub(" ", line)
     return " ".join(re.findall(r"[^\W\d]+", _VARYING.sub(" ", line))[:_WORDS])
