@@ -27,7 +27,7 @@ FLAT = 1.15
 def small_jobs(session: Session, every: int) -> list[Job]:
     cases = (case for family in corpus.families() for case in family.cases("standard"))
     small = (case for case in cases if case.elements <= SMALL and case.runs == 1)
-    jobs = (Job(c, session.permitted(c), c.elements) for c in islice(small, 0, None, every))
+    jobs = (Job(c, session.permitted(c)) for c in islice(small, 0, None, every))
     return [
         job
         for job in jobs

@@ -31,6 +31,12 @@ def test_a_hang_names_its_case_and_the_run_goes_on(tmp_path):
     assert "x[::-2]" in run.output
 
 
+def test_a_small_case_that_takes_gigabytes_is_stopped_and_the_run_goes_on(tmp_path):
+    run = gate(tmp_path, FAULTY, *AROUND, "--spec-shrink=0", FAULT="hoard")
+    assert run.report["totals"]["verdicts"] == {"crash": 1, "pass": 2}
+    assert "over 2 GiB for this one case" in run.new[0]["example"]["got"]
+
+
 def test_printing_disturbs_nothing(tmp_path):
     run = gate(tmp_path, FAULTY, *AROUND, FAULT="chatter")
     assert run.status == 0

@@ -49,6 +49,13 @@ def hang(x, entries):
     time.sleep(600)
 
 
+def hoard(x, entries):
+    held = []
+    for _ in range(40):
+        held.append(np.ones(2**27, "uint8"))
+        time.sleep(0.02)
+
+
 def chatter(x, entries, key):
     print("noise", flush=True)
     os.write(1, b"\0\1raw noise\n")
@@ -64,6 +71,7 @@ FAULTS = {
     "pytorch-125100": {"getitem": first_masked_element_is_the_last},
     "float-index": {"getitem": floats_are_positions},
     "segfault": {"getitem": on_negative_step(segfault)},
+    "hoard": {"getitem": on_negative_step(hoard)},
     "hang": {"getitem": on_negative_step(hang)},
     "refuses-step": {"getitem": on_negative_step(refuse)},
     "wrong-step": {"getitem": on_negative_step(lambda x, entries: x[entries] + 1)},

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import math
 import os
 import queue
 import signal
@@ -21,12 +22,14 @@ import psutil
 from indexspec.adapters import Backend
 from indexspec.gate import child, wire
 from indexspec.gate.nursery import Nursery
+from indexspec.gate.symptoms import RUNAWAY
 from indexspec.model.errors import Unavailable
 from indexspec.model.outcome import Description
 
 START_SECONDS = 300
 PROGRESS_PREFIX = "indexspec: "
 _POLL_SECONDS = 0.25
+_WATCH_SECONDS = 0.05
 _PATIENCE = 10
 
 
@@ -135,11 +138,12 @@ class Process:
         self._pipe.streaming = len(request) > 8
         self._requests.put(msgspec.json.encode(request))
 
-    def receive(self, seconds: float) -> wire.Reply:
+    def receive(self, seconds: float, room: float = math.inf) -> wire.Reply:
+        """`room` is the number of bytes by which the worker may grow meanwhile."""
         try:
             frame = self._replies.get(timeout=min(seconds, _POLL_SECONDS))
         except queue.Empty:
-            frame = self._await(seconds)
+            frame = self._await(seconds, room)
         if frame is None:
             raise Lost("crash", f"{self._ending()}: {self._last_words()}".rstrip(": "))
         reply: wire.Reply = self._decode(frame)
@@ -147,16 +151,18 @@ class Process:
             raise Unavailable(reply.message) if reply.unavailable else HarnessError(reply.message)
         return reply
 
-    def _await(self, seconds: float) -> bytes | None:
+    def _await(self, seconds: float, room: float) -> bytes | None:
         """A busy machine must not look like a hang: a worker that is starved of CPU gets longer."""
         started, first = time.monotonic() - _POLL_SECONDS, self._cpu_seconds()
-        used, last_progress = first, started
+        used, last_progress, most = first, started, self.memory() + room
         while (waited := time.monotonic() - started) < seconds * _PATIENCE:
             starved = time.monotonic() - last_progress < 2 and used - first < seconds * 0.7
             if seconds <= _POLL_SECONDS or (waited >= seconds and not starved):
                 break
             with contextlib.suppress(queue.Empty):
-                return self._replies.get(timeout=_POLL_SECONDS)
+                return self._replies.get(timeout=_WATCH_SECONDS)
+            if self.memory() > most:
+                raise Lost("crash", f"{RUNAWAY}: over {room / 2**30:.0f} GiB for this one case")
             if (now := self._cpu_seconds()) > used + 0.02:
                 used, last_progress = now, time.monotonic()
         raise Lost("timeout", f"no answer in {seconds:.3g} s")
@@ -226,7 +232,7 @@ class InProcess:
     def send(self, request: wire.Request) -> None:
         self._requests.append(request)
 
-    def receive(self, seconds: float) -> wire.Reply:
+    def receive(self, seconds: float, room: float = math.inf) -> wire.Reply:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")

@@ -69,7 +69,7 @@ class Runner:
             if self._clauses is not None and self._clauses.isdisjoint(_relevant(case, answer)):
                 continue
             reason = lacking or self.session.reason_in_answer(case, answer)
-            job = Job(case, answer, max([case.elements, *[r.size for r in answer.results]]))
+            job = Job(case, answer)
             if reason:
                 tally.leave_unchecked(reason)
             elif self._admit(job, tally):

@@ -114,7 +114,7 @@ class Session:
         answer = self.permitted(case)
         if self.reason_not_to_run(case, answer):
             return []
-        (job,) = self.worker.run([Job(case, answer, case.elements)])
+        (job,) = self.worker.run([Job(case, answer)])
         return [self.conduct(case, answer, runs) for runs in job.seen]
 
     def blank_report(self, selection: Selection) -> Report:

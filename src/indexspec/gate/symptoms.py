@@ -2,6 +2,8 @@
 
 import re
 
+RUNAWAY = "the worker was stopped for taking memory"
+
 _WORDS = 9
 _BRACKETED = re.compile(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>")
 _VARYING = re.compile(
@@ -27,6 +29,8 @@ def of_refusal(message: str) -> str:
 def of_crash(message: str) -> str:
     """The signal, and for an abort the reason that was printed just before it."""
     ending, _, output = message.partition(": ")
+    if ending == RUNAWAY:
+        return "memory"
     how = found[0] if (found := _ENDING.search(ending)) else ""
     said = [line for line in output.splitlines() if not line.startswith("Fatal Python error")]
     if how != "SIGABRT" or not said:

@@ -17,15 +17,21 @@ from indexspec.model.outcome import Description, Observed, Permitted
 _BATCH_CASES = 192
 _BATCH_ELEMENTS = 2**22
 _MEMORY_CHECK_SECONDS = 0.5
+# A small case that takes more memory than this has run away, and would take the machine with it.
+_ROOM_BYTES = 2 * 2**30
+_ROOM_PER_ELEMENT = 256
 
 
 @dataclass(slots=True)
 class Job:
     case: Case
     answer: Permitted  # stays in the gate
-    elements: int
+    elements: int = field(init=False)
     seen: list[list[Observed]] = field(default_factory=list)  # for each spelling, its runs
     sample: bool = False  # it is expected to be lost, and runs to test that
+
+    def __post_init__(self) -> None:
+        self.elements = max([self.case.elements, *[r.size for r in self.answer.results]])
 
 
 class Worker:
@@ -114,6 +120,7 @@ class Worker:
         process = self._process
         assert process is not None
         seconds = self.timeout * (1 + job.elements * job.case.runs / 2**24)
+        room = _ROOM_BYTES + _ROOM_PER_ELEMENT * job.elements
         try:
             plan = process.receive(seconds)
         except Lost as lost:
@@ -125,7 +132,7 @@ class Worker:
         assert isinstance(plan, wire.Plan)
         for number, spelling in enumerate(plan.spellings, 1):
             try:
-                seen = process.receive(seconds)
+                seen = process.receive(seconds, room)
                 assert isinstance(seen, wire.Seen)
                 runs = seen.runs
             except Lost as lost:

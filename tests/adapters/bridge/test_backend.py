@@ -26,7 +26,7 @@ def trials(name, texts, **settings):
     """One trial a case, from a run that sends them ahead, after which no bridge is left."""
     with Session(Settings(name, **settings)) as session:
         cases = map(parse, texts)
-        jobs = [Job(case, session.permitted(case), case.elements) for case in cases]
+        jobs = [Job(case, session.permitted(case)) for case in cases]
         found = [session.conduct(j.case, j.answer, j.seen[0]) for j in session.worker.run(jobs)]
     command = shlex.split(name.partition(":")[2])
     assert not [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == command]

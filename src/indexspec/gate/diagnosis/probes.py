@@ -108,9 +108,10 @@ class Prober:
         """One probe for each spelling; none if the case cannot be made or cannot run here."""
         key = encode(case)
         if key not in self._seen:
-            started = time.monotonic()
+            started, restarted = time.monotonic(), self._lost
             self._seen[key] = self.run_again(case)
-            if self._seen[key] and case.elements <= _KEPT_ELEMENTS:
+            ordinary = not (restarted or self._lost) and case.elements <= _KEPT_ELEMENTS
+            if self._seen[key] and ordinary:
                 self._small_cases += 1
                 self._small_seconds += time.monotonic() - started
         return self._seen[key]
