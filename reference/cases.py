@@ -7,7 +7,7 @@ import numpy as np
 
 from indexspec.model.case import Alias, Array, Case, Entry, Shape, Slice, basic_key
 from indexspec.model.contents import contents, to_python
-from indexspec.model.dtypes import Values
+from indexspec.model.dtypes import Values, differing
 from indexspec.model.errors import InputError, LimitError
 from indexspec.model.outcome import Permitted
 from indexspec.reference import (
@@ -49,9 +49,17 @@ def permitted(
         return Permitted(tuple(trace.clauses))
     answer.clauses = tuple(trace.clauses)
     if "result.subnormal" in trace.clauses and trace.peek("result.subnormal") == "flush":
-        keeping = {**trace.choices, "result.subnormal": "keep"}
-        answer.results += permitted(case, keeping, departures).results
+        kept = permitted(case, {**trace.choices, "result.subnormal": "keep"}, departures)
+        answer.results += kept.results
+        if answer.contest and kept.contest:
+            answer.contest = _either(kept.contest, answer.contest)
     return answer
+
+
+def _either(kept: tuple[Values, Values], flushed: tuple[Values, Values]) -> tuple[Values, Values]:
+    """A repeated position may keep any of its values, as it was sent or as a zero."""
+    tiny = differing(kept[1], flushed[1])
+    return np.append(kept[0][tiny], flushed[0]), np.append(kept[1][tiny], flushed[1])
 
 
 def _evaluate(case: Case, trace: Trace, answer: Permitted) -> None:

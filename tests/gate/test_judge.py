@@ -86,3 +86,13 @@ def test_only_a_huge_case_may_run_out_of_memory(status, message):
     assert verdict(huge, status=status, message=message)[0] == "unsupported"
     assert verdict(huge, status=status, message="RuntimeError: no")[0] in ("refused", "wrong")
     assert verdict(X + "x[1]", status=status, message=message)[0] in ("refused", "wrong")
+
+
+@pytest.mark.parametrize(
+    ("kept", "expected"), [(2.0**-24, "pass"), (-(2.0**-24), "pass"), (0.0, "pass"), (1.0, "wrong")]
+)
+def test_where_subnormals_may_be_flushed_a_repeated_position_may_still_keep_any(kept, expected):
+    text = "x = ones((1,), float32); x[[0, 0]] = array([-2**-24, 2**-24], float16)"
+    text = text.replace("2**-24", str(2.0**-24))
+    flushing = Profile(choices={"result.subnormal": "flush"})
+    assert verdict(text, np.array([kept], "float32"), profile=flushing)[0] == expected
