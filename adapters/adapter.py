@@ -209,10 +209,17 @@ class Adapter(Backend):
         if array.place == "numpy":
             native = _numpy_view(buffer, array, np)
         else:
-            native = buffer = self.upload_operand(buffer, array, role, case)
+            sent = buffer
+            native = buffer = self.upload_operand(sent, array, role, case)
             if array.layout != "contiguous":
-                native = self.view(buffer, view_of(array.shape, array.layout))
+                native = self._viewed(buffer, array, np if buffer is sent else None)
         return Built(role, array, values, before, buffer, native)
+
+    def _viewed(self, buffer: Any, array: Array, numpy: Any) -> Any:
+        """A buffer that stayed in `numpy` is viewed there: the framework may refuse or move it."""
+        if numpy is not None and array.place == "host" and array.shape:
+            return _numpy_view(buffer, array, numpy)
+        return self.view(buffer, view_of(array.shape, array.layout))
 
     def _lost_in_transfer(self, built: list[Built]) -> str:
         for own in built:
@@ -259,7 +266,7 @@ class Adapter(Backend):
                 if view.key is not None and role == "x" and case.writes:
                     lines.append(f"base = {native}")
                     native = Code("base", lines)
-                native = twin.view(native, view)
+                native = twin._viewed(native, array, numpy if native is host else None)
             lines.append(f"{name} = {native}")
             return Code(name, lines)
 

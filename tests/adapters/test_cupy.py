@@ -98,3 +98,12 @@ def test_a_reproducer_uploads_its_operands():
     assert lines[0] == "import cupy as cp"
     assert lines[1].startswith("x = cp.asarray(")
     assert lines[-1] == "got = x[i]"
+
+
+def test_an_index_on_the_host_is_broadcast_there(backend):
+    """CuPy's `broadcast_to` refuses a NumPy array, and the stand-in has none."""
+    case = parse(
+        'x = count((2,)); i = array([1], layout="broadcast", place="host", shape=(2,)); x[i]'
+    )
+    assert backend.observe(case, "[]").result.values().tolist() == [1, 1]
+    assert backend.translate(case)[-2].startswith("i = np.broadcast_to(")
