@@ -19,7 +19,8 @@ _CAPTURES = ("capture_dynamic_output_shape_ops", "capture_scalar_outputs")
 
 class CompiledTorchAdapter(TorchAdapter):
     known = ("torch", "torch-compile")
-    preloaded = ("torch", "torch._inductor.compile_fx")
+    # Not inductor, however slow its import: that starts CUDA, which no forked worker can then use.
+    preloaded = ("torch",)
     table = TABLE
     timeout = 240.0
 

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -6,7 +7,7 @@ import time
 
 import psutil
 import pytest
-from gate_runs import FAULTY, cases, environment, gate
+from gate_runs import FAULTY, SUPPORT, cases, environment, gate
 
 FINE = "x = count((5,), int32); x[1:]", "x = count((6,), int32); x[2:]"
 DEADLY = "x = count((5,), int32); x[::-2]"
@@ -121,3 +122,21 @@ def test_only_the_kinds_of_invalid_case_that_ruin_a_fragile_device_are_set_aside
     run = gate(tmp_path, "--backend=numpy", *cases(*texts), PYTHONPATH=str(tmp_path))
     assert run.report["totals"]["verdicts"] == {"pass": 2 * len(ruinous) + 4 * len(harmless)}
     assert run.report["unchecked"] == {"set aside: each stray index costs this device a process": 6}
+
+
+def test_a_device_that_does_not_survive_a_fork_gets_new_interpreters(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os\n"
+        "from indexspec.adapters.numpy_like import ModuleAdapter as A\n"
+        "from indexspec.model.errors import Unavailable\n"
+        "born, opened = os.getpid(), A.open\n"
+        "def unless_forked(self):\n"
+        "    if os.getpid() != born:\n"
+        "        raise Unavailable('cannot initialise the device in a forked process')\n"
+        "    return opened(self)\n"
+        "A.open = unless_forked\n"
+    )
+    path = f"{tmp_path}{os.pathsep}{SUPPORT}"
+    run = gate(tmp_path, FAULTY, *AROUND, "--spec-shrink=0", FAULT="segfault", PYTHONPATH=path)
+    assert run.report["complete"]
+    assert run.report["totals"]["verdicts"] == {"crash": 1, "pass": 2}

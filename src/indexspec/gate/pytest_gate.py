@@ -23,7 +23,7 @@ from indexspec.model.case import Case, Tier
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.report import schema, terminal
 from indexspec.report.tally import Tally
-from indexspec.report.wording import plain
+from indexspec.report.wording import counted, plain
 
 # So few are built in less time than a process takes to start.
 _FEW_FAMILIES = 3
@@ -84,7 +84,7 @@ class Gate:
             raise pytest.UsageError(str(error)) from None
         except HarnessError as error:
             pytest.exit(_own_fault(str(error)), pytest.ExitCode.INTERNAL_ERROR)
-        subset = forms and f"the {forms} forms of each family with the lowest fingerprints"
+        subset = forms and f"{counted(forms, 'form')} of each family, chosen by fingerprint"
         self.blank = self.session.blank_report(replace(wanted, subset=subset or None))
         self.runner = Runner(self.session, clauses)
         tune_memory()

@@ -11,6 +11,7 @@ from indexspec.gate import wire
 from indexspec.gate.nursery import Nursery
 from indexspec.gate.process import HarnessError, InProcess, Lost, Process
 from indexspec.model.case import Case
+from indexspec.model.errors import Unavailable
 from indexspec.model.outcome import Description, Observed, Permitted
 
 # The worker runs one batch while the gate works out the next.
@@ -41,6 +42,7 @@ class Worker:
         self._in_process = in_process
         self._process: Process | InProcess | None = None
         self._nursery: Nursery | None = None
+        self._may_fork = sys.platform == "linux"
         self._starts = self._served = 0
         self._memory_check = 0.0
 
@@ -50,14 +52,19 @@ class Worker:
         self._served = 0
         try:
             return self._process.open()
-        except BaseException:
+        except BaseException as error:
             self.close()
-            raise
+            if not (self._nursery and isinstance(error, Unavailable)):
+                raise
+        # An import may have started the device, which then fails in every forked process.
+        self.shut_down()
+        self._may_fork = False
+        return self.start()
 
     def _new_process(self) -> Process:
         """Most sessions need only one. From the second on, they are forked."""
         self._starts += 1
-        if self._starts > 1 and sys.platform == "linux":
+        if self._starts > 1 and self._may_fork:
             self._nursery = self._nursery or Nursery(self._backend)
             try:
                 return Process(self._backend, self._nursery)
