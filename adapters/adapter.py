@@ -77,6 +77,11 @@ class Adapter(Backend):
     def download(self, native: Any) -> Values:
         return np.asarray(self.to_host(native))
 
+    def _read(self, native: Any) -> Values:
+        """The specification is about values, and leaves the order of their bytes to the library."""
+        values = self.download(native)
+        return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder())
+
     def perform(self, spelling: Spelling, call: Call) -> Any:
         """Make the call. Backends that compile or differentiate wrap it here."""
         if call.case.grad:
@@ -132,7 +137,7 @@ class Adapter(Backend):
             observed = self._observe(case, chosen)
             if case.host_reads and observed.status == "returned":
                 counts = self._host_reads(case, chosen), self._host_reads(enlarged(case), chosen)
-                return Observed(spelling, "returned", observed.result, host_reads=counts)
+                return replace(observed, host_reads=counts)
         except Unsupported as lack:
             return Observed(spelling, "unsupported", message=str(lack))
         return observed
@@ -156,7 +161,7 @@ class Adapter(Backend):
             # A view of x in the key or the value is part of the expression, and can be refused.
             result = self.perform(spelling, self._call(case, lambda *_: next(natives).native))
             self.synchronise(result)
-            blob = Blob.of(self.download(result))
+            blob = Blob.of(self._read(result))
         except Unsupported:
             raise
         except Exception as error:
@@ -167,7 +172,7 @@ class Adapter(Backend):
             if writes_in_place:
                 # In a lazy framework the target holds the failed write, and raises when read.
                 with suppress(Exception):
-                    target = Blob.of(self.download(x))
+                    target = Blob.of(self._read(x))
                     return replace(raised, result=target, changed=self._changed(built, True))
             return raised
         return Observed(
@@ -224,7 +229,7 @@ class Adapter(Backend):
     def _lost_in_transfer(self, built: list[Built]) -> str:
         for own in built:
             if own.array.place in ("device", "host") and (
-                lost := lost_in_transfer(own.role, own.array, own.values, self.download(own.native))
+                lost := lost_in_transfer(own.role, own.array, own.values, self._read(own.native))
             ):
                 return lost
         return ""
@@ -236,7 +241,7 @@ class Adapter(Backend):
             is_target = in_place and role == "x"
             if buffer is None or (is_target and before.size == array.size):
                 continue
-            after = buffer if array.place == "numpy" else self.download(buffer)
+            after = buffer if array.place == "numpy" else self._read(buffer)
             if change := changed(role, array, before, after, is_target):
                 changes.append(change)
         return tuple(changes)

@@ -8,7 +8,7 @@ import numpy as np
 from indexspec.model.case import Alias, Array, Case, Entry, Shape, Slice, basic_key
 from indexspec.model.contents import contents, to_python
 from indexspec.model.dtypes import Values, differing
-from indexspec.model.errors import InputError, LimitError
+from indexspec.model.errors import InputError, LacksMemory
 from indexspec.model.outcome import Permitted
 from indexspec.reference import (
     bounds,
@@ -28,6 +28,10 @@ _ARRANGEMENTS: dict[str, writes.Arrange] = {
     "masked_fill": selection.one_value,
     "masked_scatter": selection.in_order,
 }
+# Under these, a write does more to an element than move it.
+_COMPUTING = frozenset(
+    "write.scalar write.list write.cast write.accumulate write.augmented".split()
+)
 
 
 def permitted(
@@ -43,7 +47,7 @@ def permitted(
         trace.apply(refusal.clause)
         answer.refusal = refusal.with_traceback(None)
     except MemoryError:
-        raise LimitError("this machine lacks the memory for the case") from None
+        raise LacksMemory("this machine lacks the memory for the case") from None
     devices.describe(case, trace)
     if not trace.defined:
         return Permitted(tuple(trace.clauses))
@@ -78,6 +82,8 @@ def _evaluate(case: Case, trace: Trace, answer: Permitted) -> None:
         write(case, x, selected, trace, answer)
         return
     result = results.read(x, selected, trace)
+    if selected.stray is not None and not case.grad:
+        answer.made = np.flatnonzero(selected.stray)
     if case.grad:
         result = gradients.of_read(case.x, selected, trace)
     elif case.mode is None:
@@ -100,6 +106,8 @@ def write(case: Case, x: Values, selected: Selection, trace: Trace, answer: Perm
         )
     else:
         answer.results, answer.touched = (written.target,), written.positions
+        if not _COMPUTING.isdisjoint(trace.clauses):
+            answer.made = written.positions
         if written.contested:
             answer.contest = written.positions, written.values
 

@@ -43,7 +43,8 @@ def matches(got, result, expected):
     got, result = got.reshape(-1), result.reshape(-1)
     right = np.array([a.tobytes() == b.tobytes() for a, b in zip(got, result, strict=True)], bool)
     if expected["any_nan"]:
-        right |= np.isnan(got) & np.isnan(result)
+        made = expected["any_nan_at"]
+        right[made] |= np.isnan(got[made]) & np.isnan(result[made])
     if contest := expected["contest"]:
         for position, value in zip(contest["positions"], decode(contest["values"]), strict=True):
             right[position] |= got[position].tobytes() == value.tobytes()

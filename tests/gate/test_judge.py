@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from indexspec.adapters.numpy_like import NumpyAdapter
 from indexspec.gate.judge import judge
 from indexspec.gate.profile import Profile
 from indexspec.model.notation import parse
@@ -96,3 +97,38 @@ def test_where_subnormals_may_be_flushed_a_repeated_position_may_still_keep_any(
     text = text.replace("2**-24", str(2.0**-24))
     flushing = Profile(choices={"result.subnormal": "flush"})
     assert verdict(text, np.array([kept], "float32"), profile=flushing)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("operation", "choices"),
+    [
+        ("x[0] = 1.5", {}),
+        ("x.at[[0]].add(1.5)", {}),
+        ("x[[0, 9]] = nans((2,), float32)", {"bounds.write": "drop"}),
+        ("x[[9, 1]]", {"bounds.read": "fill"}),
+        ("x[[9, 1]]", {"bounds.read": "clamp"}),
+    ],
+)
+def test_a_nan_that_is_only_moved_or_left_alone_keeps_its_bits(operation, choices):
+    text = f"x = nans((4,), float32); {operation}"
+    result = permitted(parse(text), choices).results[0].copy()
+    result[1] = np.nan
+    assert verdict(text, result, profile=Profile(choices=choices))[0] == "wrong"
+
+
+def test_a_fill_is_any_nan():
+    filling = Profile(choices={"bounds.read": "fill"})
+    assert verdict("x = zeros((1,)); x[[9]]", [-np.nan], profile=filling)[0] == "pass"
+
+
+def test_a_case_that_counts_host_reads_keeps_every_other_check():
+    adapter = NumpyAdapter("numpy")
+    adapter.open()
+    adapter.count_host_reads = lambda action: 0
+    adapter.misplaced = lambda result, x: "on the host"
+    observed = adapter.observe(parse(X + "host_reads(x[[1]])"), "[]")
+    assert (observed.host_reads, observed.misplaced, observed.shares) == (
+        (0, 0),
+        "on the host",
+        False,
+    )

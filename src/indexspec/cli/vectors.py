@@ -14,11 +14,11 @@ from indexspec.adapters.bridge import protocol, wire
 from indexspec.adapters.bridge.protocol import Tensor
 from indexspec.adapters.spelling import Unsupported
 from indexspec.cli import shared_options
-from indexspec.gate import judge
 from indexspec.gate.selection import matching_clauses
 from indexspec.model import files, notation
 from indexspec.model.case import TIERS, Case, case_id
 from indexspec.model.clauses import clauses
+from indexspec.model.dtypes import kind
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import Permitted
 from indexspec.reference.cases import permitted
@@ -48,6 +48,7 @@ class Expected(msgspec.Struct, frozen=True):
     may_change: list[int]
     any_dtype: bool
     any_nan: bool
+    any_nan_at: list[int]
     shares: bool | None
 
 
@@ -165,12 +166,14 @@ def _vectors(
 
 def _expected(answer: Permitted) -> Expected:
     refusal, contest, touched = answer.refusal, answer.contest, answer.touched
+    floats = any(kind(result.dtype) in "fc" for result in answer.results)
     return Expected(
         [Tensor.of(result) for result in answer.results],
         Refused(refusal.clause, refusal.reason) if isinstance(refusal, Refusal) else None,
         None if contest is None else Contest(contest[0].tolist(), Tensor.of(contest[1])),
         [] if refusal is None or touched is None else sorted(set(touched.tolist())),
         answer.any_dtype,
-        not judge.MAKE_NANS.isdisjoint(answer.clauses),
+        answer.made is not None,
+        sorted(set(answer.made.tolist())) if answer.made is not None and floats else [],
         None if answer.shares is None else answer.shares[1],
     )

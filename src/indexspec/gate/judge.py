@@ -13,14 +13,13 @@ from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, differing, kind, same_bits
 from indexspec.model.outcome import Observed, Permitted, Verdict
 
-# A NaN that these make is any NaN. One that is only moved keeps its bits.
-MAKE_NANS = frozenset(
-    "write.scalar write.list write.cast write.accumulate write.augmented "
-    "bounds.mode bounds.read bounds.take".split()
-)
 _CLASSES = {"IndexError", "ValueError", "TypeError", "OverflowError"}
-_OUT_OF_MEMORY = re.compile(r"MemoryError|out of memory|can't allocate memory|Invalid buffer size")
-_LARGE = 2**26
+_ALLOCATION = re.compile(
+    r"MemoryError|(?i:out of memory)|can't allocate memory|Invalid buffer size|std::bad_alloc"
+)
+# From this size, running out of memory is the machine's lack. Below it, it is the library's fault.
+LARGE_ELEMENTS = 2**16
+OUT_OF_MEMORY = "a case this large: out of memory"
 
 
 class Judgement(msgspec.Struct, frozen=True, gc=False):
@@ -34,9 +33,8 @@ class Judgement(msgspec.Struct, frozen=True, gc=False):
 
 
 def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
-    stopped = observed.status in ("raised", "transfer")
-    if stopped and case.elements > _LARGE and _OUT_OF_MEMORY.search(observed.message):
-        return Judgement("unsupported", rarest(answer), got="a case this large: out of memory")
+    if observed.status in ("raised", "transfer") and _lacks_memory(case, answer, observed):
+        return Judgement("unsupported", rarest(answer), got=OUT_OF_MEMORY)
     match observed.status:
         case "returned":
             return _returned(case, answer, observed, profile)
@@ -48,6 +46,11 @@ def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -
             expected = "operands survive upload and download"
             return Judgement("wrong", "transfer.round-trip", expected, observed.message)
     return Judgement(observed.status, blame(answer))
+
+
+def _lacks_memory(case: Case, answer: Permitted, observed: Observed) -> bool:
+    size = max([case.elements, *[result.size for result in answer.results]])
+    return size >= LARGE_ELEMENTS and bool(_ALLOCATION.search(observed.message))
 
 
 def _raised(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
@@ -63,7 +66,7 @@ def _raised(case: Case, answer: Permitted, observed: Observed, profile: Profile)
             expected = "a refusal that leaves the target as it was"
             return Judgement("wrong", "bounds.refused-write", expected)
         checked = ("bounds.refused-write",)
-    if fault := _side_effects(observed):
+    if fault := side_effect(observed):
         return fault
     wanted = _CLASSES.intersection(base.__name__ for base in type(answer.refusal).__mro__)
     if not observed.error_classes:
@@ -80,15 +83,8 @@ def _returned(case: Case, answer: Permitted, observed: Observed, profile: Profil
     got = observed.result.values()
     if not (same_bits(got, answer.results[0]) or _permitted_otherwise(got, answer)):
         return Judgement("wrong", _wrong_clause(case, answer, got))
-    if fault := _side_effects(observed):
+    if fault := side_effect(observed):
         return fault
-    if observed.misplaced:
-        return Judgement("wrong", "device.result", "on the source's device", observed.misplaced)
-    if observed.fallback:
-        return Judgement("wrong", "device.fallback", "runs on the device", observed.fallback)
-    if observed.host_reads and observed.host_reads[1] > observed.host_reads[0]:
-        counts = "{} host reads, and {} with axes four times as long".format(*observed.host_reads)
-        return Judgement("wrong", "device.bulk", "host reads do not grow with size", counts)
 
     checked: tuple[str, ...] = ("transfer.round-trip", "result.operands")
     if observed.functional:
@@ -103,9 +99,21 @@ def _returned(case: Case, answer: Permitted, observed: Observed, profile: Profil
     return Judgement("pass", checked=checked)
 
 
-def _side_effects(observed: Observed) -> Judgement | None:
-    if not observed.changed:
-        return None
+def side_effect(observed: Observed) -> Judgement | None:
+    """What is wrong with a call whatever it gives."""
+    if observed.changed:
+        return _changed(observed)
+    if observed.misplaced:
+        return Judgement("wrong", "device.result", "on the source's device", observed.misplaced)
+    if observed.fallback:
+        return Judgement("wrong", "device.fallback", "runs on the device", observed.fallback)
+    if observed.host_reads and observed.host_reads[1] > observed.host_reads[0]:
+        counts = "{} host reads, and {} with axes four times as long".format(*observed.host_reads)
+        return Judgement("wrong", "device.bulk", "host reads do not grow with size", counts)
+    return None
+
+
+def _changed(observed: Observed) -> Judgement:
     if "outside" in observed.changed:
         expected = "memory around the target view is untouched"
         return Judgement("wrong", "write.untouched", expected, "cells outside the view changed")
@@ -123,15 +131,23 @@ def _permitted_otherwise(got: Values, answer: Permitted) -> bool:
             return got.dtype != object and bool((got == expected).all())
         if got.dtype != expected.dtype:
             continue
-        any_nan = answer.any_nan or not MAKE_NANS.isdisjoint(answer.clauses)
-        differ = _differing_but_for_nans if any_nan and kind(got.dtype) in "fc" else differing
-        wrong = differ(got, expected).reshape(-1)
-        if answer.contest is not None:
-            positions, values = answer.contest
-            wrong[positions[~differ(got.reshape(-1)[positions], values)]] = False
-        if not wrong.any():
+        if not wrong_cells(got, expected, answer).any():
             return True
     return False
+
+
+def wrong_cells(got: Values, expected: Values, answer: Permitted) -> Values:
+    """A flat mask, for one of the answer's results and an array of its shape and dtype."""
+    got, expected = got.reshape(-1), expected.reshape(-1)
+    lenient = _differing_but_for_nans if kind(got.dtype) in "fc" else differing
+    wrong = (lenient if answer.any_nan else differing)(got, expected)
+    if answer.made is not None:
+        wrong[answer.made] = lenient(got[answer.made], expected[answer.made])
+    if answer.contest is not None:
+        positions, values = answer.contest
+        differ = lenient if answer.any_nan or answer.made is not None else differing
+        wrong[positions[~differ(got[positions], values)]] = False
+    return wrong
 
 
 def _differing_but_for_nans(got: Values, expected: Values) -> Values:

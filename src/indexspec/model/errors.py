@@ -12,6 +12,14 @@ class LimitError(InputError):
     """The input is past a stated limit."""
 
 
+class LacksMemory(LimitError):
+    """The input is within the limits, and too large for this machine."""
+
+
+class Crashed(Exception):
+    """A process that a backend had started died as the backend was closed."""
+
+
 class Unavailable(Exception):
     """A backend cannot run here. The message gives the cause and the remedy."""
 

@@ -30,6 +30,8 @@ class Permitted:
     touched: Values | None = None
     shares: tuple[str, bool] | None = None  # the clause, and whether the result is a view of x
     any_dtype: bool = False  # compare by value: the framework picks the dtype
+    # Flat positions whose elements are converted, added or filled in. A NaN there is any NaN.
+    made: Values | None = None
     any_nan: bool = False  # any NaN will do for another, even where one is only moved
     origins: tuple[str, ...] = ()  # where each axis of a selection came from
 
@@ -73,6 +75,11 @@ class Observed(Record, frozen=True):
     fallback: str = ""  # the framework's own word that it ran on the host instead
     host_reads: tuple[int, int] | None = None  # on the case and on its enlargement
     poisoned: bool = False  # the process cannot be trusted after this
+
+
+def encodable(text: str) -> str:
+    """A framework's text can hold a lone surrogate, as from a file name, which UTF-8 cannot."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 class Description(Record, frozen=True):

@@ -10,7 +10,6 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.adapters.numpy_like import NumpyAdapter
-from indexspec.gate.judge import MAKE_NANS
 from indexspec.gate.reproducer.listing import Listing
 from indexspec.model.case import Case
 from indexspec.model.code import Code, source
@@ -76,7 +75,16 @@ def comparison(case: Case, answer: Permitted) -> list[str]:
     if dtype_name(expected.dtype) == "bfloat16":  # NumPy's own comparison does not know its NaNs
         return [*lines, outline, bits]
     lines.append("np.testing.assert_array_equal(got, expected, strict=True)")
+    if answer.made is not None and _moves_nans_beside(answer.made, expected):
+        made = literal(np.unique(answer.made))
+        apart = f"got, expected = np.delete(got, {made}), np.delete(expected, {made})"
+        return [*lines, f"{apart}  # a NaN there is any NaN", bits]
     return [*lines, bits] if _needs_bits(case, expected, answer) else lines
+
+
+def _moves_nans_beside(made: Values, expected: Values) -> bool:
+    with np.errstate(invalid="ignore"):
+        return kind(expected.dtype) in "fc" and bool(np.isnan(np.delete(expected, made)).any())
 
 
 def _needs_bits(case: Case, expected: Values, answer: Permitted) -> bool:
@@ -85,7 +93,7 @@ def _needs_bits(case: Case, expected: Values, answer: Permitted) -> bool:
         return False
     with np.errstate(invalid="ignore"):
         if np.isnan(expected).any():
-            return MAKE_NANS.isdisjoint(answer.clauses)
+            return answer.made is None
         parts = [p for _, a in case.arrays() if a.size <= 2**20 for p in _parts(contents(a))]
         return any((np.signbit(part) & (part == 0)).any() for part in [*parts, *_parts(expected)])
 
