@@ -6,6 +6,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import dedent
 
 SUPPORT = Path(__file__).parent
 FAULTY = "--backend=module:founding_faults"
@@ -48,3 +49,14 @@ def gate(folder, *options, name="report.json", **variables):
 
 def cases(*texts):
     return [f"--spec-case={text}" for text in texts]
+
+
+LIBRARY = "--backend=module:library"
+
+
+def library(folder, source, **hooks):
+    """Write a NumPy-like module for `LIBRARY`. Each hook of `planted.plant` names a function."""
+    planted = "".join(f", {kind}={name}" for kind, name in hooks.items())
+    imports = "import os, signal\nimport numpy as np\nfrom planted import plant\n"
+    (folder / "library.py").write_text(f"{imports}{dedent(source)}\nplant(globals(){planted})\n")
+    return {"PYTHONPATH": f"{folder}{os.pathsep}{SUPPORT}"}

@@ -24,8 +24,9 @@ class Limited(Record, frozen=True, kw_only=True):
     chip: tuple[str, ...] = ()
     architecture: tuple[str, ...] = ()
 
-    def holds(self, backend: str, environment: Environment) -> bool:
-        version = environment.details.get(environment.framework, environment.version)
+    def holds(self, backend: str, environment: Environment, package: str | None = None) -> bool:
+        """`package` is the one that the entry's file is about, if that is a shipped file."""
+        version = _version(environment, package)
         for system in self.os:
             if word(system) not in ("linux", "macos", "windows"):
                 raise InputError(unknown("os", system, ("linux", "macos", "windows")))
@@ -40,6 +41,16 @@ class Limited(Record, frozen=True, kw_only=True):
             ),
         ]
         return all(met)
+
+
+def _version(environment: Environment, package: str | None) -> str:
+    if package == "numpy":
+        return environment.numpy
+    # A backend that names no framework has "numpy" for one, and its user's entries are its own.
+    for name in (package, environment.framework):
+        if name != "numpy" and name in environment.details:
+            return environment.details[name]
+    return environment.version
 
 
 def word(text: str) -> str:
@@ -68,6 +79,12 @@ def _in_range(version: str, specifiers: str | None) -> bool:
 
 def shipped(folder: str) -> dict[str, Path]:
     return {path.stem: path for path in (Path(adapters.__file__).parent / folder).glob("*.toml")}
+
+
+def package_of(path: Path) -> str | None:
+    """The package that a shipped file is about."""
+    ships = path.resolve().parent.parent == Path(adapters.__file__).resolve().parent
+    return path.stem.removesuffix("-compile") if ships else None
 
 
 def locate(given: str | Path, folder: str) -> Path:

@@ -8,7 +8,7 @@ from dataclasses import replace as updated
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.gate.diagnosis import geometry
+from indexspec.gate.variants import geometry
 from indexspec.model import limits
 from indexspec.model.case import Alias, Array, Case, Count, Entry, Shape, Slice
 from indexspec.model.contents import contents

@@ -8,7 +8,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from indexspec.gate.declarations import Limited, at, locate, word
+from indexspec.gate import rules
+from indexspec.gate.declarations import Limited, at, locate, package_of, word
 from indexspec.model import files
 from indexspec.model.case import Case, Record
 from indexspec.model.clauses import clause, clauses
@@ -23,12 +24,9 @@ from indexspec.model.properties import (
     property_name,
     wanted_words,
 )
-from indexspec.reference.trace import CHOICES, DEPARTURES
 from indexspec.report.schema import Environment
 
-# The right result, but that a NaN's sign and payload may change.
-ANY_NAN = "any-nan"
-
+Aspect = Literal["shape", "dtype", "selected", "unselected"]
 Conditions = dict[str, Wanted] | tuple[dict[str, Wanted], ...]
 
 
@@ -39,7 +37,8 @@ class Entry(Limited, frozen=True):
     behaviour: Literal["refused", "wrong", "accepted", "crash", "timeout", "follows", "skip"]
     when: Conditions
     unless: Conditions = ()
-    rule: str | None = None  # for "follows": a departure, or "clause=choice"
+    rule: str | None = None  # for "follows": one of `rules.names`
+    differs: tuple[Aspect, ...] = ()  # for "wrong" and "follows": all that may; by default anything
     error: tuple[str, ...] = ()  # for "refused": the message holds one of these
     intermittent: bool = False
     upstream: str | None = None
@@ -56,18 +55,13 @@ class Deviation:
     entry: Entry
     when: list[Test]
     unless: list[Test]
+    inherited: bool = False  # it is NumPy's, and the backend is another library
 
     def covers(self, case: Case, answer: Permitted) -> bool:
         for test in self.when:
             if test(case, answer):
                 return not any(test(case, answer) for test in self.unless)
         return False
-
-
-def rules() -> list[str]:
-    """Everything that a deviation can follow instead of the specification."""
-    choices = [f"{clause}={choice}" for clause, offered in CHOICES.items() for choice in offered]
-    return [*DEPARTURES, ANY_NAN, *choices]
 
 
 def compile_entry(entry: Entry) -> Deviation:
@@ -79,8 +73,10 @@ def compile_entry(entry: Entry) -> Deviation:
         raise InputError("summary must say what happens, or why the cases are skipped")
     if (entry.behaviour == "follows") != (rule is not None):
         raise InputError('a rule goes with behaviour = "follows", and each needs the other')
-    if rule is not None and rule not in rules():
-        raise InputError(unknown("rule", rule, rules()))
+    if rule is not None and rule not in rules.names():
+        raise InputError(unknown("rule", rule, rules.names()))
+    if entry.differs and entry.behaviour not in ("wrong", "follows"):
+        raise InputError('differs goes only with behaviour = "wrong" or "follows"')
     if entry.error and entry.behaviour != "refused":
         raise InputError('an error goes only with behaviour = "refused"')
     if not entry.when:
@@ -120,17 +116,18 @@ def load(
     """The entries that hold here. Those that do not are checked for mistakes all the same."""
     deviations: dict[str, Deviation] = {}
     for path in dict.fromkeys(locate(name, "known").resolve() for name in given):
+        package = package_of(path)
         for number, entry in enumerate(files.load(path, KnownFile, "toml").deviation):
             with at(path, f"deviation[{number}] ({entry.id[:80]!r})"):
                 deviation = compile_entry(entry)
-                if not entry.holds(backend, environment):
+                if not entry.holds(backend, environment, package):
                     continue
-                if dimensions is not None:
-                    deviation = Deviation(
-                        deviation.entry,
-                        _tests(_with_own_levels(entry.when, dimensions)),
-                        _tests(_with_own_levels(entry.unless, dimensions)),
-                    )
+                when, unless = (
+                    _tests(own if dimensions is None else _with_own_levels(own, dimensions))
+                    for own in (entry.when, entry.unless)
+                )
+                inherited = package == "numpy" and backend != "numpy"
+                deviation = Deviation(deviation.entry, when, unless, inherited)
                 if deviations.setdefault(deviation.entry.id, deviation) is not deviation:
                     raise InputError("another deviation in force has this id")
     return list(deviations.values())

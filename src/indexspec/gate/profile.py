@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from indexspec.gate.declarations import Limited, at, locate, shipped, word
+from indexspec.gate.declarations import Limited, at, locate, package_of, shipped, word
 from indexspec.model import files
 from indexspec.model.case import Record
 from indexspec.model.clauses import clause, clauses
@@ -41,6 +41,7 @@ class Profile:
     name: str = ""
     choices: dict[str, str] = field(default_factory=dict)
     unsupported: set[str] = field(default_factory=set)
+    refusals: set[str] = field(default_factory=set)  # the sources of those, often an error's text
     promised_dtypes: set[str] = field(default_factory=set)
     out_of_scope: frozenset[str] = frozenset()
 
@@ -63,12 +64,13 @@ def load(given: str | Path, backend: str, environment: Environment) -> Profile:
     for number, choice in enumerate(stored.choice):
         with at(path, f"choice[{number}]"):
             _check_choice(choice)
-            if choice.holds(backend, environment):
+            if choice.holds(backend, environment, package_of(path)):
                 profile.choices[word(choice.clause)] = word(choice.choice)
     for number, lack in enumerate(stored.unsupported):
         with at(path, f"unsupported[{number}]"):
             _check_unsupported(lack)
-            if lack.holds(backend, environment):
+            if lack.holds(backend, environment, package_of(path)):
+                profile.refusals.add(lack.source)
                 profile.promised_dtypes -= {lack.dtype}
                 profile.unsupported.update([word(lack.clause)] if lack.clause else [])
     return profile

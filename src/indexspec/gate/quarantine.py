@@ -18,7 +18,7 @@ from indexspec.gate.session import Session
 from indexspec.gate.trial import Trial
 from indexspec.gate.worker import Job
 from indexspec.model import notation
-from indexspec.model.properties import PROPERTIES, Test, Value
+from indexspec.model.properties import PROPERTIES, Test, Value, level_traits
 from indexspec.report.findings import predicts
 from indexspec.report.schema import SET_ASIDE, Example
 from indexspec.report.wording import plain
@@ -30,8 +30,10 @@ _BUDGET = 24
 _COSTS = {"crash": 1, "timeout": 6}
 # A cause must have been right about this many cases for each that did something else.
 _ODDS = 9
-# The sample has the first case with each value of these.
+# A case runs while it has a value of one of these that no lost case had.
 _SAMPLED = ("op", "combine", "grad", "dtype", "layout", "entry", "index_dtype", "value")
+# A known cause leaves the run green, so whatever else its cases do has to be found in the sample.
+_SAMPLED_IF_KNOWN = tuple(name for name in PROPERTIES if name not in ("spelling", "key"))
 
 
 @dataclass
@@ -44,26 +46,36 @@ class Suspect:
     right: int = 0
     wrong: int = 0
     asked: int = 0
-    sampled: set[tuple[str, Value]] = field(default_factory=set)
+    properties: Sequence[str] = _SAMPLED
+    lost: set[tuple[str, Value]] = field(default_factory=set)  # the traits of the cases lost to it
 
     @property
     def trusted(self) -> bool:
         costly = self.right * _COSTS[self.symptom.verdict] >= _BUDGET
         return costly and self.right >= _ODDS * self.wrong
 
-    def samples(self, job: Job) -> bool:
-        """Cases unlike those before, and ever fewer of the rest. Of hangs, one in 8, 64, 512..."""
+    def wants(self, job: Job) -> bool:
+        """Cases unlike those lost, and ever fewer of the rest. Of hangs, one in 8, 64, 512..."""
+        hangs = self.symptom.verdict == "timeout"
+        if not hangs and not self.traits(job) <= self.lost:
+            return True
         self.asked += 1
-        if self.symptom.verdict == "timeout":
-            return self.asked in (8, 64, 512, 4096, 32768)
-        return self.note(job) or self.asked.bit_count() == 1
+        job.sample = (
+            self.asked in (8, 64, 512, 4096, 32768) if hangs else self.asked.bit_count() == 1
+        )
+        return job.sample
 
-    def note(self, job: Job) -> bool:
-        """Whether the case has a property that no case run so far had."""
-        before = len(self.sampled)
-        for name in _SAMPLED:
-            self.sampled.update((name, v) for v in PROPERTIES[name].values(job.case, job.answer))
-        return len(self.sampled) > before
+    def traits(self, job: Job) -> set[tuple[str, Value]]:
+        """A number counts by its order of magnitude."""
+        own = {(n, v) for n in self.properties for v in PROPERTIES[n].values(job.case, job.answer)}
+        return {(n, v if isinstance(v, str) else _magnitude(v)) for n, v in own}.union(
+            level_traits(job.case)
+        )
+
+
+def _magnitude(number: int) -> int:
+    size = abs(number) if abs(number) < 8 else 8 + abs(number).bit_length() // 2
+    return size if number >= 0 else -size
 
 
 class Quarantine:
@@ -76,23 +88,31 @@ class Quarantine:
 
     def reason(self, job: Job) -> str | None:
         for suspect in self._suspects.values():
-            if not job.sample and suspect.trusted and suspect.covers(job.case, job.answer):
-                job.sample = suspect.samples(job)
-                if not job.sample:
-                    return f"{SET_ASIDE}more cases of {suspect.name}, each of which costs a process"
+            covered = not job.sample and suspect.trusted and suspect.covers(job.case, job.answer)
+            if covered and not suspect.wants(job):
+                return f"{SET_ASIDE}more cases of {suspect.name}, each of which costs a process"
         return None
+
+    def expects(self, job: Job, trial: Trial) -> bool:
+        """Whether a diagnosed cause predicts that the worker is lost in this way."""
+        return trial.judgement.verdict in _COSTS and any(
+            suspect.symptom == _symptom(trial) and suspect.covers(job.case, job.answer)
+            for suspect in self._suspects.values()
+        )
 
     def hear(self, job: Job, trials: Sequence[Trial]) -> None:
         lost = [trial for trial in trials if trial.judgement.verdict in _COSTS]
         for trial in lost:
             if (entry := trial.deviation) and entry.id not in self._suspects:
                 (known,) = [d for d in self._session.known if d.entry is entry]
-                self._suspects[entry.id] = Suspect(entry.id, _symptom(trial), known.covers)
+                self._suspects[entry.id] = Suspect(
+                    entry.id, _symptom(trial), known.covers, properties=_SAMPLED_IF_KNOWN
+                )
         explained = set()
         ran = any(trial.judgement.verdict != "unsupported" for trial in trials)
         for suspect in self._suspects.values():
             if ran and suspect.covers(job.case, job.answer):
-                suspect.note(job)
+                suspect.lost |= suspect.traits(job) if lost else set()
                 # A case that is lost to another cause counts neither for this one nor against it.
                 suspect.right += suspect.symptom in map(_symptom, lost)
                 suspect.wrong += not lost

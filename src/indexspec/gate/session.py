@@ -5,8 +5,11 @@ from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from indexspec.adapters import Backend, registry
 from indexspec.gate import environment, known, profile
+from indexspec.gate.excuses import is_wholesale
 from indexspec.gate.trial import Trial, conduct
 from indexspec.gate.worker import Job, Worker
 from indexspec.model import files, own_dimensions
@@ -59,6 +62,7 @@ class Session:
             self.close()
             raise
         self._skips = [d for d in self.known if d.entry.behaviour == "skip"]
+        self._wholesale = [d for d in self.known if is_wholesale(d.entry)]
         self._lacking = set(DTYPES) - {*self.description.dtypes, *self.profile.promised_dtypes}
 
     def __enter__(self) -> "Session":
@@ -108,6 +112,15 @@ class Session:
             key=lambda t: (not t.failed or bool(t.deviation), VERDICTS.index(t.judgement.verdict)),
         )
 
+    def is_blind(self, trial: Trial) -> bool:
+        """Whether any values in place of the selected ones would have gone by."""
+        if not trial.answer.results:
+            return False
+        if trial.deviation and trial.observed.status == "transfer":  # the call was never made
+            return True
+        case = replace(trial.case, spelling=trial.observed.spelling)
+        return any(d.covers(case, trial.answer) for d in self._wholesale)
+
     def check(self, case: Case) -> list[Trial]:
         """Run one case under each of its spellings. None run if `reason_not_to_run` has one."""
         case = own_dimensions.at_levels(case, {}, self.dimensions)
@@ -126,7 +139,7 @@ class Session:
             date=datetime.now(timezone.utc).date().isoformat(),
             environment=self.environment,
             selection=selection,
-            totals=Totals(0, 0.0, {}),
+            totals=Totals(0, 0.0, {}, blind=0),
             profile=self.profile.name,
             choices={c: self.profile.choices.get(c, offered[0]) for c, offered in CHOICES.items()},
             clauses={},

@@ -1,33 +1,26 @@
 """A Trial: one case under one spelling, judged, and checked against the known deviations."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.gate import symptoms
+from indexspec.gate import excuses, symptoms
 from indexspec.gate.blame import refusal_clause
 from indexspec.gate.environment import scrub
 from indexspec.gate.judge import Judgement, judge
-from indexspec.gate.known import ANY_NAN, Deviation, Entry
+from indexspec.gate.known import Deviation, Entry
 from indexspec.gate.profile import Profile
 from indexspec.model.case import Case
 from indexspec.model.contents import to_python
 from indexspec.model.dtypes import Values, differing
-from indexspec.model.errors import InputError
 from indexspec.model.notation import show
 from indexspec.model.outcome import FAILURES, Observed, Permitted, Verdict
-from indexspec.reference.cases import permitted
 from indexspec.reference.trace import DEPARTURES
 from indexspec.report.schema import Example, Group, group_key
 
-SIDE_EFFECTS = frozenset(
-    "result.operands result.dtype write.functional bounds.refused-write view.basic view.element "
-    "view.copy transfer.round-trip device.result device.fallback device.bulk".split()
-)
 _OUT_OF_RANGE = ("bounds.integer", "bounds.read", "bounds.write", "bounds.take")
 
 
@@ -61,7 +54,7 @@ class Trial:
             case "wrong" if self.judgement.expected or clause == "result.dtype":
                 return clause
             case "wrong" if "mixed.separated" in self.answer.clauses and (
-                rule := followed(self, list(DEPARTURES), Profile())
+                rule := _departure(self.case, observed)
             ):
                 return rule  # which gives a wrong shape or wrong values, as the lengths fall
             case "wrong":
@@ -114,6 +107,12 @@ class Trial:
         return _array_text(got) + "".join(_difference(got, r) for r in self.answer.results[:1])
 
 
+def _departure(case: Case, observed: Observed) -> str | None:
+    """The departure that gives what the backend did; the first, if it takes them all."""
+    tried = [*([name] for name in DEPARTURES), list(DEPARTURES)]
+    return next((own[0] for own in tried if excuses.follows(own, case, observed, Profile())), None)
+
+
 def _array_text(values: Values) -> str:
     return f"{values.dtype} {values.shape} {show(values)}"
 
@@ -139,55 +138,7 @@ def conduct(
     trial = Trial(case, answer, observed, judge(case, answer, observed, profile))
     if trial.failed:
         trial.case = replace(case, spelling=observed.spelling)
-        trial.deviation = _known_deviation(trial, profile, known)
+        trial.judgement, trial.deviation = excuses.excuse(
+            trial.case, answer, observed, trial.judgement, profile, known
+        )
     return trial
-
-
-def followed(trial: Trial, rules: Sequence[str], profile: Profile) -> str | None:
-    """The rule that gives what the backend did; the first of them, if it takes them all."""
-    entries = [
-        Entry(id="", clause="", summary="", behaviour="follows", when=(), rule=rule)
-        for rule in rules
-    ]
-    everywhere = [Deviation(entry, [lambda case, answer: True], []) for entry in entries]
-    with suppress(InputError):
-        entry = _known_deviation(trial, profile, everywhere)
-        return entry.rule if entry else None
-    return None
-
-
-def _known_deviation(trial: Trial, profile: Profile, known: Sequence[Deviation]) -> Entry | None:
-    """An entry explains a failure only if the backend did just what the entry says."""
-    covering = [d.entry for d in known if d.covers(trial.case, trial.answer)]
-    for entry in covering:
-        if _describes(entry, trial.judgement, trial.observed):
-            return entry
-    following = [entry for entry in covering if entry.behaviour == "follows"]
-    attempts = [[entry] for entry in following] + ([following] if len(following) > 1 else [])
-    for entries in attempts:
-        rules = [entry.rule or "" for entry in entries]
-        choices = dict(rule.split("=") for rule in rules if "=" in rule)
-        answer = permitted(trial.case, {**profile.choices, **choices}, rules)
-        answer.any_nan = ANY_NAN in rules
-        if not answer.results and answer.refusal is None:
-            return entries[0]
-        judgement = judge(trial.case, answer, trial.observed, profile)
-        if judgement.verdict not in FAILURES:
-            return entries[0]
-        # Under the other rule the case may run into a second deviation.
-        for deviation in known:
-            if _describes(deviation.entry, judgement, trial.observed) and deviation.covers(
-                trial.case, answer
-            ):
-                return entries[0]
-    return None
-
-
-def _describes(entry: Entry, judgement: Judgement, observed: Observed) -> bool:
-    if entry.behaviour != judgement.verdict:
-        return False
-    # A wrong result and each side effect are different behaviours: none excuses another.
-    side_effect = judgement.expected or entry.clause in SIDE_EFFECTS
-    if side_effect and judgement.verdict == "wrong" and judgement.clause != entry.clause:
-        return False
-    return not entry.error or any(text in observed.message for text in entry.error)

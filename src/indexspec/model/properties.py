@@ -80,6 +80,12 @@ def _after_wide_mask(case: Case) -> list[str]:
     return ["int" if _rank(e) == 0 else entry_kind(e) for e in later if e != Slice()]
 
 
+def _before_array(case: Case) -> list[str]:
+    """The entries before the last index array or mask. A 0-d array is an int."""
+    last = max([n for n, entry in enumerate(case.key) if _rank(entry) > 0], default=0)
+    return ["int" if _rank(entry) == 0 else entry_kind(entry) for entry in case.key[:last]]
+
+
 def _rank(entry: Entry) -> int:
     return len(entry.shape) if isinstance(entry, Array) else -1
 
@@ -157,6 +163,7 @@ PROPERTIES: dict[str, Property] = {
     "entries": Property(lambda case, _: [len(case.key)], numeric=True),
     "key": Property(lambda case, _: [",".join(map(entry_kind, case.key)) + "," * case.tupled]),
     "after_wide_mask": Property(lambda case, _: _after_wide_mask(case), ENTRY_KINDS),
+    "before_array": Property(lambda case, _: _before_array(case), ENTRY_KINDS),
     "integer": Property(lambda case, _: [e for e in case.key if isinstance(e, int)], numeric=True),
     "step": Property(lambda case, _: _steps(case), numeric=True),
     "depth": Property(lambda case, _: case.sizes if case.op != "tile" else (), numeric=True),

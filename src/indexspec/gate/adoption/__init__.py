@@ -7,17 +7,17 @@ selection is run once more and the entries are fitted to every trial.
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import count, islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, cast, get_args
 
 from indexspec.corpus import fuzz
 from indexspec.gate import known, selection
 from indexspec.gate.adoption import writing
 from indexspec.gate.adoption.covering import Coverer, joined, table
 from indexspec.gate.adoption.evidence import Behaviour, Evidence, Failure
-from indexspec.gate.known import Entry
+from indexspec.gate.excuses import SIDE_EFFECTS
+from indexspec.gate.known import Aspect, Entry
 from indexspec.gate.runner import Runner
 from indexspec.gate.session import Session
-from indexspec.gate.trial import SIDE_EFFECTS
 from indexspec.model import notation
 from indexspec.model.case import Case
 from indexspec.model.clauses import clauses
@@ -66,6 +66,14 @@ def _erratic(finding: Finding) -> bool:
     return finding.diagnosis is not None and finding.diagnosis.erratic
 
 
+def _erratic_differences(case: Case, symptom: str) -> set[Aspect]:
+    """What a failure that is not seen again may differ in, by its group's symptom."""
+    if symptom == "result.dtype":
+        return {"dtype"}
+    values: set[Aspect] = {"selected", "unselected"} if case.writes else {"selected"}
+    return values if symptom == "values" else values | {"shape"}
+
+
 def _selected(report: Report, session: Session) -> Iterator[Iterable[Case]]:
     wanted = report.selection
     if wanted.seed is not None:
@@ -104,6 +112,7 @@ def _gather(report: Report, session: Session, with_erratic: bool) -> Evidence:
                     behaviour,
                     group.example.got,
                     group.key,
+                    _erratic_differences(case, group.symptom),
                 )
     return evidence
 
@@ -181,10 +190,18 @@ def _entry(
         behaviour=cast(Any, behaviour.name),
         when=tables[0] if len(tables) == 1 else tuple(tables),
         rule=behaviour.detail if behaviour.name == "follows" else None,
+        differs=_differs(behaviour, failures),
         error=_errors({failure.error for failure in failures}),
         intermittent=bool(owner and _erratic(owner)),
         example=example if len(example) <= _EXAMPLE_LENGTH else None,
     )
+
+
+def _differs(behaviour: Behaviour, failures: Sequence[Failure]) -> tuple[Aspect, ...]:
+    """All that differed in any of the results."""
+    if behaviour.name != "wrong" or behaviour.detail not in ("", "result.dtype"):
+        return ()
+    return tuple(a for a in get_args(Aspect) if any(a in failure.differs for failure in failures))
 
 
 def _errors(texts: Collection[str]) -> tuple[str, ...]:

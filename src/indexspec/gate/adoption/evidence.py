@@ -14,6 +14,8 @@ from msgspec.structs import replace
 
 from indexspec.gate.diagnosis.rules import follows
 from indexspec.gate.environment import scrub
+from indexspec.gate.excuses import differences
+from indexspec.gate.known import Aspect
 from indexspec.gate.profile import Profile
 from indexspec.gate.trial import Trial
 from indexspec.model.case import Case
@@ -42,6 +44,7 @@ class Failure:
     behaviour: Behaviour
     error: str
     key: str  # of its group
+    differs: Collection[Aspect]
 
 
 class Evidence:
@@ -74,6 +77,7 @@ class Evidence:
                 behaviour,
                 trial.observed.message,
                 trial.group_key,
+                differences(case, trial.answer, trial.observed),
             )
 
     def add(
@@ -85,11 +89,12 @@ class Evidence:
         behaviour: Behaviour,
         message: str,
         key: str,
+        differs: Collection[Aspect],
     ) -> None:
         number = self._index(case, answer, passed=False)
         error = _steady_part(message) if behaviour.name == "refused" else ""
         self.failures.append(
-            Failure(number, case, answer.clauses, clause, verdict, behaviour, error, key)
+            Failure(number, case, answer.clauses, clause, verdict, behaviour, error, key, differs)
         )
 
     def _index(self, case: Case, answer: Permitted, passed: bool) -> int:

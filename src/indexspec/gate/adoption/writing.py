@@ -14,7 +14,17 @@ _HEADER = f"""\
 # Add an `upstream` link to each once it is filed, and remove it once it is fixed.
 format = {files.FORMAT}
 """
-_ORDER = ("id", "clause", "summary", "behaviour", "rule", "error", "intermittent", "when")
+_ORDER = (
+    "id",
+    "clause",
+    "summary",
+    "behaviour",
+    "rule",
+    "differs",
+    "error",
+    "intermittent",
+    "when",
+)
 _WIDTH = 100
 
 

@@ -10,6 +10,7 @@ from indexspec.gate.diagnosis.probes import Prober
 from indexspec.gate.diagnosis.sieve import DiagnosisWarning, Failure, Sieve
 from indexspec.gate.session import Session
 from indexspec.model.case import Case
+from indexspec.model.clauses import printing
 from indexspec.report.schema import Example
 from indexspec.report.tally import Tally
 
@@ -65,4 +66,7 @@ def _split(tally: Tally, key: str, failures: list[Failure]) -> None:
         first = min(part, key=lambda failure: failure.example.order)
         count = len(part) + (group.count - len(failures)) * (part is commonest)
         own = replace(group, count=count, example=first.example, diagnosis=first.diagnosis)
+        if group.breaks:
+            printed = {clause for failure in part for clause in printing(failure.example.case)}
+            own = replace(own, breaks=tuple(sorted(printed)))
         tally.groups[key if part[0] is failures[0] else f"{key} {name}"] = own

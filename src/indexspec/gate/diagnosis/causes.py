@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from indexspec.gate.diagnosis.probes import Probe, Symptom
-from indexspec.gate.trial import SIDE_EFFECTS
+from indexspec.gate.excuses import SIDE_EFFECTS
 from indexspec.report.findings import predicts
 from indexspec.report.schema import Diagnosis
 

@@ -7,8 +7,8 @@ and also some rank, axis and entries at which the wrong answer happens to differ
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from indexspec.gate.diagnosis.geometry import BRACKETS, is_mask
 from indexspec.gate.diagnosis.phrases import FEATURES
+from indexspec.gate.variants.geometry import BRACKETS, is_mask
 from indexspec.model.case import Array, Case
 
 # These say how a key is put together, which counts only if the failure needs no trait.

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from indexspec.gate.diagnosis.geometry import BRACKETS, WHOLE, is_mask
-from indexspec.gate.diagnosis.operands import VALUE, Slot, X
+from indexspec.gate.variants.geometry import BRACKETS, WHOLE, is_mask
+from indexspec.gate.variants.operands import VALUE, Slot, X
 from indexspec.model.case import Case
 from indexspec.model.properties import entry_kind
 from indexspec.report.wording import listed

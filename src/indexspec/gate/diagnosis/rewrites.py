@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.gate.diagnosis.geometry import WHOLE, own_axis
-from indexspec.gate.diagnosis.operands import SMALL, reshaped
+from indexspec.gate.variants.geometry import WHOLE, own_axis
+from indexspec.gate.variants.operands import SMALL, reshaped
 from indexspec.model.case import Array, Case, Entry
 from indexspec.model.contents import contents, written_out
 

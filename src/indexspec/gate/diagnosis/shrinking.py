@@ -7,10 +7,10 @@ from itertools import islice
 from msgspec.structs import replace
 
 from indexspec.gate.diagnosis.causes import Causes
-from indexspec.gate.diagnosis.geometry import BRACKETS, indexed_length
-from indexspec.gate.diagnosis.operands import scalar
 from indexspec.gate.diagnosis.probes import Probe, Prober
 from indexspec.gate.diagnosis.simpler import PASSES, complexity
+from indexspec.gate.variants.geometry import BRACKETS, indexed_length
+from indexspec.gate.variants.operands import scalar
 from indexspec.model.case import Array, Case, encode
 from indexspec.model.errors import InputError
 

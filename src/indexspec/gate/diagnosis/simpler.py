@@ -10,11 +10,11 @@ from math import prod
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.gate.diagnosis import geometry
-from indexspec.gate.diagnosis import operands as op
-from indexspec.gate.diagnosis.geometry import BRACKETS, WHOLE, fitted, indexed_length, is_mask
-from indexspec.gate.diagnosis.operands import SMALL, VALUE, X
 from indexspec.gate.diagnosis.rewrites import in_brackets
+from indexspec.gate.variants import geometry
+from indexspec.gate.variants import operands as op
+from indexspec.gate.variants.geometry import BRACKETS, WHOLE, fitted, indexed_length, is_mask
+from indexspec.gate.variants.operands import SMALL, VALUE, X
 from indexspec.model.case import Alias, Array, Case, Count, Entry, Nans, Slice
 from indexspec.model.contents import contents, written_out
 from indexspec.model.dtypes import KINDS, DType

@@ -7,15 +7,16 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from indexspec.gate.blame import most_specific
-from indexspec.gate.diagnosis import geometry, phrases
-from indexspec.gate.diagnosis import operands as op
+from indexspec.gate.diagnosis import phrases
 from indexspec.gate.diagnosis.causes import Causes
 from indexspec.gate.diagnosis.factors import Factors
-from indexspec.gate.diagnosis.operands import VALUE, X
 from indexspec.gate.diagnosis.probes import Probe, Prober
 from indexspec.gate.diagnosis.rewrites import in_brackets
 from indexspec.gate.diagnosis.shrinking import made, simpler_cases
 from indexspec.gate.diagnosis.simpler import PASSES
+from indexspec.gate.variants import geometry
+from indexspec.gate.variants import operands as op
+from indexspec.gate.variants.operands import VALUE, X
 from indexspec.model import notation
 from indexspec.model.case import LAYOUTS, PLACES, Array, Case, Count, Layout, Place, Slice
 from indexspec.model.dtypes import DTYPES, KINDS, DType

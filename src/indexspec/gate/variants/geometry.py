@@ -9,8 +9,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from indexspec.gate.diagnosis import operands as op
-from indexspec.gate.diagnosis.operands import VALUE, Slot, X
+from indexspec.gate.variants import operands as op
+from indexspec.gate.variants.operands import VALUE, Slot, X
 from indexspec.model.case import Alias, Array, Case, Entry, Op, Shape, Slice
 from indexspec.model.errors import InputError
 from indexspec.reference.cases import permitted

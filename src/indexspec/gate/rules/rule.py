@@ -1,0 +1,31 @@
+"""The form of a named rule."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from indexspec.model.case import Case
+from indexspec.model.dtypes import Values
+from indexspec.model.outcome import Permitted
+
+Evaluate: TypeAlias = Callable[[Case], Iterator[Permitted]]
+
+
+@dataclass(frozen=True)
+class Rule:
+    words: str  # to follow "same as"
+    # From the case, the backend's result, and what gives the answers without this rule.
+    answers: Callable[[Case, Values | None, Evaluate], Iterator[Permitted]]
+    loose: bool = False
+
+
+def as_if(words: str, others: Callable[[Case], Iterator[Case]]) -> Rule:
+    """The rule that treats a case as one of these others."""
+
+    def answers(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+        for other in others(case):
+            for answer in evaluate(other):
+                answer.shares = answer.shares if other.op == case.op else None
+                yield answer
+
+    return Rule(words, answers)
