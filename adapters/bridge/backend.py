@@ -16,7 +16,7 @@ from indexspec.adapters.bridge.channel import Channel, Ended
 from indexspec.adapters.bridge.replies import observed
 from indexspec.adapters.spelling import Unsupported
 from indexspec.model.case import Case
-from indexspec.model.errors import InputError, Unavailable
+from indexspec.model.errors import Crashed, InputError, Unavailable
 from indexspec.model.layout import view_of
 from indexspec.model.outcome import Description, Observed
 
@@ -104,9 +104,10 @@ class BridgeBackend(Backend):
             raise Unavailable(f"no handshake: {channel.post_mortem(failure)}") from None
 
     def close(self) -> None:
-        if self.channel:
-            self.channel.stop()
+        channel = self.channel
         self._forget_channel()
+        if channel and (channel.stop() or 0) < 0:
+            raise Crashed(channel.post_mortem(Ended()))
 
     def spellings(self, case: Case) -> Sequence[str]:
         # Elements of a broadcast array share memory, so a write in place to one means nothing.

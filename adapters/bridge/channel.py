@@ -48,14 +48,18 @@ class Channel:
             raise Ended
         return line
 
-    def stop(self, patience: float = EXIT_SECONDS) -> None:
-        """Close standard input, then kill whatever is left after `patience` seconds."""
+    def stop(self, patience: float = EXIT_SECONDS) -> int | None:
+        """Close standard input, then kill whatever is left after `patience` seconds.
+
+        The status is the bridge's own, and None if it had to be killed.
+        """
         descendants: list[psutil.Process] = []
         with contextlib.suppress(psutil.Error):
             descendants = psutil.Process(self.process.pid).children(recursive=True)
         self._outbox.put(None)
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(patience)
+        status = self.process.returncode
         self.process.kill()
         for descendant in descendants:
             with contextlib.suppress(psutil.Error):
@@ -63,6 +67,7 @@ class Channel:
         self.process.wait()
         self._listener.join(1)
         self._replies.close()
+        return status
 
     def post_mortem(self, failure: Ended | protocol.Malformed) -> str:
         """Stop a bridge that has failed, and say what it did."""

@@ -1,5 +1,6 @@
 """The messages of the bridge protocol. Their docstrings become the JSON Schema's descriptions."""
 
+import re
 from math import prod
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -214,10 +215,16 @@ _Message = TypeVar("_Message")
 _REPLIES = msgspec.json.Decoder(Reply)
 
 
+_LONE_SURROGATE = re.compile(rb"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
+
+
 def _decoded(decoder: "msgspec.json.Decoder[_Message]", line: bytes) -> _Message:
     try:
         return decoder.decode(line)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        # Java, JavaScript and Python all write a lone surrogate as JSON's grammar allows.
+        if (mended := _LONE_SURROGATE.sub(lambda m: m[1] or rb"\ufffd", line)) != line:
+            return _decoded(decoder, mended)
         raise Malformed(f"a malformed line ({str(error)[:200]}): {line[:120]!r}") from None
 
 

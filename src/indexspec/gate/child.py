@@ -14,13 +14,15 @@ from collections.abc import Iterator
 from typing import IO, NoReturn
 
 import msgspec
+import numpy as np
 import psutil
+from msgspec.structs import replace
 
 from indexspec.adapters import Backend, registry
 from indexspec.gate import wire
 from indexspec.model.case import Case
-from indexspec.model.errors import InputError, Unavailable
-from indexspec.model.outcome import Observed
+from indexspec.model.errors import Crashed, InputError, Unavailable
+from indexspec.model.outcome import Observed, encodable
 
 _KEPT_RUNS = 4
 
@@ -31,15 +33,29 @@ def serve(backend: Backend, request: wire.Request) -> Iterator[wire.Plan | wire.
         spellings = [name for name in backend.spellings(case) if case.spelling in (None, name)]
         yield wire.Plan(spellings[done:])
         for spelling in spellings[done:]:
-            yield wire.Seen(_runs(backend, case, spelling))
+            # A library may ask NumPy to raise at an overflow, which the cases have on purpose.
+            with np.errstate(all="ignore"):
+                runs = _runs(backend, case, spelling)
+            yield wire.Seen(runs)
+
+
+def _observe(backend: Backend, case: Case, spelling: str) -> Observed:
+    try:
+        observed = backend.observe(case, spelling)
+    except MemoryError as error:  # in making the operands, or in comparing them afterwards
+        return Observed(spelling, "transfer", message=f"MemoryError: {error}")
+    if not (observed.message or observed.misplaced or observed.fallback):
+        return observed
+    texts = ("message", "misplaced", "fallback")
+    return replace(observed, **{name: encodable(getattr(observed, name)) for name in texts})
 
 
 def _runs(backend: Backend, case: Case, spelling: str) -> list[Observed]:
-    runs = [backend.observe(case, spelling)]
+    runs = [_observe(backend, case, spelling)]
     for _ in range(case.runs - 1):
         if runs[-1].poisoned or len(runs) == _KEPT_RUNS:
             break
-        if (again := backend.observe(case, spelling)) not in runs:
+        if (again := _observe(backend, case, spelling)) not in runs:
             runs.append(again)
     return runs
 
@@ -105,6 +121,7 @@ def main(gate_pid: int) -> NoReturn:
         extend_path(hello.path)
         backend = registry.resolve(hello.backend)
         wire.send(replies, encode(wire.Ready(backend.open())))
+        warnings.simplefilter("ignore")  # again, since an import may have made them errors
         tune_memory()
         replies.flush()
         while (frame := wire.receive(requests)) is not None:
@@ -116,10 +133,13 @@ def main(gate_pid: int) -> NoReturn:
                     replies.flush()
             replies.flush()
         backend.close()
+    except Crashed as crash:
+        print(crash, file=sys.stderr, flush=True)
+        os._exit(1)
     except (Unavailable, InputError) as error:
-        wire.send(replies, encode(wire.Stopped(str(error), unavailable=True)))
+        wire.send(replies, encode(wire.Stopped(encodable(str(error)), unavailable=True)))
     except Exception:
-        wire.send(replies, encode(wire.Stopped(traceback.format_exc(), unavailable=False)))
+        wire.send(replies, encode(wire.Stopped(encodable(traceback.format_exc()), False)))
     replies.flush()
     os._exit(0)
 

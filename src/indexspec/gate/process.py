@@ -23,7 +23,7 @@ from indexspec.adapters import Backend
 from indexspec.gate import child, wire
 from indexspec.gate.nursery import Nursery
 from indexspec.gate.symptoms import RUNAWAY
-from indexspec.model.errors import Unavailable
+from indexspec.model.errors import Crashed, Unavailable
 from indexspec.model.outcome import Description
 
 START_SECONDS = 300
@@ -31,6 +31,7 @@ PROGRESS_PREFIX = "indexspec: "
 _POLL_SECONDS = 0.25
 _WATCH_SECONDS = 0.05
 _PATIENCE = 10
+_EXIT_SECONDS = 5
 
 
 class HarnessError(Exception):
@@ -145,7 +146,7 @@ class Process:
         except queue.Empty:
             frame = self._await(seconds, room)
         if frame is None:
-            raise Lost("crash", f"{self._ending()}: {self._last_words()}".rstrip(": "))
+            raise Lost("crash", self._obituary())
         reply: wire.Reply = self._decode(frame)
         if isinstance(reply, wire.Stopped):
             raise Unavailable(reply.message) if reply.unavailable else HarnessError(reply.message)
@@ -174,6 +175,18 @@ class Process:
             return sum(sum(p.cpu_times()[:4]) for p in [worker, *worker.children(recursive=True)])
         return 0.0
 
+    def finish(self) -> str:
+        """Let an idle worker end by itself. If it dies instead, say how."""
+        self._find_descendants()
+        self._requests.put(None)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            if self._child.wait(_EXIT_SECONDS):
+                return self._obituary()
+        return ""
+
+    def _obituary(self) -> str:
+        return f"{self._ending()}: {self._last_words()}".rstrip(": ")
+
     def _ending(self) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._child.wait(5)
@@ -200,19 +213,15 @@ class Process:
             if self._child.poll() is None:
                 self._descendants += psutil.Process(self._child.pid).children(recursive=True)
 
-    def close(self, gently: bool = False) -> None:
+    def close(self) -> None:
         self._find_descendants()
         self._requests.put(None)
-        try:
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                self._child.wait(3 if gently else 0)
-        finally:
-            self._child.kill()
-            for process in self._descendants:
-                with contextlib.suppress(psutil.Error):
-                    process.kill()
-            self._child.wait()
-            self._log.close()
+        self._child.kill()
+        for process in self._descendants:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        self._child.wait()
+        self._log.close()
 
 
 class InProcess:
@@ -245,5 +254,9 @@ class InProcess:
     def memory(self) -> int:
         return 0
 
-    def close(self, gently: bool = False) -> None:
-        self._backend.close()
+    def finish(self) -> str:
+        return ""
+
+    def close(self) -> None:
+        with contextlib.suppress(Crashed):
+            self._backend.close()

@@ -45,6 +45,7 @@ class Worker:
         self._may_fork = sys.platform == "linux"
         self._starts = self._served = 0
         self._memory_check = 0.0
+        self.idle_deaths: list[str] = []  # how each process ended that died with no case running
 
     def start(self) -> Description:
         self.close()
@@ -75,17 +76,25 @@ class Worker:
     def shut_down(self) -> None:
         """Leave no process behind."""
         try:
-            self.close(gently=True)
+            self.finish()
         finally:
             if self._nursery:
                 self._nursery.close()
             self._nursery, self._starts = None, 0
 
-    def close(self, gently: bool = False) -> None:
+    def finish(self) -> None:
+        """Close, having let the process end by itself."""
+        try:
+            if self._process and (death := self._process.finish()):
+                self.idle_deaths.append(death)
+        finally:
+            self.close()
+
+    def close(self) -> None:
         """The next case, if there is one, gets a fresh process."""
         process, self._process = self._process, None
         if process is not None:
-            process.close(gently)
+            process.close()
 
     def run(
         self, jobs: Iterable[Job], wanted: Callable[[Job], bool] = lambda job: True
@@ -135,6 +144,8 @@ class Worker:
             self.close()
             if not self._served:
                 raise HarnessError(f"the worker was lost before its first case: {lost}") from None
+            if lost.status == "crash":
+                self.idle_deaths.append(str(lost))
             return False
         assert isinstance(plan, wire.Plan)
         for number, spelling in enumerate(plan.spellings, 1):
