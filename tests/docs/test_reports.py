@@ -104,3 +104,30 @@ def test_a_pictured_cell_has_the_value_and_hue_of_its_origin(clause):
     for picture in drawn:
         source = boxes(picture.source)
         assert all(box == source[box.origin] for box in boxes(picture.result))
+
+
+@pytest.mark.parametrize(
+    ("sides", "word"),
+    [
+        ({"reads": {"judged": 1, "unsupported": 9}}, "pass"),
+        ({"reads": {"unsupported": 9}, "writes": {"judged": 5}}, "writes only"),
+        ({"reads": {"unsupported": 9}}, "unsupported"),
+        ({"reads": {"not_run": 9}}, "not measured"),
+    ],
+)
+def test_a_tick_needs_a_judged_case_on_each_side_that_has_cases(sides, word):
+    made = report("mlx-cpu", evidence={"mask.order": sides})
+    assert site_of(made).rows["mask.order"].cells[0].word == word
+
+
+def test_a_clause_whose_own_example_fails_under_another_does_not_pass():
+    groups = (replace(TRANSPOSED.groups[0], breaks=("mixed.mask",)),)
+    made = replace(deviating(), findings=(replace(TRANSPOSED, groups=groups),))
+    assert site_of(made).rows["mixed.mask"].cells[0].status is Status.WRONG
+
+
+def test_the_recorded_runs_are_seldom_blind():
+    for column in read_columns(ROOT / "docs" / "reports"):
+        if column.report and column.report.environment.device != "cuda":  # recorded before `blind`
+            most = 0.001 if column.name in ("numpy", "torch-cpu", "jax-cpu") else 0.01
+            assert column.report.totals.blind < most * column.report.totals.cases, column.name

@@ -7,6 +7,7 @@ from enum import Enum
 from msgspec.structs import replace
 
 from indexspec.model.clauses import Clause
+from indexspec.report.evidence import Gap, gap
 from specsite.bugs import Sighting, sightings
 from specsite.columns import Column
 
@@ -17,6 +18,7 @@ class Status(Enum):
     WRONG = "✗", "wrong", "Silently wrong: a wrong result, or an invalid case accepted."
     CRASHES = "↯", "crashes", "Ends the process, or hangs."
     REFUSES = "⊘", "refuses", "Raises an error on a valid case."
+    PARTIAL = "◐", "in part", "Reads conform and writes are unsupported, or the reverse."
     CHOICE = "◆", "choice", "Conforms under a declared choice other than the default."
     ADVISORY = "△", "advisory", "Conforms, and departs from a SHOULD."
     PASS = "✓", "pass", "Every case that ran conforms."
@@ -53,9 +55,12 @@ class Cell:
     choice: str | None = None
     stale: bool = False
     sightings: Sequence[Sighting] = ()
+    gap: Gap | None = None
 
     @property
     def word(self) -> str:
+        if self.status is Status.PARTIAL and self.gap:
+            return "writes only" if self.gap.side == "reads" else "reads only"
         named = self.status in (Status.PASS, Status.CHOICE)
         return self.choice if named and self.choice else self.status.word
 
@@ -69,7 +74,8 @@ def _breaks(seen: Sighting, clause: Clause) -> bool:
     """A failure is filed under one clause, but no other may pass while it prints the same case."""
     case = replace(seen.example.case, spelling=None, name=None)
     printed = (example.case for example in clause.examples if not example.choices)
-    return seen.finding.clause == clause.id or case in printed
+    broken = {seen.finding.clause, *(id for group in seen.finding.groups for id in group.breaks)}
+    return clause.id in broken or case in printed
 
 
 def cell(column: Column, clause: Clause) -> Cell:
@@ -81,10 +87,15 @@ def cell(column: Column, clause: Clause) -> Cell:
     # A declared lack still passes on some cases, such as those that have to be refused.
     lacks = f"unsupported: {clause.id}, an optional feature" in report.unchecked
     seen = [sighting for sighting in sightings(column) if _breaks(sighting, clause)]
+    missing = gap(report, clause.id)
     if seen:
         status = OF_FAILURE[seen[0].finding.verdict]
     elif choice == "undefined":
         status = Status.CHOICE  # which leaves no case to count
+    elif missing and missing.side:
+        status = Status.PARTIAL
+    elif missing:
+        status = Status.UNSUPPORTED if missing.unsupported else Status.UNMEASURED
     elif counts.get("advisory"):
         status = Status.ADVISORY
     elif counts.get("pass") and not lacks:
@@ -94,7 +105,7 @@ def cell(column: Column, clause: Clause) -> Cell:
     else:
         status = Status.UNMEASURED
     stale = report.checksums.get(clause.id, clause.checksum) != clause.checksum
-    return Cell(column, clause, status, counts, choice, stale, seen)
+    return Cell(column, clause, status, counts, choice, stale, seen, missing)
 
 
 @dataclass(frozen=True)

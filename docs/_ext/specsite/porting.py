@@ -67,7 +67,9 @@ def move(site: Site, source: Column, target: Column) -> Move:
         gained += _only(new, old, SILENT)
         if old.status in _NO_VERDICT or new.status is Status.UNMEASURED:
             continue
-        if new.status is Status.UNSUPPORTED:
+        if new.status is Status.UNSUPPORTED or (
+            new.status is Status.PARTIAL and new.gap != old.gap
+        ):
             loud.append(new)
             continue
         lost += _only(old, new, ["wrong"])

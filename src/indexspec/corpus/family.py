@@ -39,6 +39,7 @@ class Family:
     name: str
     source: Callable[[Tier], Iterable[Case]]
     whole: bool = False  # never subsampled, even for a backend that compiles each case
+    exemplary: bool = False  # subsampled only in the quick tier
     # What this machine's memory leaves out of a tier.
     omissions: Callable[[Tier], list[str]] = _nothing_omitted
     designs: Sequence["Design"] = ()

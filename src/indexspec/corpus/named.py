@@ -1,14 +1,19 @@
-"""Cases with names of their own: the founding reports, and the specification's examples."""
+"""Cases with names of their own: founding reports, and examples of clauses and of deviations."""
 
 from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from indexspec.corpus.family import Family
 from indexspec.model.case import Case, Tier, encode
 from indexspec.model.clauses import clauses
 from indexspec.model.notation import parse
+
+EXAMPLES = "examples."
+_KNOWN = Path(__file__).parents[1] / "adapters" / "known"
 
 _ROW = "[1, 0, 2, 0, -100, -100, -100]"
 _KEPT = "[True, True, True, True, False, False, False]"
@@ -43,7 +48,20 @@ def founding() -> Family:
 
 def examples() -> list[Family]:
     chapters = dict.fromkeys(clause.chapter for clause in clauses().values() if clause.listing)
-    return [Family(f"examples.{c.replace('_', '-')}", partial(_examples, c)) for c in chapters]
+    printed = [
+        Family(EXAMPLES + chapter.replace("_", "-"), partial(_examples, chapter), exemplary=True)
+        for chapter in chapters
+    ]
+    return [*printed, Family(f"{EXAMPLES}deviations", _deviations, exemplary=True)]
+
+
+def _deviations(tier: Tier) -> Iterator[Case]:
+    """A bug in one framework is the best test of the next, under whatever spellings that has."""
+    for path in sorted(_KNOWN.glob("*.toml")):
+        for entry in msgspec.toml.decode(path.read_bytes()).get("deviation", ()):
+            case = replace(parse(entry["example"]), spelling=None, levels=())
+            if encode(case) not in _first_appearances():
+                yield case
 
 
 def _examples(chapter: str, tier: Tier) -> Iterator[Case]:

@@ -5,13 +5,19 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
+from indexspec.corpus.named import EXAMPLES
+from indexspec.gate.bearings import Bearings
 from indexspec.gate.blame import rarest, refusal_clause
+from indexspec.gate.inquest import Inquest
+from indexspec.gate.judge import OUT_OF_MEMORY, Judgement
 from indexspec.gate.quarantine import Quarantine
 from indexspec.gate.session import Session
 from indexspec.gate.trial import Trial
 from indexspec.gate.worker import Job
 from indexspec.model.case import Array, Case, case_id
-from indexspec.model.outcome import Permitted
+from indexspec.model.clauses import printing
+from indexspec.model.errors import LacksMemory
+from indexspec.model.outcome import Observed, Permitted
 from indexspec.report.schema import SET_ASIDE
 from indexspec.report.tally import Tally
 
@@ -20,6 +26,8 @@ _HISTORY = 64
 _KEPT_FAILURES = 256
 # How many processes a family may spend on one kind of invalid case; see `_hazard`.
 _FRAGILE_PROCESSES = 2
+# A larger case of a dtype that the device lacks is not worth working out just for its clauses.
+_SMALL_ELEMENTS = 64
 
 
 class Runner:
@@ -33,6 +41,8 @@ class Runner:
         self.session = session
         self._clauses = clauses
         self._quarantine = Quarantine(session)
+        self.inquest = Inquest(session)
+        self._bearings = Bearings(session)
         self._ruined: Counter[tuple[str, str, bool]] = Counter()
         self._recent: deque[Case] = deque(maxlen=_HISTORY)
         # For each group's example, the cases that ran just before it; see `Example.before`.
@@ -40,38 +50,62 @@ class Runner:
 
     def run(self, family: str, cases: Iterable[Case], tally: Tally) -> None:
         """Add to `tally` as it goes, so that an interrupted run keeps what it saw."""
-        passes: Counter[tuple[tuple[str, ...], tuple[str, ...]]] = Counter()
         self._ruined.clear()
         jobs = self._jobs(cases, tally)
         try:
             for job in self.session.worker.run(jobs, lambda job: self._admit(job, tally)):
-                trials = [self.session.conduct(job.case, job.answer, runs) for runs in job.seen]
-                self._count(family, job, trials, tally, passes)
+                trials = [self._trial(job, runs) for runs in job.seen]
+                self._count(family, job, trials, tally)
                 self._recent.append(job.case)
                 self._quarantine.hear(job, trials)
                 if self.session.backend.fragile and job.answer.refusal is not None:
                     self._ruined[_hazard(job)] += sum(runs[-1].poisoned for runs in job.seen)
+            self._count_deaths(tally)
         finally:
-            off_host = self.session.description.device != "cpu"
-            for (applied, checked), count in passes.items():
-                on_device = off_host and "result.operands" in checked
-                devices = ("device.result", "device.fallback") if on_device else ()
-                for clause in {*applied, *checked, *devices}:
-                    tally.count(clause, "pass", count)
+            self._bearings.hand_over(tally)
+
+    def finish(self, tally: Tally) -> None:
+        """Let the worker end, which may be when the damage that a case did comes to light."""
+        self.session.worker.finish()
+        self._count_deaths(tally)
+
+    def _trial(self, job: Job, runs: list[Observed]) -> Trial:
+        if self.session.worker.idle_deaths:
+            self.inquest.hear_of_idle_deaths()
+        try:
+            trial = self.session.conduct(job.case, job.answer, runs)
+        except MemoryError:
+            lack = Judgement("unsupported", rarest(job.answer), got=OUT_OF_MEMORY)
+            return Trial(job.case, job.answer, runs[0], lack)
+        return self.inquest.hear(job, trial, self._quarantine.expects(job, trial))
+
+    def _count_deaths(self, tally: Tally) -> None:
+        self.inquest.hear_of_idle_deaths()
+        while self.inquest.deaths:
+            death = self.inquest.deaths.pop(0)
+            if self._hear:
+                self._hear(death.trial)
+            tally.count_verdict("crash")
+            tally.add_group(death.group)
 
     def _jobs(self, cases: Iterable[Case], tally: Tally) -> Iterator[Job]:
         for case in cases:
             lacking = self.session.lacking_dtype(case)
-            if lacking and self._clauses is None:
+            if lacking and self._clauses is None and case.elements > _SMALL_ELEMENTS:
                 tally.leave_unchecked(lacking)
                 continue
-            answer = self.session.permitted(case)
+            try:
+                answer = self.session.permitted(case)
+            except LacksMemory:
+                tally.leave_unchecked(f"unsupported: {OUT_OF_MEMORY}")
+                continue
             if self._clauses is not None and self._clauses.isdisjoint(_relevant(case, answer)):
                 continue
             reason = lacking or self.session.reason_in_answer(case, answer)
             job = Job(case, answer)
             if reason:
                 tally.leave_unchecked(reason)
+                self._bearings.left_out(job, "unsupported" if lacking else "not_run")
             elif self._admit(job, tally):
                 yield job
 
@@ -81,31 +115,25 @@ class Runner:
             reason = f"{SET_ASIDE}each stray index costs this device a process"
         if reason:
             tally.leave_unchecked(reason)
+            self._bearings.left_out(job, "not_run")
         return reason is None
 
-    def _count(
-        self,
-        family: str,
-        job: Job,
-        trials: list[Trial],
-        tally: Tally,
-        passes: Counter[tuple[tuple[str, ...], tuple[str, ...]]],
-    ) -> None:
-        ran = False
+    def _count(self, family: str, job: Job, trials: list[Trial], tally: Tally) -> None:
+        ran = blind = False
         for trial in trials:
             if self._hear:
                 self._hear(trial)
             judgement = trial.judgement
             tally.count_verdict(judgement.verdict)
+            self._bearings.hear(trial)
             if judgement.verdict == "unsupported":
                 continue
-            ran = True
-            if judgement.verdict == "pass":
-                passes[trial.upheld, judgement.checked] += 1
-                if judgement.advisory:
-                    tally.count(judgement.advisory, "advisory")
-            else:
-                self._fail(case_id(family, replace(job.case, levels=())), trial, tally)
+            ran, blind = True, blind or self.session.is_blind(trial)
+            if judgement.advisory:
+                tally.count(judgement.advisory, "advisory")
+            if trial.failed:
+                self._fail(family, job.case, trial, tally)
+        tally.blind += blind
         if ran:
             tally.cases += 1
         elif trials:
@@ -113,16 +141,18 @@ class Runner:
             tally.leave_unchecked(f"unsupported: {trials[0].judgement.got}")
         else:
             tally.count(rarest(job.answer), "unsupported")
+            self._bearings.left_out(job, "unsupported")
             tally.leave_unchecked(f"unsupported: {_unspelled(job.case)}")
 
-    def _fail(self, name: str, trial: Trial, tally: Tally) -> None:
-        key = trial.group_key
+    def _fail(self, family: str, case: Case, trial: Trial, tally: Tally) -> None:
+        name, key = case_id(family, replace(case, levels=())), trial.group_key
+        breaks = printing(case) if family.startswith(EXAMPLES) else ()
         earlier = tally.groups.get(key)
         own = (trial.case.elements, len(trial.case.key), name), trial.observed.spelling
         smallest = not earlier or own < (earlier.example.order, earlier.spelling)
         kept = not trial.deviation and len(tally.failures.get(key, ())) < _KEPT_FAILURES
         # Describing a failure costs more than running it, so the rest get no words.
-        if not (smallest or kept):
+        if not (smallest or kept or breaks):
             tally.count_again(key)
             return
         example = trial.example(name)
@@ -132,7 +162,7 @@ class Runner:
             if smallest:
                 self.history.pop(earlier.example.id if earlier else "", None)
                 self.history[name] = list(self._recent)
-        tally.add_group(trial.group(example))
+        tally.add_group(replace(trial.group(example), breaks=breaks))
 
 
 def _hazard(job: Job) -> tuple[str, str, bool]:

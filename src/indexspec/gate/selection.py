@@ -16,6 +16,7 @@ from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.own_dimensions import Dimensions, at_drawn_levels, at_every_level
 from indexspec.report.schema import Selection
+from indexspec.report.wording import counted
 
 Source = Callable[[corpus.Family, Tier], Iterable[Case]]
 
@@ -63,6 +64,15 @@ def parts(
     ]
 
 
+def subset(tier: Tier | None, forms: int | None) -> str | None:
+    """In words, the part of a tier that a backend with `forms` runs."""
+    if not forms:
+        return None
+    if tier == "quick":
+        return f"{counted(forms, 'form')} of each family"
+    return f"every example, and {counted(forms, 'form')} of each other family"
+
+
 def _crossed(
     family: corpus.Family,
     source: Source,
@@ -84,7 +94,7 @@ def _of_family(
 ) -> Iterable[Case]:
     assert selection.tier is not None
     cases, shard = source(family, selection.tier), selection.shard
-    if forms is not None and not family.whole:
+    if forms is not None and not (family.whole or (family.exemplary and selection.tier != "quick")):
         formed = [(form(case), case) for case in cases]
         chosen = set(heapq.nsmallest(forms, {own for own, _ in formed}))
         cases = [case for own, case in formed if own in chosen]

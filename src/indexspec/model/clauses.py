@@ -9,6 +9,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Literal, TypeVar, get_args
 
+from msgspec.structs import replace
+
+from indexspec.model.case import Case, encode
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.examples import Example, read_examples
 
@@ -82,6 +85,20 @@ def clause(id: str) -> Clause:
     if id not in clauses():
         raise InputError(unknown("clause", id, clauses()))
     return clauses()[id]
+
+
+def printing(case: Case) -> tuple[str, ...]:
+    """The clauses that print the case as an example, under no particular choice."""
+    return _printed().get(encode(replace(case, spelling=None, name=None, levels=())), ())
+
+
+@cache
+def _printed() -> dict[bytes, tuple[str, ...]]:
+    found: dict[bytes, tuple[str, ...]] = {}
+    for own in clauses().values():
+        for text in {encode(example.case) for example in own.examples if not example.choices}:
+            found[text] = (*found.get(text, ()), own.id)
+    return found
 
 
 def read_spec(folder: Path) -> dict[str, Clause]:

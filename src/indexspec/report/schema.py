@@ -1,7 +1,7 @@
 """The report: one JSON object that records a run."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import msgspec
 
@@ -16,6 +16,12 @@ from indexspec.model.properties import Wanted
 SET_ASIDE = "set aside: "
 # How the note starts that says that much of a run was set aside.
 PARTIAL = "PARTIAL: "
+
+Side = Literal["reads", "writes"]
+SIDES: tuple[Side, ...] = get_args(Side)
+Fate = Literal["judged", "unsupported", "not_run"]
+# By clause id, the number of calls that bore on it, by what became of them.
+Evidence = dict[str, dict[Side, dict[Fate, int]]]
 
 
 class Example(Record, frozen=True):
@@ -78,6 +84,7 @@ class Group(Record, frozen=True):
     deviation: str | None = None
     diagnosis: Diagnosis | None = None
     symptom: str = ""  # of a new failure: a wrong shape or wrong values, a message, a signal
+    breaks: tuple[str, ...] = ()  # the clauses whose own printed examples are among the failures
 
     @property
     def shown(self) -> Example:
@@ -162,6 +169,8 @@ class Totals(Record, frozen=True):
     seconds: float
     verdicts: dict[str, int]  # one for each spelling of each case
     set_aside: int = 0  # selected cases that were not run, since each would cost a process
+    # Cases on which a known deviation takes any values. None: from before they were counted.
+    blind: int | None = None
 
 
 class Report(Record, frozen=True):
@@ -183,6 +192,7 @@ class Report(Record, frozen=True):
     unchecked: dict[str, int]  # cases that got no verdict on their result, by reason
     notes: tuple[str, ...] = ()
     options: tuple[str, ...] = ()  # those that a rerun must repeat, such as --spec-profile=FILE
+    evidence: Evidence | None = None  # None: from before it was recorded, or of a watch
 
     @property
     def new_findings(self) -> list[Finding]:

@@ -8,7 +8,17 @@ from msgspec.structs import replace
 from indexspec.model.clauses import clauses
 from indexspec.model.outcome import FAILURES
 from indexspec.report.findings import consolidate
-from indexspec.report.schema import PARTIAL, SET_ASIDE, Example, Group, Report, Totals
+from indexspec.report.schema import (
+    PARTIAL,
+    SET_ASIDE,
+    Evidence,
+    Example,
+    Fate,
+    Group,
+    Report,
+    Side,
+    Totals,
+)
 
 # A run is partial if it set aside this share of the cases that the backend could take.
 _MUCH = 0.05
@@ -16,9 +26,11 @@ _MUCH = 0.05
 
 class Tally(msgspec.Struct):
     cases: int = 0
+    blind: int = 0
     verdicts: dict[str, int] = msgspec.field(default_factory=dict)
     # By clause id, without the failures: a diagnosis may yet file those under another clause.
     clauses: dict[str, dict[str, int]] = msgspec.field(default_factory=dict)
+    evidence: Evidence = msgspec.field(default_factory=dict)
     unchecked: dict[str, int] = msgspec.field(default_factory=dict)
     groups: dict[str, Group] = msgspec.field(default_factory=dict)
     # By group, new failures for the diagnosis to sort by cause. A report does not hold them.
@@ -26,7 +38,10 @@ class Tally(msgspec.Struct):
 
     @classmethod
     def of(cls, report: Report) -> "Tally":
-        tally = cls(report.totals.cases, dict(report.totals.verdicts), {}, dict(report.unchecked))
+        totals = report.totals
+        tally = cls(totals.cases, totals.blind or 0, dict(totals.verdicts))
+        tally.unchecked.update(report.unchecked)
+        tally._add_evidence(report.evidence or {})
         for clause, counts in report.clauses.items():
             tally.clauses[clause] = {v: n for v, n in counts.items() if v not in FAILURES}
         for finding in report.findings:
@@ -38,6 +53,16 @@ class Tally(msgspec.Struct):
         counts = self.clauses.setdefault(clause, {})
         counts[verdict] = counts.get(verdict, 0) + amount
 
+    def count_evidence(self, clause: str, side: Side, fate: Fate, amount: int) -> None:
+        counts = self.evidence.setdefault(clause, {}).setdefault(side, {})
+        counts[fate] = counts.get(fate, 0) + amount
+
+    def _add_evidence(self, evidence: Evidence) -> None:
+        for clause, sides in evidence.items():
+            for side, counts in sides.items():
+                for fate, amount in counts.items():
+                    self.count_evidence(clause, side, fate, amount)
+
     def count_verdict(self, verdict: str) -> None:
         self.verdicts[verdict] = self.verdicts.get(verdict, 0) + 1
 
@@ -48,7 +73,8 @@ class Tally(msgspec.Struct):
         key = f"{group.key} {group.diagnosis.minimal.id}" if group.diagnosis else group.key
         if earlier := self.groups.get(key):
             smaller = min(earlier, group, key=lambda g: (g.example.order, g.spelling))
-            group = replace(smaller, count=earlier.count + group.count)
+            breaks = tuple(sorted({*earlier.breaks, *group.breaks}))
+            group = replace(smaller, count=earlier.count + group.count, breaks=breaks)
         self.groups[key] = group
 
     def count_again(self, key: str) -> None:
@@ -57,6 +83,8 @@ class Tally(msgspec.Struct):
 
     def add(self, other: "Tally") -> None:
         self.cases += other.cases
+        self.blind += other.blind
+        self._add_evidence(other.evidence)
         self.verdicts = dict(Counter(self.verdicts) + Counter(other.verdicts))
         self.unchecked = dict(Counter(self.unchecked) + Counter(other.unchecked))
         for clause, counts in other.clauses.items():
@@ -82,10 +110,13 @@ class Tally(msgspec.Struct):
         if set_aside > _MUCH * (selected := self.cases + set_aside):
             share = f"{set_aside:,} of {selected:,} cases ({set_aside / selected:.0%})"
             notes.insert(0, f"{PARTIAL}{share} were set aside, and have no verdict")
+        blind = None if report.totals.blind is None else self.blind
+        evidence = msgspec.to_builtins(self.evidence, order="sorted")
         return replace(
             report,
             notes=tuple(notes),
-            totals=Totals(self.cases, round(seconds, 2), verdicts, set_aside),
+            totals=Totals(self.cases, round(seconds, 2), verdicts, set_aside, blind),
+            evidence=None if report.evidence is None else evidence,
             clauses=counted,
             checksums={c: report.checksums.get(c) or clauses()[c].checksum for c in counted},
             findings=findings,

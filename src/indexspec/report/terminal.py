@@ -2,9 +2,11 @@
 
 import shlex
 from collections.abc import Iterator
+from textwrap import wrap
 
 from indexspec.model import notation
 from indexspec.model.clauses import clause
+from indexspec.report.evidence import mandatory_gaps
 from indexspec.report.schema import PARTIAL, Finding, Report
 from indexspec.report.wording import (
     MEANINGS,
@@ -20,6 +22,7 @@ LISTED_FINDINGS = 40
 SHOWN_REASONS = 12
 _RERUN_LENGTH = 300
 _RERUN_LIMIT = 4000
+_WIDTH = 96
 
 # A line and its style: "red", "yellow", "green", "bold" or "".
 Line = tuple[str, str]
@@ -82,6 +85,7 @@ def summary(report: Report) -> Iterator[Line]:
         yield "`indexspec issue REPORT` finishes the diagnoses that this run did not.", ""
     yield from _known(report)
     yield from _unchecked(report)
+    yield from _unjudged(report)
     yield from ((f"Note: {plain(n)}", "") for n in report.notes if not n.startswith(PARTIAL))
     yield _verdict(report)
 
@@ -105,6 +109,9 @@ def _known(report: Report) -> Iterator[Line]:
         note = report.deviations[name]
         link = f" {note.upstream}" if note.upstream else ""
         yield f"  {count:>7,}  {plain(f'{note.clause}: {note.summary}{link}')}", ""
+    if blind := report.totals.blind:
+        share = f"{counted(blind, 'case')} ({blind / max(report.totals.cases, 1):.2%})"
+        yield f"Blind on {share}, where a known deviation excuses any values.", "yellow"
     # A small run misses many entries by chance.
     small = report.selection.tier == "quick" or report.selection.subset
     if not small and (unseen := report.unseen_deviations):
@@ -119,6 +126,18 @@ def _unchecked(report: Report) -> Iterator[Line]:
         yield f"  {count:>7,}  {plain(reason)}", ""
     if rest := reasons[SHOWN_REASONS:]:
         yield f"  {sum(n for _, n in rest):>7,}  for {counted(len(rest), 'other reason')}", ""
+
+
+def _unjudged(report: Report) -> Iterator[Line]:
+    by_reason: dict[str, list[str]] = {}
+    for gap in mandatory_gaps(report):
+        reason = "unsupported" if gap.unsupported else "never run"
+        by_reason.setdefault(f"{gap.side} {reason}" if gap.side else reason, []).append(gap.clause)
+    if by_reason:
+        yield "Mandatory clauses on which nothing was judged:", "yellow"
+    for reason, ids in sorted(by_reason.items()):
+        lines = wrap(f"{reason}: {', '.join(ids)}", _WIDTH, break_on_hyphens=False)
+        yield from ((f"  {'  ' * bool(n)}{line}", "") for n, line in enumerate(lines))
 
 
 def _verdict(report: Report) -> Line:

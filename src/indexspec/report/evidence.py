@@ -1,0 +1,36 @@
+"""What a run shows of each clause, and the mandatory clauses of which it shows nothing."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from indexspec.model.clauses import clauses
+from indexspec.model.outcome import FAILURES
+from indexspec.report.schema import SIDES, Report, Side
+
+
+class Gap(NamedTuple):
+    clause: str
+    unsupported: bool  # the backend said so of its cases; otherwise none ran
+    side: Side | None = None  # set if the other side was judged
+
+
+def gap(report: Report, clause: str) -> Gap | None:
+    """None too if the report is from before evidence was recorded."""
+    if report.evidence is None:
+        return None
+    sides = report.evidence.get(clause, {})
+    judged = [side for side, counts in sides.items() if counts.get("judged")]
+    lacked = [side for side in SIDES if sides.get(side, {}).get("unsupported")]
+    if judged:
+        return next((Gap(clause, True, side) for side in lacked if side not in judged), None)
+    failed = any(map(report.clauses.get(clause, {}).get, FAILURES))
+    return None if failed else Gap(clause, bool(lacked))
+
+
+def mandatory_gaps(report: Report) -> Iterator[Gap]:
+    """Only a run of a whole tier sets out to judge them all."""
+    for clause in clauses().values() if report.selection.whole and report.complete else ():
+        found = gap(report, clause.id) if clause.level == "MUST" else None
+        # A backend may lack an optional feature, but not only half of it unnoticed.
+        if found and (found.side or not clause.optional):
+            yield found
