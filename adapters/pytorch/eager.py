@@ -113,6 +113,8 @@ class TorchAdapter(Adapter):
     def observe(self, case: Case, spelling: str) -> Observed:
         if self._listening:
             self._hear_warnings()
+        if case.grad:  # a library may have turned gradients off for the whole process
+            self.lib.set_grad_enabled(True)
         if spelling not in settings.CONTEXTS:
             return super().observe(case, spelling)
         with settings.CONTEXTS[spelling](self.lib):

@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import cycle
 
-import psutil
-
 from indexspec.corpus import levels
 from indexspec.corpus.crossing import DENSE, cross
 from indexspec.corpus.family import Family, designed
 from indexspec.model.case import Array, Case, Coins, Count, Distinct, Slice, Spots, Tier
 from indexspec.model.dtypes import DType
+from indexspec.model.memory import usable_bytes
 
 # The gate and its worker each hold the source, the result and copies to compare them with.
 _BYTES_AN_ELEMENT = 10
@@ -137,7 +136,7 @@ def _crossed() -> Family:
 
 
 def _fits(power: int) -> bool:
-    return int(psutil.virtual_memory().total) >= _BYTES_AN_ELEMENT << power
+    return usable_bytes() >= _BYTES_AN_ELEMENT << power
 
 
 def _family(name: str, made: Callable[[int, tuple[DType, ...]], Iterator[Case]]) -> Family:

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,7 @@ class Options:
     strict_known: bool
     report: Path | None
     write_known: Path | None
+    notes: tuple[str, ...]  # of options that cannot apply
 
 
 def read(given: argparse.Namespace, fresh_seed: int) -> Options:
@@ -68,7 +70,17 @@ def read(given: argparse.Namespace, fresh_seed: int) -> Options:
         given.spec_strict_known,
         report,
         write_known,
+        tuple(_idle(given)),
     )
+
+
+def _idle(given: argparse.Namespace) -> Iterator[str]:
+    if given.spec_tier and given.spec_case:
+        yield "--spec-tier has no effect with --spec-case, which names the cases itself"
+    if given.spec_tier and given.spec_fuzz is not None:
+        yield "--spec-tier has no effect with --spec-fuzz, which does not use the corpus"
+    if given.spec_timeout and given.spec_in_process:
+        yield "--spec-timeout has no effect with --spec-in-process, which cannot stop a case"
 
 
 def _tier(given: str | None) -> Tier:

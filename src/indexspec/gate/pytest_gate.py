@@ -15,10 +15,12 @@ from indexspec.gate import known, options, selection
 from indexspec.gate.adoption import write_known
 from indexspec.gate.child import tune_memory
 from indexspec.gate.diagnosis import diagnose
+from indexspec.gate.items import Families
 from indexspec.gate.process import HarnessError
 from indexspec.gate.runner import Runner
 from indexspec.gate.session import Session
 from indexspec.gate.supply import Supply
+from indexspec.gate.surroundings import interrupt_when_terminated, undisturbed_arithmetic
 from indexspec.model.case import Case, Tier
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.report import schema, terminal
@@ -36,29 +38,8 @@ class Share(msgspec.Struct):
     collected: list[str] = msgspec.field(default_factory=list)
     finished: list[str] = msgspec.field(default_factory=list)
     history: dict[str, list[Case]] = msgspec.field(default_factory=dict)
+    killings: int = 0
     fault: str | None = None
-
-
-class Family(pytest.Item):
-    def __init__(self, *, gate: "Gate", part: selection.Part, **rest: Any) -> None:
-        super().__init__(**rest)
-        self.gate, self.part = gate, part
-
-    def runtest(self) -> None:
-        self.gate.run(self.part, self.session)
-
-    def reportinfo(self) -> tuple[str, None, str]:
-        return "indexspec", None, self.name
-
-
-class Families(pytest.Collector):
-    def __init__(self, *, gate: "Gate", **rest: Any) -> None:
-        super().__init__(**rest)
-        self.gate = gate
-
-    def collect(self) -> Iterator[Family]:
-        for part in self.gate.parts:
-            yield Family.from_parent(self, name=part.name, gate=self.gate, part=part)
 
 
 class Gate:
@@ -84,8 +65,12 @@ class Gate:
             raise pytest.UsageError(str(error)) from None
         except HarnessError as error:
             pytest.exit(_own_fault(str(error)), pytest.ExitCode.INTERNAL_ERROR)
-        subset = forms and f"{counted(forms, 'form')} of each family, chosen by fingerprint"
-        self.blank = self.session.blank_report(replace(wanted, subset=subset or None))
+        blank = self.session.blank_report(
+            replace(wanted, subset=selection.subset(wanted.tier, forms))
+        )
+        self.blank = replace(blank, evidence={})
+        self.skipped: set[str] = set()
+        config.add_cleanup(interrupt_when_terminated())
         self.runner = Runner(self.session, clauses)
         tune_memory()
         config.args = []
@@ -111,7 +96,9 @@ class Gate:
     ) -> pytest.CollectReport | None:
         if not isinstance(collector, pytest.Session):
             return None
-        root = Families.from_parent(collector, name="indexspec", nodeid="indexspec", gate=self)
+        root = Families.from_parent(
+            collector, name="indexspec", nodeid="indexspec", parts=self.parts, run=self.run
+        )
         return pytest.CollectReport(collector.nodeid, "passed", None, [root])
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -128,7 +115,8 @@ class Gate:
     def run(self, part: selection.Part, session: pytest.Session) -> None:
         tally = Tally()
         try:
-            self.runner.run(part.name, part.cases(), tally)
+            with undisturbed_arithmetic():
+                self.runner.run(part.name, part.cases(), tally)
         except Exception as error:
             self.share.fault = _explain(error)
             session.shouldstop = "the gate could not go on"
@@ -144,6 +132,15 @@ class Gate:
         if not tally.cases:
             pytest.skip("; ".join(tally.unchecked) or "no case of this family is selected")
 
+    @pytest.hookimpl(optionalhook=True, tryfirst=True)
+    def pytest_timeout_set_timer(self) -> bool:
+        """A project's limit for one test is none for a family. Each case has its own."""
+        return True
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if report.when == "setup" and report.skipped:  # by a mark that the project added
+            self.skipped.add(report.nodeid.rpartition("::")[2])
+
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["indexspec_seed"] = self.options.selection.seed
@@ -157,35 +154,46 @@ class Gate:
             self.share.collected = other.collected
             self.share.finished += other.finished
             self.share.history.update(other.history)
+            self.share.killings += other.killings
             self.share.fault = self.share.fault or other.fault
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        self.share.history.update(self.runner.history)
+        stopped_at_failure = bool(self.config.option.maxfail and session.testsfailed)
+        interrupted = session.exitstatus == pytest.ExitCode.INTERRUPTED and not stopped_at_failure
+        interrupted = self._wind_up(interrupted)
         if self.inherited is not None:
             self.config.workeroutput["indexspec"] = msgspec.json.encode(self.share)  # type: ignore[attr-defined]
         elif not self.config.option.collectonly:
-            stopped_at_failure = bool(self.config.option.maxfail and session.testsfailed)
-            interrupted = (
-                session.exitstatus == pytest.ExitCode.INTERRUPTED and not stopped_at_failure
-            )
             session.exitstatus = self._conclude(interrupted)
         self.session.close()
 
-    def _conclude(self, interrupted: bool) -> int:
+    def _wind_up(self, interrupted: bool) -> bool:
+        """What is left once the cases have run. Returns whether the run was interrupted."""
         share = self.share
+        share.history.update(self.runner.history)
         try:
             if not (interrupted or share.fault):
-                diagnose(share.tally, self.session, self.options.shrink_seconds, share.history)
+                with undisturbed_arithmetic():
+                    self.runner.finish(share.tally)
+                    seconds = self.options.shrink_seconds if self.inherited is None else 0
+                    diagnose(share.tally, self.session, seconds, share.history)
         except KeyboardInterrupt:
             interrupted = True
         except Exception as error:
             share.fault = _explain(error)
+        share.killings += self.runner.inquest.killings
+        return interrupted
+
+    def _conclude(self, interrupted: bool) -> int:
+        share = self.share
         report = self._report(not (interrupted or share.fault))
         self.lines = list(terminal.summary(report))
         try:
             self._write(report)
         except InputError as error:
             share.fault = str(error)
+        except KeyboardInterrupt:
+            interrupted = True
         if share.fault:
             self.lines.append((f"ERROR: {share.fault}", "red"))
             return pytest.ExitCode.INTERNAL_ERROR
@@ -212,22 +220,31 @@ class Gate:
 
     def _report(self, undisturbed: bool) -> schema.Report:
         share, wanted = self.share, self.blank.selection
-        if len(share.collected) < len(self.parts):
-            wanted = replace(wanted, families=tuple(share.collected) or ("none",))
-        report = replace(
-            self.blank,
-            complete=undisturbed and set(share.finished) == set(share.collected),
-            selection=wanted,
-            notes=tuple(_omissions(wanted, share.collected)),
-        )
-        return share.tally.fill(report, time.monotonic() - self.started)
+        due = [name for name in share.collected if name not in self.skipped]
+        if len(due) < len(self.parts):
+            wanted = replace(wanted, families=tuple(due) or ("none",))
+        complete = undisturbed and set(share.finished) == set(due)
+        report = replace(self.blank, complete=complete, selection=wanted)
+        notes = (*_omissions(wanted, due), *self.options.notes, *self._notes(report))
+        return share.tally.fill(replace(report, notes=notes), time.monotonic() - self.started)
+
+    def _notes(self, report: schema.Report) -> Iterator[str]:
+        if self.skipped:
+            yield f"a mark of the project's skipped {', '.join(sorted(self.skipped))}"
+        if killings := self.share.killings:
+            yield f"{counted(killings, 'worker')} killed from outside; no case was lost"
+        if self.options.strict_known and not (report.complete and report.selection.whole):
+            yield "--spec-strict-known has no effect, since only a part of the tier ran"
+        if self.options.write_known and not report.complete:
+            yield "--spec-write-known has no effect, since the run stopped early"
 
     def _write(self, report: schema.Report) -> None:
         if self.options.report:
             schema.save(report, self.options.report)
             self.lines.insert(-1, (f"Report: {self.config.option.spec_report}", ""))
         if self.options.write_known and report.complete:
-            said = write_known(report, self.session, self.options.write_known)
+            with undisturbed_arithmetic():
+                said = write_known(report, self.session, self.options.write_known)
             self.lines.insert(-1, (said, ""))
 
     @pytest.hookimpl(trylast=True)

@@ -1,0 +1,34 @@
+"""How much memory this process may use."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+_GROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+
+
+def usable_bytes() -> int:
+    """The machine's memory, or less under a `ulimit` or in a container."""
+    return min([int(psutil.virtual_memory().total), *_ulimits(), *_group_limits()])
+
+
+def _ulimits() -> Iterator[int]:
+    if sys.platform != "win32":
+        import resource
+
+        limits = (resource.getrlimit(own)[0] for own in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+        yield from (limit for limit in limits if limit != resource.RLIM_INFINITY)
+
+
+def _group_limits() -> Iterator[int]:
+    """Of this process's control group and those above it, in either version's layout."""
+    for line in _MEMBERSHIP.read_text().splitlines() if _MEMBERSHIP.exists() else ():
+        _, controller, name = line.split(":", 2)
+        file, group = "memory.limit_in_bytes" if controller else "memory.max", Path(name[1:])
+        for folder in (group, *group.parents):
+            with suppress(OSError, ValueError):  # no such file, or "max"
+                yield int((_GROUPS / controller / folder / file).read_text())
