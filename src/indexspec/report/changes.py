@@ -1,15 +1,16 @@
 """What changed between two reports."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from itertools import chain, product
 
-from msgspec.structs import replace
-
+from indexspec.model.case import encode
 from indexspec.report.findings import explains
-from indexspec.report.schema import Finding, Group, Report
+from indexspec.report.schema import SET_ASIDE, Finding, Group, Report
 from indexspec.report.wording import counted
 
 _NOT_CHECKS = ("unsupported", "advisory")
+_LOST = ("crash", "timeout")
 
 
 @dataclass(frozen=True)
@@ -28,18 +29,22 @@ class Changes:
 
 
 def compare(old: Report, new: Report) -> Changes:
-    same_cases = _same_cases(old, new)
+    pairs = _pairs(old, new)
+    before: list[list[int]] = [[] for _ in new.findings]
+    after: list[list[int]] = [[] for _ in old.findings]
+    for earlier, later in pairs:
+        before[later].append(earlier)
+        after[earlier].append(later)
     regressions, spread = [], []
-    for finding in new.findings:
-        earlier = [other for other in old.findings if _same(other, old, finding, new)]
-        before = sum(other.count for other in earlier)
+    for finding, earlier_ones in zip(new.findings, before, strict=True):
+        was = sum(old.findings[earlier].count for earlier in earlier_ones)
         # Several findings now may have been one before, as when they have been made known.
-        now = sum(f.count for f in new.findings if any(_same(e, old, f, new) for e in earlier))
-        if not earlier:
+        now = sum(new.findings[n].count for n in {n for e in earlier_ones for n in after[e]})
+        if not earlier_ones:
             regressions.append(finding)
-        elif same_cases and now > before and not _erratic(finding):
-            spread.append((finding, before))
-    gone = [f for f in old.findings if not any(_same(f, old, g, new) for g in new.findings)]
+        elif _has_spread(finding, now - was, old, new):
+            spread.append((finding, was))
+    gone = [finding for finding, later in zip(old.findings, after, strict=True) if not later]
     choices = {
         clause: (choice, new.choices[clause])
         for clause, choice in old.choices.items()
@@ -56,16 +61,67 @@ def compare(old: Report, new: Report) -> Changes:
     )
 
 
-def _same_cases(old: Report, new: Report) -> bool:
-    """Whether a larger count can only mean that more of the same cases fail."""
-    alike = (old.selection, old.environment.indexspec) == (new.selection, new.environment.indexspec)
-    return alike and old.complete and new.totals.cases <= old.totals.cases
+def _has_spread(finding: Finding, rise: int, old: Report, new: Report) -> bool:
+    """Whether more cases fail than the cases that are new to the run can account for."""
+    drawn = ((own.selection.shard, own.selection.seed) for own in (old, new))
+    if (
+        len(set(drawn)) > 1
+        or finding.shown.before
+        or (finding.diagnosis and finding.diagnosis.erratic)
+    ):
+        return False
+    if finding.verdict in _LOST and (_set_aside(old) or _set_aside(new)):
+        # Its own count is then that of a sample, and what was set aside is not told apart.
+        rise = _lost(new) - _lost(old) if rise >= 0 else 0
+    added = _calls(new) - _calls(old)
+    if not (_set_aside(old) or _set_aside(new)):
+        added = min(added, _checks(new, finding.clause) - _checks(old, finding.clause))
+    return rise > max(added, 0)
 
 
-def _erratic(finding: Finding) -> bool:
-    """Its count is no measure: it varies by chance, or the run set its like aside."""
-    varies = finding.diagnosis and finding.diagnosis.erratic
-    return bool(varies or finding.shown.before or finding.verdict in ("crash", "timeout"))
+def _set_aside(report: Report) -> int:
+    return sum(n for reason, n in report.unchecked.items() if reason.startswith(SET_ASIDE))
+
+
+def _lost(report: Report) -> int:
+    return _set_aside(report) + sum(report.totals.verdicts.get(verdict, 0) for verdict in _LOST)
+
+
+def _calls(report: Report) -> int:
+    verdicts = report.totals.verdicts
+    return _set_aside(report) + sum(n for own, n in verdicts.items() if own not in _NOT_CHECKS)
+
+
+def _pairs(old: Report, new: Report) -> set[tuple[int, int]]:
+    """The places of findings that are the same. Most are told by a mark, and need no search."""
+    by_mark: dict[Hashable, list[int]] = {}
+    for place, finding in enumerate(old.findings):
+        for mark in _marks(finding, new):
+            by_mark.setdefault(mark, []).append(place)
+    pairs = {
+        (earlier, later)
+        for later, finding in enumerate(new.findings)
+        for mark in _marks(finding, old)
+        for earlier in by_mark.get(mark, ())
+        if _same(old.findings[earlier], old, finding, new)
+    }
+    matched = [{pair[side] for pair in pairs} for side in (0, 1)]
+    left_old, left_new = (
+        [place for place in range(len(report.findings)) if place not in found]
+        for report, found in zip((old, new), matched, strict=True)
+    )
+    searched = chain(
+        product(left_old, range(len(new.findings))), product(sorted(matched[0]), left_new)
+    )
+    return pairs | {
+        (e, n) for e, n in searched if _same(old.findings[e], old, new.findings[n], new)
+    }
+
+
+def _marks(finding: Finding, other: Report) -> set[Hashable]:
+    if finding.deviation in other.deviations:
+        return {finding.deviation}
+    return {mark for g in finding.groups for mark in (g.example.id, encode(g.shown.case))}
 
 
 def _same(first: Finding, old: Report, second: Finding, new: Report) -> bool:
@@ -82,7 +138,11 @@ def _alike(first: Group, second: Group) -> bool:
     # A report from before symptoms were recorded has none.
     if first.verdict != second.verdict or len({first.symptom, second.symptom} - {""}) > 1:
         return False
-    one_kind = replace(first, symptom=second.symptom).key == second.key
+    one_kind = (first.clause, first.op, first.spelling) == (
+        second.clause,
+        second.op,
+        second.spelling,
+    )
     if first.diagnosis and second.diagnosis and first.diagnosis.state == second.diagnosis.state:
         same = first.shown.case == second.shown.case or first.example.id == second.example.id
         return same or explains(first, second) or (one_kind and explains(second, first))
@@ -119,6 +179,8 @@ def _lower(old: Report, new: Report) -> bool:
 def _lost_coverage(old: Report, new: Report) -> Iterator[str]:
     if new.totals.cases < old.totals.cases:
         yield f"{counted(new.totals.cases, 'case')} ran, down from {old.totals.cases:,}"
+    if old.totals.blind is not None and (blind := new.totals.blind or 0) > old.totals.blind:
+        yield f"blind on {counted(blind, 'case')}, up from {old.totals.blind:,}"
     if lost := [dtype for dtype in old.environment.dtypes if dtype not in new.environment.dtypes]:
         yield f"dtypes no longer available: {', '.join(lost)}"
     if lost := [c for c in old.clauses if _checks(old, c) and not _checks(new, c)]:
