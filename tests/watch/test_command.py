@@ -164,3 +164,20 @@ def test_a_signal_reaches_the_program(tmp_path):
 def test_bad_input_is_refused_before_the_program_runs(capsys, words, message):
     assert main(["watch", *words]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_a_program_none_of_whose_calls_could_be_checked_is_not_green(watch, tmp_path):
+    program = "import jax\nprint(jax.jit(lambda x: x[1:])(jax.numpy.arange(3)))\n"
+    (tmp_path / "traced.py").write_text(program)
+    watched = watch("traced.py")
+    assert (watched.returncode, watched.stdout) == (5, "[1 2]\n")
+    assert "NOTHING CHECKED" in watched.stderr
+
+
+def test_a_wrong_result_that_is_known_is_shown_as_one(watch, tmp_path):
+    program = "import torch\nx = torch.arange(9).reshape(3, 3)\nx[1:, 1:] = x[:-1, :-1]\n"
+    (tmp_path / "shift.py").write_text(program)
+    said = watch("shift.py").stderr
+    assert "shift.py:3: write.overlap: wrong result, silently" in said
+    assert "expected  int64 (3, 3) [[0, 1, 2], [3, 0, 1], [6, 3, 4]]" in said
+    assert "got       int64 (3, 3) [[0, 1, 2], [3, 0, 1], [6, 3, 0]]" in said

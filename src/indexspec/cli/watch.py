@@ -11,7 +11,10 @@ from indexspec.watch.watcher import Options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [OPTIONS] (SCRIPT | -m MODULE) [ARGS ...]"
-    parser.epilog = "Exit 1 if a call gave a wrong result; otherwise the program's own status."
+    parser.epilog = (
+        "Exit 1 if a call gave a wrong result, and 5 if the program succeeded but none of its "
+        "indexing calls could be checked; otherwise the program's own status."
+    )
     parser.add_argument(
         "--all", action="store_true", help="check every call, not the first few and then samples"
     )

@@ -11,7 +11,7 @@ from indexspec.model.case import Alias, Array, Case, Entry, Slice
 from indexspec.model.contents import contents, held, python
 from indexspec.model.dtypes import NUMPY, Values, dtype_name, same_bits
 from indexspec.model.errors import InputError
-from indexspec.model.outcome import Blob, Observed
+from indexspec.model.outcome import Blob, Observed, encodable
 from indexspec.watch.calls import OTHER_ARGUMENTS, Framework, Request, Unchecked
 
 _PYTHON_ELEMENTS = 2**16
@@ -63,7 +63,7 @@ class Capture:
     def observe(self, returned: Any, error: Exception | None) -> Observed:
         request, framework = self.request, self.framework
         if error is not None:
-            message = f"{type(error).__name__}: {error}"[:600]
+            message = encodable(f"{type(error).__name__}: {error}"[:600])
             return Observed(request.spelling, "raised", message=message)
         result = request.x if request.in_place else returned
         if request.op == "nonzero" and isinstance(result, tuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from indexspec.gate.trial import Trial
 from indexspec.model.case import Case, case_id
-from indexspec.model.outcome import Observed
+from indexspec.model.outcome import SILENT, Observed
 from indexspec.report.schema import Selection
 from indexspec.report.tally import Tally
 from indexspec.report.wording import MEANINGS, plain
@@ -44,6 +44,8 @@ class Checker:
             tally = self._count(session, trial)
             if trial.deviation:
                 _count_known(tally, trial)
+            if trial.deviation and trial.judgement.verdict in SILENT:
+                self.ledger.add_wrong(_line(captured, trial, place), known=True)
         return any([self.ledger.add_note(note) for note in notes])  # noqa: C419 - adds them all
 
     def shrink(self, seconds: float) -> None:
@@ -57,6 +59,7 @@ class Checker:
             self.ledger.tallies[name] = Tally()
         tally, verdict = self.ledger.tallies[name], trial.judgement.verdict
         tally.cases += 1
+        tally.blind += session.is_blind(trial)
         tally.count_verdict(verdict)
         if verdict == "pass":
             for clause in trial.upheld:
@@ -66,28 +69,22 @@ class Checker:
     def _wrong(self, session: LocalSession, captured: Capture, trial: Trial, place: Place) -> bool:
         if captured.may_have_raced() and not neutral.recurs(session, trial):
             raise Unchecked(_RACED)
-        case, verdict = trial.case, trial.judgement.verdict
+        verdict = trial.judgement.verdict
         if trial.group_key in self.ledger.tallies.get(captured.backend, Tally()).groups:
             self._count(session, trial).count_again(trial.group_key)
         else:
             group = trial.group(neutral.example(session, trial))
             self._count(session, trial).add_group(group)
-        source = linecache.getline(
-            place.library_file or place.file, place.library_line or place.line
-        )
-        line = WrongLine(
-            captured.backend,
-            trial.group_key,
-            str(place),
-            source,
-            _operands(case),
-            trial.expected(),
-            trial.got(),
-        )
-        if news := self.ledger.add_wrong(line):
+        if news := self.ledger.add_wrong(_line(captured, trial, place)):
             notice = f"indexspec watch: {place}: {trial.clause}: {MEANINGS[verdict]}"
             print(plain(notice), file=sys.stderr, flush=True)
         return news
+
+
+def _line(captured: Capture, trial: Trial, place: Place) -> WrongLine:
+    source = linecache.getline(place.library_file or place.file, place.library_line or place.line)
+    told = _operands(trial.case), trial.expected(), trial.got()
+    return WrongLine(captured.backend, trial.group_key, str(place), source, *told)
 
 
 def _trial(session: LocalSession, captured: Capture, observed: Observed) -> Trial:

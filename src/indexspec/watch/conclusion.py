@@ -31,6 +31,11 @@ class Conclusion:
     def wrong(self) -> bool:
         return any(report.new_findings for report in self.reports)
 
+    @property
+    def blind(self) -> bool:
+        """Whether the program made indexing calls, and not one could be checked."""
+        return bool(self.ledger.unchecked) and not any(r.totals.cases for r in self.reports)
+
 
 def conclude(
     folder: Path, options: Options, seconds: float, complete: bool, path: Path | None

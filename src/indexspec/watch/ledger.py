@@ -11,6 +11,8 @@ from indexspec.report.tally import Tally
 
 # How the reason starts, for a call that watching itself failed on.
 OWN_FAULT = "a fault in indexspec, not in the program"
+# How the note on a known deviation starts.
+KNOWN = "A known deviation of"
 
 
 class WrongLine(msgspec.Struct):
@@ -38,6 +40,7 @@ class Ledger(msgspec.Struct):
     tallies: dict[str, Tally] = msgspec.field(default_factory=dict)
     unchecked: dict[str, int] = msgspec.field(default_factory=dict)
     wrong: dict[str, WrongLine] = msgspec.field(default_factory=dict)
+    known: dict[str, WrongLine] = msgspec.field(default_factory=dict)  # by known deviations
     notes: dict[str, Note] = msgspec.field(default_factory=dict)
     frameworks: set[str] = msgspec.field(default_factory=set)
     # Processes that were still running, or had been killed, since they last wrote their counts.
@@ -46,9 +49,10 @@ class Ledger(msgspec.Struct):
     def leave_unchecked(self, reason: str, calls: int = 1) -> None:
         self.unchecked[reason] = self.unchecked.get(reason, 0) + calls
 
-    def add_wrong(self, line: WrongLine) -> bool:
+    def add_wrong(self, line: WrongLine, known: bool = False) -> bool:
         """Whether it is the first of its kind."""
-        first = self.wrong.setdefault(f"{line.backend} {line.group} {line.place}", line)
+        lines = self.known if known else self.wrong
+        first = lines.setdefault(f"{line.backend} {line.group} {line.place}", line)
         if first is not line:
             first.count += line.count
         return first is line
@@ -64,6 +68,8 @@ class Ledger(msgspec.Struct):
             self.leave_unchecked(reason, calls)
         for line in other.wrong.values():
             self.add_wrong(line)
+        for line in other.known.values():
+            self.add_wrong(line, known=True)
         self.notes.update(other.notes)
         self.frameworks |= other.frameworks
         self.unfinished += other.unfinished

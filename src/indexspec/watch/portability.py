@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from indexspec.gate import known, profile
 from indexspec.gate.declarations import shipped
 from indexspec.gate.judge import judge
+from indexspec.gate.rules import NAMED
 from indexspec.gate.session import Session
 from indexspec.gate.trial import Trial
 from indexspec.model.dtypes import differing
@@ -16,6 +17,7 @@ from indexspec.model.outcome import FAILURES, Permitted
 from indexspec.reference.cases import permitted
 from indexspec.reference.trace import CHOICES
 from indexspec.report.wording import listed
+from indexspec.watch.ledger import KNOWN
 
 _OTHERS = ("numpy", "torch", "jax", "mlx")
 # Other frameworks are taken to be at their latest release.
@@ -38,19 +40,19 @@ _CONTESTED = "Different values go to one position. NumPy keeps the last; others 
 class _Other:
     name: str
     choices: dict[str, str]
-    rules: list[known.Deviation]  # those of its known deviations that follow another rule
+    rules: list[known.Deviation]  # those of its known deviations that select by another rule
 
 
 class Portability:
     def __init__(self, session: Session) -> None:
         self._session = session
-        elsewhere = replace(session.environment, version=_LATEST, details={})
+        elsewhere = replace(session.environment, version=_LATEST, numpy=_LATEST, details={})
         self._others = []
         for name in _OTHERS:
             if name != session.backend.framework and name in shipped("profiles"):
                 where = f"{name}-cpu", elsewhere
                 deviations = known.load({name} & shipped("known").keys(), *where)
-                rules = [d for d in deviations if d.entry.behaviour == "follows"]
+                rules = [d for d in deviations if d.entry.rule and d.entry.rule not in NAMED]
                 self._others.append(_Other(name, profile.load(name, *where).choices, rules))
 
     def notes(self, trial: Trial) -> Iterator[tuple[str, str]]:
@@ -77,7 +79,7 @@ class Portability:
 
     def _known(self, trial: Trial) -> str:
         assert trial.deviation
-        text = f"A known deviation of {self._session.backend.framework}. {trial.deviation.summary}"
+        text = f"{KNOWN} {self._session.backend.framework}. {trial.deviation.summary}"
         blob, results = trial.observed.result, trial.answer.results
         if blob and results and blob.shape != results[0].shape:
             text += f" The shape is {blob.shape} here, and {results[0].shape} by the specification."

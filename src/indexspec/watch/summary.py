@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,14 +10,19 @@ from indexspec.model import notation
 from indexspec.model.clauses import clause
 from indexspec.report.schema import Finding, Report
 from indexspec.report.wording import MEANINGS, counted, diagnosis_rows, plain
-from indexspec.watch.ledger import OWN_FAULT, Ledger
+from indexspec.watch.ledger import KNOWN, OWN_FAULT, Ledger, WrongLine
 
 _SHOWN_LINES = 5
 _SHOWN_NOTES = 20
 
 
-def notes(ledger: Ledger) -> list[str]:
-    return [f"{note.place}: {note.clause}: {note.text}" for note in ledger.notes.values()]
+def notes(ledger: Ledger, beside: Container[str] = ()) -> list[str]:
+    """`beside` holds the places whose known deviations have been shown in full."""
+    return [
+        f"{note.place}: {note.clause}: {note.text}"
+        for note in ledger.notes.values()
+        if not (note.place in beside and note.text.startswith(KNOWN))
+    ]
 
 
 def lines(ledger: Ledger, reports: list[Report], saved: list[Path]) -> Iterator[str]:
@@ -26,7 +31,8 @@ def lines(ledger: Ledger, reports: list[Report], saved: list[Path]) -> Iterator[
         for finding in report.new_findings:
             yield from _finding(ledger, report, finding)
             yield ""
-    if noted := notes(ledger):
+        yield from _known(ledger, report)
+    if noted := notes(ledger, beside={line.place for line in ledger.known.values()}):
         yield "Portability notes, which are not failures:"
         yield from (f"  {plain(note, 600)}" for note in noted[:_SHOWN_NOTES])
         if rest := noted[_SHOWN_NOTES:]:
@@ -53,9 +59,9 @@ def _near(path: Path) -> str:
     return str(path)
 
 
-def _finding(ledger: Ledger, report: Report, finding: Finding) -> Iterator[str]:
+def _calls(lines: Iterable[WrongLine], report: Report, finding: Finding) -> Iterator[str]:
     groups = {group.key for group in finding.groups}
-    wrong = [w for w in ledger.wrong.values() if w.backend == report.backend and w.group in groups]
+    wrong = [w for w in lines if w.backend == report.backend and w.group in groups]
     for line in wrong[:_SHOWN_LINES]:
         calls = f"{counted(line.count, 'call')} on {report.backend}"
         yield f"{plain(line.place)}: {finding.clause}: {MEANINGS[finding.verdict]} ({calls})"
@@ -66,6 +72,19 @@ def _finding(ledger: Ledger, report: Report, finding: Finding) -> Iterator[str]:
         yield f"  got       {plain(line.got)}"
     if rest := wrong[_SHOWN_LINES:]:
         yield f"  also at   {plain('; '.join(line.place for line in rest))}"
+
+
+def _known(ledger: Ledger, report: Report) -> Iterator[str]:
+    """That others have met a wrong result does not make the program's data right."""
+    for finding in report.findings:
+        if finding.deviation and (calls := list(_calls(ledger.known.values(), report, finding))):
+            note = report.deviations[finding.deviation]
+            told = " ".join(filter(None, [note.summary, note.upstream]))
+            yield from (*calls, f"  known     {plain(told)}", "")
+
+
+def _finding(ledger: Ledger, report: Report, finding: Finding) -> Iterator[str]:
+    yield from _calls(ledger.wrong.values(), report, finding)
     yield f"  rule      {clause(finding.clause).title}"
     if diagnosis := finding.diagnosis:
         yield f"  shrunk    {plain(notation.text(diagnosis.minimal.case), 600)}"
@@ -87,5 +106,7 @@ def _verdict(ledger: Ledger, reports: list[Report]) -> str:
         done += f", and indexspec itself failed on {faults:,}"
     if places := {line.place for line in ledger.wrong.values()}:
         return f"FAILED: wrong results at {counted(len(places), 'line')}; {done}"
+    if places := {line.place for line in ledger.known.values()}:
+        done = f"those are at {counted(len(places), 'line')}; {done}"
     known = any(report.findings for report in reports)
     return f"No wrong result{' beyond known deviations' if known else ''}; {done}"

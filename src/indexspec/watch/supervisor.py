@@ -14,12 +14,13 @@ from pathlib import Path
 from indexspec.watch import program
 from indexspec.watch.watcher import Options
 
+_NOTHING_CHECKED = 5  # as the gate has it
 _FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
 
 
 def supervise(options: Options, is_module: bool, words: list[str], report: Path | None) -> int:
-    """1 after a wrong result, and otherwise the program's own exit status."""
+    """1 after a wrong result, and otherwise the program's own status, but for a blind 0."""
     flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
     with tempfile.TemporaryDirectory(prefix="indexspec-", ignore_cleanup_errors=True) as folder:
         started = time.monotonic()
@@ -39,7 +40,7 @@ def supervise(options: Options, is_module: bool, words: list[str], report: Path 
         return 1
     if status < 0:
         _die_of(-status)
-    return status
+    return _NOTHING_CHECKED if ended.blind and not status else status
 
 
 def _dying_with_parent() -> Callable[[], object] | None:
