@@ -34,7 +34,7 @@ docs: $(VENV)/has-docs
 record: $(EVERYTHING)
 	$(RUN) tools/record.py $(ARGS)
 
-bench: $(VENV)/has-dev $(VENV)/has-torch
+bench: $(EVERYTHING)
 	$(RUN) benchmarks/reference_speed.py
 	$(RUN) benchmarks/throughput.py
 	$(RUN) benchmarks/bridge_speed.py

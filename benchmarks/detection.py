@@ -4,6 +4,7 @@ Each fault is planted in a NumPy-like module, and `indexspec run -x` is run on i
 one pass over the corpus tries every fault instead, which is many times quicker and also counts the
 cases that catch each. A fault's time is then that at which a run on the sound module finishes the
 first family that catches it, as `-x` would. Hypothesis gets as long as that whole run takes.
+The faults of `detection_inside.py` come last.
 """
 
 import argparse
@@ -23,6 +24,7 @@ from statistics import median
 from xml.etree import ElementTree
 
 import detection_hypothesis
+import detection_inside
 import numpy as np
 from detection_faults import SETS, kernel
 
@@ -205,6 +207,8 @@ def main():
         if chosen:
             print(f"{name} set, gate: {summary(chosen, first)}")
             print(f"{name} set, Hypothesis: {summary(chosen, rival)}")
+    if given.only == "*":
+        detection_inside.report()
 
 
 if __name__ == "__main__":
