@@ -1,0 +1,58 @@
+"""What the release 507584c wrote, and the adapter and bridge that it shipped, all unedited."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import msgspec
+import pytest
+from gate_runs import FAULTY, command, gate
+
+from indexspec.report import schema
+
+RELEASE = Path(__file__).parent / "507584c"
+
+
+@pytest.mark.parametrize("path", sorted(RELEASE.glob("report*.json")), ids=lambda path: path.stem)
+def test_a_report_opens_whole(path):
+    assert json.loads(msgspec.json.encode(schema.load(path))) == json.loads(path.read_text())
+    assert command("indexspec", "diff", path, path).status == 0
+
+
+def test_written_deviations_still_make_their_run_green(tmp_path):
+    options = [FAULTY, "--spec-tier=quick", "-k", "founding", f"--spec-known={RELEASE}/known.toml"]
+    run = gate(tmp_path, *options, FAULT="jax-20675")
+    assert (run.status, run.report["findings"][0]["deviation"]) == (0, "write.select-wrong")
+    assert (
+        command("indexspec", "diff", RELEASE / "report.json", tmp_path / "report.json").status == 0
+    )
+
+
+def test_torch_is_green_under_the_profile_and_deviations_of_then(tmp_path):
+    stored = {"profile": "profile-torch.toml", "known": "known-torch.toml"}
+    options = [f"--spec-{kind}={RELEASE / name}" for kind, name in stored.items()]
+    run = gate(tmp_path, "--backend=torch-cpu", "--spec-tier=quick", "--spec-no-known", *options)
+    assert run.status == 0, run.output
+    assert run.report["totals"]["blind"] > 0
+
+
+def test_cases_still_run(tmp_path):
+    run = gate(tmp_path, "--backend=numpy", f"--spec-case={RELEASE / 'cases.json'}")
+    counted = run.report["totals"]["cases"] + sum(run.report["unchecked"].values())
+    assert (run.status, counted) == (0, 20)
+
+
+@pytest.mark.parametrize(
+    "backend", ["masked", f"bridge:{sys.executable} {RELEASE}/bridge_numpy.py"]
+)
+def test_the_example_adapter_and_bridge_still_pass(tmp_path, backend):
+    record = tmp_path / "masked-1.0.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: masked\nVersion: 1.0\n")
+    entry = "[indexspec.backends]\nmasked = indexspec_masked:MaskedAdapter"
+    (record / "entry_points.txt").write_text(entry)
+    path = f"{tmp_path}{os.pathsep}{RELEASE}"
+    run = gate(tmp_path, f"--backend={backend}", "--spec-tier=quick", PYTHONPATH=path)
+    assert run.status == 0, run.output
+    assert run.report["totals"]["cases"] > 500
