@@ -67,6 +67,7 @@ class MlxAdapter(ModuleAdapter):
         self.kind = name.removeprefix("mlx-")
         if self.kind == "cpu":  # where each evaluation waits for a thread of MLX's own
             self.forms = {"standard": 500}
+            self.preloaded = ("mlx.core",)
         self.preamble = ("import mlx.core as mx", f"mx.set_default_device(mx.{self.kind})")
 
     def open(self) -> Description:

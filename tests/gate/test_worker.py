@@ -9,6 +9,8 @@ import psutil
 import pytest
 from gate_runs import FAULTY, SUPPORT, cases, environment, gate
 
+from indexspec.gate.appetite import Appetite
+
 FINE = "x = count((5,), int32); x[1:]", "x = count((6,), int32); x[2:]"
 DEADLY = "x = count((5,), int32); x[::-2]"
 AROUND = cases(FINE[0], DEADLY, FINE[1])
@@ -35,7 +37,7 @@ def test_a_hang_names_its_case_and_the_run_goes_on(tmp_path):
 def test_a_small_case_that_takes_gigabytes_is_stopped_and_the_run_goes_on(tmp_path):
     run = gate(tmp_path, FAULTY, *AROUND, "--spec-shrink=0", FAULT="hoard")
     assert run.report["totals"]["verdicts"] == {"crash": 1, "pass": 2}
-    assert "over 2 GiB for this one case" in run.new[0]["example"]["got"]
+    assert "stopped for taking memory" in run.new[0]["example"]["got"]
 
 
 def test_printing_disturbs_nothing(tmp_path):
@@ -140,3 +142,11 @@ def test_a_device_that_does_not_survive_a_fork_gets_new_interpreters(tmp_path):
     run = gate(tmp_path, FAULTY, *AROUND, "--spec-shrink=0", FAULT="segfault", PYTHONPATH=path)
     assert run.report["complete"]
     assert run.report["totals"]["verdicts"] == {"crash": 1, "pass": 2}
+
+
+def test_a_library_that_has_run_away_gets_what_its_answers_have_needed():
+    appetite = Appetite()
+    appetite.hear(0, 2**27, answered=True)
+    assert appetite.room(0) == 2**31
+    appetite.hear(0, 2**30, answered=False)
+    assert 2**28 < appetite.room(0) < 2**29

@@ -73,6 +73,7 @@ class Process:
         # A pipe could fill up and block the worker. Appending lets both ends use one file.
         self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
         self._log_read = 0
+        self.grown = 0  # bytes, at most, while the last reply was awaited
         self._child = nursery.fork(self._log) if nursery else self._launch()
         self._descendants: list[psutil.Process] = []
         self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -141,8 +142,9 @@ class Process:
 
     def receive(self, seconds: float, room: float = math.inf) -> wire.Reply:
         """`room` is the number of bytes by which the worker may grow meanwhile."""
+        self.grown = 0
         try:
-            frame = self._replies.get(timeout=min(seconds, _POLL_SECONDS))
+            frame = self._replies.get(timeout=min(seconds, _WATCH_SECONDS))
         except queue.Empty:
             frame = self._await(seconds, room)
         if frame is None:
@@ -154,16 +156,17 @@ class Process:
 
     def _await(self, seconds: float, room: float) -> bytes | None:
         """A busy machine must not look like a hang: a worker that is starved of CPU gets longer."""
-        started, first = time.monotonic() - _POLL_SECONDS, self._cpu_seconds()
-        used, last_progress, most = first, started, self.memory() + room
+        started, first = time.monotonic() - _WATCH_SECONDS, self._cpu_seconds()
+        used, last_progress, held = first, started, self.memory()
         while (waited := time.monotonic() - started) < seconds * _PATIENCE:
             starved = time.monotonic() - last_progress < 2 and used - first < seconds * 0.7
-            if seconds <= _POLL_SECONDS or (waited >= seconds and not starved):
+            if waited >= seconds and (seconds <= _POLL_SECONDS or not starved):
                 break
             with contextlib.suppress(queue.Empty):
                 return self._replies.get(timeout=_WATCH_SECONDS)
-            if self.memory() > most:
-                raise Lost("crash", f"{RUNAWAY}: over {room / 2**30:.0f} GiB for this one case")
+            self.grown = max(self.grown, self.memory() - held)
+            if self.grown > room:
+                raise Lost("crash", f"{RUNAWAY}: over {room // 2**20:,} MiB for this one case")
             if (now := self._cpu_seconds()) > used + 0.02:
                 used, last_progress = now, time.monotonic()
         raise Lost("timeout", f"no answer in {seconds:.3g} s")
@@ -226,6 +229,8 @@ class Process:
 
 class InProcess:
     """The same conversation with no process, for a debugger. Nothing limits or isolates a case."""
+
+    grown = 0
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from indexspec.adapters import Backend
 from indexspec.gate import wire
+from indexspec.gate.appetite import Appetite
 from indexspec.gate.nursery import Nursery
 from indexspec.gate.process import HarnessError, InProcess, Lost, Process
 from indexspec.model.case import Case
@@ -18,9 +19,6 @@ from indexspec.model.outcome import Description, Observed, Permitted
 _BATCH_CASES = 192
 _BATCH_ELEMENTS = 2**22
 _MEMORY_CHECK_SECONDS = 0.5
-# A small case that takes more memory than this has run away, and would take the machine with it.
-_ROOM_BYTES = 2 * 2**30
-_ROOM_PER_ELEMENT = 256
 
 
 @dataclass(slots=True)
@@ -45,6 +43,7 @@ class Worker:
         self._may_fork = sys.platform == "linux"
         self._starts = self._served = 0
         self._memory_check = 0.0
+        self._appetite = Appetite()
         self.idle_deaths: list[str] = []  # how each process ended that died with no case running
 
     def start(self) -> Description:
@@ -136,7 +135,6 @@ class Worker:
         process = self._process
         assert process is not None
         seconds = self.timeout * (1 + job.elements * job.case.runs / 2**24)
-        room = _ROOM_BYTES + _ROOM_PER_ELEMENT * job.elements
         try:
             plan = process.receive(seconds)
         except Lost as lost:
@@ -150,11 +148,13 @@ class Worker:
         assert isinstance(plan, wire.Plan)
         for number, spelling in enumerate(plan.spellings, 1):
             try:
-                seen = process.receive(seconds, room)
+                seen = process.receive(seconds, self._appetite.room(job.elements))
                 assert isinstance(seen, wire.Seen)
                 runs = seen.runs
             except Lost as lost:
                 runs = [Observed(spelling, lost.status, message=str(lost), poisoned=True)]
+            if process.grown:
+                self._appetite.hear(job.elements, process.grown, not runs[-1].poisoned)
             if runs[-1].status == "transfer" and runs[-1].poisoned and self._served:
                 # A device can be ruined silently, and the next case then fails before it starts.
                 self.close()

@@ -24,6 +24,10 @@ _FINDING_SECONDS = (30.0, 300.0)
 # While a hang is being shrunk, this much silence counts as one.
 _HANG_SECONDS = 1.0
 _HANG_SECONDS_COMPILING = 4.0
+# A small case that takes so many times longer than the first so many did is of no use to another
+# finding, and is not waited for.
+_SLOWEST = 200
+_TIMED_CASES = 100
 
 
 class OutOfTime(Exception):
@@ -163,6 +167,9 @@ class Prober:
         if self.hunting_hang:
             compiles = bool(self.session.backend.forms)
             wanted = min(usual, _HANG_SECONDS_COMPILING if compiles else _HANG_SECONDS)
+        elif self._small_cases >= _TIMED_CASES and case.elements <= _KEPT_ELEMENTS:
+            typical = self._small_seconds / self._small_cases
+            wanted = min(usual, max(_HANG_SECONDS, _SLOWEST * typical * case.runs))
         # The worker stretches its limit for a large case, and grants it to each spelling.
         spellings = 1 if case.spelling else 2
         stretch = (1 + case.elements * case.runs / 2**24) * spellings

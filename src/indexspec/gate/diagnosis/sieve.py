@@ -31,6 +31,7 @@ _TURN = 24
 # For each symptom: failures that do not recur at once and are tried for long, and replayed.
 _PATIENT = 3
 _SAMPLED = 8
+_SAMPLED_IF_COSTLY = 2
 _SAMPLED_ELEMENTS = 2**16
 _LEAST_SAMPLING_SECONDS = 15.0
 _PROGRESS_SECONDS = 60.0
@@ -120,7 +121,8 @@ class Sieve:
         claimed.sort(key=lambda failure: crc32(failure.example.id.encode()))
         claimed.sort(key=lambda failure: place((failure.key, id(failure.diagnosis))))
         turns = {failure: place(id(failure.diagnosis)) for failure in claimed if failure.diagnosis}
-        chosen = [failure for failure, turn in turns.items() if turn <= _SAMPLED]
+        most = {False: _SAMPLED, True: _SAMPLED_IF_COSTLY}
+        chosen = [f for f, turn in turns.items() if turn <= most[f.symptom.costly]]
         for failure in sorted(chosen, key=lambda f: (turns[f], *_order(f))):
             if failure.diagnosis and failure.diagnosis.state == "complete" and self._in_time:
                 yield failure
