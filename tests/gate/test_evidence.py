@@ -52,7 +52,7 @@ def test_the_summary_names_each_mandatory_clause_that_nothing_judged(tmp_path):
     )
     assert "device.result" in never
     assert "mask.order" in reads
-    assert "nonzero.order" in wholly
+    assert "nonzero.truth" in wholly
     assert "slice.select" not in listed
 
 

@@ -57,7 +57,7 @@ def examples() -> list[Family]:
 
 def _deviations(tier: Tier) -> Iterator[Case]:
     """A bug in one framework is the best test of the next, under whatever spellings that has."""
-    for path in sorted(_KNOWN.glob("*.toml")):
+    for path in sorted(_KNOWN.glob("*.toml")) if tier != "quick" else ():
         for entry in msgspec.toml.decode(path.read_bytes()).get("deviation", ()):
             case = replace(parse(entry["example"]), spelling=None, levels=())
             if encode(case) not in _first_appearances():

@@ -29,7 +29,7 @@ class Bearings:
         elif judgement.verdict == "unsupported":
             self._others[_at_stake(trial.answer), writes, "unsupported"] += 1
         else:
-            self._others[(trial.clause,), writes, "judged"] += 1
+            self._others[(*_at_stake(trial.answer), trial.clause), writes, "judged"] += 1
 
     def left_out(self, job: Job, fate: Fate) -> None:
         self._others[_at_stake(job.answer), job.case.writes, fate] += 1
