@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from indexspec.gate.blame import refusal_clause
+from indexspec.gate.blame import refusing_clauses
 from indexspec.gate.session import Session
 from indexspec.gate.trial import Trial
 from indexspec.gate.worker import Job
@@ -57,4 +57,4 @@ class Bearings:
 
 def _at_stake(answer: Permitted) -> tuple[str, ...]:
     must_refuse = answer.refusal is not None and not answer.results
-    return (refusal_clause(answer),) if must_refuse else answer.clauses
+    return refusing_clauses(answer) if must_refuse else answer.clauses

@@ -68,3 +68,8 @@ def blame(answer: Permitted) -> str:
 
 def refusal_clause(answer: Permitted) -> str:
     return str(getattr(answer.refusal, "clause", ""))
+
+
+def refusing_clauses(answer: Permitted) -> tuple[str, ...]:
+    """What a refusal bears out. It shows nothing of the clauses that only came before it."""
+    return refusal_clause(answer), *(c for c in answer.clauses if c == "bounds.unsigned")

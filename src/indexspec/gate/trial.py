@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.gate import excuses, symptoms
-from indexspec.gate.blame import refusal_clause
+from indexspec.gate.blame import refusing_clauses
 from indexspec.gate.environment import scrub
 from indexspec.gate.judge import Judgement, judge
 from indexspec.gate.known import Deviation, Entry
@@ -42,9 +42,9 @@ class Trial:
 
     @property
     def upheld(self) -> tuple[str, ...]:
-        """What a pass bears out. A refusal shows nothing about the clauses that came before it."""
+        """What a pass bears out."""
         refused = self.observed.status == "raised"
-        return (refusal_clause(self.answer),) if refused else self.answer.clauses
+        return refusing_clauses(self.answer) if refused else self.answer.clauses
 
     @cached_property
     def symptom(self) -> str:
