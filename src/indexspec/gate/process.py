@@ -30,6 +30,8 @@ START_SECONDS = 300
 PROGRESS_PREFIX = "indexspec: "
 _POLL_SECONDS = 0.25
 _WATCH_SECONDS = 0.05
+# A worker can fill memory about so fast, and is looked at before it has filled its room.
+_BYTES_A_SECOND = 2**32
 _PATIENCE = 10
 _EXIT_SECONDS = 5
 
@@ -142,11 +144,11 @@ class Process:
 
     def receive(self, seconds: float, room: float = math.inf) -> wire.Reply:
         """`room` is the number of bytes by which the worker may grow meanwhile."""
-        self.grown = 0
+        self.grown, pause = 0, min(_WATCH_SECONDS, room / _BYTES_A_SECOND)
         try:
-            frame = self._replies.get(timeout=min(seconds, _WATCH_SECONDS))
+            frame = self._replies.get(timeout=min(seconds, pause))
         except queue.Empty:
-            frame = self._await(seconds, room)
+            frame = self._await(seconds, room, pause)
         if frame is None:
             raise Lost("crash", self._obituary())
         reply: wire.Reply = self._decode(frame)
@@ -154,16 +156,16 @@ class Process:
             raise Unavailable(reply.message) if reply.unavailable else HarnessError(reply.message)
         return reply
 
-    def _await(self, seconds: float, room: float) -> bytes | None:
+    def _await(self, seconds: float, room: float, pause: float) -> bytes | None:
         """A busy machine must not look like a hang: a worker that is starved of CPU gets longer."""
-        started, first = time.monotonic() - _WATCH_SECONDS, self._cpu_seconds()
+        started, first = time.monotonic() - pause, self._cpu_seconds()
         used, last_progress, held = first, started, self.memory()
         while (waited := time.monotonic() - started) < seconds * _PATIENCE:
             starved = time.monotonic() - last_progress < 2 and used - first < seconds * 0.7
             if waited >= seconds and (seconds <= _POLL_SECONDS or not starved):
                 break
             with contextlib.suppress(queue.Empty):
-                return self._replies.get(timeout=_WATCH_SECONDS)
+                return self._replies.get(timeout=pause)
             self.grown = max(self.grown, self.memory() - held)
             if self.grown > room:
                 raise Lost("crash", f"{RUNAWAY}: over {room // 2**20:,} MiB for this one case")
