@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from indexspec.gate.rules.rule import as_if
 from indexspec.gate.variants import operands as op
 from indexspec.gate.variants.geometry import BRACKETS, WHOLE, indexed_length, is_mask, spans
-from indexspec.model.case import Array, Case, Entry, Slice
+from indexspec.model.case import Alias, Array, Case, Entry, Slice, basic_key
 from indexspec.model.contents import contents, held, python
 from indexspec.model.dtypes import KINDS
 from indexspec.model.layout import laid_out
@@ -78,6 +78,11 @@ def _booleans_as_integers(case: Case) -> Iterator[Case]:
         yield replace(case, key=tuple(map(entry, case.key)))
 
 
+def _without_new_axes(case: Case) -> Iterator[Case]:
+    if None in case.key:
+        yield replace(case, key=tuple(entry for entry in case.key if entry is not None))
+
+
 def _take_by_mask(case: Case) -> Iterator[Case]:
     if case.op == "take" and is_mask(case.key[0]) and case.x.shape:
         before = (WHOLE,) * ((case.axis or 0) % len(case.x.shape))
@@ -121,6 +126,29 @@ def _restarted(given: Slice, length: int) -> Slice:
     return replace(given, start=-1) if early else given
 
 
+def _mask_as_one_axis(case: Case) -> Iterator[Case]:
+    """The basic entries apply first, with each mask passing over one axis, and then the arrays."""
+    if case.op not in BRACKETS or any(isinstance(entry, Alias) for entry in case.key):
+        return
+    first: list[object] = []
+    then: list[object] = []
+    for entry, span in zip(case.key, spans(case), strict=True):
+        if isinstance(entry, Array) and (entry.shape or is_mask(entry)):
+            first.append(slice(None) if entry.shape else None)
+            then.append(contents(entry).reshape(entry.shape or 1))
+        elif isinstance(entry, Array | int):
+            first.append(int(contents(entry)) if isinstance(entry, Array) else entry)
+        elif not isinstance(entry, Alias):
+            own = [slice(None)] * len(span) if entry == "..." else basic_key((entry,))
+            first += own
+            then += [slice(None)] * len(own)
+    try:
+        positions = np.arange(case.x.size).reshape(case.x.shape)[(*first, ...)][tuple(then)]
+    except (IndexError, TypeError, ValueError):
+        return
+    yield replace(case, x=held(contents(case.x).reshape(-1)), key=(held(np.asarray(positions)),))
+
+
 def _tile_as_repeat(case: Case) -> Iterator[Case]:
     if case.op == "tile" and len(case.sizes) == len(case.x.shape) and min((0, *case.sizes)) == 0:
         values = contents(case.x)
@@ -144,7 +172,9 @@ RULES = {
     ),
     "mask-as-integers": as_if("reading the mask as the integers 0 and 1", _masks_as_integers),
     "bool-as-integer": as_if("reading True and False as 1 and 0", _booleans_as_integers),
+    "newaxis-ignored": as_if("leaving each None out of the key", _without_new_axes),
     "take-by-mask": as_if("reading booleans as a mask", _take_by_mask),
+    "mask-as-one-axis": as_if("counting a mask of several axes as one", _mask_as_one_axis),
     "list-as-tuple": as_if("reading a nested list as a tuple of indices", _list_as_tuple),
     "slice-length-overflows": as_if(
         "selecting nothing once a slice's length overflows 64 bits", _resliced(_overflowing_length)

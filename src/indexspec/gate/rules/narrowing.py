@@ -1,6 +1,7 @@
 """Rules that do their arithmetic on positions in too few bits."""
 
 from collections.abc import Iterator
+from math import prod
 
 import numpy as np
 from msgspec.structs import replace
@@ -64,6 +65,19 @@ def _unravelled(index: Values, shape: Shape) -> Values:
     return np.asarray(np.ravel_multi_index(placed, shape, mode="clip"))
 
 
+def _flat_coordinates(case: Case) -> Iterator[Case]:
+    """A negative coordinate is not counted from the end first."""
+    index, shape = _integers(case), case.x.shape
+    if case.op == "gather_nd" and index is not None and index.ndim and len(index) <= len(shape):
+        covered = shape[: len(index)]
+        strides = [prod(covered[axis + 1 :]) for axis in range(len(covered))]
+        flat = np.tensordot(np.array(strides, "int64"), index.astype("int64"), 1).astype(
+            index.dtype
+        )
+        rows = contents(case.x).reshape(prod(covered), *shape[len(index) :])
+        yield replace(case, x=held(rows), key=(held(flat.astype("int64")[None]),))
+
+
 def _narrow_classes(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
     """Class c is marked wherever the class that its number wraps round to is."""
     if case.op not in ("one_hot", "one_hot_map") or KINDS[case.x.dtype] not in "iu":
@@ -98,6 +112,9 @@ RULES = {
     ),
     "length-in-index-dtype": as_if(
         "holding the axis's length in the index's dtype", _narrow_length
+    ),
+    "flat-coordinates": as_if(
+        "adding coordinates up as they are, in the index's dtype", _flat_coordinates
     ),
     "classes-in-label-dtype": Rule("counting the classes in the labels' dtype", _narrow_classes),
     "sums-in-count-dtype": as_if("adding up the counts in their own dtype", _narrow_sums),
