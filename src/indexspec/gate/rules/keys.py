@@ -1,6 +1,7 @@
 """Rules that read a key otherwise."""
 
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -130,8 +131,8 @@ def _mask_as_one_axis(case: Case) -> Iterator[Case]:
     """The basic entries apply first, with each mask passing over one axis, and then the arrays."""
     if case.op not in BRACKETS or any(isinstance(entry, Alias) for entry in case.key):
         return
-    first: list[object] = []
-    then: list[object] = []
+    first: list[Any] = []
+    then: list[Any] = []
     for entry, span in zip(case.key, spans(case), strict=True):
         if isinstance(entry, Array) and (entry.shape or is_mask(entry)):
             first.append(slice(None) if entry.shape else None)

@@ -105,6 +105,10 @@ def _saturated(values: Values, dtype: np.dtype[Any]) -> Values:
     return np.where(wide >= limits.max, high, np.where(wide <= limits.min, low, inside))
 
 
+def _kept(values: Values) -> Values:
+    return values
+
+
 def _flushed(values: Values) -> Values:
     if values.dtype.kind == "c":
         flushed = values.copy()
@@ -119,7 +123,7 @@ def _promoted_target(case: Case, got: Values | None, evaluate: Evaluate) -> Iter
     old, value = contents(case.x), contents(case.value)
     common = _common(old.dtype, value.dtype)
     # A conversion may flush subnormal numbers, on the way there or on the way back.
-    for there, back in product((np.asarray, _flushed), repeat=2):
+    for there, back in product((_kept, _flushed), repeat=2):
         before, sent = (held(there(own).astype(common)) for own in (old, value))
         for answer in evaluate(replace(case, x=before, value=sent)):
             answer.results = tuple(back(_saturated(own, old.dtype)) for own in answer.results)
