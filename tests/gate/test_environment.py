@@ -43,3 +43,8 @@ def test_a_compilers_diagnostic_loses_its_folders():
     said = "UNKNOWN: /srv/checkout/adapter.py:113:15: error, see https://example.org/a/b.py:1"
     assert scrub(said) == "UNKNOWN: adapter.py:113:15: error, see https://example.org/a/b.py:1"
     assert scrub("note: called from\n/srv/check") == "note: called from"
+
+
+def test_the_folder_of_an_installed_package_is_scrubbed():
+    frame = "(0x7fb2 in /srv/job/.venv/lib/python3.11/site-packages/torch/lib/libtorch.so)"
+    assert environment.scrub(frame) == "(0x7fb2 in torch/lib/libtorch.so)"

@@ -56,9 +56,9 @@ def test_the_summary_names_each_mandatory_clause_that_nothing_judged(tmp_path):
     assert "slice.select" not in listed
 
 
-@pytest.mark.parametrize("key", ["[True, False]", "[True, False, True]"])
+@pytest.mark.parametrize("key", ["[True, False]", "[True, False, True]", "[True, False, True], 0"])
 def test_mlx_shows_nothing_of_masks_by_refusing_to_read_under_any(tmp_path, key):
-    run = gate(tmp_path, "--backend=mlx-cpu", *cases(f"x = count((2,)); x[{key}]"))
+    run = gate(tmp_path, "--backend=mlx-cpu", *cases(f"x = count((2, 2)); x[{key}]"))
     fates = {fate for sides in run.report["evidence"].values() for fate in sides["reads"]}
     assert fates == {"unsupported"}
 

@@ -52,7 +52,10 @@ class Bearings:
         if trial.observed.status != "raised":
             return False
         lacking = not self._profile.unsupported.isdisjoint(trial.answer.clauses)
-        return lacking or trial.observed.message.startswith(tuple(self._profile.refusals))
+        # One text may both say what is lacking and be the refusal that a choice demands.
+        chosen = self._profile.choices.get(trial.upheld[0]) == "reject"
+        said = trial.observed.message.startswith(tuple(self._profile.refusals))
+        return lacking or (said and not chosen)
 
 
 def _at_stake(answer: Permitted) -> tuple[str, ...]:

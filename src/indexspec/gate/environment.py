@@ -22,13 +22,14 @@ _PRIVATE = re.compile(r"TOKEN|SECRET|KEY|PASS|AUTH|HOST|ADDR|USER|URL|PROXY")
 _TRACEBACK_FOLDERS = re.compile(r'File "[^"\n]*[/\\]')
 # As a compiler names a place: /folder/file.py:12. A long message can be cut in the middle of one.
 _SOURCE_FOLDERS = re.compile(r"(?<![\w/.:])/(?:[^\s/:'\"]+/)+(?=[^\s/:]+\.py:\d)|\n/\S*\Z")
+_INSTALLATIONS = re.compile(r"(?<![\w.:])[^\s'\"(]*[/\\](?:site|dist)-packages[/\\]+")
 _USER_CACHES = re.compile(r"[^\s'\"]*torchinductor_[^/\\\s]+")
 _HOMES = re.compile(r"(/home/|/Users/|[A-Za-z]:\\+Users\\+)[^/\\\s'\"]+")
 
 
 def scrub(text: str) -> str:
-    """Take out home folders, caches named for the user, and the folders of quoted source."""
-    text = _SOURCE_FOLDERS.sub("", text)
+    """Take out home folders, caches named for the user, and the folders of source and packages."""
+    text = _INSTALLATIONS.sub("", _SOURCE_FOLDERS.sub("", text))
     text = _USER_CACHES.sub("torchinductor", _TRACEBACK_FOLDERS.sub('File "', text))
     # The user's own goes first, since its name may hold a space. A repr doubles its backslashes.
     if len(home := os.path.expanduser("~").rstrip("/\\")) > 1:

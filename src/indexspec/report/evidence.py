@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 from indexspec.model.clauses import clauses
 from indexspec.model.outcome import FAILURES
-from indexspec.report.schema import SIDES, Report, Side
+from indexspec.report.schema import SIDES, Fate, Report, Side
+
+_UNJUDGED: tuple[Fate, ...] = ("unsupported", "not_run")
 
 
 class Gap(NamedTuple):
     clause: str
-    unsupported: bool  # the backend said so of its cases; otherwise none ran
+    unsupported: bool  # the backend said so of most of its cases; otherwise none ran
     side: Side | None = None  # set if the other side was judged
 
 
@@ -24,7 +26,8 @@ def gap(report: Report, clause: str) -> Gap | None:
     if judged:
         return next((Gap(clause, True, side) for side in lacked if side not in judged), None)
     failed = any(map(report.clauses.get(clause, {}).get, FAILURES))
-    return None if failed else Gap(clause, bool(lacked))
+    lacks, left_out = (sum(own.get(fate, 0) for own in sides.values()) for fate in _UNJUDGED)
+    return None if failed else Gap(clause, lacks > left_out)
 
 
 def mandatory_gaps(report: Report) -> Iterator[Gap]:
