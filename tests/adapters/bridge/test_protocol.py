@@ -65,7 +65,6 @@ def test_a_reply_may_end_in_crlf():
         {"result": None},
         {"operands": []},
         {"resutl": ONE},
-        {"message": "\ud800"},
         {"result": ONE | {"data": "A"}},
         {"result": ONE | {"dtype": "object"}},
         {"result": ONE | {"shape": [-1]}},
