@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from indexspec.gate.rules.rule import Evaluate, Rule, as_if
 from indexspec.model.case import Alias, Array, Case, Combine
 from indexspec.model.contents import contents, held
-from indexspec.model.dtypes import NUMPY, Values, differing, kind, subnormal
+from indexspec.model.dtypes import NUMPY, Values, differing, kind
 from indexspec.model.outcome import Permitted
+from indexspec.reference.results import computed
+from indexspec.reference.trace import Trace
 
 
 def _dropped(case: Case) -> Iterator[Case]:
@@ -105,30 +107,20 @@ def _saturated(values: Values, dtype: np.dtype[Any]) -> Values:
     return np.where(wide >= limits.max, high, np.where(wide <= limits.min, low, inside))
 
 
-def _kept(values: Values) -> Values:
-    return values
-
-
-def _flushed(values: Values) -> Values:
-    if values.dtype.kind == "c":
-        flushed = values.copy()
-        flushed.real, flushed.imag = _flushed(values.real), _flushed(values.imag)
-        return flushed
-    return np.where(subnormal(values), values * values.dtype.type(0), values)
-
-
 def _promoted_target(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
     if not (case.writes and isinstance(case.value, Array)) or case.grad:
         return
     old, value = contents(case.x), contents(case.value)
     common = _common(old.dtype, value.dtype)
     # A conversion may flush subnormal numbers, on the way there or on the way back.
-    for there, back in product((_kept, _flushed), repeat=2):
-        before, sent = (held(there(own).astype(common)) for own in (old, value))
+    traces = [Trace({"result.subnormal": choice}) for choice in ("keep", "flush")]
+    for there, back in product(traces, repeat=2):
+        before, sent = (held(computed(own, there).astype(common)) for own in (old, value))
         for answer in evaluate(replace(case, x=before, value=sent)):
-            answer.results = tuple(back(_saturated(own, old.dtype)) for own in answer.results)
+            answer.results = tuple(computed(_saturated(r, old.dtype), back) for r in answer.results)
             if answer.contest:
-                answer.contest = answer.contest[0], back(_saturated(answer.contest[1], old.dtype))
+                positions, values = answer.contest
+                answer.contest = positions, computed(_saturated(values, old.dtype), back)
             answer.any_nan = True
             yield answer
 
