@@ -5,16 +5,25 @@ import pytest
 from gate_runs import LIBRARY, cases, gate, library
 from msgspec.structs import replace
 
+from indexspec.corpus import families
 from indexspec.gate import known, rules
 from indexspec.gate.profile import Profile
 from indexspec.gate.session import Session, Settings
 from indexspec.gate.trial import conduct
+from indexspec.model.contents import contents
 from indexspec.model.errors import InputError
 from indexspec.model.notation import parse
 from indexspec.model.outcome import Blob, Observed
 from indexspec.reference.cases import permitted
 
 X = "x = count((4,)); "
+ODD_CASES = [
+    (case, permitted(case))
+    for family in families()
+    if family.name.startswith(("examples", "invalid", "bounds", "rank.zero", "empty", "overlap"))
+    for case in family.cases("quick")
+    if case.elements < 1000
+]
 ENTRY = """
 [[deviation]]
 id = "mine"
@@ -217,3 +226,13 @@ def test_a_wrong_result_among_known_crashes_is_found(tmp_path):
     assert [finding["verdict"] for finding in run.new] == ["wrong"]
     assert run.report["totals"]["set_aside"] > 0
     assert "set aside: more cases of mine" in run.output
+
+
+@pytest.mark.parametrize("name", rules.names())
+def test_a_rule_can_be_tried_on_any_case(name):
+    """A diagnosis tries every rule on whatever failed, and that may be an invalid case."""
+    for case, answer in ODD_CASES:
+        for got in (None, contents(case.x), *answer.results[:1]):
+            with np.errstate(all="ignore"):
+                for own in rules.answers([name], case, got, {}):
+                    assert own.clauses

@@ -20,6 +20,8 @@ from indexspec.report.wording import (
 SHOWN_FINDINGS = 6
 LISTED_FINDINGS = 40
 SHOWN_REASONS = 8
+# Where there are many findings, fewer are told in full, to keep to about two screens.
+_FINDING_LINES = 84
 _RERUN_LENGTH = 300
 _RERUN_LIMIT = 4000
 _WIDTH = 96
@@ -67,10 +69,11 @@ def finding_lines(report: Report, finding: Finding) -> Iterator[Line]:
 def summary(report: Report) -> Iterator[Line]:
     new = report.new_findings
     yield from _left_out(report)
-    for finding in new[:SHOWN_FINDINGS]:
-        yield from finding_lines(report, finding)
-        yield "", ""
-    if rest := new[SHOWN_FINDINGS:]:
+    told = [[*finding_lines(report, finding), ("", "")] for finding in new[:SHOWN_FINDINGS]]
+    while sum(map(len, told)) + len(new[len(told) :][:LISTED_FINDINGS]) > _FINDING_LINES:
+        told.pop()
+    yield from (line for lines in told for line in lines)
+    if rest := new[len(told) :]:
         yield f"{counted(len(rest), 'more finding')}, in full with --spec-report:", "red"
         for finding in rest[:LISTED_FINDINGS]:
             case = plain(operation(finding.shown.case), 70)

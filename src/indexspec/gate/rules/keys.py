@@ -138,7 +138,7 @@ def _mask_as_one_axis(case: Case) -> Iterator[Case]:
             first.append(slice(None) if entry.shape else None)
             then.append(contents(entry).reshape(entry.shape or 1))
         elif isinstance(entry, Array | int):
-            first.append(int(contents(entry)) if isinstance(entry, Array) else entry)
+            first.append(contents(entry).item() if isinstance(entry, Array) else entry)
         elif not isinstance(entry, Alias):
             own = [slice(None)] * len(span) if entry == "..." else basic_key((entry,))
             first += own

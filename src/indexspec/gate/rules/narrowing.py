@@ -46,7 +46,7 @@ def _narrow_length(case: Case) -> Iterator[Case]:
         index = np.minimum(np.maximum(index, 0), last)
     elif case.mode == "wrap":
         index = index % (narrow or 1)
-    if case.writes and case.x.shape:
+    if case.writes and case.x.shape and case.x.size:
         moved = _unravelled(np.asarray(index), case.x.shape)
     else:
         moved = np.asarray(np.where(index < 0, index + narrow, index)).astype("int64")

@@ -45,7 +45,7 @@ def _overwritten_value(case: Case, got: Values | None, evaluate: Evaluate) -> It
         return
     targets, sources = moves.contest or (moves.touched, moves.results[0].reshape(-1)[moves.touched])
     old, new = contents(case.x).reshape(-1), got.reshape(-1)
-    for answer in evaluate(case):
+    for answer in (answer for answer in evaluate(case) if answer.results):
         right = answer.results[0].reshape(-1).copy()
         late = new[sources] if case.combine == "replace" else old[targets] + new[sources]
         passed_on = ~differing(new[targets], late) & differing(new, right)[targets]
@@ -75,7 +75,8 @@ def _old_or_written(case: Case, got: Values | None, evaluate: Evaluate) -> Itera
     old = contents(case.x)
     given = contents(case.value) if isinstance(case.value, Array) else old
     sent = np.unique((given if old.dtype.kind == "c" else given.real).astype(old.dtype))
-    fine = np.isin(got if case.combine == "replace" else got - old, sent) | ~differing(got, old)
+    as_sent = case.combine == "replace" or old.dtype == bool
+    fine = np.isin(got if as_sent else got - old, sent) | ~differing(got, old)
     fine |= (got != got) & (sent != sent).any()
     for answer in evaluate(case):
         if answer.results:
