@@ -5,7 +5,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,15 @@ from msgspec.structs import replace
 
 from indexspec.adapters.backend import Backend
 from indexspec.adapters.inspection import changed, lost_in_transfer
-from indexspec.adapters.spelling import Call, Spelling, Unsupported
-from indexspec.model.case import Alias, Array, Case, Entry, Slice, basic_key, enlarged
-from indexspec.model.code import Code, source
-from indexspec.model.contents import contents, numpy_dtype, slab, to_python, written_out
-from indexspec.model.dtypes import Values, same_bits
-from indexspec.model.layout import GUARD, View, laid_out, view_of
-from indexspec.model.outcome import Blob, Observed
+from indexspec.adapters.listing import Listing, buffer_code
+from indexspec.adapters.spelling import Call, Spelling, Unsupported, shared_target
+from indexspec.adapters.transforms import Transform, plain
+from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_key, enlarged
+from indexspec.model.code import Code, index_name, let, source
+from indexspec.model.contents import contents, to_python, weights
+from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values
+from indexspec.model.layout import View, laid_out, view_of
+from indexspec.model.outcome import Blob, Observed, error_text
 
 
 @dataclass(slots=True)
@@ -37,7 +39,7 @@ class Built:
 class Adapter(Backend):
     """A subclass sets `lib` in `open`, lists its spellings in `table`, and moves arrays.
 
-    `upload`, `view`, `perform` and `to_host` also run on stand-ins, to print reproducers.
+    `upload`, `view`, `transforms` and `to_host` also run on stand-ins, to print reproducers.
     """
 
     lib: Any
@@ -82,12 +84,49 @@ class Adapter(Backend):
         values = self.download(native)
         return values if values.dtype.isnative else values.astype(values.dtype.newbyteorder())
 
+    def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
+        """What wraps the call, innermost first."""
+        return ()
+
     def perform(self, spelling: Spelling, call: Call) -> Any:
-        """Make the call. Backends that compile or differentiate wrap it here."""
-        if call.case.grad:
+        """Make the call."""
+        if call.case.grad and not self.transforms(spelling, call.case):
             raise Unsupported("gradients")
-        result = spelling.call(call)
-        return call.x if spelling.in_place else result
+        return self._transformed(spelling, call)
+
+    def statements(self, spelling: Spelling, call: Call) -> list[str]:
+        """What `perform` does, for a call of stand-ins. The result is left in `got`."""
+        lines = call.x._lines
+        before = len(lines)
+        lines.append(f"got = {source(self._transformed(spelling, call))}")
+        written: list[str] = lines[before:]
+        del lines[before:]
+        return written
+
+    def _transformed(self, spelling: Spelling, call: Call) -> Any:
+        step = plain(spelling)
+        for transform in self.transforms(spelling, call.case):
+            step = partial(transform, step)
+        return step(call)
+
+    def _weights(self, result: Any, call: Call) -> Any:
+        """What a gradient's result is multiplied by."""
+        numpy = Code("np") if isinstance(result, Code) else np
+        dtype = call.case.x.dtype
+        return let("weights", self.upload(weights(result.shape, dtype, numpy), Array(dtype, ())))
+
+    def _held_dtypes(
+        self, compute: Callable[[Any], Any], lacking: Sequence[str] = ()
+    ) -> tuple[DType, ...]:
+        """Those in which an array can be uploaded, put through `compute` and read back."""
+
+        def holds(dtype: DType) -> bool:
+            with suppress(Exception):
+                self.download(compute(self.upload(np.zeros(2, NUMPY[dtype]), Array(dtype, (2,)))))
+                return True
+            return False
+
+        return tuple(dtype for dtype in DTYPES if dtype not in lacking and holds(dtype))
 
     def synchronise(self, result: Any) -> None:
         """Wait for the device, so that an error belongs to the case that caused it."""
@@ -123,12 +162,11 @@ class Adapter(Backend):
         return by_op
 
     def spellings(self, case: Case) -> list[str]:
-        # Elements of a broadcast array share memory, so a write in place to one means nothing.
-        shared = case.writes and view_of(case.x.shape, case.x.layout).broadcast is not None
+        shared = shared_target(case)
         return [
             name
             for name, spelling in self._by_op.get(case.op, {}).items()
-            if not (shared and spelling.in_place) and spelling.domain(case)
+            if not (shared and spelling.in_place) and spelling.takes(case)
         ]
 
     def observe(self, case: Case, spelling: str) -> Observed:
@@ -150,7 +188,7 @@ class Adapter(Backend):
         except Unsupported:
             raise
         except Exception as error:
-            lost = f"building an operand raised {_describe(error)}"
+            lost = f"building an operand raised {error_text(error)}"
         if lost:
             return Observed(spelling.name, "transfer", message=lost, poisoned=self.poisoned())
 
@@ -166,7 +204,7 @@ class Adapter(Backend):
             raise
         except Exception as error:
             classes = tuple([base.__name__ for base in type(error).__mro__[:-3]])
-            raised = Observed(spelling.name, "raised", None, _describe(error), classes)
+            raised = Observed(spelling.name, "raised", None, error_text(error), classes)
             if self.poisoned():
                 return replace(raised, poisoned=True)
             if writes_in_place:
@@ -198,11 +236,9 @@ class Adapter(Backend):
         def operand(role: str, entry: Entry) -> Any:
             if isinstance(entry, Array):
                 return build(role, entry)
-            if isinstance(entry, Slice):
-                return entry.python()
             if isinstance(entry, Alias):
                 return x[basic_key(entry.key)] if entry.key else x
-            return ... if entry == "..." else entry
+            return basic_entry(entry)
 
         entries = tuple([operand("index", entry) for entry in case.key])
         return Call(self.lib, case, x, entries, operand("value", case.value))
@@ -247,52 +283,35 @@ class Adapter(Backend):
         return tuple(changes)
 
     def translate(self, case: Case) -> list[str]:
-        lines = list(self.preamble)
-        twin = copy.copy(self)
+        listing = self.listing(case)
+        return [*self.preamble, *listing.operands, *listing.statements]
+
+    def listing(self, case: Case) -> Listing:
+        lines: list[str] = []
+        twin, numpy = copy.copy(self), Code("np", lines)
         twin.lib = Code(self.lib_name, lines)
-        numpy = Code("np", lines)
-        taken: list[str] = []
+        named: dict[str, Array] = {}
 
         def build(role: str, array: Array) -> Any:
             if array.place == "python" and array.size <= 64:
                 return to_python(contents(array))
-            letters = {"x": "x", "value": "v"}.get(role, "m" if array.dtype == "bool" else "ijk")
-            numbered = (f"{letters[0]}{n}" for n in range(2, len(taken) + 3))
-            taken.append(next(name for name in (*letters, *numbered) if name not in taken))
-            name = taken[-1]
-            host = _buffer_code(array, name, numpy, lines)
+            name = index_name(array.dtype, named) if role == "index" else role[0]
+            named[name] = array
+            host = buffer_code(array, name, numpy)
             if array.place == "python":
-                native = host.tolist()
-            elif array.place == "numpy":
-                native = _numpy_view(host, array, numpy)
-            else:
-                native = twin.upload_operand(host, array, role, case)
-                view = view_of(array.shape, array.layout)
-                if view.key is not None and role == "x" and case.writes:
-                    lines.append(f"base = {native}")
-                    native = Code("base", lines)
-                native = twin._viewed(native, array, numpy if native is host else None)
-            lines.append(f"{name} = {native}")
-            return Code(name, lines)
+                return let(name, host.tolist())
+            if array.place == "numpy":
+                return let(name, _numpy_view(host, array, numpy))
+            native = twin.upload_operand(host, array, role, case)
+            if view_of(array.shape, array.layout).key is not None and role == "x" and case.writes:
+                native = let("base", native)
+            return let(name, twin._viewed(native, array, numpy if native is host else None))
 
-        lines += twin.statements(
+        statements = twin.statements(
             self._by_op[case.op][case.spelling or "[]"], twin._call(case, build)
         )
-        return lines
-
-    def statements(self, spelling: Spelling, call: Call) -> list[str]:
-        """The end of `translate`: `call` holds stand-ins. Override it along with `perform`."""
-        lines = call.x._lines
-        before = len(lines)
-        result = spelling.call(call)
-        assignments, lines[before:] = lines[before:], []
-        if not spelling.in_place:
-            return [*assignments, f"got = {source(result)}"]
-        return [*assignments, *([] if result is None else [source(result)]), "got = x"]
-
-
-def _describe(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}"[:600]
+        arrays = {name: array for name, array in named.items() if array.place != "python"}
+        return Listing(twin, case, lines, statements, arrays)
 
 
 def _numpy_view(buffer: Any, array: Array, numpy: Any) -> Any:
@@ -301,22 +320,3 @@ def _numpy_view(buffer: Any, array: Array, numpy: Any) -> Any:
     if view.broadcast is not None:
         return numpy.broadcast_to(own, view.broadcast)
     return own if array.shape else own[()]
-
-
-def _buffer_code(array: Array, name: str, numpy: Code, lines: list[str]) -> Any:
-    """NumPy source for an operand's buffer: written out when small, else from its recipe."""
-    view, dtype = view_of(array.shape, array.layout), numpy_dtype(array.dtype, numpy)
-    if 0 < np.prod(view.buffer) <= 64:
-        buffer = laid_out(array).buffer
-        counted = np.arange(buffer.size).reshape(buffer.shape).astype(buffer.dtype)
-        if buffer.size > 6 and array.dtype != "bool" and same_bits(buffer, counted):
-            values = numpy.arange(buffer.size, dtype=dtype)
-            return values if buffer.ndim == 1 else values.reshape(buffer.shape)
-        if same_bits(contents(written_out(buffer)), buffer):
-            return numpy.array(to_python(buffer), dtype)
-    if view.key is None and view.axes is None and view.flip is None:
-        return slab(array, numpy)
-    lines.append(f"{name} = {numpy.full(view.buffer, GUARD, dtype)}")
-    host: Any = Code(name, lines)
-    view.own(host)[...] = slab(array, numpy)
-    return host

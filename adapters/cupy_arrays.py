@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
 import msgspec
 
+from indexspec.adapters.inspection import device_fault
 from indexspec.adapters.numpy_like import ModuleAdapter
 from indexspec.adapters.numpy_spellings import TABLE
-from indexspec.adapters.spelling import Spelling
+from indexspec.adapters.spelling import Spelling, is_number
 from indexspec.model.case import Case
 from indexspec.model.errors import Unavailable
 from indexspec.model.outcome import Description
@@ -21,10 +21,7 @@ _ADDED = ("int32", "int64", "uint32", "uint64", "float16", "float32", "float64")
 
 def _on_device(case: Case) -> bool:
     """Whether each operand is a CuPy array or a Python scalar, as CuPy's functions require."""
-    return all(
-        array.place == "device" or (array.place == "python" and not array.shape)
-        for _, array in case.arrays()
-    )
+    return all(array.place == "device" or is_number(array) for _, array in case.arrays())
 
 
 # What CuPy documents of a NumPy spelling, where that is less than NumPy does.
@@ -40,17 +37,13 @@ _LIMITS: dict[str, Callable[[Case], bool]] = {
 }
 
 
-def _limited(spelling: Spelling) -> Spelling:
-    if (limit := _LIMITS.get(spelling.name)) is None:
-        return spelling
-    return replace(spelling, domain=lambda case: limit(case) and spelling.domain(case))
-
-
 class CupyAdapter(ModuleAdapter):
     framework = profile = "cupy"
     known = ("cupy",)
     lib_name = "cp"
-    table: Sequence[Spelling] = tuple(map(_limited, TABLE))
+    table: Sequence[Spelling] = [
+        s.within(_LIMITS[s.name]) if s.name in _LIMITS else s for s in TABLE
+    ]
     remedy = "on a machine with an NVIDIA GPU, run `pip install cupy-cuda12x`"
     fragile = True
     # The first use of a kernel compiles it, for each dtype and rank.
@@ -75,12 +68,7 @@ class CupyAdapter(ModuleAdapter):
         return msgspec.structs.replace(description, details=details)
 
     def _fault(self) -> str:
-        """Why the device cannot allocate, compute and be read back, if it cannot."""
-        try:
-            computed = (self.lib.asarray([1.0, 2.0]) * 2).tolist()
-        except Exception as error:
-            return str(error).strip().partition("\n")[0][:200] or type(error).__name__
-        return "" if computed == [2.0, 4.0] else f"it computes [1, 2] * 2 as {computed}"
+        return device_fault(lambda numbers: (self.lib.asarray(numbers) * 2).tolist())
 
     def device_name(self) -> str:
         return "cuda"

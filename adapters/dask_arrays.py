@@ -7,8 +7,8 @@ from typing import Any
 
 from indexspec.adapters import dask_chunks
 from indexspec.adapters.numpy_like import ModuleAdapter
-from indexspec.adapters.numpy_spellings import TABLE
-from indexspec.adapters.spelling import BRACKETS, Spelling, index_of
+from indexspec.adapters.numpy_spellings import BY_NAME
+from indexspec.adapters.spelling import BRACKETS, Spelling, index_of, is_number
 from indexspec.model.case import Array, Case
 from indexspec.model.dtypes import Values
 from indexspec.model.layout import view_of
@@ -24,19 +24,16 @@ def _takes(case: Case) -> bool:
 
 def _repeats(case: Case) -> bool:
     """Its `repeat` takes one Python integer, and has no flat form either."""
-    count = index_of(case)
-    has_axis = case.axis is not None or len(case.x.shape) == 1
-    return has_axis and count.place == "python" and not count.shape
+    return (case.axis is not None or len(case.x.shape) == 1) and is_number(index_of(case))
 
 
-_NUMPY = {(spelling.op, spelling.name): spelling for spelling in TABLE}
 _TABLE = (
     *BRACKETS,
-    replace(_NUMPY["take", "take"], domain=_takes),
-    replace(_NUMPY["repeat", "repeat"], domain=_repeats),
-    _NUMPY["nonzero", "argwhere"],
-    _NUMPY["masked_select", "extract"],
-    replace(_NUMPY["tile", "tile"], domain=lambda case: prod(case.sizes) <= _TILES),
+    replace(BY_NAME["take", "take"], domain=_takes),
+    replace(BY_NAME["repeat", "repeat"], domain=_repeats),
+    BY_NAME["nonzero", "argwhere"],
+    BY_NAME["masked_select", "extract"],
+    replace(BY_NAME["tile", "tile"], domain=lambda case: prod(case.sizes) <= _TILES),
 )
 
 

@@ -1,5 +1,7 @@
 """Comparing operands as read back with what was sent. This needs no expected answer."""
 
+from collections.abc import Callable
+
 from indexspec.model.case import Array
 from indexspec.model.copying import assign
 from indexspec.model.dtypes import Values, same_bits
@@ -23,3 +25,12 @@ def changed(role: str, array: Array, before: Values, after: Values, is_target: b
     if same_bits(after, before):
         return ""
     return "outside" if is_target else role
+
+
+def device_fault(doubled: Callable[[list[float]], object]) -> str:
+    """Why a device cannot allocate, compute and be read back, if it cannot."""
+    try:
+        computed = doubled([1.0, 2.0])
+    except Exception as error:
+        return str(error).strip().partition("\n")[0][:200] or type(error).__name__
+    return "" if computed == [2.0, 4.0] else f"it computes [1, 2] * 2 as {computed}"

@@ -9,28 +9,28 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from indexspec.adapters.inspection import device_fault
 from indexspec.adapters.numpy_like import ModuleAdapter
-from indexspec.adapters.numpy_spellings import TABLE, along_key, coordinates_key
-from indexspec.adapters.spelling import Call, Spelling, index_of
-from indexspec.model.case import Array, Case, Op
-from indexspec.model.code import source
-from indexspec.model.contents import contents, weights
+from indexspec.adapters.numpy_spellings import BY_NAME, TABLE, along_key, coordinates_key
+from indexspec.adapters.spelling import Call, Spelling, index_of, is_number, no_lists
+from indexspec.adapters.transforms import Step, Transform
+from indexspec.model.case import Array, Case
+from indexspec.model.code import function, let
 from indexspec.model.dtypes import NUMPY, Values
 from indexspec.model.errors import Unavailable
+from indexspec.model.operations import Op
 from indexspec.model.outcome import Description, Observed
-
-_NUMPY = {(spelling.op, spelling.name): spelling for spelling in TABLE}
 
 
 def _accumulation(op: Op, key: Callable[[Call], Any]) -> Spelling:
     return Spelling(
-        op, "at.add", lambda c: c.x.at[key(c)].add(c.value), _NUMPY[op, "add.at"].domain
+        op, "at.add", lambda c: c.x.at[key(c)].add(c.value), BY_NAME[op, "add.at"].domain
     )
 
 
 def _has_arrays(case: Case) -> bool:
     """MLX's functions take no modes and no lists."""
-    return case.mode is None and not any(a.place == "python" and a.shape for _, a in case.arrays())
+    return case.mode is None and no_lists(case)
 
 
 def _puts_array(case: Case) -> bool:
@@ -38,19 +38,15 @@ def _puts_array(case: Case) -> bool:
     return plain and all(array.place in ("device", "host") for _, array in case.arrays())
 
 
-def _one_count(case: Case) -> bool:
-    return index_of(case).place == "python" and not index_of(case).shape
-
-
 _TABLE = (
     *(spelling for spelling in TABLE if spelling.name in ("[]", "tile")),
     _accumulation("setitem", lambda call: call.key),
     _accumulation("put", along_key),
     _accumulation("scatter_nd", coordinates_key),
-    replace(_NUMPY["take", "take"], domain=_has_arrays),
-    _NUMPY["take_along_axis", "take_along_axis"],
-    replace(_NUMPY["put_along_axis", "put_along_axis"], domain=_puts_array, in_place=False),
-    replace(_NUMPY["repeat", "repeat"], domain=_one_count),
+    replace(BY_NAME["take", "take"], domain=_has_arrays),
+    BY_NAME["take_along_axis", "take_along_axis"],
+    replace(BY_NAME["put_along_axis", "put_along_axis"], domain=_puts_array, in_place=False),
+    replace(BY_NAME["repeat", "repeat"], domain=lambda case: is_number(index_of(case))),
 )
 
 
@@ -81,15 +77,13 @@ class MlxAdapter(ModuleAdapter):
         return msgspec.structs.replace(description, version=self.lib.__version__, details=details)
 
     def _select_device(self, mx: Any) -> None:
-        try:
+        def doubled(numbers: list[float]) -> object:
             mx.set_default_device(getattr(mx, self.kind))
-            computed = (mx.array([1.0, 2.0]) * 2).tolist()
-        except Exception as error:
-            cause = str(error).strip().partition("\n")[0][:200]
+            return (mx.array(numbers) * 2).tolist()
+
+        if fault := device_fault(doubled):
             remedy = "it needs Apple silicon, or the CUDA build of MLX"
-            raise Unavailable(f"MLX has no working {self.kind} ({cause}); {remedy}") from None
-        if computed != [2.0, 4.0]:
-            raise Unavailable(f"MLX's {self.kind} computes [1, 2] * 2 as {computed}")
+            raise Unavailable(f"MLX has no working {self.kind} ({fault}); {remedy}")
 
     def device_name(self) -> str:
         return self.kind
@@ -97,13 +91,9 @@ class MlxAdapter(ModuleAdapter):
     def _has(self, spelling: str) -> bool:
         return spelling == "at.add" or super()._has(spelling)
 
-    def _takes(self, dtype: str) -> bool:
+    def _probe(self, native: Any) -> Any:
         """The GPU holds float64 but refuses to compute with it."""
-        with suppress(Exception):
-            native = self.upload(np.zeros(2, NUMPY[dtype]), Array(dtype, (2,)))  # type: ignore[arg-type]
-            self.download(self.lib.stack([native, native]))
-            return True
-        return False
+        return self.lib.stack([native, native])
 
     def upload(self, values: Values, array: Array) -> Any:
         """Memory is unified, so the host's arrays are the device's."""
@@ -128,34 +118,13 @@ class MlxAdapter(ModuleAdapter):
         in_kernel = observed.status == "raised" and "::eval_" in observed.message
         return msgspec.structs.replace(observed, poisoned=True) if in_kernel else observed
 
-    def perform(self, spelling: Spelling, call: Call) -> Any:
-        if not (leaf := call.case.grad):
-            return super().perform(spelling, call)
+    def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
+        return [self._gradient] if case.grad else []
 
+    def _gradient(self, step: Step, call: Call) -> Any:
         def loss(varied: Any) -> Any:
-            own = replace(call, **{leaf: varied})
-            own.x = self.lib.array(own.x)
-            result = spelling.call(own)
-            result = own.x if spelling.in_place else result
-            amounts = weights(result.shape, call.case.x.dtype)
-            return (result * self.upload(contents(amounts), amounts)).sum()
+            own = call.varying(varied)
+            result = let("y", step(replace(own, x=let("y", self.lib.array(own.x)))))
+            return (result * self._weights(result, call)).sum()
 
-        return self.lib.grad(loss)(getattr(call, leaf))
-
-    def statements(self, spelling: Spelling, call: Call) -> list[str]:
-        if not call.case.grad:
-            return super().statements(spelling, call)
-        leaf, lines = source(getattr(call, call.case.grad)), call.x._lines
-        start = len(lines)
-        last = super().statements(spelling, call)
-        # A write in place has appended itself to the lines, and belongs inside the function.
-        body, lines[start:] = ["x = mx.array(x)", *lines[start:], *last], []
-        body += [
-            "weights = (mx.arange(got.size) % 7 + 1).reshape(got.shape).astype(got.dtype)",
-            "return (got * weights).sum()",
-        ]
-        return [
-            f"def loss({leaf}{'' if leaf == 'x' else ', x=x'}):",
-            *(f"    {line}" for line in body),
-            f"got = mx.grad(loss)({leaf})",
-        ]
+        return self.lib.grad(function("loss", loss, call.leaf))(call.leaf)

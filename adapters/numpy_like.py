@@ -12,10 +12,10 @@ from indexspec.adapters.numpy_spellings import TABLE
 from indexspec.adapters.spelling import Spelling, Unsupported
 from indexspec.model.case import Array
 from indexspec.model.code import Code
-from indexspec.model.dtypes import DTYPES, NUMPY, Values, same_bits
+from indexspec.model.dtypes import Values, same_bits
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.layout import View
-from indexspec.model.outcome import Description
+from indexspec.model.outcome import Description, error_text
 
 
 class ModuleAdapter(Adapter):
@@ -37,18 +37,24 @@ class ModuleAdapter(Adapter):
         try:
             self.lib = import_module(self.module)
         except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
+            cause = error_text(error)
             raise Unavailable(f"cannot import {self.module} ({cause}); {self.remedy}") from None
         if not hasattr(self.lib, self.constructor):
             lack = f"{self.module} has no {self.constructor}"
             raise Unavailable(f"{lack}, so it is not an array module")
         self.table = [spelling for spelling in self.table if self._has(spelling.name)]
-        dtypes = tuple(name for name in DTYPES if self._takes(name))
+        # A dtype that is refused is lacking. One that is silently changed fails in transfer.
+        dtypes = self._held_dtypes(
+            self._probe, () if hasattr(self.lib, "bfloat16") else ("bfloat16",)
+        )
         if not dtypes:
             raise Unavailable(f"{self.module}.asarray takes no NumPy array that can be read back")
         package = import_module(self.module.partition(".")[0])
         version = str(getattr(package, "__version__", "unversioned"))
         return Description(version, self.device_name(), dtypes, {"numpy": np.__version__})
+
+    def _probe(self, native: Any) -> Any:
+        return native
 
     def device_name(self) -> str:
         return str(getattr(self.lib.asarray(np.zeros(1, "float32")), "device", "cpu")).lower()
@@ -61,15 +67,6 @@ class ModuleAdapter(Adapter):
             if found is None:
                 return False
         return True
-
-    def _takes(self, dtype: str) -> bool:
-        """A dtype that is refused is lacking. One that is silently changed fails in transfer."""
-        if dtype == "bfloat16" and not hasattr(self.lib, dtype):
-            return False
-        with suppress(Exception):
-            self.download(self.upload(np.zeros(2, NUMPY[dtype]), Array("bool", (2,))))
-            return True
-        return False
 
     def upload(self, values: Values, array: Array) -> Any:
         return values if array.place == "host" else self.lib.asarray(values)

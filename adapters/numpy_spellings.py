@@ -5,9 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from indexspec.adapters.spelling import BRACKETS, Call, Spelling, has_axis, index_of, value_shape
-from indexspec.model.case import Array, Case, Op
+from indexspec.adapters.spelling import (
+    BRACKETS,
+    Call,
+    Spelling,
+    has_axis,
+    index_of,
+    same_dtype,
+    value_shape,
+)
+from indexspec.model.case import Array, Case
 from indexspec.model.contents import contents
+from indexspec.model.operations import Op
 
 
 def _take(call: Call) -> Any:
@@ -152,19 +161,15 @@ _WRITES: tuple[_Row, ...] = (
         "masked_fill",
         "copyto",
         lambda c: c.lib.copyto(c.x, c.value, casting="unsafe", where=c.index),
-        lambda case: index_of(case).dtype == "bool" and _same_dtype(case),
+        lambda case: index_of(case).dtype == "bool" and same_dtype(case),
     ),
     (
         "masked_scatter",
         "place",
         lambda c: c.lib.place(c.x, c.index, c.value),
-        lambda case: _fitting_mask(case) and _same_dtype(case) and _enough_values(case),
+        lambda case: _fitting_mask(case) and same_dtype(case) and _enough_values(case),
     ),
 )
-
-
-def _same_dtype(case: Case) -> bool:
-    return isinstance(case.value, Array) and case.value.dtype == case.x.dtype
 
 
 def _enough_values(case: Case) -> bool:
@@ -178,3 +183,4 @@ TABLE = (
     *(Spelling(*row) for row in _READS),
     *(Spelling(*row, in_place=True) for row in _WRITES),
 )
+BY_NAME = {(spelling.op, spelling.name): spelling for spelling in TABLE}

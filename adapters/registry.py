@@ -7,6 +7,7 @@ from typing import cast
 
 from indexspec.adapters.backend import Backend
 from indexspec.model.errors import InputError, Unavailable, unknown
+from indexspec.model.outcome import error_text
 
 ENTRY_POINT_GROUP = "indexspec.backends"
 
@@ -77,7 +78,7 @@ def _load(entry: EntryPoint) -> Backend:
     except (InputError, Unavailable):
         raise
     except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
+        cause = error_text(error)
         raise Unavailable(f"cannot load {entry.name} from {entry.value} ({cause})") from None
     if not isinstance(backend, Backend):
         raise Unavailable(f"{entry.value}, the entry point of {entry.name}, makes no Backend")

@@ -1,10 +1,13 @@
 """A spelling: one way that a framework has to say an operation."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from indexspec.model.case import Array, Case, Op, Shape
+from indexspec.model.case import Array, Case, Shape
+from indexspec.model.keys import own_axis
+from indexspec.model.layout import view_of
+from indexspec.model.operations import Combine, Op
 
 
 class Unsupported(Exception):
@@ -34,6 +37,14 @@ class Call:
         """A function's indices, mask or counts."""
         return self.entries[0]
 
+    @property
+    def leaf(self) -> Any:
+        """The operand that a gradient is taken for."""
+        return self.x if self.case.grad == "x" else self.value
+
+    def varying(self, leaf: Any) -> "Call":
+        return replace(self, x=leaf) if self.case.grad == "x" else replace(self, value=leaf)
+
 
 def _always(case: Case) -> bool:
     return True
@@ -43,11 +54,19 @@ def _always(case: Case) -> bool:
 class Spelling:
     op: Op
     name: str
-    call: Callable[[Call], Any]
+    call: Callable[[Any], Any]  # of a Call
     # The cases that the framework documents this spelling for. It must not look at expectations.
     domain: Callable[[Case], bool] = _always
     # An in-place write changes `x`, and what it returns is ignored.
     in_place: bool = False
+    # One that the specification gains later reaches no spelling that does not list it.
+    combines: tuple[Combine, ...] = ("replace", "accumulate", "augment")
+
+    def takes(self, case: Case) -> bool:
+        return case.combine in self.combines and self.domain(case)
+
+    def within(self, limit: Callable[[Case], bool]) -> "Spelling":
+        return replace(self, domain=lambda case: limit(case) and self.domain(case))
 
 
 def index_of(case: Case) -> Array:
@@ -59,11 +78,36 @@ def index_of(case: Case) -> Array:
 
 
 def has_axis(case: Case) -> bool:
-    return case.axis is not None and -len(case.x.shape) <= case.axis < len(case.x.shape)
+    return own_axis(case) is not None
 
 
 def value_shape(case: Case) -> Shape | None:
     return case.value.shape if isinstance(case.value, Array) else None
+
+
+def shared_target(case: Case) -> bool:
+    """Elements of a broadcast array share memory, so a write in place to one means nothing."""
+    return case.writes and view_of(case.x.shape, case.x.layout).broadcast is not None
+
+
+def same_dtype(case: Case) -> bool:
+    return isinstance(case.value, Array) and case.value.dtype == case.x.dtype
+
+
+def no_lists(case: Case) -> bool:
+    return not any(array.place == "python" and array.shape for _, array in case.arrays())
+
+
+def is_number(operand: object) -> bool:
+    return isinstance(operand, Array) and operand.place == "python" and not operand.shape
+
+
+def same_lanes(case: Case) -> bool:
+    """Whether the index has the shape of x, but for the axis."""
+    index, shape, axis = index_of(case).shape, case.x.shape, own_axis(case)
+    if axis is None or len(index) != len(shape):
+        return False
+    return index[:axis] + index[axis + 1 :] == shape[:axis] + shape[axis + 1 :]
 
 
 def read(call: Call) -> Any:
@@ -77,13 +121,11 @@ def assign(call: Call) -> None:
         call.x[call.key] = call.value
 
 
+def no_mode(case: Case) -> bool:
+    return case.mode is None
+
+
 BRACKETS = (
-    Spelling("getitem", "[]", read, lambda case: case.mode is None),
-    Spelling(
-        "setitem",
-        "[]",
-        assign,
-        lambda case: case.mode is None and case.combine != "accumulate",
-        in_place=True,
-    ),
+    Spelling("getitem", "[]", read, no_mode),
+    Spelling("setitem", "[]", assign, no_mode, in_place=True, combines=("replace", "augment")),
 )

@@ -14,8 +14,8 @@ from itertools import islice
 import psutil
 
 from indexspec import corpus
-from indexspec.gate.session import Session, Settings
-from indexspec.gate.worker import Job
+from indexspec.session.session import Session, Settings
+from indexspec.session.worker import Job
 
 SMALL = 1024
 TARGET = 1000
@@ -25,7 +25,7 @@ FLAT = 1.15
 
 
 def small_jobs(session: Session, every: int) -> list[Job]:
-    cases = (case for family in corpus.families() for case in family.cases("standard"))
+    cases = (case for family in corpus.all_families() for case in family.cases("standard"))
     small = (case for case in cases if case.elements <= SMALL and case.runs == 1)
     jobs = (Job(c, session.permitted(c)) for c in islice(small, 0, None, every))
     return [
@@ -43,7 +43,7 @@ def timed(session: Session, name: str, jobs: list[Job]) -> tuple[float, list[Job
     cases, calls, returning, memory = 0, 0, [], []
     start = time.perf_counter()
     for done, job in enumerate(session.worker.run(jobs), 1):
-        trials = [session.conduct(job.case, job.answer, runs) for runs in job.seen]
+        trials = [session.judged(job.case, job.answer, runs) for runs in job.seen]
         ran = [t.observed.status for t in trials if t.observed.status != "unsupported"]
         cases, calls = cases + bool(ran), calls + len(ran)
         if set(ran) == {"returned"}:

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from detection_faults import CRASHING, SETS, young
 
-from indexspec.gate.session import Session, Settings
 from indexspec.report import schema
 from indexspec.report.terminal import finding_lines
+from indexspec.session.session import Session, Settings
 
 BACKEND = "module:detection_faults"
 CRASHES, FAULTS = 3, 20

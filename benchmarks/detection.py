@@ -28,16 +28,17 @@ import detection_inside
 import numpy as np
 from detection_faults import SETS, kernel
 
-from indexspec.corpus import coverage, families
-from indexspec.gate.session import Session, Settings
+from indexspec.corpus import all_families
+from indexspec.corpus.design import coverage
 from indexspec.report import schema
+from indexspec.session.session import Session, Settings
 
 BACKEND = "module:detection_faults"
 ENOUGH_CATCHES = 5
 
 
 def standard_tier():
-    return (case for family in families() for case in family.cases("standard"))
+    return (case for family in all_families() for case in family.cases("standard"))
 
 
 def gate(fault, *selection):
@@ -102,7 +103,7 @@ def screen(faults):
         return any(trial.failed and not trial.deviation for trial in session.check(case))
 
     with Session(Settings(BACKEND, in_process=True)) as session, np.errstate(all="ignore"):
-        for family, case in ((f.name, c) for f in families() for c in f.cases("standard")):
+        for family, case in ((f.name, c) for f in all_families() for c in f.cases("standard")):
             before = dict(kernel.recent)
             kernel.planted, kernel.listener = (), listen
             fired.clear()

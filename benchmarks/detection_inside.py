@@ -12,14 +12,14 @@ from collections import Counter
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.corpus.named import EXAMPLES
+from indexspec.corpus.families.named import EXAMPLES
 from indexspec.gate import selection
 from indexspec.gate.runner import Runner
-from indexspec.gate.session import Session, Settings
 from indexspec.model.contents import contents
 from indexspec.model.outcome import Blob
 from indexspec.report.schema import Selection
 from indexspec.report.tally import Tally
+from indexspec.session.session import Session, Settings
 
 BACKENDS = ("numpy", "torch-cpu", "jax-cpu", "mlx-cpu", "dask")
 
@@ -61,15 +61,15 @@ def measure(backend):
     caught = {}
     with Session(Settings(backend)) as session:
 
-        def hear(trial):
+        def record(trial):
             entry = trial.deviation
             if entry and entry.behaviour in ("wrong", "follows") and trial.observed.result:
                 for name, observed in faults(trial):
-                    again = session.conduct(trial.case, trial.answer, [observed])
+                    again = session.judged(trial.case, trial.answer, [observed])
                     shown = again.failed and not again.deviation
                     caught[entry.id, name] = caught.get((entry.id, name), False) or shown
 
-        runner, forms = Runner(session, hear=hear), session.backend.forms.get("standard")
+        runner, forms = Runner(session, on_trial=record), session.backend.forms.get("standard")
         for part in selection.parts(Selection("standard"), forms, None, session.dimensions):
             if part.name.startswith(EXAMPLES):
                 with np.errstate(all="ignore"):

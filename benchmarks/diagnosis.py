@@ -20,15 +20,15 @@ from statistics import median
 import numpy as np
 from detection_faults import FAULTS, kernel
 
-from indexspec.corpus import families
-from indexspec.gate.diagnosis import DiagnosisWarning, diagnose
-from indexspec.gate.reproducer import script
+from indexspec.corpus import all_families
+from indexspec.diagnosis import DiagnosisWarning, diagnose
 from indexspec.gate.runner import Runner
-from indexspec.gate.session import Session, Settings
 from indexspec.model.case import TIERS
+from indexspec.report.reproducer import script
 from indexspec.report.schema import Selection
 from indexspec.report.tally import Tally
 from indexspec.report.terminal import finding_lines
+from indexspec.session.session import Session, Settings
 
 BACKEND = "module:detection_faults"
 MOST_FINDINGS = 3
@@ -43,7 +43,7 @@ def firing_cases(faults, tier):
         by_operation[fault.op].append(fault)
     kernel.listener = lambda call: fired.update(f for f in by_operation[call.op] if f.fires(call))
     with Session(Settings(BACKEND, in_process=True)) as session, np.errstate(all="ignore"):
-        for case in (case for family in families() for case in family.cases(tier)):
+        for case in (case for family in all_families() for case in family.cases(tier)):
             fired.clear()
             for spelling in session.backend.spellings(case):
                 session.backend.observe(case, spelling)

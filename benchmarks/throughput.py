@@ -20,9 +20,9 @@ import detection_hypothesis
 import numpy as np
 import psutil
 
-from indexspec.corpus import families
-from indexspec.gate.session import Session, Settings
+from indexspec.corpus import all_families
 from indexspec.report import schema
+from indexspec.session.session import Session, Settings
 
 TARGETS = {"numpy": 15, "torch-cpu": 10}
 MEMORY_LIMIT = 2 * 2**30
@@ -91,7 +91,7 @@ def shares(backend):
     with Session(Settings(backend, in_process=True)) as session, np.errstate(all="ignore"):
         adapter, perform = session.backend, session.backend.perform
         adapter.perform = lambda *given: timed("the operation itself", perform, *given)
-        for family in families():
+        for family in all_families():
             cases = islice(family.cases("standard"), 0, None, SAMPLE_EVERY)
             while case := timed("corpus", next, cases, None):
                 answer = timed("reference", session.permitted, case)
@@ -99,7 +99,7 @@ def shares(backend):
                     continue
                 for spelling in adapter.spellings(case):
                     seen = timed("building and checking operands", adapter.observe, case, spelling)
-                    timed("judging", session.conduct, case, answer, [seen])
+                    timed("judging", session.judged, case, answer, [seen])
     spent["corpus"] /= SAMPLE_EVERY
     spent["building and checking operands"] -= spent["the operation itself"]
     return {part: seconds / spent.total() for part, seconds in spent.items()}

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from indexspec.model.dtypes import Values
+from indexspec.model.errors import Refusal
 from indexspec.reference import keys, results, selection, tiling, writes
 from indexspec.reference.positions import within_limits
-from indexspec.reference.trace import Refusal, Trace
+from indexspec.reference.trace import Trace
 
-__all__ = ["Refusal", "getitem", "setitem", "take", "take_along_axis", "tile"]
+__all__ = ["Refusal", "getitem", "setitem", "take", "take_along_axis", "tile", "within_limits"]
 
 
 def getitem(x: Any, key: Any, *, float_index: str = "reject") -> Values:
@@ -29,8 +30,9 @@ def getitem(x: Any, key: Any, *, float_index: str = "reject") -> Values:
 def setitem(x: Any, key: Any, value: Any, *, float_index: str = "reject") -> Values:
     """What `x` would be after `x[key] = value`. Of writes to one position, the last stays."""
     x, trace = np.asarray(x), Trace.choosing({"coerce.float": float_index})
-    within_limits(x.shape)
-    return writes.write(x, keys.locate(x.shape, key, trace, writing=True), value, trace).target
+    within_limits(x.shape, trace.limit)
+    selected = keys.locate(x.shape, key, trace, writing=True)
+    return writes.store(x, writes.send(value, x.dtype, selected, trace), trace)
 
 
 def take(x: Any, indices: Any, axis: int | None = None) -> Values:

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from operator import attrgetter
 
 import numpy as np
 
 from indexspec.model.dtypes import Values
 from indexspec.reference import bounds
 from indexspec.reference.positions import (
-    Part,
+    Axes,
     Selection,
     broadcast_shape,
-    combine,
     spread,
     within_limits,
 )
@@ -47,14 +45,14 @@ def describe(given: Sequence[Values], trace: Trace) -> None:
 
 def zipped(
     indices: Sequence[Index], policy: bounds.Policy, trace: Trace, mismatch: str = "array.mismatch"
-) -> Part:
+) -> Axes:
     """Broadcast the arrays together; at each position they give one coordinate each."""
     shapes = [index.values.shape for index in indices]
     shape = broadcast_shape(shapes)
     if shape is None:
         listed = ", ".join(map(str, shapes))
         raise IndexRefusal(mismatch, f"index arrays of shapes {listed} do not broadcast")
-    within_limits(shape)
+    within_limits(shape, trace.limit)
 
     terms: list[Values] = []
     stray: Values | None = None
@@ -69,15 +67,13 @@ def zipped(
             if strayed is not None:
                 stray = strayed if stray is None else stray | strayed
         terms.append(positions if index.stride == 1 else positions * index.stride)
-    terms.sort(key=attrgetter("size"))  # so that few of the sums are as large as the result
     offsets = np.asarray(sum(terms[1:], terms[0])) if terms else np.array(0, np.int64)
     stray = None if stray is None else spread(np.asarray(stray), shape)
-    return Part(spread(offsets, shape), "index arrays", stray)
+    return Axes(spread(offsets, shape), "index arrays", stray)
 
 
-def select(parts: Sequence[Part], policy: bounds.Policy, trace: Trace, base: int = 0) -> Selection:
-    selection = combine(parts, base)
-    selection.refusal = policy.refusal
-    if policy.refusal and not selection.positions.size:
+def select(parts: Sequence[Axes], policy: bounds.Policy, trace: Trace) -> Selection:
+    selection = Selection(parts, trace.limit, refusal=policy.refusal)
+    if policy.refusal and 0 in selection.shape:
         selection.refusal = bounds.empty_result(policy.refusal, trace)
     return selection

@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from indexspec.reference import bounds, coercion
-from indexspec.reference.coercion import Entry
-from indexspec.reference.positions import Part
+from indexspec.reference.coercion import Coerced
+from indexspec.reference.positions import Axes
 from indexspec.reference.trace import IndexRefusal, Trace, ValueRefusal
 
 
-def integer(index: int, length: int, trace: Trace) -> int:
+def integer(index: int, length: int, stride: int, trace: Trace) -> Axes:
     trace.apply("int.select")
-    if index >= 0:
-        return index
-    trace.apply("int.negative")
-    return index + length
+    if index < 0:
+        trace.apply("int.negative")
+        index += length
+    return Axes(np.array(index * stride, np.int64))
 
 
-def sliced(entry: slice, axis: int, length: int, stride: int, trace: Trace) -> Part:
+def sliced(entry: slice, axis: int, length: int, stride: int, trace: Trace) -> Axes:
     trace.apply("slice.select")
     step = coercion.slice_bound(entry.step, trace)
     if step is None:
@@ -28,32 +30,29 @@ def sliced(entry: slice, axis: int, length: int, stride: int, trace: Trace) -> P
     elif step > 1:
         trace.apply("slice.step")
 
+    def bound(given: object, default: int, is_stop: bool) -> int:
+        if (position := coercion.slice_bound(given, trace)) is None:
+            trace.apply("slice.defaults")
+            return default
+        if position < 0:
+            trace.apply("slice.negative-bound")
+        return bounds.slice_bound(position, length, step, trace, is_stop)
+
     first, last = (0, length) if step > 0 else (length - 1, -1)
-    start = _bound(entry.start, first, length, step, trace, is_stop=False)
-    stop = _bound(entry.stop, last, length, step, trace, is_stop=True)
+    start, stop = bound(entry.start, first, False), bound(entry.stop, last, True)
     count = max(0, -((start - stop) // step))
     if not count:
         trace.apply("slice.empty")
     jump = step * stride if count > 1 else 1
-    return Part(range(start * stride, start * stride + count * jump, jump), f"axis {axis}")
+    return Axes(range(start * stride, start * stride + count * jump, jump), f"axis {axis}")
 
 
-def _bound(given: object, default: int, length: int, step: int, trace: Trace, is_stop: bool) -> int:
-    bound = coercion.slice_bound(given, trace)
-    if bound is None:
-        trace.apply("slice.defaults")
-        return default
-    if bound < 0:
-        trace.apply("slice.negative-bound")
-    return bounds.slice_bound(bound, length, step, trace, is_stop)
-
-
-def new_axis(trace: Trace) -> Part:
+def new_axis(trace: Trace) -> Axes:
     trace.apply("newaxis.insert")
-    return Part(range(1), "new axis")
+    return Axes(range(1), "new axis")
 
 
-def spare_axes(entries: Sequence[Entry], rank: int, trace: Trace) -> int:
+def spare_axes(entries: Sequence[Coerced], rank: int, trace: Trace) -> int:
     """How many axes the key leaves to its ellipsis, or to the end if it has none."""
     ellipses = sum([entry is Ellipsis for entry in entries])
     if ellipses > 1:
@@ -70,3 +69,11 @@ def spare_axes(entries: Sequence[Entry], rank: int, trace: Trace) -> int:
     elif consumed < rank and not (len(entries) == 1 and coercion.is_mask(entries[0])):
         trace.apply("key.trailing")
     return rank - consumed
+
+
+def entries_of(key: object, trace: Trace) -> tuple[object, ...]:
+    if not isinstance(key, tuple):
+        return (key,)
+    if len(key) == 1:
+        trace.apply("key.tuple")
+    return key

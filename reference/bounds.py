@@ -5,7 +5,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexspec.model.dtypes import Values, kind
-from indexspec.reference.trace import HugeIndexRefusal, IndexRefusal, Refusal, Trace
+from indexspec.model.errors import Refusal
+from indexspec.reference.trace import HugeIndexRefusal, IndexRefusal, Trace
+
+
+def integer(index: int, axis: int, length: int, mode: str | None, trace: Trace) -> Values:
+    """An integer out of range is refused, or becomes a 0-d index array."""
+    if mode is None and trace.choose("bounds.integer") == "raise":
+        raise _stray("bounds.integer", index, axis, length)
+    if not -(2**63) <= index < 2**63:
+        trace.may_refuse(_stray("bounds.integer", index, axis, length))
+    return np.array(min(max(index, -(2**63)), 2**63 - 1), np.int64)
+
+
+READ, WRITE, TAKE = "bounds.read", "bounds.write", "bounds.take"
 
 
 @dataclass(slots=True)
@@ -24,31 +37,11 @@ class Policy:
         return self.mode
 
 
-def _stray(clause: str, index: int, axis: int, length: int) -> Refusal:
-    where = f"outside axis {axis}, of length {length}"
-    if -(2**63) < index < 2**63 - 1:
-        return IndexRefusal(clause, f"index {index} is {where}")
-    return HugeIndexRefusal(clause, f"an index of 64 bits or more is {where}")
-
-
-def integer(index: int, axis: int, length: int, policy: Policy, trace: Trace) -> Values:
-    """An integer out of range is refused, or becomes a 0-d index array."""
-    if policy.mode is None and trace.choose("bounds.integer") == "raise":
-        raise _stray("bounds.integer", index, axis, length)
-    if not -(2**63) <= index < 2**63:
-        trace.may_refuse(_stray("bounds.integer", index, axis, length))
-    return np.array(min(max(index, -(2**63)), 2**63 - 1), np.int64)
-
-
 def entries(
     index: Values, axis: int, length: int, policy: Policy, trace: Trace
 ) -> tuple[Values, Values | None]:
     """Positions in [0, length) for a non-empty index array, and where it strayed."""
-    if index.size <= 64:
-        listed = index.ravel().tolist()
-        low, high = min(listed), max(listed)
-    else:
-        low, high = int(index.min()), int(index.max())
+    low, high = int(index.min()), int(index.max())
     if high >= 2**63:
         trace.apply("bounds.unsigned")
         index = np.minimum(index, np.uint64(2**63 - 1))
@@ -119,3 +112,10 @@ def slice_bound(bound: int, length: int, step: int, trace: Trace, is_stop: bool)
 def refused_write(trace: Trace) -> bool:
     """Whether a write refused for a stray index may already have changed its other positions."""
     return trace.choose("bounds.refused-write") == "partial"
+
+
+def _stray(clause: str, index: int, axis: int, length: int) -> Refusal:
+    where = f"outside axis {axis}, of length {length}"
+    if -(2**63) < index < 2**63 - 1:
+        return IndexRefusal(clause, f"index {index} is {where}")
+    return HugeIndexRefusal(clause, f"an index of 64 bits or more is {where}")

@@ -1,14 +1,15 @@
 """What the specification permits for a Case: the gate's way into the reference."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from indexspec.model.case import Alias, Array, Case, Entry, Shape, Slice, basic_key
+from indexspec.model import limits
+from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_key
 from indexspec.model.contents import contents, to_python
-from indexspec.model.dtypes import Values, differing
-from indexspec.model.errors import InputError, LacksMemory
+from indexspec.model.dtypes import NUMPY, Values, differing
+from indexspec.model.errors import InputError, LacksMemory, Refusal
 from indexspec.model.outcome import Permitted
 from indexspec.reference import (
     bounds,
@@ -22,7 +23,7 @@ from indexspec.reference import (
     writes,
 )
 from indexspec.reference.positions import Selection
-from indexspec.reference.trace import Refusal, Trace
+from indexspec.reference.trace import Trace
 
 _ARRANGEMENTS: dict[str, writes.Arrange] = {
     "masked_fill": selection.one_value,
@@ -34,10 +35,11 @@ _COMPUTING = frozenset(
 )
 
 
-def permitted(
-    case: Case, choices: Mapping[str, str] | None = None, departures: Collection[str] = ()
-) -> Permitted:
-    trace = Trace(choices, departures, lenient=True)
+def permitted(case: Case, choices: Mapping[str, str] | None = None) -> Permitted:
+    return evaluate(case, Trace(choices or {}, lenient=True))
+
+
+def evaluate(case: Case, trace: Trace) -> Permitted:
     answer = Permitted(())
     try:
         _evaluate(case, trace, answer)
@@ -48,15 +50,16 @@ def permitted(
         answer.refusal = refusal.with_traceback(None)
     except MemoryError:
         raise LacksMemory("this machine lacks the memory for the case") from None
-    devices.describe(case, trace)
+    finally:
+        devices.describe(case, trace)
     if not trace.defined:
         return Permitted(tuple(trace.clauses))
     answer.clauses = tuple(trace.clauses)
     if "result.subnormal" in trace.clauses and trace.peek("result.subnormal") == "flush":
-        kept = permitted(case, {**trace.choices, "result.subnormal": "keep"}, departures)
+        kept = permitted(case, {**trace.choices, "result.subnormal": "keep"})
         answer.results += kept.results
-        if answer.contest and kept.contest:
-            answer.contest = _either(kept.contest, answer.contest)
+        if answer.candidates and kept.candidates:
+            answer.candidates = _either(kept.candidates, answer.candidates)
     return answer
 
 
@@ -67,102 +70,99 @@ def _either(kept: tuple[Values, Values], flushed: tuple[Values, Values]) -> tupl
 
 
 def _evaluate(case: Case, trace: Trace, answer: Permitted) -> None:
-    x = contents(case.x)
-    key = tuple([operand(entry, x, "index", case, trace) for entry in case.key])
-    computed = _computed(case, x, key, trace)
-    if computed is not None:
+    key = tuple([_operand(entry, "index", case, trace) for entry in case.key])
+    found = _located(case, key, trace)
+    if not isinstance(found, Selection):
         if case.grad:
             raise InputError(f"the specification gives no gradient for {case.op}")
-        answer.results, answer.any_dtype = (computed,), case.op != "one_hot_select"
+        answer.results, answer.any_dtype = (found,), case.op != "one_hot_select"
         return
-
-    selected = locate(case, x.shape, key, trace)
-    answer.origins = selected.origins
+    answer.origins = found.origins
     if case.writes:
-        write(case, x, selected, trace, answer)
+        _write(case, found, trace, answer)
         return
-    result = results.read(x, selected, trace)
-    if selected.stray is not None and not case.grad:
-        answer.made = np.flatnonzero(selected.stray)
+    results.describe(found, trace)
     if case.grad:
-        result = gradients.of_read(case.x, selected, trace)
-    elif case.mode is None:
+        _source(case, trace)
+        answer.results = (gradients.of_read(case.x, found, trace),)
+        return
+    if case.mode is None:
         zero_d_arrays = any(isinstance(entry, np.ndarray | np.generic) for entry in key)
-        answer.shares = results.shares(selected, zero_d_arrays, trace)
-    answer.results = (result,)
+        answer.shares = results.shares(found, zero_d_arrays, trace)
+    trace.selection = found
+    answer.results = (results.read(_source(case, trace), found, trace),)
+    if found.stray is not None:
+        answer.made = np.flatnonzero(found.stray)
 
 
-def write(case: Case, x: Values, selected: Selection, trace: Trace, answer: Permitted) -> None:
-    value = operand(case.value, x, "value", case, trace)
+def _write(case: Case, selected: Selection, trace: Trace, answer: Permitted) -> None:
+    value = _operand(case.value, "value", case, trace)
     arrange = _ARRANGEMENTS.get(case.op, writes.broadcast)
     if selected.refusal and bounds.refused_write(trace):
         answer.touched = writes.kept(selected.positions, selected)
-    written = writes.write(x, selected, value, trace, case.combine, arrange)
+    sent = writes.send(value, NUMPY[case.x.dtype], selected, trace, case.combine, arrange)
+    trace.selection = None if case.grad else selected
+    target = writes.store(_source(case, trace), sent, trace)
     if case.grad == "x":
-        answer.results = (gradients.of_target(case.x, written, case.combine, trace),)
+        answer.results = (gradients.of_target(case.x, sent, trace),)
     elif case.grad and isinstance(case.value, Array):
-        answer.results = (
-            gradients.of_value(case.x, case.value, selected, written, arrange, trace),
-        )
+        answer.results = (gradients.of_value(case.x, case.value, selected, sent, arrange, trace),)
     else:
-        answer.results, answer.touched = (written.target,), written.positions
+        answer.results, answer.touched = (target,), sent.positions
         if not _COMPUTING.isdisjoint(trace.clauses):
-            answer.made = written.positions
-        if written.contested:
-            answer.contest = written.positions, written.values
+            answer.made = sent.positions
+        if sent.ambiguous:
+            answer.candidates = sent.positions, sent.values
 
 
-def _computed(case: Case, x: Values, key: tuple[Any, ...], trace: Trace) -> Values | None:
-    """The operations whose results are not elements moved from x."""
-    match case.op:
-        case "nonzero":
-            return selection.nonzero(x, trace)
-        case "one_hot":
-            return one_hot.encode(x, case.sizes[0], trace)
-        case "one_hot_map":
-            return one_hot.mapped(x, case.sizes[0], trace)
-        case "one_hot_select":
-            return one_hot.select(x, key[0], trace)
-    return None
-
-
-def locate(case: Case, shape: Shape, key: tuple[Any, ...], trace: Trace) -> Selection:
+def _located(case: Case, key: tuple[Any, ...], trace: Trace) -> Selection | Values:
+    """What the operation selects, or else its result, if that is not elements moved from x."""
+    shape, writing = case.x.shape, case.writes
     match case.op:
         case "getitem" | "setitem":
             given = key[0] if len(key) == 1 and not case.tupled else key
-            return keys.locate(shape, given, trace, case.writes, case.mode)
+            return keys.locate(shape, given, trace, writing, case.mode)
         case "take" | "put":
-            return selection.take(shape, key[0], case.axis, trace, case.writes, case.mode)
+            return selection.take(shape, key[0], case.axis, trace, writing, case.mode)
         case "take_along_axis" | "put_along_axis":
-            return selection.take_along_axis(
-                shape, key[0], case.axis, trace, case.writes, case.mode
-            )
+            return selection.take_along_axis(shape, key[0], case.axis, trace, writing, case.mode)
         case "gather_nd" | "scatter_nd":
-            return selection.gather_nd(shape, key[0], trace, case.writes)
+            return selection.gather_nd(shape, key[0], trace, writing)
+        case "nonzero":
+            return selection.nonzero(_source(case, trace), trace)
         case "masked_select":
-            return selection.masked(shape, key[0], "masked.select", trace)
+            return selection.masked(shape, key[0], selection.MASKED_SELECT, trace)
         case "masked_fill":
-            return selection.masked(shape, key[0], "masked.fill", trace)
+            return selection.masked(shape, key[0], selection.MASKED_FILL, trace)
         case "masked_scatter":
-            return selection.masked(shape, key[0], "masked.scatter", trace)
+            return selection.masked(shape, key[0], selection.MASKED_SCATTER, trace)
         case "tile":
             return tiling.tile(shape, case.sizes, trace)
         case "repeat":
             return tiling.repeat(shape, key[0], case.axis, trace)
-    raise AssertionError(case.op)
+        case "one_hot":
+            return one_hot.encode(_source(case, trace), case.sizes[0], trace)
+        case "one_hot_select":
+            return one_hot.select(_source(case, trace), key[0], trace)
+        case "one_hot_map":
+            return one_hot.mapped(_source(case, trace), case.sizes[0], trace)
 
 
-def operand(entry: Entry, x: Values, role: str, case: Case, trace: Trace) -> Any:
+def _source(case: Case, trace: Trace) -> Values:
+    limits.within("x's number of elements", case.x.size, trace.limit or limits.OPERAND_ELEMENTS)
+    return contents(case.x)
+
+
+def _operand(entry: Entry, role: str, case: Case, trace: Trace) -> Any:
     """The Python object that an entry stands for."""
     if isinstance(entry, Array):
         values = contents(entry)
         if entry.place == "python":
             return to_python(values)
         return values[()] if entry.place == "numpy" and not entry.shape else values
-    if isinstance(entry, Slice):
-        return entry.python()
-    if isinstance(entry, Alias):
-        if case.writes:
-            writes.overlap(role, trace)
-        return results.read(x, keys.locate(x.shape, basic_key(entry.key), trace), trace)
-    return ... if entry == "..." else entry
+    if not isinstance(entry, Alias):
+        return basic_entry(entry)
+    if case.writes:
+        writes.overlap(role, trace)
+    viewed = keys.locate(case.x.shape, basic_key(entry.key), trace)
+    return results.read(_source(case, trace), viewed, trace)

@@ -54,7 +54,7 @@ def _python(value: Any, dtype: np.dtype[Any], selection: Selection, trace: Trace
 
 
 def _list_rank(value: Values, selection: Selection, trace: Trace) -> None:
-    if value.ndim <= selection.positions.ndim:
+    if value.ndim <= len(selection.shape):
         return
     if selection.kind == "element":
         trace.may_accept(ElementRefusal("write.element", "one element takes a 0-d value"))
@@ -141,7 +141,7 @@ def _outside_the_specification(value: Any, dtype: np.dtype[Any], selection: Sele
         if dtype.kind != "O" or selection.kind == "mask":
             return np.asarray(value, dtype)
         # Only the selection's shape says how much of a nested list is one object.
-        objects = np.empty(selection.positions.shape, object)
+        objects = np.empty(selection.shape, object)
         objects[() if selection.kind == "element" else ...] = value
         return objects
 

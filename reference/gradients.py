@@ -4,11 +4,11 @@ from math import prod
 
 import numpy as np
 
-from indexspec.model.case import Array, Combine
-from indexspec.model.contents import contents, weights
+from indexspec.model.case import Array
+from indexspec.model.contents import weights
 from indexspec.model.dtypes import NUMPY, Values
 from indexspec.reference import writes
-from indexspec.reference.positions import Selection
+from indexspec.reference.positions import Selection, repeats
 from indexspec.reference.trace import Trace
 
 
@@ -20,20 +20,20 @@ def _summed(subject: Array, positions: Values, amounts: Values) -> Values:
 def of_read(x: Array, selection: Selection, trace: Trace) -> Values:
     trace.apply("grad.read")
     positions = writes.kept(selection.positions, selection)
-    if np.unique(positions).size < positions.size:
+    if repeats(positions):
         trace.apply("grad.repeated")
-    amounts = contents(weights(selection.positions.shape, x.dtype))
+    amounts = weights(selection.shape, x.dtype)
     return _summed(x, positions, writes.kept(amounts, selection))
 
 
-def of_target(x: Array, written: writes.Written, combine: Combine, trace: Trace) -> Values:
-    gradient = np.array(contents(weights(x.shape, x.dtype)))
-    if combine == "replace":
+def of_target(x: Array, sent: writes.Sent, trace: Trace) -> Values:
+    gradient: Values = weights(x.shape, x.dtype)
+    if sent.combine == "replace":
         trace.apply("grad.target")
-        gradient.put(written.positions, 0)
+        gradient.put(sent.positions, 0)
     else:
         trace.apply("grad.accumulate")
-        if written.contested:
+        if sent.ambiguous:
             trace.undefined("grad.accumulate")
     return gradient
 
@@ -42,13 +42,13 @@ def of_value(
     x: Array,
     value: Array,
     selection: Selection,
-    written: writes.Written,
+    sent: writes.Sent,
     arrange: writes.Arrange,
     trace: Trace,
 ) -> Values:
     trace.apply("grad.value")
-    if written.contested:
+    if sent.ambiguous:
         trace.undefined("grad.value")
     sources = arrange(np.arange(value.size).reshape(value.shape), selection, trace)
-    amounts = contents(weights(x.shape, x.dtype)).take(written.positions)
+    amounts = weights(x.shape, x.dtype).take(sent.positions)
     return _summed(value, writes.kept(sources, selection), amounts)

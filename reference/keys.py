@@ -7,24 +7,21 @@ import numpy as np
 
 from indexspec.model.case import Shape
 from indexspec.reference import arrays, basic, bounds, coercion, masks, mixed
-from indexspec.reference.coercion import Entry
-from indexspec.reference.positions import Kind, Part, Selection, strides_of, whole
+from indexspec.reference.coercion import Coerced
+from indexspec.reference.positions import Axes, Kind, Selection, strides_of, whole
 from indexspec.reference.trace import Trace
 
 
 def locate(
     shape: Shape, key: Any, trace: Trace, writing: bool = False, mode: str | None = None
 ) -> Selection:
-    if not isinstance(key, tuple):
-        key = (key,)
-    elif len(key) == 1:
-        trace.apply("key.tuple")
+    key = basic.entries_of(key, trace)
     if coercion.is_flat_take(key, trace):
         shape = (prod(shape),)
     entries = [coercion.entry(given, trace) for given in key]
     spare = basic.spare_axes(entries, len(shape), trace)
     strides = strides_of(shape)
-    policy = bounds.Policy("bounds.write" if writing else "bounds.read", mode)
+    policy = bounds.Policy(bounds.WRITE if writing else bounds.READ, mode)
 
     axes = [0]
     for entry in entries:
@@ -32,8 +29,8 @@ def locate(
             masks.check(entry, axes[-1], shape, trace)
         axes.append(axes[-1] + (spare if entry is Ellipsis else coercion.axes_consumed(entry)))
 
-    base = 0
-    parts: list[Part] = []
+    integers: list[Axes] = []
+    parts: list[Axes] = []
     indices: list[arrays.Index] = []
     for entry, axis in zip(entries, axes, strict=False):
         if entry is None:
@@ -47,9 +44,9 @@ def locate(
         elif isinstance(entry, np.ndarray) and entry.ndim:
             indices.append(arrays.Index(entry, axis, shape[axis], strides[axis]))
         elif -shape[axis] <= int(entry) < shape[axis]:
-            base += basic.integer(int(entry), shape[axis], trace) * strides[axis]
+            integers.append(basic.integer(int(entry), shape[axis], strides[axis], trace))
         else:
-            stray = bounds.integer(int(entry), axis, shape[axis], policy, trace)
+            stray = bounds.integer(int(entry), axis, shape[axis], mode, trace)
             indices.append(arrays.Index(stray, axis, shape[axis], strides[axis]))
     if axes[-1] < len(shape):
         parts += whole(shape, range(axes[-1], len(shape)))
@@ -60,17 +57,17 @@ def locate(
         arrays.describe(given, trace)
         place = mixed.placement(entries, spare, trace) if advanced else 0
         parts.insert(place, arrays.zipped(indices, policy, trace))
-    selection = arrays.select(parts, policy, trace, base)
+    selection = arrays.select([*integers, *parts], policy, trace)
     selection.kind = _kind(entries, shape, advanced, selection)
     selection.may_repeat = bool(given)
     return selection
 
 
-def _kind(entries: list[Entry], shape: Shape, advanced: bool, selection: Selection) -> Kind:
+def _kind(entries: list[Coerced], shape: Shape, advanced: bool, selection: Selection) -> Kind:
     if advanced:
         sole = entries[0]
         full_mask = len(entries) == 1 and coercion.is_mask(sole) and sole.shape == shape
         return "mask" if full_mask else "arrays"
-    if not selection.positions.ndim and not any(entry is Ellipsis for entry in entries):
+    if not selection.shape and not any(entry is Ellipsis for entry in entries):
         return "element"
     return "basic"

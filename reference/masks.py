@@ -19,7 +19,7 @@ def check(mask: Values, axis: int, shape: Shape, trace: Trace) -> None:
 
 def index(mask: Values, axis: int, strides: tuple[int, ...], trace: Trace) -> Index:
     """The covered axes, read as one in row-major order, at the mask's true positions."""
-    true = true_positions(mask)
+    true = true_positions(mask, trace)
     if not mask.ndim:
         return Index(true, axis, 1, 0, in_range=True)
     trace.apply("mask.select")

@@ -4,21 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from indexspec.reference.coercion import Entry, is_mask
+from indexspec.reference.coercion import Coerced, is_mask
 from indexspec.reference.trace import Trace
 
 
-def placement(entries: Sequence[Entry], spare: int, trace: Trace) -> int:
+def placement(entries: Sequence[Coerced], spare: int, trace: Trace) -> int:
     """How many result axes come before those of the index arrays."""
     if len(entries) == 1:
         return 0
     if any(map(is_mask, entries)):
         trace.apply("mixed.mask")
-    if "integers-first" in trace.departures:
-        entries = [entry for entry in entries if not _is_integer(entry)]
-    if "empty-ellipsis-joins" in trace.departures and not spare:
-        entries = [entry for entry in entries if entry is not Ellipsis]
-
     places = [place for place, e in enumerate(entries) if isinstance(e, int | np.ndarray)]
     if len(places) == len(entries):
         return 0
@@ -36,7 +31,7 @@ def placement(entries: Sequence[Entry], spare: int, trace: Trace) -> int:
     return 0
 
 
-def _is_integer(entry: Entry) -> bool:
+def _is_integer(entry: Coerced) -> bool:
     if isinstance(entry, np.ndarray):
         return not entry.ndim and not is_mask(entry)
     return isinstance(entry, int)

@@ -18,7 +18,7 @@ def encode(labels: Values, depth: int, trace: Trace) -> Values:
     if depth < 1:
         trace.undefined("one-hot.encode")
         raise ValueRefusal("one-hot.encode", "the depth is at least 1")
-    within_limits((*labels.shape, depth))
+    within_limits((*labels.shape, depth), trace.limit)
     if labels.size and (int(labels.min()) < 0 or int(labels.max()) >= depth):
         match trace.choose("one-hot.range"):
             case "raise":

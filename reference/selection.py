@@ -10,10 +10,9 @@ from indexspec.model.case import Shape
 from indexspec.model.dtypes import Values
 from indexspec.reference import arrays, bounds, coercion, results
 from indexspec.reference.positions import (
-    Part,
+    Axes,
     Selection,
     broadcast_shape,
-    combine,
     spread,
     strides_of,
     true_positions,
@@ -34,8 +33,14 @@ def resolve_axis(axis: int, rank: int, trace: Trace) -> int:
     return axis % rank
 
 
-def _policy(writing: bool, mode: str | None, clause: str = "bounds.take") -> bounds.Policy:
-    return bounds.Policy("bounds.write" if writing else clause, mode, "select.negative")
+def at_least_one_axis(shape: Shape, trace: Trace) -> Shape:
+    if not shape:
+        trace.may_refuse(AxisRefusal("select.zero-d", "a 0-d array has no axis"))
+    return shape or (1,)
+
+
+def _policy(writing: bool, mode: str | None, clause: str = bounds.TAKE) -> bounds.Policy:
+    return bounds.Policy(bounds.WRITE if writing else clause, mode, "select.negative")
 
 
 def take(
@@ -51,9 +56,7 @@ def take(
         shape, axis = (prod(shape),), 0
     else:
         trace.apply("put.axis" if writing else "take.axis")
-        if not shape:
-            trace.may_refuse(AxisRefusal("select.zero-d", "a 0-d array has no axis"))
-            shape = (1,)
+        shape = at_least_one_axis(shape, trace)
         axis = 0 if axis is None else resolve_axis(axis, len(shape), trace)
     index = coercion.positions(indices, trace, TypeRefusal)
     if index.ndim != 1:
@@ -64,7 +67,7 @@ def take(
     selection = arrays.select(
         [*before, arrays.zipped([taken], policy, trace), *after], policy, trace
     )
-    if selection.refusal and not selection.positions.size and not writing:
+    if selection.refusal and 0 in selection.shape and not writing:
         # NumPy checks each index as it copies, so not at all if an earlier axis is empty.
         (trace.may_refuse if 0 in shape[:axis] else trace.may_accept)(selection.refusal)
         selection.refusal = None
@@ -96,7 +99,7 @@ def take_along_axis(
             continue
         if index.shape[other] != length:
             trace.apply("along.broadcast")
-        within_limits((length,))
+        within_limits((length,), trace.limit)
         own = np.arange(length, dtype=np.int64).reshape((length,) + (1,) * (len(shape) - other - 1))
         lanes.append(arrays.Index(own, other, length, stride, in_range=True))
     policy = _policy(writing, mode)
@@ -114,7 +117,7 @@ def gather_nd(shape: Shape, indices: Any, trace: Trace, writing: bool) -> Select
         arrays.Index(np.asarray(row), axis, shape[axis], strides[axis])
         for axis, row in enumerate(index)
     ]
-    policy = _policy(writing, None, "bounds.read")
+    policy = _policy(writing, None, bounds.READ)
     rest = whole(shape, range(len(index), len(shape)))
     return arrays.select([arrays.zipped(coordinates, policy, trace), *rest], policy, trace)
 
@@ -126,12 +129,15 @@ def nonzero(x: Values, trace: Trace) -> Values:
     if x.dtype.kind != "b":
         trace.apply("nonzero.truth")
     with np.errstate(invalid="ignore"):
-        flat = true_positions(np.asarray(results.computed(x, trace) != 0))
+        flat = true_positions(np.asarray(results.computed(x, trace) != 0), trace)
     coordinates = np.empty((flat.size, x.ndim), np.int64)
     for axis, stride in enumerate(strides_of(x.shape)):
         coordinates[:, axis] = whole_strides = flat // stride
         flat = flat - whole_strides * stride
     return coordinates
+
+
+MASKED_SELECT, MASKED_FILL, MASKED_SCATTER = "masked.select", "masked.fill", "masked.scatter"
 
 
 def masked(shape: Shape, mask: Any, clause: str, trace: Trace) -> Selection:
@@ -141,18 +147,16 @@ def masked(shape: Shape, mask: Any, clause: str, trace: Trace) -> Selection:
     if mask.dtype.kind != "b":
         raise TypeRefusal("masked.dtype", f"a mask of {mask.dtype} is not boolean")
     common = broadcast_shape([shape, mask.shape])
-    if common is None or (common != shape and clause != "masked.select"):
+    if common is None or (common != shape and clause != MASKED_SELECT):
         raise ValueRefusal("masked.broadcast", f"a mask of shape {mask.shape} does not fit {shape}")
     if mask.shape != shape:
         trace.apply("masked.broadcast")
-    within_limits(common)
+    within_limits(common, trace.limit)
     positions = np.flatnonzero(spread(mask, common))
     if common != shape:
-        every = combine(whole(shape, range(len(shape)))).positions
+        every = Selection(whole(shape, range(len(shape))), trace.limit).positions
         positions = results.gather(spread(every, common), positions)
-    selection = combine([Part(positions, "mask")])
-    selection.may_repeat = False
-    return selection
+    return Selection([Axes(positions, "mask")], trace.limit, may_repeat=False)
 
 
 def one_value(value: Values, selection: Selection, trace: Trace) -> Values:
@@ -160,12 +164,12 @@ def one_value(value: Values, selection: Selection, trace: Trace) -> Values:
     if value.ndim:
         trace.undefined("masked.fill")
         raise ValueRefusal("masked.fill", "the fill value must be 0-d")
-    return spread(value, selection.positions.shape)
+    return spread(value, selection.shape)
 
 
 def in_order(value: Values, selection: Selection, trace: Trace) -> Values:
     """masked_scatter uses up its values in row-major order."""
-    needed = selection.positions.size
+    needed = prod(selection.shape)
     if value.size < needed:
         raise ValueRefusal("masked.too-few", f"{needed} values are needed; {value.size} are given")
     return value.reshape(-1)[:needed]

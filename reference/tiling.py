@@ -8,16 +8,15 @@ import numpy as np
 
 from indexspec.model.case import Shape
 from indexspec.reference.positions import (
-    Part,
+    Axes,
     Selection,
-    combine,
     spread,
     strides_of,
     whole,
     within_limits,
 )
-from indexspec.reference.selection import resolve_axis
-from indexspec.reference.trace import AxisRefusal, Trace, TypeRefusal, ValueRefusal
+from indexspec.reference.selection import at_least_one_axis, resolve_axis
+from indexspec.reference.trace import Trace, TypeRefusal, ValueRefusal
 
 
 def tile(shape: Shape, reps: Any, trace: Trace) -> Selection:
@@ -28,16 +27,14 @@ def tile(shape: Shape, reps: Any, trace: Trace) -> Selection:
         shape = (1,) * (len(counts) - len(shape)) + shape
         counts = [1] * (len(shape) - len(counts)) + counts
     tiled = tuple(length * count for length, count in zip(shape, counts, strict=True))
-    within_limits(tiled)
+    within_limits(tiled, trace.limit)
     if 0 in tiled:
-        return combine(whole(tiled, range(len(tiled))))
+        return Selection(whole(tiled, range(len(tiled))), trace.limit)
     parts = []
     for axis, stride in enumerate(strides_of(shape)):
-        # Each row of copies is one whole pass over the axis.
-        copies = np.empty((counts[axis], shape[axis]), np.int64)
-        copies[...] = np.arange(shape[axis], dtype=np.int64) * stride
-        parts.append(Part(copies.reshape(-1), f"axis {axis}, tiled"))
-    return combine(parts)
+        sources = np.arange(tiled[axis], dtype=np.int64) % shape[axis]
+        parts.append(Axes(sources * stride, f"axis {axis}, tiled"))
+    return Selection(parts, trace.limit)
 
 
 def _repetitions(given: list[Any], trace: Trace) -> list[int]:
@@ -59,9 +56,7 @@ def repeat(shape: Shape, repeats: Any, axis: int | None, trace: Trace) -> Select
     if axis is None:
         trace.apply("repeat.flat")
         shape, axis = (prod(shape),), 0
-    elif not shape:
-        trace.may_refuse(AxisRefusal("select.zero-d", "a 0-d array has no axis"))
-        shape = (1,)
+    shape = at_least_one_axis(shape, trace)
     axis = resolve_axis(axis, len(shape), trace)
     if type(repeats) is int:
         repeats = min(max(repeats, -1), 2**62)
@@ -72,18 +67,18 @@ def repeat(shape: Shape, repeats: Any, axis: int | None, trace: Trace) -> Select
         raise TypeRefusal("repeat.invalid", "counts are integers")
     if counts.shape not in ((), (1,), (shape[axis],)):
         raise ValueRefusal("repeat.invalid", f"{counts.shape} counts do not fit axis {axis}")
-    within_limits((shape[axis],))
+    within_limits((shape[axis],), trace.limit)
     if (counts < 0).any():
         if not shape[axis]:
             trace.undefined("repeat.invalid")
         raise ValueRefusal("repeat.invalid", "a count is negative")
     counts = spread(counts.reshape(-1), (shape[axis],))
-    within_limits((int(counts.sum(dtype=np.float64)),))
+    within_limits((int(counts.sum(dtype=np.float64)),), trace.limit)
 
     # The source position goes up by one wherever an element's run ends.
     ends = np.cumsum(counts, dtype=np.int64)
     total = int(ends[-1]) if ends.size else 0
     sources = np.cumsum(np.bincount(ends, minlength=total + 1)[:total], dtype=np.int64)
-    repeated = Part(sources * strides_of(shape)[axis], f"axis {axis}, repeated")
+    repeated = Axes(sources * strides_of(shape)[axis], f"axis {axis}, repeated")
     before, after = whole(shape, range(axis)), whole(shape, range(axis + 1, len(shape)))
-    return combine([*before, repeated, *after])
+    return Selection([*before, repeated, *after], trace.limit)

@@ -1,46 +1,16 @@
 """The record of one evaluation: the choices in force, the clauses applied, and refusals."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from indexspec.model.errors import InputError, unknown
+from indexspec.model.clauses import CHOICES
+from indexspec.model.errors import InputError, Refusal, unknown
 
-# The first choice of each clause is NumPy's, and the default.
-CHOICES: dict[str, tuple[str, ...]] = {
-    "coerce.float": ("reject", "mask", "integer", "flat-take"),
-    "coerce.uint8": ("positions", "mask"),
-    "coerce.take-bool": ("integer", "reject"),
-    "bounds.integer": ("raise", "as-array"),
-    "bounds.read": ("raise", "clamp", "fill", "wrap", "undefined"),
-    "bounds.write": ("raise", "clamp", "drop", "wrap", "undefined"),
-    "bounds.take": ("raise", "clamp", "fill", "wrap", "undefined"),
-    "bounds.refused-write": ("unchanged", "partial"),
-    "write.scalar-range": ("raise", "wrap"),
-    "result.subnormal": ("keep", "flush"),
-    "view.basic": ("view", "copy"),
-    "view.element": ("copy", "view"),
-    "one-hot.range": ("raise", "zeros", "undefined"),
-}
-
-# Rules that break the specification but that some framework follows. Naming one lets a known
-# deviation say exactly what happens instead, so that its cases are still checked.
-DEPARTURES: dict[str, str] = {
-    "integers-first": "integers apply before the index arrays, and play no part in placement",
-    "empty-ellipsis-joins": "an ellipsis that stands for no axis does not separate index arrays",
-}
-
-
-class Refusal(Exception):
-    """The specification refuses the operation, under `clause`."""
-
-    def __init__(self, clause: str, reason: str) -> None:
-        Exception.__init__(self, clause, reason)
-        self.clause = clause
-        self.reason = reason
-
-    def __str__(self) -> str:
-        return f"{self.reason} [{self.clause}]"
+if TYPE_CHECKING:
+    from indexspec.reference.positions import Selection
 
 
 class IndexRefusal(Refusal, IndexError):
@@ -71,21 +41,15 @@ class ElementRefusal(ValueRefusal, TypeError):
     """NumPy raises one class or the other, by the dtype of the target."""
 
 
+@dataclass(slots=True)
 class Trace:
-    __slots__ = ("choices", "clauses", "defined", "departures", "lenient", "optional_refusal")
-
-    def __init__(
-        self,
-        choices: Mapping[str, str] | None = None,
-        departures: Collection[str] = (),
-        lenient: bool = False,
-    ) -> None:
-        self.choices = choices or {}
-        self.departures = departures
-        self.lenient = lenient  # go on wherever an implementation may, to find that result too
-        self.clauses: dict[str, None] = {}
-        self.optional_refusal: Refusal | None = None
-        self.defined = True
+    choices: Mapping[str, str] = field(default_factory=dict)
+    lenient: bool = False  # go on wherever an implementation may, to find that result too
+    limit: int | None = None  # on the elements of any array made, if below the stated limits
+    clauses: dict[str, None] = field(default_factory=dict)
+    optional_refusal: Refusal | None = None
+    defined: bool = True
+    selection: "Selection | None" = None  # once every rule has applied, and only values remain
 
     @classmethod
     def choosing(cls, choices: Mapping[str, str]) -> "Trace":

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 from gate_runs import FAULTY, command, gate
 
-from indexspec.gate import known, profile
 from indexspec.gate.selection import CaseFile
-from indexspec.gate.session import Session, Settings
+from indexspec.judging import known, profile
 from indexspec.model import files
+from indexspec.session.session import Session, Settings
 
 ROOT = Path(__file__).parents[1]
 MANUAL = ROOT / "docs" / "manual"

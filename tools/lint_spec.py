@@ -12,34 +12,25 @@ from typing import Any
 import msgspec
 
 from indexspec import __version__, corpus
+from indexspec.judging.blame import borne_on
 from indexspec.model.case import Case
-from indexspec.model.clauses import ID, Clause, read_spec
+from indexspec.model.clauses import CHOICES, ID, Clause, judged_on, read_spec
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import Permitted
 from indexspec.reference.cases import permitted
-from indexspec.reference.trace import CHOICES
 
 Index = Mapping[str, Clause]
 
 ROOT = Path(__file__).resolve().parent.parent
 # A larger case shows no clause that a smaller one cannot, and takes far longer.
 LARGEST_CASE = 100_000
-_ON_ANY_RESULT = ("transfer.round-trip", "result.operands", "device.result", "device.fallback")
 _CITATION = re.compile(r"\{clause\}`(?:[^`<]*<)?([^`>]*)>?`")
 
 
 def exercised(case: Case, answer: Permitted) -> set[str]:
     """The clauses that the reference applied, and those that the gate checks on such a case."""
-    ids = set(answer.clauses)
-    if answer.shares:
-        ids.add(answer.shares[0])
-    if answer.refusal:
-        ids.add("error.class")
-    if answer.results:
-        ids.update(_ON_ANY_RESULT)
-    if answer.results and case.writes:
-        ids.add("write.functional")
-    return ids
+    judged = judged_on("refusal") if answer.refusal else ()
+    return {*answer.clauses, *judged, *(borne_on(case, answer) if answer.results else ())}
 
 
 def examples(index: Index) -> Iterator[str]:
@@ -68,13 +59,6 @@ def wording(index: Index) -> Iterator[str]:
                 yield f"{id} does not say what the choice {choice} means"
 
 
-def choices(index: Index, implemented: Mapping[str, tuple[str, ...]]) -> Iterator[str]:
-    written = {id: clause.choices for id, clause in index.items() if clause.choices}
-    for id in sorted({*written, *implemented}):
-        if written.get(id) != implemented.get(id):
-            yield f"{id} offers {written.get(id)}, but the reference has {implemented.get(id)}"
-
-
 def coverage(index: Index, cases: Iterable[Case]) -> Iterator[str]:
     missing = dict.fromkeys(index)
     for case in cases:
@@ -101,18 +85,36 @@ def literals(files: Iterable[Path]) -> Iterator[tuple[Path, str]]:
 
 
 def applied(index: Index, root: Path) -> Iterator[str]:
-    files = [*root.glob("reference/*.py"), *root.glob("src/indexspec/gate/judge.py")]
+    files = [
+        *(f for f in root.glob("reference/*.py") if f.stem != "definition"),
+        *root.glob("src/indexspec/judging/judge.py"),
+    ]
     named = {id for _, id in literals(files)}
     for id in index:
         if id not in named:
             yield f"{id} is applied by neither the reference nor the gate"
 
 
+def order(index: Index, root: Path) -> Iterator[str]:
+    """A chapter's module has its clauses in the chapter's order. A line counts by its first."""
+    for file in root.glob("reference/*.py"):
+        own = [id for id, clause in index.items() if clause.chapter == file.stem]
+        seen, latest = set[str](), 0
+        for line in file.read_text("utf-8").splitlines():
+            new = [id for id in own if f'"{id}"' in line and id not in seen]
+            seen.update(new)
+            if new and own.index(new[0]) < latest:
+                yield f"reference/{file.name} has {new[0]} after {own[latest]}, unlike the text"
+            latest = max([latest, *map(own.index, new[:1])])
+
+
 def citations(index: Index, root: Path) -> Iterator[str]:
     cited = list(literals(root.glob("reference/*.py")))
     # Elsewhere such a string may be a file or a module, so only a chapter's prefix marks an id.
     prefixes = {id.partition(".")[0] for id in index}
-    for file, text in literals(root.glob("src/indexspec/gate/*.py")):
+    for file, text in literals(
+        f for f in root.glob("src/indexspec/**/*.py") if "corpus" not in f.parts
+    ):
         prefix, _, rest = text.partition(".")
         if prefix in prefixes and rest not in ("py", "json", "toml", "md"):
             cited.append((file, text))
@@ -167,11 +169,13 @@ def main(arguments: list[str] | None = None) -> int:
         faults = [
             *examples(index),
             *wording(index),
-            *choices(index, CHOICES),
+            *order(index, root),
             *applied(index, root),
             *citations(index, root),
             *permanence(index, (root / "spec/released.txt").read_text("utf-8").split()),
-            *coverage(index, (c for family in corpus.families() for c in family.cases("quick"))),
+            *coverage(
+                index, (c for family in corpus.all_families() for c in family.cases("quick"))
+            ),
         ]
     except InputError as error:
         print(error)

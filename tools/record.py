@@ -10,8 +10,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from indexspec.adapters import registry
-from indexspec.gate.process import HarnessError
-from indexspec.gate.session import Session, Settings
 from indexspec.model import files, notation
 from indexspec.model.case import TIERS, Case
 from indexspec.model.clauses import clause
@@ -19,14 +17,16 @@ from indexspec.model.errors import InputError, Unavailable
 from indexspec.report import schema
 from indexspec.report.schema import Finding, Report
 from indexspec.report.wording import counted, plain
+from indexspec.session.process import HarnessError
+from indexspec.session.session import Session, Settings
 
 REPORTS = Path(__file__).resolve().parent.parent / "docs" / "reports"
 
 
 def _readable_cases(session: Session, finding: Finding) -> Iterator[Case]:
     for known in session.known:
-        if known.entry.id == finding.deviation and known.entry.example:
-            yield notation.parse(known.entry.example)
+        if known.record.id == finding.deviation and known.record.example:
+            yield notation.parse(known.record.example)
     yield from (example.case for example in clause(finding.clause).examples)
 
 

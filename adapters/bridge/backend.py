@@ -12,19 +12,19 @@ import msgspec
 
 from indexspec.adapters.backend import Backend
 from indexspec.adapters.bridge import protocol, wire
-from indexspec.adapters.bridge.channel import Channel, Ended
 from indexspec.adapters.bridge.replies import observed
-from indexspec.adapters.spelling import Unsupported
+from indexspec.adapters.spelling import Unsupported, shared_target
 from indexspec.model.case import Case
 from indexspec.model.errors import Crashed, InputError, Unavailable
-from indexspec.model.layout import view_of
 from indexspec.model.outcome import Description, Observed
+from indexspec.supervisor import EXIT_SECONDS, Child, piped
 
 # Requests go ahead of their replies in batches of at most this many lines, and about these bytes.
 BATCH_LINES = 128
 BATCH_BYTES = 2**20
 # The few larger cases would take longer to send than all the rest of the standard tier.
 DEFAULT_OPERAND_MIB = 2
+_TAIL = 2000
 
 _encode = msgspec.json.Encoder().encode
 
@@ -45,13 +45,30 @@ def _operand_mib() -> int:
     return int(given)
 
 
+def _receive(channel: Child) -> bytes:
+    line: bytes = channel.process.stdout.readline(protocol.LINE_BYTES + 1)
+    if len(line) > protocol.LINE_BYTES:
+        raise protocol.Malformed(f"an oversized line (past {protocol.LINE_BYTES:,} bytes)")
+    if not line.endswith(b"\n"):
+        raise EOFError
+    return line
+
+
+def _post_mortem(channel: Child, failure: Exception) -> str:
+    """Stop a bridge that has failed, and say what it did."""
+    ended = isinstance(failure, EOFError)
+    channel.stop(EXIT_SECONDS if ended else 0)
+    said = channel.last_words[-_TAIL:].strip()
+    return f"the bridge {channel.ending if ended else f'wrote {failure}'}\n{said}".rstrip()
+
+
 class BridgeBackend(Backend):
     profile: str | Path = Path(__file__).with_name("default.toml")
     framework = "bridge"
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.channel: Channel | None = None
+        self.channel: Child | None = None
         self._offers: dict[str, dict[str, protocol.Offer]] = {}
         self._announced: deque[tuple[Case, str]] = deque()
         self._sent: deque[_Turn] = deque()
@@ -90,7 +107,7 @@ class BridgeBackend(Backend):
     def _start(self) -> protocol.Hello:
         command, environment = self._launch
         try:
-            self.channel = channel = Channel(command, environment)
+            self.channel = channel = Child(piped(command, environment))
         except (OSError, ValueError) as error:
             raise Unavailable(
                 f"cannot start the bridge {command[0]!r}: {error}. Give a program that is on PATH, "
@@ -98,22 +115,20 @@ class BridgeBackend(Backend):
             ) from None
         channel.send(_encode(protocol.Greeting(protocol.VERSION, protocol.LINE_BYTES)) + b"\n")
         try:
-            return protocol.read_hello(channel.receive())
-        except (Ended, protocol.Malformed) as failure:
+            return protocol.read_hello(_receive(channel))
+        except (EOFError, protocol.Malformed) as failure:
             self.channel = None
-            raise Unavailable(f"no handshake: {channel.post_mortem(failure)}") from None
+            raise Unavailable(f"no handshake: {_post_mortem(channel, failure)}") from None
 
     def close(self) -> None:
         channel = self.channel
         self._forget_channel()
         if channel and (channel.stop() or 0) < 0:
-            raise Crashed(channel.post_mortem(Ended()))
+            raise Crashed(_post_mortem(channel, EOFError()))
 
     def spellings(self, case: Case) -> Sequence[str]:
-        # Elements of a broadcast array share memory, so a write in place to one means nothing.
-        shared = case.writes and view_of(case.x.shape, case.x.layout).broadcast is not None
         offers = self._offers.get(case.op, {}).values()
-        return [offer.name for offer in offers if offer.functional or not shared]
+        return [offer.name for offer in offers if offer.functional or not shared_target(case)]
 
     def prepare(self, cases: Sequence[Case]) -> None:
         self._recall()
@@ -137,9 +152,9 @@ class BridgeBackend(Backend):
         if isinstance(turn.request, Observed):
             return turn.request
         try:
-            reply = protocol.read_reply(self.channel.receive(), turn.request)
-        except (Ended, protocol.Malformed) as failure:
-            message = self.channel.post_mortem(failure)
+            reply = protocol.read_reply(_receive(self.channel), turn.request)
+        except (EOFError, protocol.Malformed) as failure:
+            message = _post_mortem(self.channel, failure)
             self._forget_channel()
             return Observed(spelling, "crash", message=message)
         return observed(case, self._offers[case.op][spelling], reply)
@@ -164,7 +179,7 @@ class BridgeBackend(Backend):
         self._sent.clear()
         self.channel, self._sent_bytes = None, 0
 
-    def _send_ahead(self, channel: Channel) -> None:
+    def _send_ahead(self, channel: Child) -> None:
         lines = []
         while self._announced and len(self._sent) < BATCH_LINES and self._sent_bytes < BATCH_BYTES:
             case, spelling = self._announced.popleft()

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 import numpy as np
 
-from indexspec.model.case import Combine, Mode, Op
 from indexspec.model.dtypes import NUMPY, DType, Values, dtype_name
+from indexspec.model.operations import Combine, Mode, Op
 
 VERSION = 1
 LINE_BYTES = 128 * 2**20

@@ -11,8 +11,9 @@ from hashlib import blake2b
 from pathlib import Path
 
 from indexspec.adapters.djl import native, toolchain
-from indexspec.adapters.djl.toolchain import StepFailed, progress
+from indexspec.adapters.djl.toolchain import StepFailed
 from indexspec.model.errors import InputError, Unavailable
+from indexspec.supervisor import progress
 
 DEFAULT_VERSION = "0.36.0"
 PROJECT = Path(__file__).parent / "java"

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from indexspec.adapters.djl.script import Constant, Expression, Invoke, numbers
 from indexspec.model.case import Alias, Array, Entry, Slice
+from indexspec.model.keys import WHOLE
 
 NEW = Invoke("new NDIndex()", ())
-WHOLE = Slice()
 
 
 def long(number: object) -> Constant:

@@ -8,8 +8,9 @@ import sys
 import zipfile
 from pathlib import Path
 
-from indexspec.adapters.djl.toolchain import StepFailed, maven, progress, run
+from indexspec.adapters.djl.toolchain import StepFailed, maven, run
 from indexspec.model.errors import Unavailable
+from indexspec.supervisor import progress
 
 
 def classifier() -> str:

@@ -1,14 +1,14 @@
 """Each way that DJL says an operation, and the cases for which its Javadoc gives it a meaning."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from indexspec.adapters.djl import keys
 from indexspec.adapters.djl.script import Constant, Expression, Lambda, Name, data_type, numbers
-from indexspec.adapters.spelling import index_of
-from indexspec.model.case import Array, Case, Op
+from indexspec.adapters.spelling import Spelling, index_of, same_lanes
+from indexspec.model.case import Array, Case
 from indexspec.model.contents import contents
+from indexspec.model.keys import WHOLE, own_axis
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,15 +19,6 @@ class Call:
     x: Expression
     arrays: tuple[Expression, ...]
     value: Expression
-
-
-@dataclass(frozen=True)
-class Spelling:
-    op: Op
-    name: str
-    call: Callable[[Call], Expression]
-    domain: Callable[[Case], bool] = lambda case: True
-    in_place: bool = False
 
 
 def _int(number: object) -> Constant:
@@ -69,7 +60,7 @@ def _trailing_mask(case: Case) -> bool:
         and mask.dtype == "bool"
         and bool(mask.shape)
         and mask.shape == case.x.shape[len(before) :]
-        and all(entry == keys.WHOLE for entry in before)
+        and all(entry == WHOLE for entry in before)
     )
 
 
@@ -91,12 +82,10 @@ def _along(case: Case) -> bool:
     if case.axis is None or not _one_array(case):
         return False
     shape, own = case.x.shape, index_of(case).shape
-    if len(own) != len(shape) or not -len(shape) <= case.axis < len(shape):
+    if len(own) != len(shape) or (axis := own_axis(case)) is None:
         return bool(shape and own)
-    axis = case.axis % len(shape)
-    if -shape[axis] <= float(contents(index_of(case)).real.min(initial=0)) < 0:
-        return False
-    return own[:axis] + own[axis + 1 :] == shape[:axis] + shape[axis + 1 :]
+    from_end = -shape[axis] <= float(contents(index_of(case)).real.min(initial=0)) < 0
+    return not from_end and same_lanes(case)
 
 
 def _pickable(case: Case) -> bool:
@@ -105,7 +94,7 @@ def _pickable(case: Case) -> bool:
 
 
 def _pick(call: Call) -> Expression:
-    index = keys.built((keys.WHOLE,) * (call.case.axis or 0), ())
+    index = keys.built((WHOLE,) * (call.case.axis or 0), ())
     return call.x.call("get(NDIndex)", index.call("addPickDim(NDArray)", call.arrays[0]))
 
 
@@ -256,7 +245,7 @@ BY_OP = {op: {s.name: s for s in TABLE if s.op == op} for op in {s.op for s in T
 
 def sayable(case: Case) -> bool:
     """What rules out every spelling: Java has no list or bool as an index, and DJL has no modes."""
-    if case.mode or case.combine == "accumulate":
+    if case.mode or case.combine not in ("replace", "augment"):
         return False
     if case.combine == "augment" and case.op != "setitem":
         return False

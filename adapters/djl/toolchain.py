@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from indexspec.model.errors import Unavailable
+from indexspec.supervisor import progress
 
 JAVA_RELEASE = 17
 # Without these, DJL downloads libraries and calls a cloud metadata address as soon as it loads.
@@ -33,10 +34,6 @@ def cache() -> Path:
 
 def environment() -> dict[str, str]:
     return {**os.environ, **SWITCHES, "DJL_CACHE_DIR": str(cache() / "engines")}
-
-
-def progress(text: str) -> None:
-    print(f"indexspec: {text}", file=sys.stderr, flush=True)
 
 
 def java() -> str:

@@ -18,9 +18,10 @@ from indexspec.adapters.djl.script import (
     float_text,
     numbers,
 )
-from indexspec.adapters.djl.spellings import Call, Spelling
+from indexspec.adapters.djl.spellings import Call
+from indexspec.adapters.spelling import Spelling
 from indexspec.model.case import Alias, Array, Case
-from indexspec.model.contents import contents
+from indexspec.model.contents import WEIGHT_PERIOD, contents
 from indexspec.model.layout import view_of
 
 X, V, GOT = Name("x"), Name("v"), Name("got")
@@ -100,7 +101,7 @@ def _differentiated(case: Case, forward: list[Statement], y: Name) -> list[State
     # The same as `contents.weights`, for a result whose shape only DJL may say.
     weights = (
         MANAGER.call("arange(float)", y.call("size()"))
-        .call("mod(Number)", Constant("int", "7"))
+        .call("mod(Number)", Constant("int", str(WEIGHT_PERIOD)))
         .call("add(Number)", ONE)
         .call("toType(DataType, boolean)", data_type(case.x.dtype), Constant("boolean", "false"))
         .call("reshape(Shape)", y.call("getShape()"))

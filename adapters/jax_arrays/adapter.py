@@ -2,21 +2,20 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
 import msgspec
-import numpy as np
 
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.jax_arrays import host_reads, platforms, spellings
+from indexspec.adapters.listing import Listing
 from indexspec.adapters.spelling import Call, Spelling
-from indexspec.model.case import Alias, Array, Case, Tier, form
-from indexspec.model.code import Code, source
-from indexspec.model.contents import contents, weights
-from indexspec.model.dtypes import DTYPES, NUMPY, Values
+from indexspec.adapters.transforms import Step, Transform, over_arrays
+from indexspec.model.case import Array, Case, Tier, form
+from indexspec.model.code import Code, function, let
+from indexspec.model.dtypes import Values
 from indexspec.model.errors import Unavailable
 from indexspec.model.layout import View
 from indexspec.model.outcome import Description, Observed
@@ -69,17 +68,13 @@ class JaxAdapter(Adapter):
         self.lib.config.update("jax_enable_x64", self._x64)
         device = platforms.find(self.lib, self.kind, self.platform)
         self.table = spellings.table(self.lib)
-        dtypes = tuple(name for name in DTYPES if self._holds(name))
+        # Without x64, jax narrows the 64-bit dtypes by design, and so lacks them.
+        dtypes = self._held_dtypes(
+            lambda own: own if self.kind == "cpu" else self.lib.numpy.stack([own, own]),
+            platforms.narrowed_dtypes(self.lib),
+        )
         details = platforms.details(self.lib, self.kind, device)
         return Description(str(self.lib.__version__), self.kind, dtypes, details)
-
-    def _holds(self, dtype: str) -> bool:
-        """Without x64, jax narrows the 64-bit dtypes by design, and so lacks them."""
-        with suppress(Exception):
-            native = self.upload(np.zeros(2, NUMPY[dtype]), Array("bool", (2,)))
-            computed = native if self.kind == "cpu" else self.lib.numpy.stack([native, native])
-            return bool(self.download(computed).dtype == NUMPY[dtype])
-        return False
 
     def upload(self, values: Values, array: Array) -> Any:
         if self.kind == "cpu":
@@ -99,52 +94,23 @@ class JaxAdapter(Adapter):
     def observe(self, case: Case, spelling: str) -> Observed:
         return super().observe(case.map_arrays(_dense), spelling)
 
-    def translate(self, case: Case) -> list[str]:
-        return super().translate(case.map_arrays(_dense))
+    def listing(self, case: Case) -> Listing:
+        return super().listing(case.map_arrays(_dense))
 
-    def perform(self, spelling: Spelling, call: Call) -> Any:
-        if not self.jit:
-            return self._evaluate(spelling, call)
-        key = form(call.case), spelling.name
-        if key not in self._compiled:
-            # What stays of this call is what its form fixes: `jit` traces all the rest.
-            self._compiled[key] = self.lib.jit(
-                lambda *arrays: self._evaluate(spelling, _with_traced(call, arrays))
-            )
-        return self._compiled[key](*_traced(call))
+    def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
+        return [self._gradient] * bool(case.grad) + [partial(self._jit, spelling.name)] * self.jit
 
-    def _evaluate(self, spelling: Spelling, call: Call) -> Any:
-        if not (leaf := call.case.grad):
-            return spelling.call(call)
-        result, pull_back = self.lib.vjp(
-            lambda varied: spelling.call(replace(call, **{leaf: varied})), getattr(call, leaf)
-        )
-        amounts = weights(result.shape, call.case.x.dtype)
-        return pull_back(self.upload(contents(amounts), amounts))[0]
+    def _gradient(self, step: Step, call: Call) -> Any:
+        forward = function("forward", lambda varied: step(call.varying(varied)), call.leaf)
+        result, pull_back = let("y, pull_back", self.lib.vjp(forward, call.leaf))
+        return pull_back(self._weights(result, call))[0]
 
-    def statements(self, spelling: Spelling, call: Call) -> list[str]:
-        arguments = [source(array) for array in _traced(call)]
-        names = [
-            text if text.isidentifier() and text not in arguments[:place] else f"view{place}"
-            for place, text in enumerate(arguments)
-        ]
-        if self.jit:
-            call = _with_traced(call, [Code(name) for name in names])
-        steps, result = [], source(spelling.call(call))
-        if call.case.grad:
-            leaf = getattr(call, call.case.grad)
-            steps = [
-                f"y, pull_back = jax.vjp(lambda {leaf}: {result}, {leaf})",
-                "weights = (np.arange(y.size) % 7 + 1).reshape(y.shape).astype(y.dtype)",
-            ]
-            result = "pull_back(jax.numpy.asarray(weights))[0]"
-        if not self.jit:
-            return [*steps, f"got = {result}"]
-        return [
-            f"def run({', '.join(names)}):",
-            *(f"    {line}" for line in (*steps, f"return {result}")),
-            f"got = jax.jit(run)({', '.join(arguments)})",
-        ]
+    def _jit(self, spelling: str, step: Step, call: Call) -> Any:
+        run, arrays = over_arrays(step, call)
+        jitted = self.lib.jit(function("run", run, *arrays))
+        if not isinstance(jitted, Code):
+            jitted = self._compiled.setdefault((form(call.case), spelling), jitted)
+        return jitted(*arrays)
 
     def synchronise(self, result: Any) -> None:
         self.lib.block_until_ready(result)
@@ -167,25 +133,3 @@ def _dense(array: Array) -> Array:
     if array.place == "numpy" or array.layout.startswith("broadcast"):
         return array
     return msgspec.structs.replace(array, layout="contiguous")
-
-
-def _is_traced(case: Case) -> list[bool]:
-    """For x, each entry and the value: arrays are `jit`'s arguments, and the rest is constant."""
-    return [
-        isinstance(operand, Alias) or (isinstance(operand, Array) and operand.place != "python")
-        for operand in (case.x, *case.key, case.value)
-    ]
-
-
-def _traced(call: Call) -> list[Any]:
-    operands = call.x, *call.entries, call.value
-    return [own for own, traced in zip(operands, _is_traced(call.case), strict=True) if traced]
-
-
-def _with_traced(call: Call, arrays: Sequence[Any]) -> Call:
-    others, operands = iter(arrays), (call.x, *call.entries, call.value)
-    x, *entries, value = [
-        next(others) if traced else own
-        for own, traced in zip(operands, _is_traced(call.case), strict=True)
-    ]
-    return replace(call, x=x, entries=tuple(entries), value=value)

@@ -4,6 +4,8 @@ import os
 from importlib import metadata
 from typing import Any
 
+from indexspec.adapters.inspection import device_fault
+from indexspec.model.dtypes import NUMPY
 from indexspec.model.errors import Unavailable
 
 # Each plugin for Apple's GPUs, with the name of the platform that it registers.
@@ -39,21 +41,21 @@ def platform_of(kind: str) -> str:
 
 def find(jax: Any, kind: str, platform: str) -> Any:
     """The device, once it has computed and been read back. The CPU never stands in for it."""
-    try:
+
+    def doubled(numbers: list[float]) -> object:
         device = jax.devices(platform)[0]
-        probe = jax.device_put(jax.numpy.asarray([1, 2], "float32"), device)
-        total = probe + probe
-        computed = total.tolist()
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0][:200] or type(error).__name__
-        raise Unavailable(
-            f"jax has no working {kind} device ({cause}); {_REMEDIES[kind]}"
-        ) from None
-    if (device.platform == "cpu") != (kind == "cpu") or total.devices() != {device}:
-        raise Unavailable(f"asked for its {kind} device, jax computes on {total.devices()}")
-    if computed != [2.0, 4.0]:
-        raise Unavailable(f"jax's {kind} device computes [1, 2] * 2 as {computed}")
-    return device
+        total = jax.device_put(jax.numpy.asarray(numbers, "float32"), device) * 2
+        if (device.platform == "cpu") != (kind == "cpu") or total.devices() != {device}:
+            raise Unavailable(f"it computes on {total.devices()}")
+        return total.tolist()
+
+    if fault := device_fault(doubled):
+        raise Unavailable(f"jax has no working {kind} device ({fault}); {_REMEDIES[kind]}")
+    return jax.devices(platform)[0]
+
+
+def narrowed_dtypes(jax: Any) -> list[str]:
+    return [name for name, own in NUMPY.items() if jax.dtypes.canonicalize_dtype(own) != own]
 
 
 def details(jax: Any, kind: str, device: Any) -> dict[str, str]:

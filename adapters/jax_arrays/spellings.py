@@ -6,22 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from indexspec.adapters import numpy_spellings
-from indexspec.adapters.numpy_spellings import along_key, coordinates_key
-from indexspec.adapters.spelling import Call, Spelling, index_of
-from indexspec.model.case import Array, Case, Op
+from indexspec.adapters.numpy_spellings import BY_NAME, along_key, coordinates_key
+from indexspec.adapters.spelling import Call, Spelling, index_of, no_lists, same_dtype
+from indexspec.model.case import Array, Case
 from indexspec.model.code import Code
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS
+from indexspec.model.operations import Op
 
-_NUMPY = {(spelling.op, spelling.name): spelling for spelling in numpy_spellings.TABLE}
 # The specification's modes as `.at[]` names them: it counts from the end before it clips.
 _AT_MODES = {None: None, "clamp": "clip", "fill": "fill", "drop": "drop"}
 
 
 def _as_numpy(op: Op, name: str) -> Spelling:
     """A read that `jax.numpy` spells as NumPy does."""
-    theirs = _NUMPY[op, name]
+    theirs = BY_NAME[op, name]
     return replace(theirs, call=lambda call: theirs.call(replace(call, lib=call.lib.numpy)))
 
 
@@ -43,14 +42,9 @@ def _updates(op: Op, key: Callable[[Call], Any], domain: Callable[[Case], bool])
 
 def _plain(op: Op) -> Callable[[Case], bool]:
     """Where NumPy's square brackets can say a function, whatever its mode and combination."""
-    return lambda case: _NUMPY[op, "[]"].domain(
+    return lambda case: BY_NAME[op, "[]"].domain(
         Case(case.op, case.x, case.key, case.value, case.axis)
     )
-
-
-def _takes_array(case: Case) -> bool:
-    """jax.numpy's functions take arrays and scalars, and no lists."""
-    return not any(array.place == "python" and array.shape for _, array in case.arrays())
 
 
 def _puts(case: Case) -> bool:
@@ -58,7 +52,7 @@ def _puts(case: Case) -> bool:
     index, size = contents(index_of(case)), case.x.size
     integers = KINDS[index_of(case).dtype] in "iu" and index.size
     strays = integers and not -size <= int(index.min()) <= int(index.max()) < size
-    return _NUMPY["put", "put"].domain(case) and not (strays and case.mode is None)
+    return BY_NAME["put", "put"].domain(case) and not (strays and case.mode is None)
 
 
 def _fills(case: Case) -> bool:
@@ -72,7 +66,7 @@ def _fills(case: Case) -> bool:
         fits = True
     if value.place == "python":
         return fits and KINDS[value.dtype] == KINDS[case.x.dtype].replace("u", "i")
-    return fits and value.dtype == case.x.dtype
+    return fits and same_dtype(case)
 
 
 def _one_hot_select(call: Call) -> Any:
@@ -116,22 +110,18 @@ _FUNCTIONS = (
         "masked_select",
         "compress",
         lambda c: c.lib.numpy.compress(c.index, c.x),
-        lambda case: len(case.x.shape) == 1 and _NUMPY["masked_select", "extract"].domain(case),
+        lambda case: len(case.x.shape) == 1 and BY_NAME["masked_select", "extract"].domain(case),
     ),
     Spelling("masked_fill", "where", lambda c: c.lib.numpy.where(c.index, c.value, c.x), _fills),
     Spelling(
         "masked_scatter",
         "place",
         lambda c: c.lib.numpy.place(c.x, c.index, c.value, inplace=False),
-        _NUMPY["masked_scatter", "place"].domain,
+        BY_NAME["masked_scatter", "place"].domain,
     ),
     _as_numpy("tile", "tile"),
     _as_numpy("repeat", "repeat"),
 )
-
-
-def _without_lists(spelling: Spelling) -> Spelling:
-    return replace(spelling, domain=lambda case: _takes_array(case) and spelling.domain(case))
 
 
 def table(jax: Any) -> list[Spelling]:
@@ -140,18 +130,19 @@ def table(jax: Any) -> list[Spelling]:
 
 
 TABLE = (
-    _NUMPY["getitem", "[]"],
+    BY_NAME["getitem", "[]"],
     Spelling(
         "getitem",
         "at.get",
         lambda c: c.x.at[c.key].get(**_mode(c.case)),
         lambda case: case.mode in ("clamp", "fill"),
     ),
-    _NUMPY["gather_nd", "[]"],
+    BY_NAME["gather_nd", "[]"],
     *_updates("setitem", lambda c: c.key, lambda case: True),
     *_updates("put", along_key, _plain("put")),
     *_updates("scatter_nd", coordinates_key, _plain("scatter_nd")),
-    *map(_without_lists, _FUNCTIONS),
+    # jax.numpy's functions take arrays and scalars, and no lists.
+    *(spelling.within(no_lists) for spelling in _FUNCTIONS),
     Spelling("one_hot", "nn.one_hot", lambda c: c.lib.nn.one_hot(c.x, c.case.sizes[0])),
     Spelling("one_hot_select", "nn.one_hot+matmul", _one_hot_select),
     Spelling("one_hot_map", "nn.one_hot+vmap", _one_hot_map),

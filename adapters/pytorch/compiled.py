@@ -1,20 +1,23 @@
 """torch.compile with inductor. A case that was not really compiled is never counted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 from indexspec.adapters.pytorch.eager import TorchAdapter
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported
+from indexspec.adapters.transforms import Step, Transform, over_arrays
 from indexspec.model.case import Case, form
-from indexspec.model.code import Code
+from indexspec.model.code import Code, function
 from indexspec.model.errors import Unavailable
 from indexspec.model.outcome import Description
 
 # Without these a mask read or a 0-d index breaks the graph, and would run eagerly.
 _CAPTURES = ("capture_dynamic_output_shape_ops", "capture_scalar_outputs")
+_OPTIONS = {"fullgraph": True, "dynamic": False}
 
 
 class CompiledTorchAdapter(TorchAdapter):
@@ -48,7 +51,7 @@ class CompiledTorchAdapter(TorchAdapter):
             ) from None
         return description
 
-    def _compile(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def _compile(self, run: Callable[..., Any]) -> Callable[..., Any]:
         def inductor(graph: Any, inputs: Any) -> Callable[..., Any]:
             kernel = self.lib._inductor.compile(graph, inputs)
 
@@ -60,19 +63,21 @@ class CompiledTorchAdapter(TorchAdapter):
 
         # Starting afresh keeps clear of the recompile limit, past which torch runs eagerly.
         self._dynamo.reset()
-        compiled: Callable[..., Any] = self.lib.compile(
-            function, backend=inductor, fullgraph=True, dynamic=False
-        )
+        compiled: Callable[..., Any] = self.lib.compile(run, backend=inductor, **_OPTIONS)
         return compiled
 
-    def invoke(self, spelling: Spelling, call: Call) -> Any:
-        case = call.case
-        if self._compiled is None or self._form != (form(case), spelling.name):
-            self._compiled = self._compile(_traceable(self.lib, spelling, case))
-            self._form = form(case), spelling.name
+    def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
+        return [partial(self._compiling, spelling.name), *super().transforms(spelling, case)]
+
+    def _compiling(self, spelling: str, step: Step, call: Call) -> Any:
+        run, arrays = over_arrays(step, call, _traceable(call.case))
+        if isinstance(call.x, Code):
+            return self.lib.compile(function("run", run, *arrays), **_OPTIONS)(*arrays)
+        if self._compiled is None or self._form != (form(call.case), spelling):
+            self._compiled, self._form = self._compile(run), (form(call.case), spelling)
         before = self._graph_runs
         try:
-            result = self._compiled(call.x, call.entries, call.value)
+            result = self._compiled(*arrays)
         except (self._dynamo.exc.Unsupported, self._dynamo.exc.UserError) as error:
             if "Observed exception" in str(error):
                 raise
@@ -81,31 +86,11 @@ class CompiledTorchAdapter(TorchAdapter):
             raise Unsupported("cases that torch.compile reduces to no graph")
         return result
 
-    def invocation(self, spelling: Spelling, call: Call) -> list[str]:
-        operands = (call.x, *call.entries, call.value)
-        arrays = dict.fromkeys(str(operand) for operand in operands if isinstance(operand, Code))
-        names = ", ".join(filter(str.isidentifier, arrays))
-        *body, last = super().invocation(spelling, call)
-        return [
-            "@torch.compile(fullgraph=True, dynamic=False)",
-            f"def compiled({names}):",
-            *(f"    {line}" for line in body),
-            f"    return {last.removeprefix('got = ')}",
-            f"got = compiled({names})",
-        ]
-
     def count_host_reads(self, action: Callable[[], object]) -> int:
         raise Unsupported("counting host reads in compiled code")
 
 
-def _traceable(torch: Any, spelling: Spelling, case: Case) -> Callable[..., Any]:
+def _traceable(case: Case) -> SimpleNamespace:
     """Dynamo cannot look into a Case, so it gets the plain fields that spellings read."""
     fields = {name: getattr(case, name) for name in ("axis", "sizes", "combine", "tupled")}
-    plain = cast(Case, SimpleNamespace(**fields, x=SimpleNamespace(shape=case.x.shape)))
-    operation, in_place = spelling.call, spelling.in_place
-
-    def function(x: Any, entries: tuple[Any, ...], value: Any) -> Any:
-        result = operation(Call(torch, plain, x, entries, value))
-        return x if in_place else result
-
-    return function
+    return SimpleNamespace(**fields, x=SimpleNamespace(shape=case.x.shape))

@@ -5,6 +5,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from indexspec.adapters.inspection import device_fault
 from indexspec.model.errors import Unavailable, unknown
 
 _DEVICE_TYPES = ("cpu", "cuda", "mps", "lazy", "xpu", "xla", "hpu", "mtia")
@@ -25,16 +26,19 @@ def find(torch: Any, name: str) -> Any:
         raise Unavailable(f"{cause}; check `nvidia-smi` and install a CUDA build of torch")
     elif kind == "lazy":
         _start_lazy()
-    try:
-        probe = torch.tensor([1.0, 2.0]).to(device)
+    if cause := fault(torch, device):
+        raise Unavailable(f"the {name} device fails a first computation: {cause}")
+    return device
+
+
+def fault(torch: Any, device: Any) -> str:
+    def doubled(numbers: list[float]) -> object:
+        probe = torch.tensor(numbers).to(device)
         computed = (probe + probe).cpu().tolist()
         synchronise(torch, device)
-    except Exception as error:
-        cause = str(error).strip().partition("\n")[0][:200]
-        raise Unavailable(f"the {name} device fails a first computation: {cause}") from None
-    if probe.device.type != kind or computed != [2.0, 4.0]:
-        raise Unavailable(f"the {name} device computes [1, 2] * 2 as {computed} on {probe.device}")
-    return device
+        return computed if probe.device.type == device.type else f"{computed} on {probe.device}"
+
+    return device_fault(doubled)
 
 
 @cache

@@ -4,8 +4,9 @@ import os
 import re
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -13,9 +14,10 @@ from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.pytorch import devices, host_reads, settings, wider
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported
+from indexspec.adapters.transforms import Step, Transform
 from indexspec.model.case import Array, Case
-from indexspec.model.contents import contents, weights
-from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values
+from indexspec.model.code import let
+from indexspec.model.dtypes import NUMPY, Values
 from indexspec.model.errors import Unavailable
 from indexspec.model.outcome import Description, Observed
 
@@ -57,7 +59,7 @@ class TorchAdapter(Adapter):
             raise Unavailable(f"cannot import torch ({error}); run `pip install torch`") from None
         self.device = devices.find(self.lib, self.device_name)
         lacking = (*_SHELL_DTYPES, *devices.lacking_dtypes(self.lib, self.device))
-        dtypes = tuple(name for name in DTYPES if name not in lacking and self._holds(name))
+        dtypes = self._held_dtypes(lambda own: own if self.on_host else own.clone(), lacking)
         if not dtypes:
             raise Unavailable(
                 "torch cannot exchange arrays with this NumPy; before 2.3 it needs numpy<2"
@@ -69,23 +71,15 @@ class TorchAdapter(Adapter):
         details = devices.details(self.lib, self.device)
         return Description(str(self.lib.__version__), self.device_name, dtypes, details)
 
-    def _holds(self, dtype: DType) -> bool:
-        array = Array(dtype, (2,))
-        with suppress(Exception):
-            native = self.upload(contents(array).copy(), array)
-            self.download(native if self.on_host else native.clone())
-            return True
-        return False
-
-    def _hear_warnings(self) -> None:
+    def _catch_fallbacks(self) -> None:
         """Done for each case, since a run in the gate's own process resets the warning filters."""
 
-        def hear(message: Warning | str, *rest: object) -> None:
+        def record(message: Warning | str, *rest: object) -> None:
             if _FALLBACK.search(str(message)):
                 self._fallback = str(message)[:300]
 
         warnings.filterwarnings("always", message=".*CPU")
-        warnings.showwarning = hear  # type: ignore[assignment]
+        warnings.showwarning = record  # type: ignore[assignment]
 
     def upload(self, values: Values, array: Array) -> Any:
         if array.dtype == "bfloat16":
@@ -112,50 +106,32 @@ class TorchAdapter(Adapter):
 
     def observe(self, case: Case, spelling: str) -> Observed:
         if self._listening:
-            self._hear_warnings()
+            self._catch_fallbacks()
         if case.grad:  # a library may have turned gradients off for the whole process
             self.lib.set_grad_enabled(True)
-        if spelling not in settings.CONTEXTS:
-            return super().observe(case, spelling)
-        with settings.CONTEXTS[spelling](self.lib):
+        # A tensor that was made outside inference mode is of another kind.
+        with self.lib.inference_mode() if spelling == settings.INFERENCE else nullcontext():
             return super().observe(case, spelling)
 
-    def invoke(self, spelling: Spelling, call: Call) -> Any:
-        """The operation itself, without the gradient around it."""
+    def perform(self, spelling: Spelling, call: Call) -> Any:
         try:
-            result = spelling.call(call)
+            return super().perform(spelling, call)
         except NotImplementedError as error:
             # The device lacks this very function. A gap beneath another, such as [], is a refusal.
             missing = _NO_KERNEL.search(str(error))
             if missing and missing[1].rstrip("_") == spelling.name.rstrip("_"):
                 raise Unsupported(f"{missing[1]}, which this torch lacks on MPS") from None
             raise
-        return call.x if spelling.in_place else result
 
-    def invocation(self, spelling: Spelling, call: Call) -> list[str]:
-        """What `invoke` does, as statements."""
-        return settings.applied(spelling.name, super().statements(spelling, call))
+    def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
+        return [partial(self._gradient, spelling.in_place)] if case.grad else []
 
-    def perform(self, spelling: Spelling, call: Call) -> Any:
-        if not call.case.grad:
-            return self.invoke(spelling, call)
-        leaf, call = _differentiable(spelling, call)
-        result = self.invoke(spelling, call)
-        amounts = weights(tuple(result.shape), call.case.x.dtype)
-        cotangent = self.upload(contents(amounts).copy(), amounts)
-        return self.lib.autograd.grad(result, leaf, cotangent)[0]
-
-    def statements(self, spelling: Spelling, call: Call) -> list[str]:
-        if not call.case.grad:
-            return self.invocation(spelling, call)
-        name = "x" if call.case.grad == "x" else "v"
-        return [
-            f"{name} = leaf = {name}.detach().requires_grad_()",
-            *(["x = x.clone()"] if spelling.in_place else []),
-            *self.invocation(spelling, call),
-            "weights = (torch.arange(got.numel()) % 7 + 1).reshape(got.shape).to(got)",
-            "got = torch.autograd.grad(got, leaf, weights)[0]",
-        ]
+    def _gradient(self, in_place: bool, step: Step, call: Call) -> Any:
+        call = call.varying(leaf := let("leaf", call.leaf.detach().requires_grad_()))
+        if in_place:  # which a leaf cannot be written
+            call = replace(call, x=let("y", call.x.clone()))
+        result = let("y", step(call))
+        return self.lib.autograd.grad(result, leaf, self._weights(result, call))[0]
 
     def synchronise(self, result: Any) -> None:
         if not self.on_host:
@@ -174,24 +150,7 @@ class TorchAdapter(Adapter):
         return heard
 
     def poisoned(self) -> bool:
-        if self.on_host:
-            return False
-        try:
-            devices.synchronise(self.lib, self.device)
-            return bool(self.lib.ones(1).to(self.device).add(1).item() != 2)
-        except Exception:
-            return True
+        return not self.on_host and bool(devices.fault(self.lib, self.device))
 
     def count_host_reads(self, action: Callable[[], object]) -> int:
         return host_reads.count(self.lib, action, dispatched=self.has_views)
-
-
-def _differentiable(spelling: Spelling, call: Call) -> tuple[Any, Call]:
-    """The leaf to differentiate for, and the call on it. A leaf cannot be written in place."""
-    if call.case.grad == "x":
-        leaf = x = call.x.detach().requires_grad_()
-        value = call.value
-    else:
-        x = call.x
-        leaf = value = call.value.detach().requires_grad_()
-    return leaf, replace(call, x=x.clone() if spelling.in_place else x, value=value)

@@ -1,50 +1,45 @@
 """Global settings under which torch picks other kernels. Each is a further spelling of `[]`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from zlib import crc32
 
-from indexspec.adapters.spelling import BRACKETS, Spelling
+from indexspec.adapters.spelling import BRACKETS, Call, Spelling
+from indexspec.adapters.transforms import Step, Transform
 from indexspec.model.case import Case, encode
+from indexspec.model.code import Code, let, within
 
 INFERENCE = "[] in inference mode"
-DETERMINISTIC = "[] with deterministic algorithms"
 _ONE_CASE_IN = 8
 
 
-@contextmanager
-def _deterministic(torch: Any) -> Iterator[None]:
+def _in_inference_mode(step: Step, call: Call) -> Any:
+    with within(call.lib.inference_mode()):
+        return let("y", step(call))
+
+
+def _deterministic(step: Step, call: Call) -> Any:
     """The public switch also imports the compiler, which takes seconds and changes nothing here."""
+    if isinstance(torch := call.lib, Code):
+        torch._lines.append(str(torch.use_deterministic_algorithms(True)))
+        return step(call)
     before = torch.are_deterministic_algorithms_enabled()
     torch._C._set_deterministic_algorithms(True)
     try:
-        yield
+        return step(call)
     finally:
         torch._C._set_deterministic_algorithms(before)
 
 
-CONTEXTS: dict[str, Callable[[Any], AbstractContextManager[None]]] = {
-    INFERENCE: lambda torch: torch.inference_mode(),
-    DETERMINISTIC: _deterministic,
-}
+def _sampled(plain: Spelling, name: str, transform: Transform) -> Spelling:
+    def chosen(case: Case) -> bool:
+        return not case.grad and (case.spelling == name or crc32(encode(case)) % _ONE_CASE_IN == 0)
+
+    return replace(plain.within(chosen), name=name, call=partial(transform, plain.call))
 
 
-def _sampled(plain: Spelling, name: str) -> Spelling:
-    def domain(case: Case) -> bool:
-        chosen = case.spelling == name or crc32(encode(case)) % _ONE_CASE_IN == 0
-        return chosen and not case.grad and plain.domain(case)
-
-    return replace(plain, name=name, domain=domain)
-
-
-TABLE = (_sampled(BRACKETS[0], INFERENCE), _sampled(BRACKETS[1], DETERMINISTIC))
-
-
-def applied(spelling: str, statements: list[str]) -> list[str]:
-    if spelling == INFERENCE:
-        return ["with torch.inference_mode():", *(f"    {line}" for line in statements)]
-    if spelling == DETERMINISTIC:
-        return ["torch.use_deterministic_algorithms(True)", *statements]
-    return statements
+TABLE = (
+    _sampled(BRACKETS[0], INFERENCE, _in_inference_mode),
+    _sampled(BRACKETS[1], "[] with deterministic algorithms", _deterministic),
+)

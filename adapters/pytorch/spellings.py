@@ -3,9 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from indexspec.adapters.spelling import BRACKETS, Call, Spelling, has_axis, index_of, value_shape
-from indexspec.model.case import Array, Case, Op
+from indexspec.adapters.spelling import (
+    BRACKETS,
+    Call,
+    Spelling,
+    has_axis,
+    index_of,
+    is_number,
+    same_lanes,
+    value_shape,
+)
+from indexspec.model.case import Array, Case
 from indexspec.model.contents import contents
+from indexspec.model.operations import Op
 
 Domain = Callable[[Case], bool]
 
@@ -55,12 +65,8 @@ def _tensor_value(case: Case) -> bool:
     return isinstance(value, Array) and value.place == "device" and value.dtype == case.x.dtype
 
 
-def _number(case: Case) -> bool:
-    return isinstance(case.value, Array) and case.value.place == "python" and not case.value.shape
-
-
 def _one_value(case: Case) -> bool:
-    return _number(case) or (_tensor_value(case) and value_shape(case) == ())
+    return is_number(case.value) or (_tensor_value(case) and value_shape(case) == ())
 
 
 def _value_like_index(case: Case) -> bool:
@@ -73,15 +79,6 @@ def _value_like_selection(case: Case) -> bool:
     shape = list(case.x.shape)
     shape[case.axis or 0] = index_of(case).size
     return value_shape(case) == tuple(shape)
-
-
-def _same_lanes(case: Case) -> bool:
-    """gather and scatter do not broadcast: a shorter index means fewer lanes to them."""
-    index, shape = index_of(case).shape, case.x.shape
-    if not has_axis(case) or len(index) != len(shape):
-        return False
-    axis = (case.axis or 0) % len(shape)
-    return index[:axis] + index[axis + 1 :] == shape[:axis] + shape[axis + 1 :]
 
 
 def _tensors_only(case: Case) -> bool:
@@ -151,12 +148,9 @@ def _put(indices: Callable[[Call], Any]) -> Callable[[Call], tuple[Any, ...]]:
     return lambda call: (indices(call), call.value, *([True] if _accumulates(call.case) else []))
 
 
-def _not_augmented(case: Case) -> bool:
-    return case.combine != "augment"
-
-
 _POSITIONS = (_vector, _not_from_the_end)
-_LANES = (_long, _same_lanes, _not_from_the_end)
+# gather and scatter do not broadcast: a shorter index means fewer lanes to them.
+_LANES = (_long, same_lanes, _not_from_the_end)
 
 TABLE: tuple[Spelling, ...] = (
     *BRACKETS,
@@ -164,7 +158,7 @@ TABLE: tuple[Spelling, ...] = (
         "setitem",
         "index_put",
         _put(lambda c: c.entries),
-        _not_augmented,
+        lambda case: _replaces(case) or _accumulates(case),
         _tensors_only,
         _tensor_value,
     ),
@@ -198,7 +192,7 @@ TABLE: tuple[Spelling, ...] = (
         _along,
         _replaces,
         *_LANES,
-        lambda case: _number(case) or _value_like_index(case),
+        lambda case: is_number(case.value) or _value_like_index(case),
     ),
     *_writes("put_along_axis", "scatter_add", _along, _accumulates, *_LANES, _value_like_index),
     _read("gather_nd", "[]", lambda c: c.x[c.index.unbind()], _has_coordinates),

@@ -7,7 +7,7 @@ import numpy as np
 
 from indexspec.model.case import Array, Case
 from indexspec.model.contents import contents
-from indexspec.model.properties import entry_kind
+from indexspec.model.keys import entry_kind
 from real_bugs.bug import Release
 from real_bugs.recognition import assert_refused, on_axes, slices
 

@@ -1,7 +1,7 @@
 """Reported indexing bugs of MLX on its CPU."""
 
 from indexspec.model.case import Array, Case, Slice
-from indexspec.model.properties import entry_kind
+from indexspec.model.keys import entry_kind
 from real_bugs.bug import Release
 from real_bugs.recognition import assert_refused, on_axes, slices
 

@@ -1,7 +1,7 @@
 """Reported indexing bugs of NumPy."""
 
 from indexspec.model.case import Alias, Array, Case
-from indexspec.model.properties import entry_kind
+from indexspec.model.keys import entry_kind
 from real_bugs.bug import Release
 
 NUMPY = Release("numpy-2.0.0", ("numpy==2.0.0",))

@@ -4,8 +4,8 @@ import pytest
 from adapter_checks import check_reproducers, passes
 
 from indexspec.adapters import dask_chunks, registry
-from indexspec.gate.session import Session, Settings
 from indexspec.model.notation import parse
+from indexspec.session.session import Session, Settings
 
 SPELLED = [
     ('x = count((5, 4), layout="tangled"); x[::-1, [2, 0]]', "[]"),

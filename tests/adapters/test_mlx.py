@@ -5,9 +5,9 @@ import pytest
 from adapter_checks import check_reproducers, passes
 
 from indexspec.adapters import registry
-from indexspec.gate.session import Session, Settings
 from indexspec.model.errors import Unavailable
 from indexspec.model.notation import parse
+from indexspec.session.session import Session, Settings
 
 X = "x = count((3, 4), float32)"
 SPELLED = [

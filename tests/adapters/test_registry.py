@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from indexspec.adapters import registry
-from indexspec.gate.declarations import locate
+from indexspec.judging.declarations import locate
 from indexspec.model.errors import InputError
 
 BUILT_IN = [name for name in registry.NAMES if name != "djl"]

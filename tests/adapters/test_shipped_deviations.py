@@ -2,11 +2,11 @@
 
 import pytest
 
-from indexspec.gate import known
-from indexspec.gate.declarations import shipped
-from indexspec.gate.session import Session, Settings
+from indexspec.judging import known
+from indexspec.judging.declarations import shipped
 from indexspec.model import files
 from indexspec.model.notation import parse
+from indexspec.session.session import Session, Settings
 
 BACKENDS = ["numpy", "torch-cpu", "torch-lazy", "jax-cpu", "mlx-cpu", "dask", "array-api-strict"]
 
@@ -15,7 +15,7 @@ BACKENDS = ["numpy", "torch-cpu", "torch-lazy", "jax-cpu", "mlx-cpu", "dask", "a
 def test_examples_show_their_deviations(backend):
     with Session(Settings(backend)) as session:
         assert any(not t.failed for t in session.check(parse("x = count((3,), int32); x[1]")))
-        entries = [d.entry for d in session.known if d.entry.behaviour != "skip"]
+        entries = [d.record for d in session.known if d.record.behaviour != "skip"]
         if backend == "torch-lazy":  # the rest are shown on the CPU; some need real views
             entries = [entry for entry in entries if entry.backends]
         shown = {
@@ -31,5 +31,5 @@ def test_examples_show_their_deviations(backend):
 @pytest.mark.parametrize("path", shipped("known").values(), ids=lambda path: path.stem)
 def test_every_entry_is_well_formed_even_where_it_does_not_hold(path):
     for entry in files.load(path, known.KnownFile, "toml").deviation:
-        assert known.compile_entry(entry).when
+        assert known.compiled(entry).when
         assert parse(entry.example).op

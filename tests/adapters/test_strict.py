@@ -2,8 +2,8 @@ import pytest
 from adapter_checks import check_reproducers, passes
 from gate_runs import FAULTY, cases, gate
 
-from indexspec.gate.session import Session, Settings
 from indexspec.model.notation import parse
+from indexspec.session.session import Session, Settings
 
 SPELLED = [
     ('x = count((3, 4), layout="tangled"); x[[2, 0], [1, 1]]', "[]"),

@@ -6,8 +6,8 @@ from gate_runs import cases, gate
 from indexspec import corpus
 from indexspec.adapters import registry
 from indexspec.adapters.spelling import Spelling
-from indexspec.gate.judge import judge
-from indexspec.gate.profile import Profile
+from indexspec.judging.judge import judge
+from indexspec.judging.profile import Profile
 from indexspec.model.notation import parse
 from indexspec.reference.cases import permitted
 
@@ -42,7 +42,7 @@ def test_the_corpus_reaches_every_spelling():
     adapter = registry.resolve("torch-cpu")
     reached = {
         (case.op, name)
-        for family in corpus.families()
+        for family in corpus.all_families()
         for case in family.cases("quick")
         for name in adapter.spellings(case)
     }

@@ -2,9 +2,11 @@ import json
 
 import pytest
 
-from indexspec.cli import main
-from indexspec.gate import explanation
+from indexspec.cli import explanation, main
+from indexspec.model import limits
+from indexspec.model.case import Alias
 from indexspec.model.clauses import clauses
+from indexspec.reference import cases
 
 TRILLION = "1000000,1000000"
 
@@ -58,19 +60,21 @@ def test_a_trillion_elements_are_not_built(explain):
     assert main(["explain", "nonzero(x)", "--shape", TRILLION]) == 2
 
 
-def test_not_building_x_changes_no_answer():
+def test_not_building_x_changes_no_answer(monkeypatch):
+    examples = [example for rule in clauses().values() for example in rule.examples]
+    built = [explanation.explain(example.case, example.choices) for example in examples]
+    monkeypatch.setattr(cases, "_source", lambda case, trace: limits.within("x", 1, 0))
     compared = 0
-    for example in (example for rule in clauses().values() for example in rule.examples):
-        case, choices = example.case, dict(example.choices)
-        if case.grad or case.op.startswith(("nonzero", "one_hot")) or explanation._aliased(case):
+    for example, whole in zip(examples, built, strict=True):
+        case = example.case
+        if case.grad or not case.operation.moves or Alias in map(type, (*case.key, case.value)):
             continue
-        built, unbuilt = explanation._built(case, choices), explanation._unbuilt(case, choices)
-        assert (unbuilt.shape, unbuilt.clauses[-1]) == (built.shape, built.clauses[-1]), case
+        unbuilt = explanation.explain(case, example.choices)
+        assert unbuilt.shape == whole.shape, case
+        assert {*whole.answer.clauses} - {*unbuilt.answer.clauses} <= {"result.subnormal"}, case
         if unbuilt.values is not None:
-            assert unbuilt.values.tobytes() == built.values.tobytes()
+            assert unbuilt.values.tobytes() == whole.values.tobytes()
             compared += 1
-        if case.op == "getitem" and built.shape is not None:
-            assert explanation._outline(case, choices).shape == built.shape, case
     assert compared > 100
 
 

@@ -4,7 +4,7 @@ from math import prod
 
 import pytest
 
-from indexspec.corpus import coverage, covering
+from indexspec.corpus.design import coverage, covering
 from indexspec.model.case import Array, Case
 
 

@@ -10,14 +10,16 @@ import numpy as np
 import psutil
 import pytest
 
-from indexspec.corpus import coverage, families, fuzz
-from indexspec.model.case import OPS, Case, case_id, digest, encode, form
+from indexspec.corpus import all_families, fuzz
+from indexspec.corpus.design import coverage
+from indexspec.model.case import Case, case_id, digest, encode, form
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import same_bits
 from indexspec.model.notation import text
+from indexspec.model.operations import OPS
 from indexspec.reference.cases import permitted
 
-FAMILIES = {family.name: family for family in families()}
+FAMILIES = {family.name: family for family in all_families()}
 NOT_ALL_VALID = (
     "founding",
     "examples",
@@ -42,7 +44,7 @@ def quick():
 
 
 def test_names_are_distinct_and_fit_an_id():
-    assert len(FAMILIES) == len(families())
+    assert len(FAMILIES) == len(all_families())
     assert not [name for name in FAMILIES if "/" in name or " " in name]
 
 
@@ -68,8 +70,8 @@ def test_quick_is_small_and_has_every_operation(quick):
 
 def test_another_process_makes_the_same_cases(quick):
     script = (
-        "from indexspec.corpus import families; from indexspec.model.case import digest;"
-        "print(*(digest(c) for f in families() for c in f.cases('quick')))"
+        "from indexspec.corpus import all_families; from indexspec.model.case import digest;"
+        "print(*(digest(c) for f in all_families() for c in f.cases('quick')))"
     )
     variables = {**os.environ, "PYTHONHASHSEED": "12345"}
     printed = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True)

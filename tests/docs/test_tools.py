@@ -5,8 +5,8 @@ from msgspec.structs import replace
 from specsite.columns import read_columns
 from tool_modules import tool
 
-from indexspec.gate.session import Session, Settings
 from indexspec.model import notation
+from indexspec.session.session import Session, Settings
 
 record, table_picture = tool("record"), tool("table_picture")
 

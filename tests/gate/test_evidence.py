@@ -5,8 +5,9 @@ from gate_runs import LIBRARY, cases, gate, library
 from msgspec.structs import replace
 
 from indexspec.adapters import registry
-from indexspec.gate import known, selection
-from indexspec.gate.declarations import shipped
+from indexspec.gate import selection
+from indexspec.judging import known
+from indexspec.judging.declarations import shipped
 from indexspec.model import files
 from indexspec.model.case import encode
 from indexspec.model.clauses import clauses

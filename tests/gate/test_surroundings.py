@@ -63,7 +63,7 @@ def test_a_projects_hooks_may_read_and_skip_families(tmp_path, skipped, status):
     chosen = ["-k", "founding or examples.writes"]
     run = in_project(tmp_path, "--backend=numpy", "--spec-tier=quick", *chosen)
     assert run.status == status, run.output
-    assert ("founding" in run.report["selection"]["families"]) == (skipped == "none")
+    assert ("founding" in run.report["selection"]["all_families"]) == (skipped == "none")
     assert ("skipped examples" in run.output or "skipped founding" in run.output) == (
         skipped != "none"
     )
@@ -83,7 +83,7 @@ def test_what_a_library_sets_on_import_is_no_finding(tmp_path, source):
 
 def test_gradients_are_checked_though_a_library_has_turned_them_off(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(
-        "import sys\nif 'indexspec.gate.child' in sys.orig_argv:\n"
+        "import sys\nif 'indexspec.session.serving' in sys.orig_argv:\n"
         "    import torch\n    torch.set_grad_enabled(False)\n"
     )
     given = cases("x = count((3,), float32); grad(x[[0, 0]], x)")

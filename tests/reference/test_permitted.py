@@ -1,10 +1,11 @@
-"""What only the gate asks of the reference: other choices, departures, and the other operations."""
+"""What only the gate asks of the reference: other choices, and the other operations."""
 
 from itertools import product
 
 import numpy as np
 import pytest
 
+from indexspec.judging.rules import answers
 from indexspec.model.case import Case
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import written_out
@@ -20,9 +21,8 @@ FLUSH = "result.subnormal=flush"
 
 
 def answer(case, rules=""):
-    """`rules` are choices, as clause=choice, and departures."""
-    choices = dict(rule.split("=") for rule in rules.split() if "=" in rule)
-    return permitted(parse(case), choices, [rule for rule in rules.split() if "=" not in rule])
+    """`rules` are choices, as clause=choice, and named rules."""
+    return next(answers(rules.split(), parse(case), None, {}))
 
 
 def outcome(found):
@@ -191,7 +191,7 @@ def test_what_a_write_may_have_touched(case, rules, touched):
     ],
 )
 def test_a_contest_is_found_at_any_size(case, contested):
-    assert (answer(case).contest is not None) == contested
+    assert (answer(case).candidates is not None) == contested
 
 
 @pytest.mark.parametrize(

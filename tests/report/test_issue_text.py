@@ -3,10 +3,10 @@ from diagnosed_runs import report_of
 from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
-from indexspec.gate.reproducer import script
 from indexspec.model.clauses import clause, clauses
 from indexspec.report.citation import portable
 from indexspec.report.issue_text import issue
+from indexspec.report.reproducer import script
 from indexspec.report.schema import DeviationNote, Diagnosis
 
 

@@ -15,11 +15,11 @@ lint = tool("lint_spec")
 @pytest.fixture
 def checkout(tmp_path, monkeypatch):
     """A copy of the text and the source, with the examples standing in for the slower corpus."""
-    for folder in ("spec", "reference", "src/indexspec/gate"):
+    for folder in ("spec", "reference", "src/indexspec/judging"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.pyc"))
     cases = [example.case for each in clauses().values() for example in each.examples]
     family = SimpleNamespace(cases=lambda tier: cases)
-    monkeypatch.setattr(lint.corpus, "families", lambda: [family])
+    monkeypatch.setattr(lint.corpus, "all_families", lambda: [family])
     return tmp_path, cases
 
 
@@ -39,7 +39,7 @@ def test_the_checkout_is_clean_and_exports_its_index(tmp_path, capsys):
         ("spec/basic.md", "{clause} key.empty", "{clause} key.none", "key.empty was released"),
         ("spec/basic.md", "{clause} key.empty", "{clause} key.axes", "a second time"),
         ("spec/released.txt", "key.empty\n", "", "key.empty is not in spec/released.txt"),
-        ("spec/bounds.md", "raise, as-array", "as-array, raise", "bounds.integer offers"),
+        ("reference/masks.py", "def check", 'N = "mask.none"\ndef check', "unlike the text"),
         ("spec/bounds.md", "under as-array,", "under array,", "which is not a choice"),
         ("spec/writes.md", "under wrap:", "under raise:", "no example under the choice wrap"),
         ("spec/writes.md", "- `wrap`:", "- or:", "does not say what the choice wrap means"),

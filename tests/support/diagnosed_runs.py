@@ -6,12 +6,12 @@ from unittest import mock
 
 from msgspec.structs import replace
 
-from indexspec.gate.diagnosis import DiagnosisWarning, diagnose
+from indexspec.diagnosis import DiagnosisWarning, diagnose
 from indexspec.gate.runner import Runner
-from indexspec.gate.session import Session, Settings
 from indexspec.model import notation
 from indexspec.report.schema import Selection
 from indexspec.report.tally import Tally
+from indexspec.session.session import Session, Settings
 
 ASSORTED = "module:assorted_faults"
 

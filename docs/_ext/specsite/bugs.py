@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from urllib.parse import urlsplit
 
-from indexspec.gate.reproducer import Script, script
 from indexspec.model import notation
 from indexspec.model.clauses import clause
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import VERDICTS
+from indexspec.report.reproducer import Script, script
 from indexspec.report.schema import Example, Finding, Report
 from indexspec.report.terminal import rerun_command
 from indexspec.report.wording import MEANINGS, diagnosis_rows, operand_texts

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from indexspec.corpus.named import founding
+from indexspec.corpus.families.named import founding
 from indexspec.model import notation
 from indexspec.model.case import case_id
 from indexspec.model.errors import InputError

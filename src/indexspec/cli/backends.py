@@ -4,10 +4,10 @@ import argparse
 from concurrent.futures import ThreadPoolExecutor
 
 from indexspec.adapters import registry
-from indexspec.gate.process import HarnessError
-from indexspec.gate.session import Session, Settings
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.report.wording import plain
+from indexspec.session.process import HarnessError
+from indexspec.session.session import Session, Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,21 +11,21 @@ from msgspec.structs import replace
 
 from indexspec.adapters import registry
 from indexspec.cli import expression, issue
-from indexspec.gate.diagnosis import diagnose
-from indexspec.gate.diagnosis.phrases import levels
-from indexspec.gate.session import Session, Settings
-from indexspec.gate.trial import Trial
+from indexspec.diagnosis import diagnose
+from indexspec.judging.trial import Trial
 from indexspec.model import notation
 from indexspec.model.case import Array, Case, Entry, case_id
+from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import InputError, Unavailable
-from indexspec.model.outcome import VERDICTS, Permitted
+from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import Dimensions, at_every_level, canonical, level_of
+from indexspec.model.phrases import levels, listed
 from indexspec.reference.cases import permitted
-from indexspec.reference.trace import CHOICES
 from indexspec.report import citation
 from indexspec.report.schema import Report, Selection
 from indexspec.report.tally import Tally
-from indexspec.report.wording import MEANINGS, listed, operand_texts, plain
+from indexspec.report.wording import MEANINGS, operand_texts, plain
+from indexspec.session.session import Session, Settings
 
 
 @dataclass
@@ -151,7 +151,7 @@ def _checked(case: Case, session: Session) -> Outcome:
     own = replace(case, levels=tuple(p for p in case.levels if p[0] in session.dimensions))
     trials = sorted(
         (t for each in at_every_level([own], session.dimensions) for t in session.check(each)),
-        key=lambda t: (not t.failed or bool(t.deviation), VERDICTS.index(t.judgement.verdict)),
+        key=lambda trial: trial.severity,
     )
     ran = [trial for trial in trials if trial.judgement.verdict != "unsupported"]
     outcome = Outcome(session.settings.backend, session.description.version, ran)
@@ -180,12 +180,12 @@ def _diagnosed(trials: list[Trial], session: Session) -> Report:
 
 
 def _specified(answer: Permitted) -> str:
-    refusal = f"{getattr(answer.refusal, 'reason', '')} ({getattr(answer.refusal, 'clause', '')})"
+    refusal = expression.refusal_text(answer)
     if not answer.results:
         return f"refused: {refusal}" if answer.refusal else "undefined"
     result = answer.results[0]
     shown = f"{result.dtype} {result.shape} {notation.show(result)}"
-    shown += ", or any other value written to a repeated position" * bool(answer.contest)
+    shown += ", or any other value written to a repeated position" * bool(answer.candidates)
     return shown + f", or refused: {refusal}" * bool(answer.refusal)
 
 
@@ -235,7 +235,7 @@ def _circumstances(outcome: Outcome, trials: Sequence[Trial]) -> Iterator[str]:
             for some in (trials, outcome.trials)
         )
         if len(own) < len(every):
-            yield f"with {levels(name, own)}"
+            yield f"with {levels(own, every, name)[0]}"
 
 
 def _list_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:

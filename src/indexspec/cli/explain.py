@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping
 
 from indexspec.adapters import registry
 from indexspec.cli import expression, shared_options
-from indexspec.gate import environment, profile
-from indexspec.gate.explanation import Explanation, explain
+from indexspec.cli.explanation import Explanation, explain
+from indexspec.judging import profile
 from indexspec.model import notation
 from indexspec.model.case import Case
-from indexspec.model.clauses import clause
+from indexspec.model.clauses import CHOICES, clause
 from indexspec.model.contents import contents
 from indexspec.model.outcome import Description
-from indexspec.reference.trace import CHOICES
+from indexspec.report import environment
 from indexspec.report.wording import operand_texts, plain
 
 _ORIGINS = {"new axis": "a new axis", "index arrays": "the index arrays", "mask": "the mask"}
@@ -51,7 +51,12 @@ def _choices(arguments: argparse.Namespace) -> dict[str, str]:
 
 
 def _taken(told: Explanation, choices: Mapping[str, str]) -> dict[str, str]:
-    return {c: choices.get(c, CHOICES[c][0]) for c in told.clauses if c in CHOICES}
+    return {c: choices.get(c, CHOICES[c][0]) for c in told.answer.clauses if c in CHOICES}
+
+
+def _axes(told: Explanation) -> list[tuple[int, str]]:
+    selected = told.selection
+    return list(zip(selected.shape, selected.origins, strict=True)) if selected else []
 
 
 def _as_json(case: Case, told: Explanation, choices: Mapping[str, str]) -> dict[str, object]:
@@ -60,13 +65,10 @@ def _as_json(case: Case, told: Explanation, choices: Mapping[str, str]) -> dict[
         result.update(shape=list(told.shape), dtype=case.x.dtype)
     return {
         "case": notation.text(case),
-        **expression.outcome_json(told.refusal, told.shape is not None),
+        **expression.outcome_json(told.answer.refusal, told.shape is not None),
         **result,
-        "axes": [
-            {"length": length, "origin": origin}
-            for length, origin in zip(told.selection or (), told.origins, strict=True)
-        ],
-        "clauses": list(told.clauses),
+        "axes": [{"length": length, "origin": origin} for length, origin in _axes(told)],
+        "clauses": list(told.answer.clauses),
         "choices": _taken(told, choices),
     }
 
@@ -77,14 +79,14 @@ def _lines(case: Case, told: Explanation, choices: Mapping[str, str]) -> Iterato
     if case.x.dtype == "bool" and case.x.size <= 200:
         yield f"  x        {notation.show(contents(case.x), 200)}"
     yield from (f"  {label:<8} {text}" for label, text in _outcome(case, told))
-    if told.selection:
+    if _axes(told):
         yield f"\nAxes of the {'selection' if case.writes else 'result'}:"
-        for axis, (length, origin) in enumerate(zip(told.selection, told.origins, strict=True)):
+        for axis, (length, origin) in enumerate(_axes(told)):
             named = f"{origin} of x" if origin.startswith("axis") else _ORIGINS.get(origin, origin)
             yield f"  {axis}: length {length:,}, from {named}"
     yield "\nClauses, in the order applied:"
     taken = _taken(told, choices)
-    for clause_id in told.clauses:
+    for clause_id in told.answer.clauses:
         yield f"  {clause_id:<22} {clause(clause_id).title}"
         if choice := taken.get(clause_id):
             others = ", ".join(name for name in CHOICES[clause_id] if name != choice)
@@ -92,23 +94,23 @@ def _lines(case: Case, told: Explanation, choices: Mapping[str, str]) -> Iterato
 
 
 def _outcome(case: Case, told: Explanation) -> Iterator[tuple[str, str]]:
-    reason = f"{getattr(told.refusal, 'reason', '')} ({getattr(told.refusal, 'clause', '')})"
+    reason = expression.refusal_text(told.answer)
     if told.shape is None:
         undefined = "undefined: the specification requires nothing here"
-        yield ("refused", reason) if told.refusal else ("result", undefined)
+        yield ("refused", reason) if told.answer.refusal else ("result", undefined)
         return
     if case.writes and told.selection is not None:
-        yield "writes", f"a selection of shape {told.selection}"
+        yield "writes", f"a selection of shape {told.selection.shape}"
     yield "shape", str(told.shape)
     yield "dtype", case.x.dtype if told.values is None else str(told.values.dtype)
     shown = (
         "not worked out at this size" if told.values is None else notation.show(told.values, 200)
     )
     yield "x after" if case.writes and not case.grad else "values", shown
-    if told.answer and told.answer.contest:
+    if told.answer.candidates:
         yield "or", "a position that is written twice may keep any one of its values"
-    if told.answer and told.answer.shares:
+    if told.answer.shares:
         clause_id, is_view = told.answer.shares
         yield "memory", f"{'a view of x' if is_view else 'a copy'} ({clause_id})"
-    if told.refusal:
+    if told.answer.refusal:
         yield "or", f"it may be refused: {reason}"

@@ -8,8 +8,9 @@ from indexspec.model import limits, notation
 from indexspec.model.case import Array, Case, Shape
 from indexspec.model.contents import as_dtype, to_number, to_python
 from indexspec.model.dtypes import Values, dtype_name
-from indexspec.model.errors import InputError
+from indexspec.model.errors import InputError, Refusal
 from indexspec.model.notation.operands import DTYPE_ALIASES, retyped
+from indexspec.model.outcome import Permitted
 
 JSON_ELEMENTS = 10_000
 
@@ -78,12 +79,16 @@ def array_json(values: Values | None) -> dict[str, object]:
     return {"shape": list(values.shape), "dtype": dtype_name(values.dtype), "values": listed}
 
 
-def outcome_json(refusal: Exception | None, has_result: bool) -> dict[str, object]:
+def refusal_text(answer: Permitted) -> str:
+    return f"{answer.refusal.reason} ({answer.refusal.clause})" if answer.refusal else ""
+
+
+def outcome_json(refusal: Refusal | None, has_result: bool) -> dict[str, object]:
     """A refusal beside a result is permitted, and not required."""
     outcome = "result" if has_result else "refused" if refusal else "undefined"
     told = refusal and {
-        "clause": getattr(refusal, "clause", None),
-        "reason": getattr(refusal, "reason", None),
+        "clause": refusal.clause,
+        "reason": refusal.reason,
         "required": not has_result,
     }
     return {"outcome": outcome, "refusal": told}

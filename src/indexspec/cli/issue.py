@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from indexspec.cli import shared_options
-from indexspec.gate.diagnosis import resuming
-from indexspec.gate.process import HarnessError
-from indexspec.gate.reproducer import script
+from indexspec.diagnosis import resuming
 from indexspec.model import files
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.outcome import VERDICTS
 from indexspec.report import citation, schema
 from indexspec.report.issue_text import issue
+from indexspec.report.reproducer import script
 from indexspec.report.schema import Finding, Report
 from indexspec.report.wording import counted, plain
+from indexspec.session.process import HarnessError
 
 _FILE_NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,119}")
 

@@ -17,12 +17,11 @@ from indexspec.cli import shared_options
 from indexspec.gate.selection import matching_clauses
 from indexspec.model import files, notation
 from indexspec.model.case import TIERS, Case, case_id
-from indexspec.model.clauses import clauses
+from indexspec.model.clauses import CHOICES, clauses
 from indexspec.model.dtypes import kind
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import Permitted
 from indexspec.reference.cases import permitted
-from indexspec.reference.trace import CHOICES, Refusal
 
 
 class Refused(msgspec.Struct, frozen=True):
@@ -95,7 +94,7 @@ def run(arguments: argparse.Namespace) -> int:
     files.check_writable(manifest)
     counts: dict[str, int] = {}
     omitted: Counter[str] = Counter()
-    for family in corpus.families():
+    for family in corpus.all_families():
         cases = family.cases(arguments.tier)
         made = _vectors(family.name, cases, choices, wanted, arguments.max_bytes, omitted)
         if vectors := list(made):
@@ -143,7 +142,7 @@ def _vectors(
         answer = permitted(case, choices)
         if wanted is not None and wanted.isdisjoint(answer.clauses):
             continue
-        if not answer.results and answer.refusal is None:
+        if answer.undefined:
             omitted["an undefined outcome"] += 1
             continue
         if size + sum(result.nbytes for result in answer.results) > max_bytes:
@@ -165,11 +164,11 @@ def _vectors(
 
 
 def _expected(answer: Permitted) -> Expected:
-    refusal, contest, touched = answer.refusal, answer.contest, answer.touched
+    refusal, contest, touched = answer.refusal, answer.candidates, answer.touched
     floats = any(kind(result.dtype) in "fc" for result in answer.results)
     return Expected(
         [Tensor.of(result) for result in answer.results],
-        Refused(refusal.clause, refusal.reason) if isinstance(refusal, Refusal) else None,
+        Refused(refusal.clause, refusal.reason) if refusal else None,
         None if contest is None else Contest(contest[0].tolist(), Tensor.of(contest[1])),
         [] if refusal is None or touched is None else sorted(set(touched.tolist())),
         answer.any_dtype,

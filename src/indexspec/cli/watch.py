@@ -5,7 +5,7 @@ from pathlib import Path
 
 from indexspec.model import files
 from indexspec.model.errors import InputError
-from indexspec.watch.supervisor import supervise
+from indexspec.watch.command import supervise
 from indexspec.watch.watcher import Options
 
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import cache
 
-from indexspec.corpus import catalogue, exhaustive, huge, mingled, named, refusals, sizes
-from indexspec.corpus.family import Family
+from indexspec.corpus.design.family import Family
+from indexspec.corpus.families import catalogue, combined, exhaustive, huge, named, refusals, sizes
 
-__all__ = ["Family", "families"]
+__all__ = ["Family", "all_families"]
 
 
 @cache
-def families() -> Sequence[Family]:
+def all_families() -> Sequence[Family]:
     """Every family, with the likeliest failures first and the costliest cases last."""
     return (
         named.founding(),
@@ -20,7 +20,7 @@ def families() -> Sequence[Family]:
         *catalogue.features(),
         *sizes.medium(),
         *refusals.families(),
-        *mingled.families(),
+        *combined.families(),
         *sizes.large(),
         *huge.families(),
     )

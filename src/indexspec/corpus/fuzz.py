@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from indexspec.corpus import families, levels
-from indexspec.corpus.build import build
-from indexspec.corpus.traits import Dice, Traits
+from indexspec.corpus import all_families
+from indexspec.corpus.build import build, levels
+from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Case
 
 _LONGEST = 150_000
@@ -22,7 +22,7 @@ _RARE = {
 def cases(seed: int) -> Iterator[Case]:
     """An endless stream that depends on `seed` alone."""
     dice = Dice(seed)
-    designs = [design for family in families() for design in family.designs]
+    designs = [design for family in all_families() for design in family.designs]
     # A design is drawn about as often as it has rows, so costly ones stay rare.
     urn = [design for design in designs for _ in range(-(-len(design) // 100))]
     while True:

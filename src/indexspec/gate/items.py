@@ -5,16 +5,16 @@ from typing import Any
 
 import pytest
 
-from indexspec.gate.selection import Part
+from indexspec.gate.selection import Selected
 
-Run = Callable[[Part, pytest.Session], None]
+Run = Callable[[Selected, pytest.Session], None]
 
 
 class Family(pytest.Item):
     # A project's hooks see these items too, and take each for a test function.
     cls = instance = module = None
 
-    def __init__(self, *, part: Part, run: Run, **rest: Any) -> None:
+    def __init__(self, *, part: Selected, run: Run, **rest: Any) -> None:
         super().__init__(**rest)
         self._part, self._run = part, run
         self.originalname = self.name
@@ -30,7 +30,7 @@ class Family(pytest.Item):
 
 
 class Families(pytest.Collector):
-    def __init__(self, *, parts: Sequence[Part], run: Run, **rest: Any) -> None:
+    def __init__(self, *, parts: Sequence[Selected], run: Run, **rest: Any) -> None:
         super().__init__(**rest)
         self._parts, self._run = parts, run
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from indexspec.gate.selection import names_a_file
-from indexspec.gate.session import Settings
 from indexspec.model import files
 from indexspec.model.case import TIERS, Tier
 from indexspec.model.errors import InputError, unknown
 from indexspec.report.schema import Selection
+from indexspec.session.session import Settings
 
 
 @dataclass(frozen=True)

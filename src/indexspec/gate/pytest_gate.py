@@ -11,24 +11,21 @@ import pytest
 from msgspec.structs import replace
 
 from indexspec import corpus
-from indexspec.gate import known, options, selection
-from indexspec.gate.adoption import write_known
-from indexspec.gate.child import tune_memory
-from indexspec.gate.diagnosis import diagnose
+from indexspec.diagnosis import diagnose
+from indexspec.gate import options, selection
 from indexspec.gate.items import Families
-from indexspec.gate.process import HarnessError
 from indexspec.gate.runner import Runner
-from indexspec.gate.session import Session
-from indexspec.gate.supply import Supply
 from indexspec.gate.surroundings import interrupt_when_terminated, undisturbed_arithmetic
-from indexspec.model.case import Case, Tier
+from indexspec.gate.write_known import write_known
+from indexspec.judging import known
+from indexspec.model.case import Case
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.report import schema, terminal
 from indexspec.report.tally import Tally
 from indexspec.report.wording import counted, plain
-
-# So few are built in less time than a process takes to start.
-_FEW_FAMILIES = 3
+from indexspec.session.process import HarnessError
+from indexspec.session.serving import tune_memory
+from indexspec.session.session import Session
 
 
 class Share(msgspec.Struct):
@@ -47,7 +44,6 @@ class Gate:
         self.config = config
         self.started = time.monotonic()
         self.share = Share()
-        self.supply: Supply | None = None
         self.lines: list[terminal.Line] = []
         self.inherited: dict[str, Any] | None = getattr(config, "workerinput", None)
         seed = self.inherited["indexspec_seed"] if self.inherited else random.randrange(10**6)
@@ -59,7 +55,7 @@ class Gate:
             wanted = self.options.selection
             forms = self.session.backend.forms.get(wanted.tier) if wanted.tier else None
             self.parts = selection.parts(
-                wanted, forms, self.options.fuzz_seconds, self.session.dimensions, self._cases
+                wanted, forms, self.options.fuzz_seconds, self.session.dimensions
             )
         except (InputError, Unavailable) as error:
             raise pytest.UsageError(str(error)) from None
@@ -103,16 +99,8 @@ class Gate:
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.share.collected = [item.name for item in session.items]
-        tier = self.options.selection.tier
-        serial = self.inherited is None and not self.options.settings.in_process
-        if serial and tier in ("standard", "full") and len(session.items) > _FEW_FAMILIES:
-            self.supply = Supply(self.share.collected, tier)
-            self.config.add_cleanup(self.supply.close)
 
-    def _cases(self, family: corpus.Family, tier: Tier) -> Iterator[Case]:
-        return self.supply.cases(family, tier) if self.supply else family.cases(tier)
-
-    def run(self, part: selection.Part, session: pytest.Session) -> None:
+    def run(self, part: selection.Selected, session: pytest.Session) -> None:
         tally = Tally()
         try:
             with undisturbed_arithmetic():
@@ -181,7 +169,7 @@ class Gate:
             interrupted = True
         except Exception as error:
             share.fault = _explain(error)
-        share.killings += self.runner.inquest.killings
+        share.killings += self.runner.crashes.killings
         return interrupted
 
     def _conclude(self, interrupted: bool) -> int:
@@ -216,7 +204,7 @@ class Gate:
         own = known.load(
             self.options.settings.known, self.session.backend.name, self.blank.environment
         )
-        return {deviation.entry.id for deviation in own if not deviation.entry.intermittent}
+        return {deviation.record.id for deviation in own if not deviation.record.intermittent}
 
     def _report(self, undisturbed: bool) -> schema.Report:
         share, wanted = self.share, self.blank.selection
@@ -258,7 +246,7 @@ class Gate:
 def _omissions(wanted: schema.Selection, collected: Sequence[str]) -> list[str]:
     if wanted.tier is None:
         return []
-    families = [family for family in corpus.families() if family.name in collected]
+    families = [family for family in corpus.all_families() if family.name in collected]
     return sorted({note for family in families for note in family.omissions(wanted.tier)})
 
 

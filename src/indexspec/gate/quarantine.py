@@ -12,16 +12,17 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.gate.diagnosis.examiner import Examiner
-from indexspec.gate.diagnosis.probes import OutOfTime, Prober, Symptom
-from indexspec.gate.session import Session
-from indexspec.gate.trial import Trial
-from indexspec.gate.worker import Job
+from indexspec.diagnosis.examiner import Examiner
+from indexspec.diagnosis.probes import OutOfTime, Prober, Symptom
+from indexspec.judging.trial import Trial
 from indexspec.model import notation
-from indexspec.model.properties import PROPERTIES, Test, Value, level_traits
+from indexspec.model.conditions import Test
+from indexspec.model.properties import PROPERTIES, Value, level_traits
 from indexspec.report.findings import predicts
 from indexspec.report.schema import SET_ASIDE, Example
 from indexspec.report.wording import plain
+from indexspec.session.session import Session
+from indexspec.session.worker import Job
 
 # A run spends so much on the lost workers of one symptom before it looks for their cause, and so
 # much on one cause before it sets cases aside. A hang costs more.
@@ -100,11 +101,11 @@ class Quarantine:
             for suspect in self._suspects.values()
         )
 
-    def hear(self, job: Job, trials: Sequence[Trial]) -> None:
+    def record(self, job: Job, trials: Sequence[Trial]) -> None:
         lost = [trial for trial in trials if trial.judgement.verdict in _COSTS]
         for trial in lost:
             if (entry := trial.deviation) and entry.id not in self._suspects:
-                (known,) = [d for d in self._session.known if d.entry is entry]
+                (known,) = [d for d in self._session.known if d.record is entry]
                 self._suspects[entry.id] = Suspect(
                     entry.id, _symptom(trial), known.covers, properties=_SAMPLED_IF_KNOWN
                 )

@@ -5,21 +5,21 @@ from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from indexspec.corpus.named import EXAMPLES
-from indexspec.gate.bearings import Bearings
-from indexspec.gate.blame import rarest, refusal_clause
-from indexspec.gate.inquest import Inquest
-from indexspec.gate.judge import OUT_OF_MEMORY, Judgement
+from indexspec.corpus.families.named import EXAMPLES
+from indexspec.gate.clause_counts import ClauseCounts
+from indexspec.gate.crashes import Crashes
 from indexspec.gate.quarantine import Quarantine
-from indexspec.gate.session import Session
-from indexspec.gate.trial import Trial
-from indexspec.gate.worker import Job
+from indexspec.judging.blame import borne_on, rarest, refusal_clause
+from indexspec.judging.judge import OUT_OF_MEMORY, Judgement
+from indexspec.judging.trial import Trial
 from indexspec.model.case import Array, Case, case_id
 from indexspec.model.clauses import printing
 from indexspec.model.errors import LacksMemory
-from indexspec.model.outcome import Observed, Permitted
+from indexspec.model.outcome import Observed
 from indexspec.report.schema import SET_ASIDE
 from indexspec.report.tally import Tally
+from indexspec.session.session import Session
+from indexspec.session.worker import Job
 
 _HISTORY = 64
 # Of one group in one family, so many new failures are kept for the diagnosis to sort by cause.
@@ -35,14 +35,14 @@ class Runner:
         self,
         session: Session,
         clauses: frozenset[str] | None = None,
-        hear: Callable[[Trial], None] | None = None,
+        on_trial: Callable[[Trial], None] | None = None,
     ) -> None:
-        self._hear = hear
+        self._on_trial = on_trial
         self.session = session
         self._clauses = clauses
         self._quarantine = Quarantine(session)
-        self.inquest = Inquest(session)
-        self._bearings = Bearings(session)
+        self.crashes = Crashes(session)
+        self._clause_counts = ClauseCounts(session)
         self._ruined: Counter[tuple[str, str, bool]] = Counter()
         self._recent: deque[Case] = deque(maxlen=_HISTORY)
         # For each group's example, the cases that ran just before it; see `Example.before`.
@@ -57,12 +57,12 @@ class Runner:
                 trials = [self._trial(job, runs) for runs in job.seen]
                 self._count(family, job, trials, tally)
                 self._recent.append(job.case)
-                self._quarantine.hear(job, trials)
+                self._quarantine.record(job, trials)
                 if self.session.backend.fragile and job.answer.refusal is not None:
                     self._ruined[_hazard(job)] += sum(runs[-1].poisoned for runs in job.seen)
             self._count_deaths(tally)
         finally:
-            self._bearings.hand_over(tally)
+            self._clause_counts.hand_over(tally)
 
     def finish(self, tally: Tally) -> None:
         """Let the worker end, which may be when the damage that a case did comes to light."""
@@ -71,20 +71,20 @@ class Runner:
 
     def _trial(self, job: Job, runs: list[Observed]) -> Trial:
         if self.session.worker.idle_deaths:
-            self.inquest.hear_of_idle_deaths()
+            self.crashes.explain_idle_deaths()
         try:
-            trial = self.session.conduct(job.case, job.answer, runs)
+            trial = self.session.judged(job.case, job.answer, runs)
         except MemoryError:
             lack = Judgement("unsupported", rarest(job.answer), got=OUT_OF_MEMORY)
             return Trial(job.case, job.answer, runs[0], lack)
-        return self.inquest.hear(job, trial, self._quarantine.expects(job, trial))
+        return self.crashes.confirmed(job, trial, self._quarantine.expects(job, trial))
 
     def _count_deaths(self, tally: Tally) -> None:
-        self.inquest.hear_of_idle_deaths()
-        while self.inquest.deaths:
-            death = self.inquest.deaths.pop(0)
-            if self._hear:
-                self._hear(death.trial)
+        self.crashes.explain_idle_deaths()
+        while self.crashes.deaths:
+            death = self.crashes.deaths.pop(0)
+            if self._on_trial:
+                self._on_trial(death.trial)
             tally.count_verdict("crash")
             tally.add_group(death.group)
 
@@ -99,13 +99,13 @@ class Runner:
             except LacksMemory:
                 tally.leave_unchecked(f"unsupported: {OUT_OF_MEMORY}")
                 continue
-            if self._clauses is not None and self._clauses.isdisjoint(_relevant(case, answer)):
+            if self._clauses is not None and self._clauses.isdisjoint(borne_on(case, answer)):
                 continue
             reason = lacking or self.session.reason_in_answer(case, answer)
             job = Job(case, answer)
             if reason:
                 tally.leave_unchecked(reason)
-                self._bearings.left_out(job, "unsupported" if lacking else "not_run")
+                self._clause_counts.left_out(job, "unsupported" if lacking else "not_run")
             elif self._admit(job, tally):
                 yield job
 
@@ -115,17 +115,17 @@ class Runner:
             reason = f"{SET_ASIDE}each stray index costs this device a process"
         if reason:
             tally.leave_unchecked(reason)
-            self._bearings.left_out(job, "not_run")
+            self._clause_counts.left_out(job, "not_run")
         return reason is None
 
     def _count(self, family: str, job: Job, trials: list[Trial], tally: Tally) -> None:
         ran = blind = False
         for trial in trials:
-            if self._hear:
-                self._hear(trial)
+            if self._on_trial:
+                self._on_trial(trial)
             judgement = trial.judgement
             tally.count_verdict(judgement.verdict)
-            self._bearings.hear(trial)
+            self._clause_counts.record(trial)
             if judgement.verdict == "unsupported":
                 continue
             ran, blind = True, blind or self.session.is_blind(trial)
@@ -141,7 +141,7 @@ class Runner:
             tally.leave_unchecked(f"unsupported: {trials[0].judgement.got}")
         else:
             tally.count(rarest(job.answer), "unsupported")
-            self._bearings.left_out(job, "unsupported")
+            self._clause_counts.left_out(job, "unsupported")
             tally.leave_unchecked(f"unsupported: {_unspelled(job.case)}")
 
     def _fail(self, family: str, case: Case, trial: Trial, tally: Tally) -> None:
@@ -177,12 +177,3 @@ def _unspelled(case: Case) -> str:
     if case.mode:
         return f"{case.op} with a mode"
     return f"{case.op} with operands that the framework has no call for"
-
-
-def _relevant(case: Case, answer: Permitted) -> list[str]:
-    """The clauses that a case bears on: those the reference applied, and those the gate will."""
-    if not answer.results:
-        return [refusal_clause(answer), "error.class", *(["bounds.refused-write"] * case.writes)]
-    everywhere = ["transfer.round-trip", "result.operands", "device.result", "device.fallback"]
-    sharing = [answer.shares[0]] if answer.shares else []
-    return [*answer.clauses, *everywhere, *sharing, *(["write.functional"] * case.writes)]

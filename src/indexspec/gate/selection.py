@@ -18,8 +18,6 @@ from indexspec.model.own_dimensions import Dimensions, at_drawn_levels, at_every
 from indexspec.report.schema import Selection
 from indexspec.report.wording import counted
 
-Source = Callable[[corpus.Family, Tier], Iterable[Case]]
-
 
 class CaseFile(Record, frozen=True):
     format: int
@@ -27,7 +25,7 @@ class CaseFile(Record, frozen=True):
 
 
 @dataclass(frozen=True)
-class Part:
+class Selected:
     """One pytest item."""
 
     name: str
@@ -51,16 +49,15 @@ def parts(
     forms: int | None,
     fuzz_seconds: float | None,
     dimensions: Dimensions,
-    source: Source = corpus.Family.cases,
-) -> list[Part]:
+) -> list[Selected]:
     if fuzz_seconds is not None:
         assert selection.seed is not None
-        return [Part("fuzz", partial(_searched, selection.seed, fuzz_seconds, dimensions))]
+        return [Selected("fuzz", partial(_searched, selection.seed, fuzz_seconds, dimensions))]
     if selection.tier is None:
         return _given(selection.cases, dimensions)
     return [
-        Part(family.name, partial(_crossed, family, source, selection, forms, dimensions))
-        for family in corpus.families()
+        Selected(family.name, partial(_crossed, family, selection, forms, dimensions))
+        for family in corpus.all_families()
     ]
 
 
@@ -75,13 +72,12 @@ def subset(tier: Tier | None, forms: int | None) -> str | None:
 
 def _crossed(
     family: corpus.Family,
-    source: Source,
     selection: Selection,
     forms: int | None,
     dimensions: Dimensions,
 ) -> Iterable[Case]:
     """Levels come after the subset and the shard, so that they change neither."""
-    cases = _of_family(family, source, selection, forms)
+    cases = _of_family(family, selection, forms)
     if not dimensions:
         return cases
     if family.whole:
@@ -89,11 +85,10 @@ def _crossed(
     return (at_drawn_levels(case, dimensions) for case in cases)
 
 
-def _of_family(
-    family: corpus.Family, source: Source, selection: Selection, forms: int | None
-) -> Iterable[Case]:
+def _of_family(family: corpus.Family, selection: Selection, forms: int | None) -> Iterable[Case]:
     assert selection.tier is not None
-    cases, shard = source(family, selection.tier), selection.shard
+    cases: Iterable[Case] = family.cases(selection.tier)
+    shard = selection.shard
     if forms is not None and not (family.whole or (family.exemplary and selection.tier != "quick")):
         formed = [(form(case), case) for case in cases]
         chosen = set(heapq.nsmallest(forms, {own for own, _ in formed}))
@@ -115,12 +110,12 @@ def _searched(seed: int, seconds: float, dimensions: Dimensions) -> Iterator[Cas
             return
 
 
-def _given(given: Sequence[str], dimensions: Dimensions) -> list[Part]:
+def _given(given: Sequence[str], dimensions: Dimensions) -> list[Selected]:
     """Cases run in the order given, so that one can depend on those before it."""
     found = [pair for text in given for pair in _resolve(text.strip())]
     families = {family for family, _ in found}
     cases = list(at_every_level([case for _, case in found], dimensions))
-    return [Part(families.pop() if len(families) == 1 else "given", lambda: cases)]
+    return [Selected(families.pop() if len(families) == 1 else "given", lambda: cases)]
 
 
 def names_a_file(given: str) -> bool:
@@ -135,7 +130,7 @@ def _resolve(text: str) -> list[tuple[str, Case]]:
         return [("given", notation.parse(_as_text(text, case))) for case in stored.cases]
     if "=" in text or "(" in text or "[" in text:
         return [("given", notation.parse(text))]
-    families = {family.name: family for family in corpus.families()}
+    families = {family.name: family for family in corpus.all_families()}
     prefix, slash, _ = text.lower().partition("/")
     wanted = text.lower() if slash else f"founding/{text.lower()}"
     if slash and prefix not in families:

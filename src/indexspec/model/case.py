@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from indexspec.model.dtypes import DType
+from indexspec.model.operations import OPERATIONS, Combine, Mode, Op, Operation
 
 Length = Annotated[int, msgspec.Meta(ge=0)]
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
@@ -37,33 +38,6 @@ LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 Place = Literal["device", "host", "numpy", "python"]
 PLACES: tuple[Place, ...] = get_args(Place)
 
-Op = Literal[
-    "getitem",
-    "setitem",
-    "take",
-    "put",
-    "take_along_axis",
-    "put_along_axis",
-    "gather_nd",
-    "scatter_nd",
-    "nonzero",
-    "masked_select",
-    "masked_fill",
-    "masked_scatter",
-    "tile",
-    "repeat",
-    "one_hot",
-    "one_hot_select",
-    "one_hot_map",
-]
-OPS: tuple[Op, ...] = get_args(Op)
-WRITES = frozenset(
-    {"setitem", "put", "put_along_axis", "scatter_nd", "masked_fill", "masked_scatter"}
-)
-
-# "accumulate" adds once for each occurrence of a position; "augment" is `x[key] += value`.
-Combine = Literal["replace", "accumulate", "augment"]
-Mode = Literal["clamp", "fill", "drop", "wrap", "clip"]
 Tier = Literal["quick", "standard", "full"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 
@@ -183,8 +157,12 @@ class Case(Record, frozen=True):
     levels: tuple[Level, ...] = ()  # sorted; a dimension that is absent is at its default
 
     @property
+    def operation(self) -> Operation:
+        return OPERATIONS[self.op]
+
+    @property
     def writes(self) -> bool:
-        return self.op in WRITES
+        return OPERATIONS[self.op].read is not None
 
     def arrays(self) -> Iterator[tuple[str, Array]]:
         """Each operand with its role: "x", "index" or "value"."""
@@ -233,6 +211,10 @@ def enlarged(case: Case) -> Case:
     )
 
 
+def basic_entry(entry: BasicEntry) -> object:
+    """The object that Python passes to `__getitem__`."""
+    return entry.python() if isinstance(entry, Slice) else ... if entry == "..." else entry
+
+
 def basic_key(key: tuple[BasicEntry, ...]) -> tuple[object, ...]:
-    """A basic key as the objects that Python passes to `__getitem__`."""
-    return tuple(e.python() if isinstance(e, Slice) else ... if e == "..." else e for e in key)
+    return tuple(map(basic_entry, key))

@@ -17,6 +17,8 @@ from indexspec.model.examples import Example, read_examples
 
 Level = Literal["MUST", "SHOULD", "MAY"]
 Relation = Literal["same", "stricter", "silent", "contrary"]
+# On every case with such an outcome, or else where the reference names the clause.
+Occasion = Literal["result", "write", "refusal", "refused-write", "named"]
 
 SPEC = Path(__file__).parent.parent / "spec"
 CHAPTERS = (
@@ -39,7 +41,7 @@ CHAPTERS = (
 )
 ID = r"[a-z][a-z0-9-]*\.[a-z][a-z0-9-]*"
 
-_OPTIONS = {"title", "level", "array-api", "optional", "choices"}
+_OPTIONS = {"title", "level", "array-api", "optional", "choices", "judged"}
 _DIRECTIVE = re.compile(r"^:::\{clause\} *(.*?)\n(.*?)^:::$", re.MULTILINE | re.DOTALL)
 _OPTION = re.compile(r"^:([a-z-]+): *(.*)$", re.MULTILINE)
 _BODY = re.compile(
@@ -60,6 +62,7 @@ class Clause:
     optional: bool  # a feature that a profile may declare unsupported
     choices: tuple[str, ...]  # the first is the default
     array_api: Relation
+    judged: Occasion | None  # for a rule on more than the values, which the judge itself checks
     text: str
     reason: str
     listing: str  # the examples as they are printed
@@ -85,6 +88,11 @@ def clause(id: str) -> Clause:
     if id not in clauses():
         raise InputError(unknown("clause", id, clauses()))
     return clauses()[id]
+
+
+@cache
+def judged_on(*occasions: Occasion) -> frozenset[str]:
+    return frozenset(own.id for own in clauses().values() if own.judged in occasions)
 
 
 def printing(case: Case) -> tuple[str, ...]:
@@ -130,6 +138,7 @@ def read_chapter(markdown: str, chapter: str) -> Iterator[Clause]:
             "optional" in options,
             tuple(options.get("choices", "").replace(",", " ").split()),
             _one_of(get_args(Relation), options.get("array-api"), f"{where}: array-api"),
+            _one_of((*get_args(Occasion), None), options.get("judged"), f"{where}: judged"),
             parts["text"],
             parts["reason"],
             parts["listing"] or "",
@@ -141,3 +150,7 @@ def _one_of(names: tuple[T, ...], given: str | None, what: str) -> T:
         if name == given:
             return name
     raise InputError(f"{what} must be one of {', '.join(map(str, names))}")
+
+
+# The first choice of each clause is NumPy's, and the default.
+CHOICES = {own.id: own.choices for own in clauses().values() if own.choices}

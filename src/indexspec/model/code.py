@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -109,3 +110,43 @@ def subscript(key: object) -> str:
     if isinstance(key, tuple) and key:
         return ", ".join(map(subscript, key)) + ("," if len(key) == 1 else "")
     return source(key)
+
+
+def let(name: str, value: Any) -> Any:
+    """The value. A stand-in is assigned to `name`, or to several with commas between them."""
+    if not isinstance(value, Code) or str(value) == name:
+        return value
+    value._lines.append(f"{name} = {value}")
+    named = [Code(own, value._lines) for own in name.split(", ")]
+    return named if len(named) > 1 else named[0]
+
+
+def within(context: Any) -> Any:
+    """The context manager. For a stand-in, one that writes the `with` statement."""
+    return _block(f"with {context}:", context._lines) if isinstance(context, Code) else context
+
+
+def function(name: str, body: Callable[..., Any], *arguments: Any) -> Any:
+    """`body`, to be called on the arguments. For stand-ins, its definition is written."""
+    if not isinstance(arguments[0], Code):
+        return body
+    texts, lines = list(map(source, arguments)), arguments[0]._lines
+    names = [
+        t if t.isidentifier() and t not in texts[:n] else f"view{n}" for n, t in enumerate(texts)
+    ]
+    with _block(f"def {name}({', '.join(names)}):", lines):
+        lines.append(f"return {source(body(*(Code(own, lines) for own in names)))}")
+    return Code(name, lines)
+
+
+@contextmanager
+def _block(header: str, lines: list[str]) -> Iterator[None]:
+    start = len(lines)
+    yield
+    lines[start:] = [header, *(f"    {line}" for line in lines[start:])]
+
+
+def index_name(dtype: str, taken: Collection[str]) -> str:
+    letters = "m" if dtype == "bool" else "ijk"
+    numbered = (f"{letters[0]}{n}" for n in range(2, len(taken) + 3))
+    return next(name for name in (*letters, *numbered) if name not in taken)

@@ -28,6 +28,7 @@ from indexspec.model.errors import InputError, unknown
 
 T = TypeVar("T")
 
+WEIGHT_PERIOD = 7
 _STOCK = 512
 _RECURRING = (Count, Coins, Nans)
 _RANDOM_PERIOD = 16381
@@ -191,9 +192,9 @@ def _random(seed: int, lib: Any) -> Any:
     return _STATE
 
 
-def weights(shape: Shape, dtype: DType) -> Array:
+def weights(shape: Any, dtype: DType, lib: Any = np) -> Any:
     """What a gradient case multiplies its result by: small integers, so that sums are exact."""
-    return Array(dtype, shape, (1, 2, 3, 4, 5, 6, 7))
+    return lib.resize(lib.arange(1, WEIGHT_PERIOD + 1), shape).astype(numpy_dtype(dtype, lib))
 
 
 def to_number(value: bool | int | float | complex) -> Number:

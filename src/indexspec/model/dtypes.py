@@ -68,6 +68,17 @@ def subnormal(values: Values) -> Values:
     return np.asarray(np.subtract(values.view(bits) & magnitude, bits(1)) < least_normal - bits(1))
 
 
+def flushed(values: Values) -> Values:
+    """With a zero of its sign for each subnormal number."""
+    if values.dtype.kind == "c":
+        out = np.empty_like(values)
+        out.real, out.imag = flushed(values.real), flushed(values.imag)
+        return out
+    if values.dtype not in _FLOAT_BITS:
+        return values
+    return np.where(subnormal(values), np.copysign(np.zeros_like(values), values), values)
+
+
 def same_bits(first: Values, second: Values) -> bool:
     """Whether two arrays agree in shape, dtype and every bit."""
     if first.shape != second.shape or first.dtype != second.dtype:

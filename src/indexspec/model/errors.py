@@ -24,6 +24,18 @@ class Unavailable(Exception):
     """A backend cannot run here. The message gives the cause and the remedy."""
 
 
+class Refusal(Exception):
+    """The specification refuses the operation, under `clause`."""
+
+    def __init__(self, clause: str, reason: str) -> None:
+        Exception.__init__(self, clause, reason)
+        self.clause = clause
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.reason} [{self.clause}]"
+
+
 def unknown(what: str, given: str, known: Iterable[str]) -> str:
     """Say that `given` is not among `known`, and offer the nearest name."""
     names = sorted(known)

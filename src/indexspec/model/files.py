@@ -1,5 +1,6 @@
 """Reading the files that people edit, and writing files so that a fault never damages one."""
 
+import io
 import json
 import os
 import tempfile
@@ -18,14 +19,19 @@ T = TypeVar("T")
 FORMAT = 1
 
 
+def read_text(path: Path) -> str:
+    """With any byte order mark and line ending."""
+    with path.open("rb") as file:
+        raw = file.read(limits.FILE_BYTES + 1)
+    if len(raw) > limits.FILE_BYTES:
+        raise InputError(f"the file is past the limit of {limits.FILE_BYTES >> 20} MiB")
+    return io.TextIOWrapper(io.BytesIO(raw), json.detect_encoding(raw)).read()
+
+
 def load(path: Path, kind: type[T], syntax: str) -> T:
     """Read a "json" or "toml" file. An error names the file, the place and the cause."""
     try:
-        with path.open("rb") as file:
-            raw = file.read(limits.FILE_BYTES + 1)
-        if len(raw) > limits.FILE_BYTES:
-            raise InputError(f"the file is past the limit of {limits.FILE_BYTES >> 20} MiB")
-        text = raw.decode(json.detect_encoding(raw)).replace("\r\n", "\n").replace("\r", "\n")
+        text = read_text(path)
         data = json.loads(text) if syntax == "json" else msgspec.toml.decode(text)
         _check_format(data)
         return msgspec.convert(_tidy(data, types.type_info(kind), ""), kind)

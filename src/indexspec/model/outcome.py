@@ -6,9 +6,10 @@ from typing import Literal, get_args
 import msgspec
 import numpy as np
 
-from indexspec.model.case import Record, Shape
+from indexspec.model.case import Case, Record, Shape
 from indexspec.model.copying import row_major
 from indexspec.model.dtypes import NUMPY, Values, dtype_name
+from indexspec.model.errors import Refusal
 
 # Silent failures first: this order ranks findings everywhere.
 Verdict = Literal["wrong", "accepted", "crash", "timeout", "refused", "unsupported", "pass"]
@@ -23,9 +24,9 @@ class Permitted:
 
     clauses: tuple[str, ...]  # in the order applied
     results: tuple[Values, ...] = ()  # any one is right; for a write, the target afterwards
-    refusal: Exception | None = None  # has `.clause`; required when there are no results
+    refusal: Refusal | None = None  # required when there are no results
     # Flat positions of a write with the value sent to each, where a position may keep any of its.
-    contest: tuple[Values, Values] | None = None
+    candidates: tuple[Values, Values] | None = None
     # Flat positions that a write selects; after a refusal, those that it may have changed.
     touched: Values | None = None
     shares: tuple[str, bool] | None = None  # the clause, and whether the result is a view of x
@@ -34,6 +35,14 @@ class Permitted:
     made: Values | None = None
     any_nan: bool = False  # any NaN will do for another, even where one is only moved
     origins: tuple[str, ...] = ()  # where each axis of a selection came from
+
+    @property
+    def undefined(self) -> bool:
+        return not self.results and self.refusal is None
+
+    def elements(self, case: Case) -> int:
+        """The size of the operands or of the result, whichever is larger."""
+        return max(case.elements, self.results[0].size if self.results else 0)
 
 
 class Blob(msgspec.Struct, frozen=True, array_like=True):
@@ -75,6 +84,10 @@ class Observed(Record, frozen=True):
     fallback: str = ""  # the framework's own word that it ran on the host instead
     host_reads: tuple[int, int] | None = None  # on the case and on its enlargement
     poisoned: bool = False  # the process cannot be trusted after this
+
+
+def error_text(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}"[:600]
 
 
 def encodable(text: str) -> str:

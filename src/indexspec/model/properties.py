@@ -1,53 +1,27 @@
-"""Named properties of a case, and conditions on them.
+"""The table of a case's properties: each one's name, its values, and the words for them.
 
-Known deviations match on these, and a diagnosis is written in them.
+Known deviations match on these, a diagnosis is written in them, and coverage is counted in them.
 """
 
-import operator
-import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import TypeAlias, get_args
+from typing import Any, TypeAlias, get_args
 
-from indexspec.model.case import (
-    LAYOUTS,
-    OPS,
-    PLACES,
-    Alias,
-    Array,
-    Case,
-    Combine,
-    Entry,
-    Mode,
-    Nans,
-    Slice,
-)
+from indexspec.model import phrases
+from indexspec.model.case import LAYOUTS, PLACES, Alias, Array, Case, Entry, Nans, Slice
+from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import DTYPES, KINDS, subnormal
 from indexspec.model.errors import InputError, unknown
+from indexspec.model.keys import ENTRY_KINDS, entry_kind, indices, is_mask, spans, width
+from indexspec.model.operations import OPS, Combine, Mode
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import DEFAULT
 
 Value: TypeAlias = str | int
-# As written in a file: a value, a comparison such as ">=2", or a list of which any one will do.
-Wanted: TypeAlias = str | int | tuple[str | int, ...]
-Test: TypeAlias = Callable[[Case, Permitted], bool]
-
-ENTRY_KINDS = ("int", "slice", "ellipsis", "newaxis", "array", "mask", "alias")
+Values: TypeAlias = Callable[[Case, Permitted], Collection[Value]]
+_RARE_INDICES = [dtype for dtype in DTYPES if dtype not in ("int32", "int64")]
 VALUE_KINDS = ("none", "scalar", "list", "array", "alias")
-
-
-def entry_kind(entry: Entry) -> str:
-    match entry:
-        case Array():
-            return "mask" if entry.dtype == "bool" else "array"
-        case Slice():
-            return "slice"
-        case Alias():
-            return "alias"
-        case int():
-            return "int"
-    return "newaxis" if entry is None else "ellipsis"
 
 
 def _value_kind(value: Array | Alias | None) -> str:
@@ -58,19 +32,10 @@ def _value_kind(value: Array | Alias | None) -> str:
 
 def _axes(case: Case) -> list[int]:
     """A function's axis, or the axes that a key indexes with an integer or an array."""
-    rank = len(case.x.shape)
-    if case.op not in ("getitem", "setitem"):
-        return [] if case.axis is None else [case.axis % max(rank, 1)]
-    widths = [
-        len(e.shape) if isinstance(e, Array) and e.dtype == "bool" else int(e not in (None, "..."))
-        for e in case.key
-    ]
-    axes, axis = [], 0
-    for entry, width in zip(case.key, widths, strict=True):
-        if width and not isinstance(entry, Slice):
-            axes.append(axis)
-        axis += rank - sum(widths) if entry == "..." else width
-    return axes
+    if not case.operation.brackets:
+        return [] if case.axis is None else [case.axis % max(len(case.x.shape), 1)]
+    pairs = zip(case.key, spans(case), strict=True)
+    return [span.start for entry, span in pairs if width(entry) and not isinstance(entry, Slice)]
 
 
 def _after_wide_mask(case: Case) -> list[str]:
@@ -123,6 +88,17 @@ def _index_extremes(case: Case) -> list[int]:
     return [int(end) for values in map(contents, arrays) for end in (values.min(), values.max())]
 
 
+def _true_entries(case: Case) -> list[str]:
+    masks = [contents(own) for own in indices(case).values() if is_mask(own) and own.size]
+    return ["all" if mask.all() else "some" if mask.any() else "none" for mask in masks]
+
+
+def _repeated(case: Case) -> list[int]:
+    """How many of each index array's first entries repeat an earlier one."""
+    firsts = [contents(own).flat[:64] for own in indices(case).values() if not is_mask(own)]
+    return [len(own) - len(set(own.tolist())) for own in firsts]
+
+
 def _first_lengths(case: Case) -> list[int]:
     return [entry.shape[0] for entry in case.key if isinstance(entry, Array) and entry.shape]
 
@@ -131,133 +107,115 @@ def _first_lengths(case: Case) -> list[int]:
 class Property:
     """A case has one value of a property for each operand or entry that the property is about."""
 
-    values: Callable[[Case, Permitted], Collection[Value]]
+    values: Values
     names: Collection[str] | None = None  # the closed set, if there is one
     numeric: bool = False
+    # What coverage counts a value as. None, or a band of None: it is not counted.
+    band: Callable[[Any], object] | None = None
+    phrase: phrases.Phrase | None = None  # for a diagnosis that varies it
 
 
-def _operand_properties(role: str) -> dict[str, Property]:
-    def each(read: Callable[[Array], Value]) -> Callable[[Case, Permitted], list[Value]]:
+def _number(values: Values, band: Callable[[int], object] | None = None) -> Property:
+    return Property(values, numeric=True, band=band)
+
+
+def _size_band(size: int) -> str | None:
+    return next((f">{limit}" for limit in (65536, 4096, 256) if size > limit), None)
+
+
+def _step_band(step: int) -> object:
+    return "negative" if step < 0 else min(step, 3) if step > 1 else None
+
+
+def _unless(*usual: str) -> Callable[[str], str | None]:
+    return lambda value: None if value in usual else value
+
+
+def _sign(number: int) -> str | None:
+    return "negative" if number < 0 else None
+
+
+def _operand_properties(role: str, most_rank: int) -> dict[str, Property]:
+    def each(read: Callable[[Array], Value]) -> Values:
         return lambda case, _: [read(array) for own, array in case.arrays() if own == role]
 
     prefix = "" if role == "x" else f"{role}_"
+    dtype_band: Callable[[str], object] | None
+    dtype_band = None if role == "value" else _unless(*_RARE_INDICES) if prefix else str
+    place = Property(each(lambda a: a.place), PLACES, phrase=phrases.places)
     return {
-        f"{prefix}dtype": Property(each(lambda a: a.dtype), DTYPES),
-        f"{prefix}rank": Property(each(lambda a: len(a.shape)), numeric=True),
-        f"{prefix}size": Property(each(lambda a: a.size), numeric=True),
-        f"{prefix}layout": Property(each(lambda a: a.layout), LAYOUTS),
-        **({f"{prefix}place": Property(each(lambda a: a.place), PLACES)} if prefix else {}),
+        f"{prefix}dtype": Property(
+            each(lambda a: a.dtype), DTYPES, False, dtype_band, phrases.dtypes
+        ),
+        f"{prefix}rank": _number(each(lambda a: len(a.shape)), lambda n: min(n, most_rank) or None),
+        f"{prefix}size": _number(each(lambda a: a.size), None if prefix else _size_band),
+        f"{prefix}layout": Property(each(lambda a: a.layout), LAYOUTS, False, str, phrases.layouts),
+        **({f"{prefix}place": place} if prefix else {}),
     }
 
 
 PROPERTIES: dict[str, Property] = {
     "op": Property(lambda case, _: [case.op], OPS),
-    "spelling": Property(lambda case, _: [(case.spelling or "").lower()]),
-    "combine": Property(lambda case, _: [case.combine], get_args(Combine)),
+    "spelling": Property(lambda case, _: [(case.spelling or "").lower()], phrase=phrases.spellings),
+    "combine": Property(lambda case, _: [case.combine], get_args(Combine), band=_unless("replace")),
     "mode": Property(lambda case, _: [case.mode or "none"], ("none", *get_args(Mode))),
     "grad": Property(lambda case, _: [case.grad or "none"], ("none", "x", "value")),
-    **_operand_properties("x"),
-    "length": Property(lambda case, _: case.x.shape, numeric=True),
-    "axis": Property(lambda case, _: _axes(case), numeric=True),
-    "entry": Property(lambda case, _: [entry_kind(e) for e in case.key], ENTRY_KINDS),
-    "entries": Property(lambda case, _: [len(case.key)], numeric=True),
+    **_operand_properties("x", 5),
+    "length": _number(lambda case, _: case.x.shape, {1: 1}.get),
+    "equal_lengths": _number(
+        lambda c, _: [len(c.x.shape) - len(set(c.x.shape))], lambda n: n > 0 or None
+    ),
+    "axis": _number(lambda case, _: _axes(case), lambda axis: min(axis, 2)),
+    "entry": Property(
+        lambda case, _: list(map(entry_kind, case.key)),
+        ENTRY_KINDS,
+        band=_unless("slice", "array", "mask", "alias"),
+    ),
+    "entries": _number(lambda case, _: [len(case.key)]),
     "key": Property(lambda case, _: [",".join(map(entry_kind, case.key)) + "," * case.tupled]),
     "after_wide_mask": Property(lambda case, _: _after_wide_mask(case), ENTRY_KINDS),
     "before_array": Property(lambda case, _: _before_array(case), ENTRY_KINDS),
-    "integer": Property(lambda case, _: [e for e in case.key if isinstance(e, int)], numeric=True),
-    "step": Property(lambda case, _: _steps(case), numeric=True),
-    "depth": Property(lambda case, _: case.sizes if case.op != "tile" else (), numeric=True),
-    "arrays": Property(lambda case, _: [sum(isinstance(e, Array) for e in case.key)], numeric=True),
-    **_operand_properties("index"),
-    "index_value": Property(lambda case, _: _index_extremes(case), numeric=True),
-    "index_length": Property(lambda case, _: _first_lengths(case), numeric=True),
-    "value": Property(lambda case, _: [_value_kind(case.value)], VALUE_KINDS),
-    **_operand_properties("value"),
+    "integer": _number(lambda case, _: [e for e in case.key if isinstance(e, int)], _sign),
+    "step": _number(lambda case, _: _steps(case), _step_band),
+    "depth": _number(lambda case, _: case.sizes * case.operation.labels),
+    "arrays": _number(lambda case, _: [sum(isinstance(e, Array) for e in case.key)]),
+    **_operand_properties("index", 3),
+    "index_value": _number(lambda case, _: _index_extremes(case), _sign),
+    "true_entries": Property(
+        lambda case, _: _true_entries(case), ("none", "some", "all"), band=str
+    ),
+    "repeated": _number(lambda case, _: _repeated(case), lambda count: count > 0 or None),
+    "index_length": _number(lambda case, _: _first_lengths(case)),
+    "value": Property(
+        lambda case, _: [_value_kind(case.value)], VALUE_KINDS, band={"scalar": "scalar"}.get
+    ),
+    **_operand_properties("value", 2),
     "nans": Property(lambda case, _: _with_nans(case), ("x", "index", "value")),
     "subnormals": Property(lambda case, _: _with_subnormals(case), ("x", "index", "value")),
-    "scalar": Property(lambda case, _: _written_integer(case), numeric=True),
-    "result_size": Property(lambda _, answer: [r.size for r in answer.results[:1]], numeric=True),
-    "selected_rank": Property(lambda _, answer: [len(answer.origins)], numeric=True),
-    "any_clause": Property(lambda _, answer: answer.clauses),
+    "scalar": _number(lambda case, _: _written_integer(case)),
+    "result_size": _number(lambda _, answer: [r.size for r in answer.results[:1]]),
+    "selected_rank": _number(lambda _, answer: [len(answer.origins)]),
+    "any_clause": Property(lambda _, answer: answer.clauses, clauses()),
 }
 
 # Each dimension of a backend's own is a property too, as in level_chunks.
 LEVEL_PREFIX = "level_"
 
 
-def _property(name: str) -> Property:
-    if name in PROPERTIES:
-        return PROPERTIES[name]
+def property_named(name: str) -> Property:
+    if found := PROPERTIES.get("any_clause" if name == "clauses" else name):
+        return found
     if not name.startswith(LEVEL_PREFIX):
         raise InputError(unknown("property", name, [*PROPERTIES, "clauses"]))
     dimension = name.removeprefix(LEVEL_PREFIX)
-    return Property(lambda case, _: [dict(case.levels).get(dimension, DEFAULT)])
+    return Property(
+        lambda case, _: [dict(case.levels).get(dimension, DEFAULT)], phrase=phrases.levels
+    )
 
 
 def level_traits(case: Case) -> list[tuple[str, str]]:
     """Each (property, value) of the levels that are not the default."""
     return [(LEVEL_PREFIX + name, level) for name, level in case.levels]
-
-
-def property_name(given: str) -> str:
-    return given.strip().lower().replace("-", "_")
-
-
-def wanted_words(wanted: Wanted) -> list[str]:
-    return [str(w).strip().lower() for w in (wanted if isinstance(wanted, tuple) else [wanted])]
-
-
-_COMPARISON = re.compile(r"(<=|>=|<|>|==|!=|)\s*(-?\d{1,30})")
-_OPERATORS: dict[str, Callable[[int, int], bool]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "!=": operator.ne,
-}
-
-
-def condition(wanted: Mapping[str, Wanted], clause_ids: Collection[str]) -> Test:
-    """A test that every named property has a wanted value, and that all `clauses` apply."""
-    tests = [_test(property_name(name), value, clause_ids) for name, value in wanted.items()]
-
-    def holds(case: Case, answer: Permitted) -> bool:
-        for test in tests:  # noqa: SIM110 - a generator here costs a tenth of the gate's time
-            if not test(case, answer):
-                return False
-        return True
-
-    return holds
-
-
-def _test(name: str, wanted: Wanted, clause_ids: Collection[str]) -> Test:
-    tested = _property("any_clause" if name == "clauses" else name)
-    words = wanted_words(wanted)
-    if not words:
-        raise InputError(f"{name} lists no value")
-    names = clause_ids if name in ("clauses", "any_clause") else tested.names
-    for word in words:
-        if names is not None and word not in names:
-            raise InputError(unknown("clause" if "clause" in name else name, word, names))
-    allowed = frozenset(words)
-    if name == "clauses":
-        return lambda _, answer: allowed.issubset(answer.clauses)
-    values = tested.values
-    if not tested.numeric:
-        return lambda case, answer: not allowed.isdisjoint(values(case, answer))
-    ranges = [_range(name, word) for word in words]
-    return lambda case, answer: any(
-        inside(int(value)) for value in values(case, answer) for inside in ranges
-    )
-
-
-def _range(name: str, text: str) -> Callable[[int], bool]:
-    bounds = []
-    for part in text.split(","):
-        if not (found := _COMPARISON.fullmatch(part.strip())):
-            raise InputError(f'{name} takes a number or a range such as ">=2,<8", not {text!r}')
-        bounds.append((_OPERATORS.get(found[1], operator.eq), int(found[2])))
-    return lambda value: all(compare(value, bound) for compare, bound in bounds)
 
 
 def traits(case: Case, answer: Permitted) -> frozenset[tuple[str, Value]]:

@@ -64,11 +64,7 @@ def compare(old: Report, new: Report) -> Changes:
 def _has_spread(finding: Finding, rise: int, old: Report, new: Report) -> bool:
     """Whether more cases fail than the cases that are new to the run can account for."""
     drawn = ((own.selection.shard, own.selection.seed) for own in (old, new))
-    if (
-        len(set(drawn)) > 1
-        or finding.shown.before
-        or (finding.diagnosis and finding.diagnosis.erratic)
-    ):
+    if len(set(drawn)) > 1 or finding.shown.before or finding.erratic:
         return False
     if finding.verdict in _LOST and (_set_aside(old) or _set_aside(new)):
         # Its own count is then that of a sample, and what was set aside is not told apart.

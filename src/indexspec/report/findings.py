@@ -7,10 +7,10 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from indexspec.model.case import Case
-from indexspec.model.clauses import clauses
+from indexspec.model.conditions import Test, Wanted, condition
 from indexspec.model.errors import InputError
+from indexspec.model.keys import calls_in
 from indexspec.model.outcome import VERDICTS, Permitted
-from indexspec.model.properties import Test, Wanted, condition
 from indexspec.report.schema import Diagnosis, Finding, Group
 
 _STATES = ("complete", "unfinished", "unreproduced")
@@ -20,7 +20,7 @@ _READABLE_ELEMENTS = 24
 @lru_cache(maxsize=1024)
 def _test(conditions: tuple[tuple[str, Wanted], ...]) -> Test:
     try:
-        return condition(dict(conditions), clauses())
+        return condition(dict(conditions))
     except InputError:  # written by a version with other properties
         return lambda case, answer: False
 
@@ -28,10 +28,8 @@ def _test(conditions: tuple[tuple[str, Wanted], ...]) -> Test:
 def predicts(diagnosis: Diagnosis, case: Case, applied: tuple[str, ...]) -> bool:
     """Whether a case that applies these clauses has all that the diagnosis found to be needed."""
     conditions = tuple(diagnosis.conditions.items())
-    calls = [case]
-    if case.combine == "augment":  # which starts with a read
-        calls.append(replace(case, op="getitem", value=None, combine="replace"))
-    return bool(conditions) and any(_test(conditions)(call, Permitted(applied)) for call in calls)
+    test = _test(conditions)
+    return bool(conditions) and any(test(call, Permitted(applied)) for call in calls_in(case))
 
 
 def explains(cause: Group, other: Group) -> bool:
@@ -92,7 +90,7 @@ def _precedence(group: Group) -> tuple[object, ...]:
     shown = group.shown
     applied = diagnosis.conditions.get("clauses", ()) if diagnosis else ()
     needs = (len(diagnosis.needs), len(str(applied).split())) if diagnosis else (0, 0)
-    function = diagnosis is not None and shown.case.op not in ("getitem", "setitem")
+    function = diagnosis is not None and not shown.case.operation.brackets
     large = shown.case.elements > _READABLE_ELEMENTS
     return state, VERDICTS.index(group.verdict), large, function, needs, shown.order, group.key
 

@@ -8,9 +8,9 @@ import msgspec
 from indexspec.model import files
 from indexspec.model.case import Case, Record, Tier
 from indexspec.model.clauses import clause
+from indexspec.model.conditions import Wanted
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import Verdict
-from indexspec.model.properties import Wanted
 
 # How every reason in `Report.unchecked` starts that `Totals.set_aside` counts.
 SET_ASIDE = "set aside: "
@@ -120,6 +120,10 @@ class Finding(Record, frozen=True):
     def shown(self) -> Example:
         """The smallest case known to fail."""
         return self.diagnosis.minimal if self.diagnosis else self.example
+
+    @property
+    def erratic(self) -> bool:
+        return self.diagnosis is not None and self.diagnosis.erratic
 
 
 class DeviationNote(Record, frozen=True):

@@ -1,6 +1,6 @@
 """The words for a finding, shared by the terminal, issue text and the site."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from indexspec.model import notation
 from indexspec.model.case import Case
@@ -24,10 +24,6 @@ def plain(text: str, limit: int = 400) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listed(words: Sequence[str], joint: str) -> str:
-    return f"{', '.join(words[:-1])} {joint} {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def operation(case: Case) -> str:

@@ -8,8 +8,9 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 from indexspec.adapters import Adapter
-from indexspec.model.case import Alias, Array, Combine, Mode, Op
+from indexspec.model.case import Alias, Array
 from indexspec.model.dtypes import Values
+from indexspec.model.operations import OPERATIONS, Combine, Mode, Op
 from indexspec.model.outcome import Description
 
 TRACED = "traced or compiled, so that there are no values to look at"
@@ -21,7 +22,7 @@ class Unchecked(Exception):
 
 
 @dataclass(slots=True)
-class Request:
+class ProgramCall:
     """The fields of a Case, with the program's own objects as operands."""
 
     op: Op
@@ -40,13 +41,13 @@ class Request:
 
 
 # Takes the arguments of the framework's function. None: this use of it is not indexing.
-Translate: TypeAlias = Callable[..., Request | None]
+Translate: TypeAlias = Callable[..., ProgramCall | None]
 
 
-def subscript(op: Op, spelling: str, x: Any, key: Any, **rest: Any) -> Request:
+def subscript(op: Op, spelling: str, x: Any, key: Any, **rest: Any) -> ProgramCall:
     if isinstance(key, tuple):
-        return Request(op, spelling, x, tuple(key), tupled=len(key) == 1, **rest)
-    return Request(op, spelling, x, (key,), **rest)
+        return ProgramCall(op, spelling, x, tuple(key), tupled=len(key) == 1, **rest)
+    return ProgramCall(op, spelling, x, (key,), **rest)
 
 
 class Framework(ABC):
@@ -96,10 +97,10 @@ class Framework(ABC):
         """The gate's name for where `x` lives."""
 
     @abstractmethod
-    def operand(self, array: Any, request: Request, limit: int) -> Array:
+    def operand(self, array: Any, request: ProgramCall, limit: int) -> Array:
         """A held operand with the array's present values."""
 
-    def alias(self, array: Any, request: Request) -> Alias | None:
+    def alias(self, array: Any, request: ProgramCall) -> Alias | None:
         """The operand as a view of the target, if the write may change it."""
         return None
 
@@ -120,3 +121,22 @@ class Framework(ABC):
     @abstractmethod
     def describe(self, adapter: Adapter) -> Description:
         """Make the adapter usable here. Its own `open` would reconfigure the program."""
+
+
+def reading(op: Op, spelling: str = "", /, **fields: str) -> Translate:
+    """A function that is one operation. Its parameters come in order, each with what it gives.
+
+    That is "x", "index", "value", "axis", "accumulate", or nothing that matters.
+    """
+
+    def translate(*args: Any, **kwargs: Any) -> ProgramCall:
+        if len(args) > len(fields) or not kwargs.keys() <= fields.keys():
+            raise Unchecked(OTHER_ARGUMENTS)
+        bound = {**dict(zip(fields, args, strict=False)), **kwargs}
+        given = {fields[name]: argument for name, argument in bound.items()}
+        key = (given.get("index"),) if OPERATIONS[op].index else ()
+        call = ProgramCall(op, spelling, given.get("x"), key, given.get("value"), given.get("axis"))
+        call.combine = "accumulate" if given.get("accumulate") else "replace"
+        return call
+
+    return translate

@@ -11,8 +11,9 @@ from indexspec.model.case import Alias, Array, Case, Entry, Slice
 from indexspec.model.contents import contents, held, python
 from indexspec.model.dtypes import NUMPY, Values, dtype_name, same_bits
 from indexspec.model.errors import InputError
-from indexspec.model.outcome import Blob, Observed, encodable
-from indexspec.watch.calls import OTHER_ARGUMENTS, Framework, Request, Unchecked
+from indexspec.model.operations import GETITEM
+from indexspec.model.outcome import Blob, Observed, encodable, error_text
+from indexspec.watch.calls import OTHER_ARGUMENTS, Framework, ProgramCall, Unchecked
 
 _PYTHON_ELEMENTS = 2**16
 _OTHER_OPERAND = "an index or value of a type that the specification does not cover"
@@ -54,7 +55,7 @@ class Capture:
     """A call that is about to be made, with its operands as they are beforehand."""
 
     framework: Framework
-    request: Request
+    request: ProgramCall
     backend: str
     case: Case
     limit: int
@@ -63,14 +64,14 @@ class Capture:
     def observe(self, returned: Any, error: Exception | None) -> Observed:
         request, framework = self.request, self.framework
         if error is not None:
-            message = encodable(f"{type(error).__name__}: {error}"[:600])
+            message = encodable(error_text(error))
             return Observed(request.spelling, "raised", message=message)
         result = request.x if request.in_place else returned
-        if request.op == "nonzero" and isinstance(result, tuple):
+        if isinstance(result, tuple) and not self.case.operation.moves:  # of coordinates
             columns = [self._download(column) for column in result]
             return Observed(request.spelling, "returned", Blob.of(np.stack(columns, axis=1)))
         blob = Blob.of(self._download(result))
-        shares = framework.shares(result, request.x) if request.op == "getitem" else None
+        shares = framework.shares(result, request.x) if request.op == GETITEM.name else None
         return Observed(request.spelling, "returned", blob, shares=shares)
 
     def _download(self, result: Any) -> Values:
@@ -92,7 +93,7 @@ class Capture:
         )
 
 
-def capture(request: Request, framework: Framework, limit: int) -> Capture:
+def capture(request: ProgramCall, framework: Framework, limit: int) -> Capture:
     if not isinstance(request.x, framework.array_type):
         raise Unchecked("a source that is not the framework's own array")
     operands = _Operands(request, framework, limit)
@@ -116,7 +117,7 @@ def capture(request: Request, framework: Framework, limit: int) -> Capture:
 class _Operands:
     """Only types that are known are looked at: the `__index__` of another may have effects."""
 
-    def __init__(self, request: Request, framework: Framework, limit: int) -> None:
+    def __init__(self, request: ProgramCall, framework: Framework, limit: int) -> None:
         self.request, self.framework, self.limit = request, framework, limit
         self.arrays: list[_Seen] = []
 

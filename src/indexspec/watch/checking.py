@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from indexspec.gate.trial import Trial
+from indexspec.judging.trial import Trial
 from indexspec.model.case import Case, case_id
 from indexspec.model.outcome import SILENT, Observed
 from indexspec.report.schema import Selection
@@ -92,9 +92,9 @@ def _trial(session: LocalSession, captured: Capture, observed: Observed) -> Tria
     if not session.spells(case, observed.spelling):
         raise Unchecked(f"a use of {observed.spelling} that the specification does not cover")
     answer = session.permitted(case)
-    if not answer.results and answer.refusal is None:
+    if answer.undefined:
         raise Unchecked("the specification leaves the result undefined")
-    trial = session.conduct(case, answer, [observed])
+    trial = session.judged(case, answer, [observed])
     if observed.status == "raised":
         # Autograd, devices and memory all have errors that are no fault of indexing.
         if trial.judgement.verdict != "pass" and not trial.deviation:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from indexspec.gate.session import Session, Settings
 from indexspec.model.errors import InputError
 from indexspec.report import schema
 from indexspec.report.schema import Group, Report, Selection
 from indexspec.report.tally import Tally
+from indexspec.session.session import Session, Settings
 from indexspec.watch import summary
 from indexspec.watch.ledger import Ledger, collect
 from indexspec.watch.local import path_kept

@@ -14,17 +14,19 @@ import numpy as np
 
 from indexspec.adapters import Adapter
 from indexspec.adapters.jax_arrays import platforms, spellings
-from indexspec.model.case import Array, Combine, Mode
+from indexspec.model.case import Array
 from indexspec.model.contents import held
 from indexspec.model.dtypes import DTYPES, NUMPY, Values
+from indexspec.model.operations import Combine, Mode
 from indexspec.model.outcome import Description
 from indexspec.watch.calls import (
     OTHER_ARGUMENTS,
     TRACED,
     Framework,
-    Request,
+    ProgramCall,
     Translate,
     Unchecked,
+    reading,
     subscript,
 )
 from indexspec.watch.capture import require_dtype, require_size
@@ -61,7 +63,7 @@ def _mode(modes: dict[Any, Mode | None], given: Any) -> Mode | None:
     return modes[given]
 
 
-def _getitem(x: Any, key: Any) -> Request:
+def _getitem(x: Any, key: Any) -> ProgramCall:
     return subscript("getitem", "[]", x, key)
 
 
@@ -69,7 +71,7 @@ def _doubt(indices_are_sorted: bool = False, unique_indices: bool = False) -> st
     return _PROMISE if indices_are_sorted or unique_indices else ""
 
 
-def _get(at: Any, *, mode: Any = None, **promises: bool) -> Request:
+def _get(at: Any, *, mode: Any = None, **promises: bool) -> ProgramCall:
     chosen = _mode(_READ_MODES, mode)
     spelling = "at.get" if chosen else "[]"
     return subscript("getitem", spelling, at.array, at.index, mode=chosen, doubt=_doubt(**promises))
@@ -77,60 +79,56 @@ def _get(at: Any, *, mode: Any = None, **promises: bool) -> Request:
 
 def _update(
     spelling: str, combine: Combine, at: Any, values: Any, *, mode: Any = None, **promises: bool
-) -> Request:
+) -> ProgramCall:
     request = subscript("setitem", spelling, at.array, at.index, value=values, combine=combine)
     request.mode, request.doubt = _mode(_WRITE_MODES, mode), _doubt(**promises)
     return request
 
 
-def _arithmetic(*args: Any, **kwargs: Any) -> Request:
+def _arithmetic(*args: Any, **kwargs: Any) -> ProgramCall:
     raise Unchecked("an update other than set or add, which the specification does not cover")
 
 
-def _take(a: Any, indices: Any, axis: Any = None, *, mode: Any = None) -> Request:
-    return Request("take", "take", a, (indices,), axis=axis, mode=_mode(_TAKE_MODES, mode))
+def _take(a: Any, indices: Any, axis: Any = None, *, mode: Any = None) -> ProgramCall:
+    return ProgramCall("take", "take", a, (indices,), axis=axis, mode=_mode(_TAKE_MODES, mode))
 
 
-def _take_along_axis(arr: Any, indices: Any, axis: Any = -1, mode: Any = None) -> Request:
+def _take_along_axis(arr: Any, indices: Any, axis: Any = -1, mode: Any = None) -> ProgramCall:
     chosen = _mode(_READ_MODES, mode)
-    return Request("take_along_axis", "take_along_axis", arr, (indices,), axis=axis, mode=chosen)
+    return ProgramCall(
+        "take_along_axis", "take_along_axis", arr, (indices,), axis=axis, mode=chosen
+    )
 
 
 def _put_along_axis(
     arr: Any, indices: Any, values: Any, axis: Any, inplace: bool = True, *, mode: Any = None
-) -> Request:
+) -> ProgramCall:
     chosen = _mode(_WRITE_MODES, mode)
-    return Request("put_along_axis", "put_along_axis", arr, (indices,), values, axis, mode=chosen)
+    return ProgramCall(
+        "put_along_axis", "put_along_axis", arr, (indices,), values, axis, mode=chosen
+    )
 
 
-def _argwhere(a: Any) -> Request:
-    return Request("nonzero", "argwhere", a)
-
-
-def _nonzero(a: Any) -> Request:
-    return Request("nonzero", "nonzero+stack", a)
-
-
-def _tile(A: Any, reps: Any) -> Request:
-    return Request(
+def _tile(A: Any, reps: Any) -> ProgramCall:
+    return ProgramCall(
         "tile", "tile", A, sizes=tuple(reps if isinstance(reps, tuple | list) else [reps])
     )
 
 
-def _repeat(a: Any, repeats: Any, axis: Any = None) -> Request:
-    return Request("repeat", "repeat", a, (repeats,), axis=axis)
+def _one_hot(x: Any, num_classes: Any, *, dtype: Any = None) -> ProgramCall:
+    return ProgramCall("one_hot", "nn.one_hot", x, sizes=(num_classes,))
 
 
-def _one_hot(x: Any, num_classes: Any, *, dtype: Any = None) -> Request:
-    return Request("one_hot", "nn.one_hot", x, sizes=(num_classes,))
-
-
-_METHODS: dict[str, Translate] = {"take": _take, "repeat": _repeat, "nonzero": _nonzero}
+_METHODS: dict[str, Translate] = {
+    "take": _take,
+    "repeat": reading("repeat", "repeat", a="x", repeats="index", axis="axis"),
+    "nonzero": reading("nonzero", "nonzero+stack", a="x"),
+}
 _FUNCTIONS: dict[str, Translate] = {
     **_METHODS,
     "take_along_axis": _take_along_axis,
     "put_along_axis": _put_along_axis,
-    "argwhere": _argwhere,
+    "argwhere": reading("nonzero", "argwhere", a="x"),
     "tile": _tile,
 }
 _UPDATES: dict[str, Translate] = {
@@ -179,7 +177,7 @@ class Arrays(Framework):
         gpu = "rocm" if "rocm" in str(device).lower() else "cuda"
         return f"jax-{_KINDS.get(device.platform.lower(), gpu)}"
 
-    def operand(self, array: Any, request: Request, limit: int) -> Array:
+    def operand(self, array: Any, request: ProgramCall, limit: int) -> Array:
         require_size(array.size, limit)
         if not self.jax.config.jax_enable_x64 and (
             any(map(_wide, (*request.key, request.value))) or _rounded(request.value, request.x)
@@ -195,5 +193,5 @@ class Arrays(Framework):
         jax, kind = self.jax, adapter.name.removeprefix("jax-")
         adapter.lib, adapter.table = jax, spellings.table(jax)
         device = jax.devices(platforms.platform_of(kind))[0]
-        dtypes = tuple(d for d in DTYPES if jax.dtypes.canonicalize_dtype(NUMPY[d]) == NUMPY[d])
+        dtypes = tuple(d for d in DTYPES if d not in platforms.narrowed_dtypes(jax))
         return Description(jax.__version__, kind, dtypes, platforms.details(jax, kind, device))

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from indexspec.adapters import Adapter, registry
-from indexspec.gate.session import Session, Settings
-from indexspec.gate.trial import Trial
+from indexspec.judging.trial import Trial
 from indexspec.model.case import Case
+from indexspec.session.session import Session, Settings
 from indexspec.watch.calls import Framework
 
 
@@ -34,7 +34,7 @@ class LocalSession(Session):
         with path_kept():
             super().__init__(Settings(name, in_process=True), adapter)
         self.framework = framework
-        self._domains = {(s.op, s.name): s.domain for s in adapter.table}
+        self._domains = {(s.op, s.name): s.takes for s in adapter.table}
 
     def spells(self, case: Case, spelling: str) -> bool:
         """Whether the case is within what the framework documents for the spelling."""
@@ -47,4 +47,4 @@ class LocalSession(Session):
         if self.reason_not_to_run(case, answer):
             return None
         observed = self.backend.observe(case, case.spelling or "[]")
-        return self.conduct(case, answer, [observed])
+        return self.judged(case, answer, [observed])

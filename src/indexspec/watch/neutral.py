@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.gate.trial import Trial
+from indexspec.judging.trial import Trial
 from indexspec.model.case import Array, Case, Coins, Count, Distinct, Drawn, case_id
 from indexspec.model.contents import contents, held, written_out
 from indexspec.model.dtypes import KINDS, Values
@@ -42,7 +42,7 @@ def _stand_ins(role: str, array: Array, case: Case) -> Iterator[Array]:
             yield replace(array, values=Coins(round(100 * float(values.mean()))))
             yield replace(array, values=(True,))
         yield from (replace(array, values=Count(start)) for start in range(3))
-    elif KINDS[array.dtype] in "iu" and (role == "index" or case.op == "one_hot"):
+    elif KINDS[array.dtype] in "iu" and (role == "index" or case.operation.labels):
         low, high = int(values.min()), min(int(values.max()) + 1, 2**63 - 1)
         yield replace(array, values=Distinct(min(low, high - 1), high))
         yield replace(array, values=Drawn(min(low, high - 1), high))

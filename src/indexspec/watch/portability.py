@@ -6,17 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.gate import known, profile
-from indexspec.gate.declarations import shipped
-from indexspec.gate.judge import judge
-from indexspec.gate.rules import NAMED
-from indexspec.gate.session import Session
-from indexspec.gate.trial import Trial
+from indexspec.judging import known, profile
+from indexspec.judging.declarations import shipped
+from indexspec.judging.judge import judge
+from indexspec.judging.rules import answers, is_general
+from indexspec.judging.trial import Trial
+from indexspec.model.clauses import CHOICES
 from indexspec.model.dtypes import differing
 from indexspec.model.outcome import FAILURES, Permitted
-from indexspec.reference.cases import permitted
-from indexspec.reference.trace import CHOICES
-from indexspec.report.wording import listed
+from indexspec.model.phrases import listed
+from indexspec.session.session import Session
 from indexspec.watch.ledger import KNOWN
 
 _OTHERS = ("numpy", "torch", "jax", "mlx")
@@ -33,7 +32,7 @@ _CHOSEN = {
     "mask": "the index is a mask",
     "positions": "the index holds positions",
 }
-_CONTESTED = "Different values go to one position. NumPy keeps the last; others may keep any."
+_AMBIGUOUS = "Different values go to one position. NumPy keeps the last; others may keep any."
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Portability:
             if name != session.backend.framework and name in shipped("profiles"):
                 where = f"{name}-cpu", elsewhere
                 deviations = known.load({name} & shipped("known").keys(), *where)
-                rules = [d for d in deviations if d.entry.rule and d.entry.rule not in NAMED]
+                rules = [d for d in deviations if d.record.rule and is_general(d.record.rule)]
                 self._others.append(_Other(name, profile.load(name, *where).choices, rules))
 
     def notes(self, trial: Trial) -> Iterator[tuple[str, str]]:
@@ -70,8 +69,8 @@ class Portability:
         for clause, by_outcome in outcomes.items():
             theirs = "; ".join(f"on {listed(names, 'and')} {o}" for o, names in by_outcome.items())
             yield clause, f"Here {_outcome(trial.answer, clause, self._choices)}; {theirs}."
-        if _contested(trial.answer):
-            yield "write.duplicates", _CONTESTED
+        if _ambiguous(trial.answer):
+            yield "write.duplicates", _AMBIGUOUS
 
     @property
     def _choices(self) -> dict[str, str]:
@@ -88,7 +87,7 @@ class Portability:
     def _difference(self, trial: Trial, other: _Other) -> tuple[str, str] | None:
         """The reference runs again only if the case touches on something that `other` changes."""
         case, own = trial.case, trial.answer
-        entries = [d.entry for d in other.rules if d.covers(case, own)]
+        entries = [d.record for d in other.rules if d.covers(case, own)]
         rules = [entry.rule or "" for entry in entries]
         choices = {**other.choices, **dict(rule.split("=") for rule in rules if "=" in rule)}
         changed = [
@@ -101,7 +100,7 @@ class Portability:
             return None
         # An integer out of range that is not refused goes the way of an array's entries.
         changed.sort(key="bounds.integer".__eq__)
-        theirs = permitted(case, choices, rules)
+        theirs = next(answers(rules, case, None, choices))
         theirs.shares = None
         verdict = judge(case, theirs, trial.observed, self._session.profile).verdict
         if verdict not in FAILURES:
@@ -125,8 +124,8 @@ def _outcome(answer: Permitted, clause: str, choices: dict[str, str]) -> str:
     return _CHOSEN.get(choice, f'the rule is "{choice}"')
 
 
-def _contested(answer: Permitted) -> bool:
-    if answer.contest is None:
+def _ambiguous(answer: Permitted) -> bool:
+    if answer.candidates is None:
         return False
-    positions, values = answer.contest
+    positions, values = answer.candidates
     return bool(np.any(differing(answer.results[0].reshape(-1)[positions], values)))

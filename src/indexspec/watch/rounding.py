@@ -10,12 +10,12 @@ import ml_dtypes
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.gate.session import Session
-from indexspec.gate.trial import Trial
+from indexspec.judging.trial import Trial
 from indexspec.model.case import Array, Case
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import Values, kind
 from indexspec.reference.cases import permitted
+from indexspec.session.session import Session
 
 
 def reconsider(session: Session, trial: Trial) -> Trial:
@@ -31,7 +31,7 @@ def reconsider(session: Session, trial: Trial) -> Trial:
     if trial.case.writes:
         fine = fine | _as_written(trial, got, expected)
     widened = replace_field(answer, results=(np.where(fine, got, expected), *answer.results))
-    again = session.conduct(trial.case, widened, [trial.observed])
+    again = session.judged(trial.case, widened, [trial.observed])
     return trial if again.failed else again
 
 
@@ -62,8 +62,8 @@ def _as_written(trial: Trial, got: Values, expected: Values) -> Values:
     """A NaN among the values sent to one position, or a 16-bit float rounded by way of 32 bits."""
     fine = np.zeros(got.size, bool)
     flat, value = got.reshape(-1), trial.case.value
-    if trial.answer.contest is not None:
-        positions, sent = trial.answer.contest
+    if trial.answer.candidates is not None:
+        positions, sent = trial.answer.candidates
         fine[positions[np.isnan(sent) & np.isnan(flat[positions])]] = True
     if got.itemsize == 2 and isinstance(value, Array) and contents(value).itemsize > 2:
         single = contents(value).real.astype("float32")

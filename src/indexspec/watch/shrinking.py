@@ -5,11 +5,11 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from indexspec.gate.diagnosis import diagnose
-from indexspec.gate.session import Session, Settings
+from indexspec.diagnosis import diagnose
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.report.schema import Group
 from indexspec.report.tally import Tally
+from indexspec.session.session import Session, Settings
 from indexspec.watch.local import LocalSession, path_kept
 
 _FRESH = "It also fails in a fresh process, with nothing of the program loaded."

@@ -14,9 +14,10 @@ from indexspec.adapters.pytorch import devices
 from indexspec.model.case import Alias, Array, Place
 from indexspec.model.contents import held
 from indexspec.model.dtypes import DTYPES, NUMPY, Values
+from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Description
 from indexspec.watch import strides, torch_calls
-from indexspec.watch.calls import TRACED, Framework, Request, Translate, Unchecked
+from indexspec.watch.calls import TRACED, Framework, ProgramCall, Translate, Unchecked
 from indexspec.watch.capture import require_dtype, require_size
 from indexspec.watch.interception import Watched
 
@@ -97,7 +98,7 @@ class Arrays(Framework):
     def backend(self, x: Any) -> str:
         return f"torch-{x.device}" if x.device.index else f"torch-{x.device.type}"
 
-    def operand(self, array: Any, request: Request, limit: int) -> Array:
+    def operand(self, array: Any, request: ProgramCall, limit: int) -> Array:
         x = request.x
         place: Place = "device" if array.device == x.device else "host"
         if place == "host" and not array.is_cpu:
@@ -112,13 +113,14 @@ class Arrays(Framework):
             values = self.download(array)
         return held(values, strides.layout(view), place)
 
-    def _can_lend(self, x: Any, request: Request) -> bool:
+    def _can_lend(self, x: Any, request: ProgramCall) -> bool:
         """Only an operation that leaves x alone, and whose cost goes by its result."""
-        selects = request.op in ("getitem", "take", "take_along_axis")
+        operation = OPERATIONS[request.op]
+        selects = not operation.read and operation.index in ("key", "positions", "lanes")
         plain = x.is_cpu and x.dtype is not self.torch.bool and not (x.is_conj() or x.is_neg())
         return selects and plain and x.numel() > _COPIED
 
-    def alias(self, array: Any, request: Request) -> Alias | None:
+    def alias(self, array: Any, request: ProgramCall) -> Alias | None:
         x = request.x
         if not (request.in_place and array.numel() and x.numel() and self.shares(array, x)):
             return None

@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 from indexspec.adapters.registry import resolve
-from indexspec.gate.session import Session, Settings
-from indexspec.gate.worker import Job
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.notation import parse
+from indexspec.session.session import Session, Settings
+from indexspec.session.worker import Job
 
 EXAMPLE = Path(__file__).parents[3] / "examples" / "bridge_numpy.py"
 FAULTY = Path(__file__).with_name("faulty_bridge.py")
@@ -27,7 +27,7 @@ def trials(name, texts, **settings):
     with Session(Settings(name, **settings)) as session:
         cases = map(parse, texts)
         jobs = [Job(case, session.permitted(case)) for case in cases]
-        found = [session.conduct(j.case, j.answer, j.seen[0]) for j in session.worker.run(jobs)]
+        found = [session.judged(j.case, j.answer, j.seen[0]) for j in session.worker.run(jobs)]
     command = shlex.split(name.partition(":")[2])
     assert not [p for p in psutil.process_iter(["cmdline"]) if p.info["cmdline"] == command]
     return found

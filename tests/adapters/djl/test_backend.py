@@ -13,10 +13,10 @@ import pytest
 from indexspec.adapters.bridge import protocol, wire
 from indexspec.adapters.djl import install, toolchain
 from indexspec.adapters.registry import resolve
-from indexspec.corpus.named import FOUNDING
-from indexspec.gate.session import Session, Settings
+from indexspec.corpus.families.named import FOUNDING
 from indexspec.model.errors import Unavailable
 from indexspec.model.notation import parse
+from indexspec.session.session import Session, Settings
 
 pytestmark = pytest.mark.needs("a JDK", "Maven")
 

@@ -9,8 +9,8 @@ import pytest
 
 from indexspec.adapters.djl import install, spellings
 from indexspec.adapters.registry import resolve
-from indexspec.gate.session import Session, Settings
 from indexspec.model.notation import parse
+from indexspec.session.session import Session, Settings
 
 pytestmark = pytest.mark.needs("a JDK", "Maven")
 

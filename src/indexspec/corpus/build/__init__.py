@@ -1,26 +1,22 @@
 """The builder: a Case is a pure function of its Traits."""
 
+from collections.abc import Callable
 from math import prod
 
 from msgspec.structs import replace
 
 from indexspec.corpus.build import brackets, flaws, functions, overlap, tiling
 from indexspec.corpus.build.operands import Plan, completed
-from indexspec.corpus.traits import Action, Dice, Traits
-from indexspec.model.case import WRITES, Case
+from indexspec.corpus.build.traits import Action, Dice, Traits
+from indexspec.model.case import Case
+from indexspec.model.operations import OPERATIONS, Index
 
-_PLANNERS = {
-    "getitem": brackets.plan,
-    "setitem": brackets.plan,
-    "take": functions.take,
-    "put": functions.take,
-    "take_along_axis": functions.along,
-    "put_along_axis": functions.along,
-    "gather_nd": functions.coordinates,
-    "scatter_nd": functions.coordinates,
-    "masked_select": functions.masked,
-    "masked_fill": functions.masked,
-    "masked_scatter": functions.masked,
+_PLANNERS: dict[Index | None, Callable[[Traits, Dice], Plan]] = {
+    "key": brackets.plan,
+    "positions": functions.take,
+    "lanes": functions.along,
+    "coordinates": functions.coordinates,
+    "mask": functions.masked,
 }
 _BUILDERS = {
     "nonzero": functions.nonzero,
@@ -36,13 +32,13 @@ _UNSHARED = {"broadcast": "transposed", "broadcast-last": "stepped"}
 
 def build(traits: Traits) -> Case:
     dice, op = Dice(traits.salt), traits.action.op
-    if op in WRITES and traits.layout in _UNSHARED and traits.flaw != "shared-target":
+    if OPERATIONS[op].read and traits.layout in _UNSHARED and traits.flaw != "shared-target":
         traits = replace(traits, layout=_UNSHARED[traits.layout])
     if traits.length and traits.extent == "count" and not _counts(traits.action):
         traits = replace(traits, extent="axis")
     if traits.overlap:
         case = overlap.write(traits, dice)
-    elif op in _PLANNERS:
+    elif OPERATIONS[op].index in _PLANNERS:
         case = completed(traits, _affordable_plan(traits, dice), dice)
     else:
         case = _BUILDERS[op](traits, dice)
@@ -55,7 +51,7 @@ def build(traits: Traits) -> Case:
 
 def _affordable_plan(traits: Traits, dice: Dice) -> Plan:
     """What multiplies a long axis gives way, or a few cases would take a third of a run."""
-    planner = _PLANNERS[traits.action.op]
+    planner = _PLANNERS[OPERATIONS[traits.action.op].index]
     plan = planner(traits, dice)
     if not traits.length:
         return plan

@@ -3,15 +3,14 @@
 from functools import lru_cache
 from math import prod
 
-from indexspec.corpus import levels
-from indexspec.corpus.build import indices, masks
+from indexspec.corpus.build import indices, levels, masks
 from indexspec.corpus.build.operands import Plan
 from indexspec.corpus.build.shapes import index_shape, source_shape
-from indexspec.corpus.traits import Dice, Traits
+from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Array, Entry, Shape, Slice
+from indexspec.model.keys import WHOLE
 
 _CONSUMED = {"n": 0, "e": 0, "b": 0, "M": 2, "W": 3}
-_WHOLE = Slice()
 
 
 def plan(traits: Traits, dice: Dice) -> Plan:
@@ -48,7 +47,7 @@ def plan(traits: Traits, dice: Dice) -> Plan:
                 key.append(entry)
                 selected.append(len(range(lengths[0])[entry.python()]))
             case ":":
-                key.append(_WHOLE)
+                key.append(WHOLE)
                 selected += lengths
             case "n":
                 key.append(None)

@@ -5,7 +5,7 @@ from functools import lru_cache
 import ml_dtypes
 import numpy as np
 
-from indexspec.corpus.traits import Dice
+from indexspec.corpus.build.traits import Dice
 from indexspec.model.case import Count, Nans, Number, Recipe
 from indexspec.model.contents import to_number
 from indexspec.model.dtypes import KINDS, NUMPY, DType

@@ -5,9 +5,10 @@ from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
-from indexspec.corpus.traits import Dice
+from indexspec.corpus.build.traits import Dice
 from indexspec.model.case import Array, Case, Count, Entry, Slice
 from indexspec.model.contents import python
+from indexspec.model.keys import width
 
 E = TypeVar("E", Array, Slice)
 
@@ -17,9 +18,8 @@ def flawed(case: Case, flaw: str, dice: Dice) -> Case:
     match flaw:
         case "too-many":
             extra = dice.pick((0, Slice(), Array("int64", (1,), (0,))))
-            return replace(
-                case, key=case.key + (extra,) * (rank + 1 - _consumed(case)), tupled=False
-            )
+            spare = rank - sum(map(width, case.key))
+            return replace(case, key=case.key + (extra,) * (spare + 1), tupled=False)
         case "two-ellipses":
             key = tuple(entry for entry in case.key if entry != "...")
             return replace(case, key=("...", *key, "..."), tupled=False)
@@ -49,15 +49,6 @@ def flawed(case: Case, flaw: str, dice: Dice) -> Case:
             )
             return counts if counts != case else replace(case, key=(-1,))
     return case
-
-
-def _consumed(case: Case) -> int:
-    def axes(entry: Entry) -> int:
-        if isinstance(entry, Array) and entry.dtype == "bool":
-            return len(entry.shape)
-        return entry not in (None, "...")
-
-    return sum(map(axes, case.key))
 
 
 def _changing(case: Case, kind: type[E], change: Callable[[E], Entry], dice: Dice) -> Case:

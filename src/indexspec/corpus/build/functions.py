@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from indexspec.corpus.build import data, indices, masks
 from indexspec.corpus.build.operands import Plan, source
 from indexspec.corpus.build.shapes import index_shape, source_shape
-from indexspec.corpus.traits import Dice, Traits
+from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Array, Case, Entry, Shape
 from indexspec.model.contents import contents, slab_shape, to_number
 from indexspec.model.dtypes import KINDS

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 
 from indexspec.corpus.build.data import Contents
-from indexspec.corpus.traits import Dice, Traits
+from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Array, Count, Distinct, Drawn, Layout, Place, Shape, Slice
 from indexspec.model.contents import contents, slab_shape
 from indexspec.model.dtypes import DTYPES, KINDS, DType

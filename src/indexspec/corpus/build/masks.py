@@ -7,7 +7,7 @@ import numpy as np
 
 from indexspec.corpus.build.data import Contents
 from indexspec.corpus.build.indices import LONGEST_PATTERN, placed
-from indexspec.corpus.traits import Dice, Traits
+from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Array, Coins, Shape, Spots
 from indexspec.model.contents import contents, slab_shape
 

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from indexspec.corpus.build import data
 from indexspec.corpus.build.data import Contents
 from indexspec.corpus.build.indices import most_repeats
-from indexspec.corpus.traits import Dice, Traits
-from indexspec.model.case import WRITES, Array, Case, Coins, Count, Entry, Shape, Spots
+from indexspec.corpus.build.traits import Dice, Traits
+from indexspec.model.case import Array, Case, Coins, Count, Entry, Shape, Spots
 from indexspec.model.contents import contents, written_out
 from indexspec.model.dtypes import KINDS
+from indexspec.model.operations import OPERATIONS
 
 _PYTHON_TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64", "c": "complex128"}
 _HEAVIEST_WEIGHT = 7
@@ -43,7 +44,7 @@ def completed(traits: Traits, plan: Plan, dice: Dice) -> Case:
     if traits.grad:
         traits = _differentiable(traits, plan)
     x, value = source(traits, plan.shape), None
-    if op in WRITES:
+    if OPERATIONS[op].read:
         x, value = _written(traits, plan, x, dice)
     return Case(
         op,
@@ -66,7 +67,7 @@ def _differentiable(traits: Traits, plan: Plan) -> Traits:
     return replace(
         traits,
         dtype=traits.dtype if exact else "float32",
-        grad=traits.grad if traits.action.op in WRITES else "x",
+        grad=traits.grad if OPERATIONS[traits.action.op].read else "x",
         value_form="zero-d" if traits.grad == "value" and form == "scalar" else form,
     )
 

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from indexspec.corpus.build import data, indices
 from indexspec.corpus.build.operands import source
 from indexspec.corpus.build.shapes import source_shape
-from indexspec.corpus.traits import Dice, Traits
+from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Alias, Array, BasicEntry, Case, Count, Distinct, Entry, Slice
 
 

@@ -3,7 +3,7 @@
 from functools import lru_cache
 from math import prod
 
-from indexspec.corpus.traits import Dice, Traits
+from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Shape
 
 _LENGTHS = {

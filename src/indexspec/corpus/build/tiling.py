@@ -8,7 +8,7 @@ from indexspec.corpus.build import data, indices
 from indexspec.corpus.build.functions import shape_and_axis
 from indexspec.corpus.build.operands import source
 from indexspec.corpus.build.shapes import index_shape, source_shape
-from indexspec.corpus.traits import Dice, Traits
+from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Array, Case, Count, Entry, Shape
 
 _ONE_SIGN = {

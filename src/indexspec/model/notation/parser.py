@@ -8,26 +8,13 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from indexspec.model.case import (
-    DIMENSION_NAME,
-    LEVEL_NAME,
-    Alias,
-    Array,
-    Case,
-    Combine,
-    Entry,
-    Mode,
-    Op,
-    Slice,
-)
+from indexspec.model.case import DIMENSION_NAME, LEVEL_NAME, Alias, Array, Case, Entry, Slice
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS, same_bits
 from indexspec.model.errors import unknown
 from indexspec.model.notation.operands import integer, integers, operand, retyped, word
 from indexspec.model.notation.syntax import (
     METHODS,
-    OPTIONAL,
-    SIGNATURES,
     Misread,
     NotationError,
     arguments,
@@ -35,7 +22,10 @@ from indexspec.model.notation.syntax import (
     name_of,
     statements,
 )
+from indexspec.model.operations import OPERATIONS, Combine, Mode, Operation
 from indexspec.model.own_dimensions import RESERVED
+
+_FUNCTIONS: dict[str, Operation] = {n: own for n, own in OPERATIONS.items() if not own.brackets}
 
 
 def parse(text: str, operands: Mapping[str, Array] | None = None) -> Case:
@@ -132,10 +122,9 @@ class _Reader:
                 read = Case("getitem", self.source(target), self.quoted_key(key, rest))
                 return self.write(read, v, "replace")
             case ast.Call(function) if called := name_of(function):
-                for op in SIGNATURES:
-                    if op == called:
-                        return self.function(op, node)
-                raise Misread(node, unknown("operation", called, SIGNATURES))
+                if called not in _FUNCTIONS:
+                    raise Misread(node, unknown("operation", called, _FUNCTIONS))
+                return self.function(_FUNCTIONS[called], node)
         raise Misread(node, "expected an operation on x, such as x[0] or take(x, [0])")
 
     def gradient(self, case: Case, name: str, node: ast.expr) -> Case:
@@ -182,9 +171,9 @@ class _Reader:
         modes = ("clamp", "fill" if method == "get" else "drop")
         return replace(read, mode=word(given["mode"], "mode", modes))
 
-    def function(self, op: Op, call: ast.Call) -> Case:
-        names = ("x", *SIGNATURES[op])
-        given = arguments(call, names, sum(name not in OPTIONAL for name in names))
+    def function(self, operation: Operation, call: ast.Call) -> Case:
+        names = ("x", *operation.arguments)
+        given = arguments(call, names, len(names) - len(operation.options))
         x = self.source(given.pop("x"))
         fields: dict[str, Any] = {}
         for name, node in given.items():
@@ -205,7 +194,7 @@ class _Reader:
                     fields["mode"] = word(node, "mode", get_args(Mode))
                 case "accumulate" if constant(node):
                     fields["combine"] = "accumulate"
-        return Case(op, x, **fields)
+        return Case(operation.name, x, **fields)
 
     def value(self, node: ast.expr, x: Array) -> Array | Alias:
         """A bare list takes the target's dtype where that changes none of its values."""

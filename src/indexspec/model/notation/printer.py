@@ -4,12 +4,13 @@ import msgspec
 import numpy as np
 
 from indexspec.model.case import Alias, Array, Case, Entry, Slice
-from indexspec.model.code import Code, source, subscript
+from indexspec.model.code import Code, index_name, source, subscript
 from indexspec.model.contents import contents, from_number, slab_shape, to_python
-from indexspec.model.dtypes import KINDS, Values
-from indexspec.model.notation.syntax import METHODS, SIGNATURES
+from indexspec.model.dtypes import Values
+from indexspec.model.notation.syntax import METHODS
 
 _INLINE_ELEMENTS = 12
+_STATEMENTS = {"replace": "=", "augment": "+="}
 _DEFAULT_DTYPES = ("bool", "int64", "float64", "complex128")
 
 
@@ -67,7 +68,7 @@ class _Writer:
         self.inline = inline
 
     def operation(self, case: Case) -> str:
-        written = self.subscripted(case) if case.op not in SIGNATURES else self.call(case)
+        written = self.subscripted(case) if case.operation.brackets else self.call(case)
         if case.grad:
             written = f"grad({written}, {'x' if case.grad == 'x' else 'v'})"
         return f"host_reads({written})" if case.host_reads else written
@@ -78,13 +79,13 @@ class _Writer:
         if case.value is None:
             return f"x.at[{key}].get({mode})" if mode else f"x[{key}]"
         value = self.value(case.value)
-        if case.combine != "accumulate" and not (mode or case.grad or case.host_reads):
-            return f"x[{key}] {'+=' if case.combine == 'augment' else '='} {value}"
+        if case.combine in _STATEMENTS and not (mode or case.grad or case.host_reads):
+            return f"x[{key}] {_STATEMENTS[case.combine]} {value}"
         return f"x.at[{key}].{METHODS[case.combine]}({value}{', ' if mode else ''}{mode})"
 
     def call(self, case: Case) -> str:
         parts = ["x"]
-        for name in SIGNATURES[case.op]:
+        for name in case.operation.arguments:
             match name:
                 case "indices" | "mask" | "repeats":
                     parts.append(self.entry(case.key[0]))
@@ -96,8 +97,8 @@ class _Writer:
                     parts.append(source(case.sizes[0]))
                 case "axis" | "mode" if getattr(case, name) is not None:
                     parts.append(f"{name}={source(getattr(case, name))}")
-                case "accumulate" if case.combine == "accumulate":
-                    parts.append("accumulate=True")
+                case "accumulate" if case.combine != "replace":
+                    parts.append(f"{case.combine}=True")
         return f"{case.op}({', '.join(parts)})"
 
     def key(self, key: tuple[Entry, ...], tupled: bool) -> str:
@@ -135,8 +136,6 @@ class _Writer:
     def name(self, array: Array) -> str:
         if self.inline:
             return array_text(array)
-        letters = "m" if KINDS[array.dtype] == "b" else "ijk"
-        candidates = (*letters, *(f"{letters[0]}{n}" for n in range(2, len(self.names) + 3)))
-        name = next(name for name in candidates if name not in self.names)
+        name = index_name(array.dtype, self.names)
         self.names[name] = array
         return name

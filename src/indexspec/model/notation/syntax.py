@@ -6,30 +6,12 @@ import warnings
 from typing import Any
 
 from indexspec.model import limits
-from indexspec.model.case import Coins, Combine, Count, Distinct, Drawn, Nans, Op, Recipe, Spots
+from indexspec.model.case import Coins, Count, Distinct, Drawn, Nans, Recipe, Spots
 from indexspec.model.errors import InputError
+from indexspec.model.operations import Combine
 
-# The arguments of each function after x. Those from "axis" on may be left out.
-SIGNATURES: dict[Op, tuple[str, ...]] = {
-    "take": ("indices", "axis", "mode"),
-    "put": ("indices", "value", "axis", "mode", "accumulate"),
-    "take_along_axis": ("indices", "axis", "mode"),
-    "put_along_axis": ("indices", "value", "axis", "mode", "accumulate"),
-    "gather_nd": ("indices",),
-    "scatter_nd": ("indices", "value", "accumulate"),
-    "nonzero": (),
-    "masked_select": ("mask",),
-    "masked_fill": ("mask", "value"),
-    "masked_scatter": ("mask", "value"),
-    "tile": ("reps",),
-    "repeat": ("repeats", "axis"),
-    "one_hot": ("depth",),
-    "one_hot_select": ("indices",),
-    "one_hot_map": ("depth",),
-}
 # The methods of `x.at[key]` that write.
 METHODS: dict[Combine, str] = {"replace": "set", "accumulate": "add", "augment": "augment"}
-OPTIONAL = ("axis", "mode", "accumulate")
 RECIPES: dict[str, type[Recipe]] = {
     recipe.__name__.lower(): recipe for recipe in (Count, Drawn, Distinct, Coins, Spots, Nans)
 }

@@ -1,0 +1,165 @@
+"""Rules that store something else than a write should."""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from indexspec.adapters.rules.form import Evaluate, Rule, as_if
+from indexspec.model.case import Alias, Array, Case
+from indexspec.model.contents import contents, held
+from indexspec.model.dtypes import NUMPY, Values, differing, flushed, kind
+from indexspec.model.operations import Combine
+from indexspec.model.outcome import Permitted
+
+
+def _dropped(case: Case) -> Iterator[Case]:
+    if case.writes and not case.grad:
+        yield Case("getitem", case.x, ("...",))
+
+
+def _combining(words: str, combine: Combine, *instead_of: Combine) -> Rule:
+    def cases(case: Case) -> Iterator[Case]:
+        if case.writes and case.combine in instead_of:
+            yield replace(case, combine=combine)
+
+    return as_if(words, cases)
+
+
+def _is_target(got: Values | None, case: Case) -> bool:
+    """Whether a result is like x after a write."""
+    alike = got is not None and (got.shape, got.dtype) == (case.x.shape, NUMPY[case.x.dtype])
+    return alike and case.writes and not case.grad
+
+
+def _overwritten_value(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+    """Each position is sent what its source held before the write, or holds after it."""
+    if got is None or not (_is_target(got, case) and isinstance(case.value, Alias)):
+        return
+    numbered = held(np.arange(case.x.size).reshape(case.x.shape))
+    moves = next(evaluate(replace(case, x=numbered, combine="replace")))
+    if moves.touched is None or not moves.results:
+        return
+    targets, sources = moves.candidates or (
+        moves.touched,
+        moves.results[0].reshape(-1)[moves.touched],
+    )
+    old, new = contents(case.x).reshape(-1), got.reshape(-1)
+    for answer in (answer for answer in evaluate(case) if answer.results):
+        right = answer.results[0].reshape(-1).copy()
+        late = new[sources] if case.combine == "replace" else old[targets] + new[sources]
+        passed_on = ~differing(new[targets], late) & differing(new, right)[targets]
+        # Values that are only passed round in a circle came from nowhere.
+        origin = np.arange(new.size)
+        origin[targets[passed_on]] = sources[passed_on]
+        for _ in range(new.size.bit_length()):
+            origin = origin[origin]
+        sound = ~differing(new, right)
+        if answer.candidates:
+            sound[
+                answer.candidates[0][~differing(new[answer.candidates[0]], answer.candidates[1])]
+            ] = True
+            origin[sound] = np.flatnonzero(sound)
+        answer.results = (np.where(sound[origin], new, right).reshape(got.shape),)
+        yield answer
+
+
+def _partly_written(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+    if got is not None and _is_target(got, case):
+        for answer in (answer for answer in evaluate(case) if answer.results):
+            answer.results = (np.where(differing(got, contents(case.x)), answer.results[0], got),)
+            yield answer
+
+
+def _old_or_written(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+    if got is None or not _is_target(got, case):
+        return
+    old = contents(case.x)
+    given = contents(case.value) if isinstance(case.value, Array) else old
+    sent = np.unique((given if old.dtype.kind == "c" else given.real).astype(old.dtype))
+    as_sent = case.combine == "replace" or old.dtype == bool
+    fine = np.isin(got if as_sent else got - old, sent) | ~differing(got, old)
+    fine |= (got != got) & (sent != sent).any()
+    for answer in evaluate(case):
+        if answer.results:
+            right = answer.results[0]
+            sums = np.isin(got, right.reshape(-1)[answer.touched]) & (case.combine != "replace")
+            answer.results = (np.where(fine | sums, got, right),)
+        else:
+            answer.touched = np.flatnonzero(fine)
+        yield answer
+
+
+def _common(target: np.dtype[Any], value: np.dtype[Any]) -> np.dtype[Any]:
+    """Unlike in NumPy, a float of any width prevails over an integer."""
+    if kind(target) in "biu" and kind(value) in "fc":
+        return value
+    if kind(value) in "biu" and kind(target) in "fc":
+        return target
+    single = [NUMPY["float32"] if own == NUMPY["bfloat16"] else own for own in (target, value)]
+    return target if target == value else np.promote_types(*single)
+
+
+def _saturated(values: Values, dtype: np.dtype[Any]) -> Values:
+    values = values if dtype.kind == "c" else values.real
+    if kind(dtype) not in "iu" or kind(values.dtype) != "f":
+        return values.astype(dtype)
+    limits, wide = np.iinfo(dtype), np.nan_to_num(values.astype("float64"))
+    inside = np.where((wide > limits.min) & (wide < limits.max), wide, 0).astype(dtype)
+    low, high = (np.array(limit, dtype) for limit in (limits.min, limits.max))
+    return np.where(wide >= limits.max, high, np.where(wide <= limits.min, low, inside))
+
+
+def _promoted_target(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+    if not (case.writes and isinstance(case.value, Array)) or case.grad:
+        return
+    old, value = contents(case.x), contents(case.value)
+    common = _common(old.dtype, value.dtype)
+    # A conversion may flush subnormal numbers, on the way there or on the way back.
+    conversions: list[Callable[[Values], Values]] = [np.asarray, flushed]
+    for there, back in product(conversions, repeat=2):
+        before, sent = (held(there(own).astype(common)) for own in (old, value))
+        for answer in evaluate(replace(case, x=before, value=sent)):
+            answer.results = tuple(back(_saturated(r, old.dtype)) for r in answer.results)
+            if answer.candidates:
+                positions, values = answer.candidates
+                answer.candidates = positions, back(_saturated(values, old.dtype))
+            answer.any_nan = True
+            yield answer
+
+
+def _added_as_floats(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+    if case.combine == "replace" or case.grad or not isinstance(case.value, Array):
+        return
+    old, value = contents(case.x), contents(case.value)
+    if old.dtype.kind in "iu" and value.dtype.kind in "iu":
+        floats = replace(case, x=held(old.astype(float)), value=held(value.astype(float)))
+        for answer in (answer for answer in evaluate(floats) if answer.results):
+            added = old.copy().reshape(-1)
+            added[answer.touched] = answer.results[0].reshape(-1)[answer.touched]
+            answer.results, answer.candidates = (added.reshape(old.shape),), None
+            yield answer
+
+
+def _single_scalar(case: Case) -> Iterator[Case]:
+    value = case.value
+    if isinstance(value, Array) and value.place == "python" and value.dtype == "float64":
+        yield replace(case, value=held(contents(value).astype("float32")))
+
+
+RULES = {
+    "write-dropped": as_if("dropping the write", _dropped),
+    "added-once": _combining("adding only once at a repeated position", "augment", "accumulate"),
+    "added-each-time": _combining(
+        "adding at each occurrence of a position", "accumulate", "replace", "augment"
+    ),
+    "not-added": _combining("overwriting instead of adding", "replace", "accumulate", "augment"),
+    "overwritten-value": Rule("reading the value while it is overwritten", _overwritten_value),
+    "promoted-target": Rule("converting the target to a common dtype and back", _promoted_target),
+    "added-in-float64": Rule("adding integers as float64", _added_as_floats),
+    "scalar-in-float32": as_if("rounding a Python float to float32", _single_scalar),
+    "partly-written": Rule("leaving some selected positions unwritten", _partly_written),
+    "old-or-written": Rule("writing the values to other positions", _old_or_written, loose=True),
+}

@@ -1,0 +1,1 @@
+"""How a family crosses its traits, and what the cases then cover."""

@@ -1,0 +1,1 @@
+"""What is asked: each family of cases."""

@@ -1,0 +1,77 @@
+"""Cases with names of their own: founding reports, and examples of clauses and of deviations."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from indexspec.corpus.design.family import Family
+from indexspec.model.case import Case, Tier, encode
+from indexspec.model.clauses import clauses
+from indexspec.model.notation import parse
+
+EXAMPLES = "examples."
+_KNOWN = Path(__file__).parents[2] / "adapters" / "known"
+
+_ROW = "[1, 0, 2, 0, -100, -100, -100]"
+_KEPT = "[True, True, True, True, False, False, False]"
+_MATRIX = f"x = [{_ROW}, {_ROW}]"
+_TILED = "x = array([1, 2, 3, 4, 5], shape=(5, 5), dtype=float32)"
+_OFF_DIAGONAL = "spots((5, 5), at=(1, 7, 13, 19), dtype=float32)"
+
+FOUNDING = {
+    "jax-20675": "x = zeros((2, 2, 2), bool); x[:, :, 0] = True",
+    "jax-20675-middle-axis": "x = zeros((2, 2, 2), bool); x[:, 0, :] = True",
+    "jax-20675-first-axis": "x = zeros((2, 2, 2), bool); x[0] = True",
+    "jax-20675-float32": "x = zeros((2, 2, 2), float32); x[:, :, 0] = 1.0",
+    "pytorch-125100": f"{_MATRIX}; x[[{_KEPT}, {_KEPT}]]",
+    "pytorch-125100-masked-select": f"{_MATRIX}; masked_select(x, [{_KEPT}, {_KEPT}])",
+    "pytorch-125100-host-mask": f"{_MATRIX}; x[array([{_KEPT}, {_KEPT}], place=host)]",
+    "pytorch-125100-rank-1": f"x = {_ROW}; x[{_KEPT}]",
+    "flux-958": "x = [0, 2, 1, 2]; host_reads(one_hot_map(x, 3))",
+    "flux-958-values": "x = [0, 2, 1, 2]; one_hot_map(x, 3)",
+    "djl-1799": f"{_TILED}; x[eye(5)]",
+    "djl-1799-off-diagonal": f"{_TILED}; x[{_OFF_DIAGONAL}]",
+    "djl-1799-mask": f"{_TILED}; x[eye(5, dtype=bool)]",
+    "djl-1799-tile": "x = array([1, 2, 3, 4, 5], dtype=float32); tile(x, (5, 1))",
+}
+
+
+def founding() -> Family:
+    def source(tier: Tier) -> Iterator[Case]:
+        return (replace(parse(text), name=name) for name, text in FOUNDING.items())
+
+    return Family("founding", source, whole=True)
+
+
+def examples() -> list[Family]:
+    chapters = dict.fromkeys(clause.chapter for clause in clauses().values() if clause.listing)
+    printed = [
+        Family(EXAMPLES + chapter.replace("_", "-"), partial(_examples, chapter), exemplary=True)
+        for chapter in chapters
+    ]
+    return [*printed, Family(f"{EXAMPLES}deviations", _deviations, exemplary=True)]
+
+
+def _deviations(tier: Tier) -> Iterator[Case]:
+    """A bug in one framework is the best test of the next, under whatever spellings that has."""
+    for path in sorted(_KNOWN.glob("*.toml")) if tier != "quick" else ():
+        for entry in msgspec.toml.decode(path.read_bytes()).get("deviation", ()):
+            case = replace(parse(entry["example"]), spelling=None, levels=())
+            if encode(case) not in _first_appearances():
+                yield case
+
+
+def _examples(chapter: str, tier: Tier) -> Iterator[Case]:
+    return (case for first, case in _first_appearances().values() if first == chapter)
+
+
+@cache
+def _first_appearances() -> dict[bytes, tuple[str, Case]]:
+    found: dict[bytes, tuple[str, Case]] = {}
+    for clause in clauses().values():
+        for example in clause.examples:
+            found.setdefault(encode(example.case), (clause.chapter, example.case))
+    return found

@@ -1,0 +1,226 @@
+"""Changing a case's axes, with its key and its value following.
+
+A change need not give a valid case: the reference judges each one, and it counts only if it fails
+as the original did.
+"""
+
+from collections.abc import Collection, Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from indexspec.diagnosis import operands as op
+from indexspec.model.case import Alias, Array, Case, Entry, Shape, Slice
+from indexspec.model.errors import InputError
+from indexspec.model.keys import (
+    VALUE,
+    WHOLE,
+    Slot,
+    X,
+    as_read,
+    equal_key,
+    indexed_axis,
+    indexed_length,
+    is_mask,
+    operands,
+    own_axis,
+    partners,
+    spans,
+    with_key,
+    with_operand,
+)
+from indexspec.reference.cases import permitted
+
+# Under these choices an invalid key still has a shape.
+_LENIENT = {
+    "bounds.integer": "as-array",
+    "bounds.read": "clamp",
+    "bounds.take": "clamp",
+    "coerce.float": "integer",
+}
+
+# Axes of different operands whose lengths go together.
+Dimension = frozenset[tuple[Slot, int]]
+
+
+def length_of(case: Case, dimension: Dimension) -> int:
+    return max(operands(case)[slot].shape[axis] for slot, axis in dimension)
+
+
+def dimensions(case: Case) -> list[Dimension]:
+    """Each length that can change on its own, and then all that happen to be equal."""
+    arrays = operands(case)
+    lengths = {(s, axis): n for s, array in arrays.items() for axis, n in enumerate(array.shape)}
+    found = [
+        frozenset({(X, axis), *(p for p in partners(case, axis) if lengths[p] == length)})
+        for axis, length in enumerate(case.x.shape)
+    ]
+    tied = frozenset().union(*found)
+    alike: dict[object, set[tuple[Slot, int]]] = {}
+    for (slot, axis), length in lengths.items():
+        if (slot, axis) not in tied:
+            from_end = axis - len(arrays[slot].shape)
+            alike.setdefault((slot == VALUE, from_end, length), set()).add((slot, axis))
+    for place, length in lengths.items():
+        if place[0] != VALUE:
+            alike.setdefault(length, set()).add(place)
+    return list(dict.fromkeys([*found, *map(frozenset, alike.values())]))
+
+
+def with_length(case: Case, dimension: Dimension, length: int) -> Iterator[Case]:
+    for from_end in (False, True):
+        changed = case
+        for slot, axis in sorted(dimension):
+            array = op.resized(operands(changed)[slot], axis, length, from_end)
+            changed = with_operand(changed, slot, array)
+        changed = _repositioned(case, changed)
+        if any(slot == VALUE for slot, _ in dimension):
+            yield changed
+            continue
+        if not from_end:
+            yield from fitted(case, with_plain_indices(changed))
+        yield from fitted(case, changed)
+
+
+def with_plain_indices(case: Case, slots: Collection[Slot] | None = None) -> Case:
+    for slot, array in operands(case).items():
+        length = indexed_length(case, slot)
+        if (slots is None or slot in slots) and (length or (slot >= 0 and is_mask(array))):
+            case = with_operand(case, slot, op.plain_index(array, length or 0))
+    return case
+
+
+def _repositioned(old: Case, new: Case) -> Case:
+    """Positions in the key follow the axes that changed their length."""
+    if len(old.key) != len(new.key):
+        return new
+    key = list(new.key)
+    for slot, entry in enumerate(key):
+        before, after = indexed_length(old, slot), indexed_length(new, slot)
+        if before is None or after is None or before == after:
+            continue
+        move = partial(op.moved, old=before, new=after)
+        match entry:
+            case Array():
+                key[slot] = op.renumbered(entry, move)
+            case Slice(start, stop, step):
+                start, stop = (move(b) if isinstance(b, int) else b for b in (start, stop))
+                key[slot] = Slice(start, stop, step)
+            case int():
+                key[slot] = move(entry)
+    return replace(new, key=tuple(key))
+
+
+def in_brackets(case: Case) -> Iterator[Case]:
+    """A function's call as the key that means the same, so that one fault has one minimal case."""
+    if case.axis is None and case.operation.index in ("positions", "lanes"):
+        case = replace(case, x=op.reshaped(case.x, (case.x.size,)), axis=0)
+    if (key := equal_key(case)) is not None:
+        yield replace(with_key(case, key), spelling=None)
+
+
+def selection_shape(case: Case) -> Shape | None:
+    try:
+        results = permitted(replace(as_read(case), grad=None), _LENIENT).results
+    except InputError:
+        return None
+    return results[0].shape if results else None
+
+
+def fitted(old: Case, new: Case) -> Iterator[Case]:
+    """`new`, with a value that is to its selection what the old value was to the old one."""
+    value = new.value
+    if not isinstance(value, Array) or not value.shape:
+        yield new
+        return
+    before, after = selection_shape(old), selection_shape(new)
+    if before is None or after is None or before == after:
+        yield new
+        return
+    shapes = [after]
+    if len(before) == len(after):
+        pairs = zip(reversed(value.shape), reversed(before), reversed(after), strict=False)
+        own = [now if n == was else 1 if n == 1 else now + 1 for n, was, now in pairs]
+        shapes = [(*value.shape[: len(value.shape) - len(own)], *reversed(own))]
+    elif value.shape != before:
+        shapes = [value.shape, after[1:], (*after[:-1], 1), (1, *after), after]
+    for shape in dict.fromkeys(shapes):
+        yield replace(new, value=op.reshaped(value, shape))
+
+
+def without_axis(case: Case, axis: int) -> Iterator[Case]:
+    """The case on an x that lacks this axis."""
+    for from_end in (False, True):
+        changed = replace(case, x=op.without_axis(case.x, axis, from_end))
+        for slot, own in partners(case, axis):
+            index = op.without_axis(operands(case)[slot], own, from_end)
+            changed = with_operand(changed, slot, index)
+        if case.operation.brackets:
+            changed = replace(changed, key=_key_without(case, changed.key, axis))
+            if isinstance(case.value, Alias):
+                kept = case.value.key[:axis] + case.value.key[axis + 1 :]
+                changed = replace(changed, value=Alias(kept))
+        else:
+            changed = _function_without(case, changed, axis)
+        yield from fitted(case, changed)
+        if from_end:
+            yield from fitted(case, with_plain_indices(changed))
+
+
+def _key_without(case: Case, key: tuple[Entry, ...], axis: int) -> tuple[Entry, ...]:
+    pairs = zip(key, spans(case), strict=True)
+    return tuple(entry for entry, span in pairs if entry == "..." or list(span) != [axis])
+
+
+def _function_without(old: Case, new: Case, axis: int) -> Case:
+    own, index = own_axis(old), new.key[0] if new.key else None
+    if own is not None and old.axis is not None:
+        own -= axis < own
+        new = replace(new, axis=own if old.axis >= 0 else own - len(new.x.shape))
+    if old.operation.sizes == "reps" and (place := axis - len(old.x.shape) + len(old.sizes)) >= 0:
+        return replace(new, sizes=old.sizes[:place] + old.sizes[place + 1 :])
+    if (
+        old.operation.index == "coordinates"
+        and isinstance(index, Array)
+        and index.shape[:1] > (axis,)
+    ):
+        new = replace(new, key=(op.resized(index, 0, index.shape[0] - 1, from_end=axis == 0),))
+    return _repositioned(old, new)
+
+
+def with_axis(case: Case, at_end: bool) -> Iterator[Case]:
+    """The case on an x with one more axis, which it leaves whole or a mask also covers."""
+    axis = len(case.x.shape) if at_end else 0
+    changed = replace(case, x=op.with_axis(case.x, axis))
+    index = case.key[0] if len(case.key) == 1 else None
+    along = case.operation.index == "lanes" and case.axis is not None
+    if isinstance(index, Array) and (along or (is_mask(index) and index.shape == case.x.shape)):
+        wider = op.with_axis(index, min(axis, len(index.shape)))
+        if case.operation.brackets:
+            yield from fitted(case, replace(changed, key=(wider,)))
+        else:
+            changed = replace(changed, key=(wider,))
+    if case.operation.brackets and not at_end:
+        changed = replace(changed, key=(WHOLE, *case.key), tupled=False)
+        if isinstance(case.value, Alias):
+            changed = replace(changed, value=Alias((WHOLE, *case.value.key)))
+    elif case.operation.sizes == "reps":
+        changed = replace(changed, sizes=(*case.sizes, 1) if at_end else (1, *case.sizes))
+    elif case.axis is not None and at_end == (case.axis < 0):
+        changed = replace(changed, axis=case.axis + (-1 if at_end else 1))
+    yield from fitted(case, changed)
+
+
+def on_first_axis(case: Case) -> Iterator[Case]:
+    """The same operation with x turned so that the indexed axis comes first."""
+    if not (axis := indexed_axis(case)):
+        return
+    changed = replace(case, x=op.swapped(case.x, 0, axis))
+    if case.operation.brackets:
+        changed = replace(changed, key=tuple(e for e in case.key if e not in (WHOLE, "...")))
+    else:
+        index = case.key[0]
+        if case.operation.index == "lanes" and isinstance(index, Array) and len(index.shape) > axis:
+            changed = replace(changed, key=(op.swapped(index, 0, axis),))
+        changed = replace(changed, axis=0 if (case.axis or 0) >= 0 else -len(case.x.shape))
+    yield from fitted(case, changed)

@@ -1,0 +1,58 @@
+"""Failures that come and go: by chance, or by what ran before them."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from indexspec.diagnosis.probes import Probe, Prober, Symptom
+from indexspec.model.case import Case
+
+_ATTEMPTS = 200
+_ELEMENTS = 2**22
+_ENOUGH_FAILURES = 10
+
+
+def failure(probes: Sequence[Probe], symptom: Symptom) -> Probe | None:
+    return next((probe for probe in probes if probe.symptom == symptom), None)
+
+
+def measure(
+    case: Case, symptom: Symptom, prober: Prober, patient: bool = True
+) -> tuple[Probe | None, int, int]:
+    """Run a case over and over: one of its failures, their number, and the number of attempts."""
+    most = max(2, min(max(_ATTEMPTS, case.runs), _ELEMENTS // max(case.elements, 1)))
+    # Each crash costs a process.
+    enough = 1 if symptom.costly else _ENOUGH_FAILURES
+    found, failures, attempts = None, 0, 0
+    while attempts < most and failures < enough and (patient or found or attempts < 2):
+        attempts += 1
+        if probe := failure(prober.run_again(replace(case, runs=1)), symptom):
+            found, failures = found or probe, failures + 1
+    return found, failures, attempts
+
+
+def runs_to_be_sure(failures: int, attempts: int) -> int:
+    """Enough runs for one to fail, 999 times in 1,000."""
+    if failures == attempts:
+        return 1
+    return min(max(math.ceil(math.log(0.001, 1 - failures / attempts)), 4), 10_000)
+
+
+def shorter_histories(
+    case: Case, history: Sequence[Case], symptom: Symptom, prober: Prober
+) -> Iterator[tuple[Probe, tuple[Case, ...]]]:
+    """Ever fewer earlier cases after which the case fails in a new process."""
+    before = tuple(history)
+    if not before or not (probe := failure(prober.afresh(case, before), symptom)):
+        return
+    yield probe, before
+    while len(before) > 1:
+        half = len(before) // 2
+        alike = tuple(c for c in before if c.x.shape == case.x.shape)
+        for part in dict.fromkeys([alike[-1:], before[-1:], before[half:], before[:half]]):
+            if part and (probe := failure(prober.afresh(case, part), symptom)):
+                yield probe, (before := part)
+                break
+        else:
+            return

@@ -1,0 +1,58 @@
+"""Recognising a wrong answer as just what some other rule gives."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from math import prod
+
+from indexspec.adapters.rules import NAMED
+from indexspec.judging import excuses, rules
+from indexspec.judging.profile import Profile
+from indexspec.judging.trial import Trial
+from indexspec.model.errors import InputError
+
+_CHOICES = {
+    "wrap": "wrapping around",
+    "partial": "keeping a part of a refused write",
+    "clamp": "clamping the index into range",
+    "drop": "dropping what is out of range",
+    "fill": "filling in what is out of range",
+    "mask": "reading the index as a mask",
+    "integer": "reading the index as integers",
+    "flat-take": "taking from the flattened array",
+}
+
+
+def follows(trial: Trial, rule: str, profile: Profile) -> bool:
+    """Whether a known deviation that follows this rule would explain the trial."""
+    with suppress(InputError):
+        return excuses.follows([rule], trial.case, trial.observed, profile)
+    return False
+
+
+def recognise(trials: Sequence[Trial], profile: Profile) -> tuple[str | None, str | None]:
+    """The rule's description and its name. On a tiny case much coincides, so most must agree."""
+
+    def mostly(rule: str) -> bool:
+        votes = (follows(trial, rule, profile) for trial in trials)
+        return next(votes) and 1 + sum(votes) >= 0.8 * len(trials)
+
+    first = trials[0]
+    result = first.observed.result
+    if result is not None and not prod(result.shape) and not first.answer.results:
+        return None, None  # every lenient rule agrees on an empty result
+    # Many rules agree on a refusal too.
+    of_result = first.observed.status == "returned" and not first.judgement.expected
+    for rule in rules.names():
+        if not rules.is_loose(rule) and (of_result or rules.is_general(rule)) and mostly(rule):
+            return _words(rule), rule
+    return None, None
+
+
+def _words(rule: str) -> str:
+    if rule in NAMED:
+        return NAMED[rule].words
+    clause, _, choice = rule.partition("=")
+    if not choice:
+        return "the rule that a NaN may turn into any other NaN"
+    offer = f"the choice {choice!r} of {clause}, which the profile does not declare"
+    return f"{_CHOICES[choice]} ({offer})" if choice in _CHOICES else offer

@@ -1,0 +1,56 @@
+"""Counting, for each clause, what became of the calls that bear on it."""
+
+from collections import Counter
+
+from indexspec.judging.blame import refusing_clauses
+from indexspec.judging.trial import Trial
+from indexspec.model.outcome import Permitted
+from indexspec.report.schema import Fate
+from indexspec.report.tally import Tally
+from indexspec.session.session import Session
+from indexspec.session.worker import Job
+
+
+class ClauseCounts:
+    """Calls are counted by their sets of clauses, which are few, and split up when handed over."""
+
+    def __init__(self, session: Session) -> None:
+        self._profile = session.profile
+        self._off_host = session.description.device != "cpu"
+        # By the clauses applied, those that the judge checked, whether it writes, and its fate.
+        self._passes: Counter[tuple[tuple[str, ...], frozenset[str], bool, Fate]] = Counter()
+        self._others: Counter[tuple[tuple[str, ...], bool, Fate]] = Counter()
+
+    def record(self, trial: Trial) -> None:
+        judgement, writes = trial.judgement, trial.case.writes
+        if judgement.verdict == "pass":
+            fate: Fate = "unsupported" if trial.refuses_the_feature(self._profile) else "judged"
+            self._passes[trial.upheld, judgement.checked, writes, fate] += 1
+        elif judgement.verdict == "unsupported":
+            self._others[_at_stake(trial.answer), writes, "unsupported"] += 1
+        else:
+            self._others[(*_at_stake(trial.answer), trial.clause), writes, "judged"] += 1
+
+    def left_out(self, job: Job, fate: Fate) -> None:
+        self._others[_at_stake(job.answer), job.case.writes, fate] += 1
+
+    def hand_over(self, tally: Tally) -> None:
+        for (applied, checked, writes, fate), count in self._passes.items():
+            # On the host no result can be misplaced, and no call can fall back to it.
+            upheld = (
+                *applied,
+                *(c for c in checked if self._off_host or not c.startswith("device.")),
+            )
+            self._others[upheld, writes, fate] += count
+            for clause in set(upheld):
+                tally.count(clause, "pass", count)
+        for (borne_on, writes, fate), count in self._others.items():
+            for clause in set(borne_on):
+                tally.count_evidence(clause, "writes" if writes else "reads", fate, count)
+        self._passes.clear()
+        self._others.clear()
+
+
+def _at_stake(answer: Permitted) -> tuple[str, ...]:
+    must_refuse = answer.refusal is not None and not answer.results
+    return refusing_clauses(answer) if must_refuse else answer.clauses

@@ -1,0 +1,1 @@
+"""From what was permitted and what was observed to a verdict, under a backend's declarations."""

@@ -1,0 +1,180 @@
+"""The one judge: a verdict from what was permitted and what was observed."""
+
+import re
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+
+from indexspec.judging.blame import blame, rarest, refusal_clause
+from indexspec.judging.profile import Profile
+from indexspec.model.case import Case
+from indexspec.model.clauses import judged_on
+from indexspec.model.contents import contents
+from indexspec.model.dtypes import Values, differing, kind, same_bits
+from indexspec.model.outcome import Observed, Permitted, Verdict
+
+_CLASSES = {"IndexError", "ValueError", "TypeError", "OverflowError"}
+_ALLOCATION = re.compile(
+    r"MemoryError|(?i:out of memory)|can't allocate memory|Invalid buffer size|std::bad_alloc"
+)
+# From this size, running out of memory is the machine's lack. Below it, it is the library's fault.
+LARGE_ELEMENTS = 2**16
+OUT_OF_MEMORY = "a case this large: out of memory"
+
+
+class Judgement(msgspec.Struct, frozen=True, gc=False):
+    verdict: Verdict
+    clause: str = ""
+    # For a failure other than the result's: what was expected and what happened.
+    expected: str = ""
+    got: str = ""
+    checked: frozenset[str] = frozenset()  # for a pass: clauses that the gate itself applied
+    advisory: str = ""  # for a pass: a SHOULD that was not met
+
+
+def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
+    if observed.status in ("raised", "transfer") and _lacks_memory(case, answer, observed):
+        return Judgement("unsupported", rarest(answer), got=OUT_OF_MEMORY)
+    match observed.status:
+        case "returned":
+            return _returned(case, answer, observed, profile)
+        case "raised":
+            return _raised(case, answer, observed, profile)
+        case "unsupported":
+            return Judgement("unsupported", rarest(answer), got=observed.message)
+        case "transfer":
+            expected = "operands survive upload and download"
+            return Judgement("wrong", "transfer.round-trip", expected, observed.message)
+    return Judgement(observed.status, blame(answer))
+
+
+def _lacks_memory(case: Case, answer: Permitted, observed: Observed) -> bool:
+    return answer.elements(case) >= LARGE_ELEMENTS and bool(_ALLOCATION.search(observed.message))
+
+
+def _raised(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
+    if answer.refusal is None:
+        for clause in answer.clauses:
+            if clause in profile.unsupported:
+                return Judgement("unsupported", clause, got=f"{clause}, an optional feature")
+        return Judgement("refused", blame(answer))
+
+    checked: frozenset[str] = frozenset()
+    if observed.result is not None and "bounds.refused-write" not in profile.out_of_scope:
+        if not _same_outside(observed.result.values(), contents(case.x), answer.touched):
+            expected = "a refusal that leaves the target as it was"
+            return Judgement("wrong", "bounds.refused-write", expected)
+        checked = judged_on("refused-write")
+    if fault := side_effect(observed):
+        return fault
+    wanted = _CLASSES.intersection(base.__name__ for base in type(answer.refusal).__mro__)
+    if not observed.error_classes:
+        return Judgement("pass", checked=checked)
+    if not wanted.isdisjoint(observed.error_classes):
+        return Judgement("pass", checked=checked | judged_on("refusal"))
+    return Judgement("pass", checked=checked, advisory="error.class")
+
+
+def _returned(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
+    if not answer.results:
+        return Judgement("accepted", refusal_clause(answer))
+    assert observed.result is not None
+    got = observed.result.values()
+    if not (same_bits(got, answer.results[0]) or _permitted_otherwise(got, answer)):
+        return Judgement("wrong", _wrong_clause(case, answer, got))
+    if fault := side_effect(observed):
+        return fault
+
+    checked = judged_on("result", "write" if observed.functional else "result")
+    if answer.shares and observed.shares is not None:
+        clause, is_view = answer.shares
+        if clause not in profile.out_of_scope:
+            if observed.shares != is_view:
+                kinds = ("a copy", "a view that shares memory with x")
+                return Judgement("wrong", clause, kinds[is_view], kinds[observed.shares])
+            checked |= {clause}
+    return Judgement("pass", checked=checked)
+
+
+def side_effect(observed: Observed) -> Judgement | None:
+    """What is wrong with a call whatever it gives."""
+    if observed.changed:
+        return _changed(observed)
+    if observed.misplaced:
+        return Judgement("wrong", "device.result", "on the source's device", observed.misplaced)
+    if observed.fallback:
+        return Judgement("wrong", "device.fallback", "runs on the device", observed.fallback)
+    if observed.host_reads and observed.host_reads[1] > observed.host_reads[0]:
+        counts = "{} host reads, and {} with axes four times as long".format(*observed.host_reads)
+        return Judgement("wrong", "device.bulk", "host reads do not grow with size", counts)
+    return None
+
+
+def _changed(observed: Observed) -> Judgement:
+    if "outside" in observed.changed:
+        expected = "memory around the target view is untouched"
+        return Judgement("wrong", "write.untouched", expected, "cells outside the view changed")
+    role = observed.changed[0]
+    clause = "write.functional" if role == "x" and observed.functional else "result.operands"
+    return Judgement("wrong", clause, "operands are left unchanged", f"the {role} operand changed")
+
+
+def _permitted_otherwise(got: Values, answer: Permitted) -> bool:
+    """Whether a result that is not the reference's, bit for bit, is permitted all the same."""
+    for expected in answer.results:
+        if got.shape != expected.shape:
+            continue
+        if answer.any_dtype:
+            return got.dtype != object and bool((got == expected).all())
+        if got.dtype != expected.dtype:
+            continue
+        if not wrong_cells(got, expected, answer).any():
+            return True
+    return False
+
+
+def wrong_cells(got: Values, expected: Values, answer: Permitted) -> Values:
+    """A flat mask, for one of the answer's results and an array of its shape and dtype."""
+    got, expected = got.reshape(-1), expected.reshape(-1)
+    lenient = _differing_but_for_nans if kind(got.dtype) in "fc" else differing
+    wrong = (lenient if answer.any_nan else differing)(got, expected)
+    if answer.made is not None:
+        wrong[answer.made] = lenient(got[answer.made], expected[answer.made])
+    if answer.candidates is not None:
+        positions, values = answer.candidates
+        differ = lenient if answer.any_nan or answer.made is not None else differing
+        wrong[positions[~differ(got[positions], values)]] = False
+    return wrong
+
+
+def _differing_but_for_nans(got: Values, expected: Values) -> Values:
+    if got.dtype.kind == "c":
+        real = _differing_but_for_nans(got.real, expected.real)
+        return np.asarray(real | _differing_but_for_nans(got.imag, expected.imag))
+    with np.errstate(invalid="ignore"):
+        return np.asarray(differing(got, expected) & ~(np.isnan(got) & np.isnan(expected)))
+
+
+def _same_outside(got: Values, expected: Values, positions: Values | None) -> bool:
+    if got.shape != expected.shape or got.dtype != expected.dtype:
+        return False
+    wrong = differing(got, expected).reshape(-1)
+    if positions is not None:
+        wrong[positions] = False
+    return not wrong.any()
+
+
+def _wrong_clause(case: Case, answer: Permitted, got: Values) -> str:
+    expected = answer.results[0]
+    if got.shape == expected.shape:
+        if got.dtype != expected.dtype and not answer.any_dtype:
+            return "result.dtype"
+        overlapping = "write.overlap" in answer.clauses  # may put one NaN in another's place
+        if not overlapping and _permitted_otherwise(got, replace(answer, any_nan=True)):
+            return "result.bits"
+        if answer.touched is not None and not case.grad:
+            selected = got.reshape(-1)[answer.touched], expected.reshape(-1)[answer.touched]
+            if same_bits(*selected) and not any(c.startswith("bounds.") for c in answer.clauses):
+                return "write.untouched"
+    return blame(answer)

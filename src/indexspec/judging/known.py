@@ -1,0 +1,117 @@
+"""Known deviations: which cases each covers, and what happens on them instead."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from msgspec.structs import replace
+
+from indexspec.judging import rules
+from indexspec.judging.declarations import Limited, at, locate, package_of, word
+from indexspec.model import files
+from indexspec.model.case import Case, Record
+from indexspec.model.clauses import clause
+from indexspec.model.conditions import Test, Wanted, condition, property_name, wanted_words
+from indexspec.model.errors import InputError, unknown
+from indexspec.model.outcome import Permitted
+from indexspec.model.own_dimensions import Dimensions, canonical
+from indexspec.model.properties import LEVEL_PREFIX
+from indexspec.report.schema import Environment
+
+Aspect = Literal["shape", "dtype", "selected", "unselected"]
+Conditions = dict[str, Wanted] | tuple[dict[str, Wanted], ...]
+
+
+class DeviationRecord(Limited, frozen=True):
+    id: str
+    clause: str
+    summary: str
+    behaviour: Literal["refused", "wrong", "accepted", "crash", "timeout", "follows", "skip"]
+    when: Conditions
+    unless: Conditions = ()
+    rule: str | None = None  # for "follows": one of `rules.names`
+    differs: tuple[Aspect, ...] = ()  # for "wrong" and "follows": all that may; by default anything
+    error: tuple[str, ...] = ()  # for "refused": the message holds one of these
+    intermittent: bool = False
+    upstream: str | None = None
+    example: str | None = None  # a small case that shows it, in the notation
+
+
+class KnownFile(Record, frozen=True):
+    format: int = files.FORMAT
+    deviation: tuple[DeviationRecord, ...] = ()
+
+
+@dataclass
+class Deviation:
+    record: DeviationRecord
+    when: list[Test]
+    unless: list[Test]
+    inherited: bool = False  # it is NumPy's, and the backend is another library
+
+    def covers(self, case: Case, answer: Permitted) -> bool:
+        for test in self.when:
+            if test(case, answer):
+                return not any(test(case, answer) for test in self.unless)
+        return False
+
+
+def compiled(entry: DeviationRecord, dimensions: Dimensions | None = None) -> Deviation:
+    rule = entry.rule and "".join(word(entry.rule).split())
+    entry = replace(entry, id=word(entry.id), clause=clause(word(entry.clause)).id, rule=rule)
+    if not re.fullmatch(r"[a-z0-9][a-z0-9._-]{0,79}", entry.id):
+        raise InputError("an id holds only letters, digits, '.', '_' and '-'")
+    if not entry.summary.strip():
+        raise InputError("summary must say what happens, or why the cases are skipped")
+    if (entry.behaviour == "follows") != (rule is not None):
+        raise InputError('a rule goes with behaviour = "follows", and each needs the other')
+    if rule is not None and rule not in rules.names():
+        raise InputError(unknown("rule", rule, rules.names()))
+    if entry.differs and entry.behaviour not in ("wrong", "follows"):
+        raise InputError('differs goes only with behaviour = "wrong" or "follows"')
+    if entry.error and entry.behaviour != "refused":
+        raise InputError('an error goes only with behaviour = "refused"')
+    if not entry.when:
+        raise InputError("`when` is empty; say which cases the deviation covers")
+    return Deviation(entry, _tests(entry.when, dimensions), _tests(entry.unless, dimensions))
+
+
+def _tests(conditions: Conditions, dimensions: Dimensions | None) -> list[Test]:
+    tables = [conditions] if isinstance(conditions, dict) else conditions
+    if not all(tables):
+        raise InputError("an empty condition would cover every case")
+    return [condition(t if dimensions is None else _with_own_levels(t, dimensions)) for t in tables]
+
+
+def _with_own_levels(table: dict[str, Wanted], dimensions: Dimensions) -> dict[str, Wanted]:
+    """Check the levels that are named, and call the first of a dimension what cases call it."""
+    checked = dict(table)
+    for given, wanted in table.items():
+        if (name := property_name(given)).startswith(LEVEL_PREFIX):
+            name = name.removeprefix(LEVEL_PREFIX)
+            checked[given] = tuple(canonical(name, w, dimensions) for w in wanted_words(wanted))
+    return checked
+
+
+def load(
+    given: Iterable[str | Path],
+    backend: str,
+    environment: Environment,
+    dimensions: Dimensions | None = None,
+) -> list[Deviation]:
+    """The entries that hold here. Those that do not are checked for mistakes all the same."""
+    deviations: dict[str, Deviation] = {}
+    for path in dict.fromkeys(locate(name, "known").resolve() for name in given):
+        package = package_of(path)
+        for number, entry in enumerate(files.load(path, KnownFile, "toml").deviation):
+            with at(path, f"deviation[{number}] ({entry.id[:80]!r})"):
+                holds = entry.holds(backend, environment, package)
+                deviation = compiled(entry, dimensions if holds else None)
+                if not holds:
+                    continue
+                deviation.inherited = package == "numpy" and backend != "numpy"
+                if deviations.setdefault(deviation.record.id, deviation) is not deviation:
+                    raise InputError("another deviation in force has this id")
+    return list(deviations.values())

@@ -1,0 +1,161 @@
+"""A Trial: one case under one spelling, judged, and checked against the known deviations."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from msgspec.structs import replace
+
+from indexspec.adapters.rules import placement
+from indexspec.judging import excuses, symptoms
+from indexspec.judging.blame import refusing_clauses
+from indexspec.judging.judge import Judgement, judge
+from indexspec.judging.known import Deviation, DeviationRecord
+from indexspec.judging.profile import Profile
+from indexspec.model.case import Case
+from indexspec.model.contents import to_python
+from indexspec.model.dtypes import Values, differing
+from indexspec.model.notation import show
+from indexspec.model.outcome import FAILURES, VERDICTS, Observed, Permitted, Verdict
+from indexspec.report.environment import scrub
+from indexspec.report.schema import Example, Group, group_key
+
+_OUT_OF_RANGE = ("bounds.integer", "bounds.read", "bounds.write", "bounds.take")
+
+
+@dataclass
+class Trial:
+    case: Case  # a failing one has its spelling set
+    answer: Permitted
+    observed: Observed
+    judgement: Judgement
+    deviation: DeviationRecord | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.judgement.verdict in FAILURES
+
+    @property
+    def clause(self) -> str:
+        return self.deviation.clause if self.deviation else self.judgement.clause
+
+    @property
+    def upheld(self) -> tuple[str, ...]:
+        """What a pass bears out."""
+        refused = self.observed.status == "raised"
+        return refusing_clauses(self.answer) if refused else self.answer.clauses
+
+    def refuses_the_feature(self, profile: Profile) -> bool:
+        """Refusing an invalid case shows nothing if the valid ones like it are refused too."""
+        if self.observed.status != "raised":
+            return False
+        lacking = not profile.unsupported.isdisjoint(self.answer.clauses)
+        # One text may both say what is lacking and be the refusal that a choice demands.
+        chosen = profile.choices.get(self.upheld[0]) == "reject"
+        said = self.observed.message.startswith(tuple(profile.refusals))
+        return lacking or (said and not chosen)
+
+    @property
+    def severity(self) -> tuple[bool, int]:
+        """The least is the worst: a new failure, and among those a silent one."""
+        return not self.failed or bool(self.deviation), VERDICTS.index(self.judgement.verdict)
+
+    @cached_property
+    def symptom(self) -> str:
+        """What sets a new failure apart from others with its verdict."""
+        clause, observed = self.judgement.clause, self.observed
+        match None if self.deviation else self.judgement.verdict:
+            case "wrong" if self.judgement.expected or clause == "result.dtype":
+                return clause
+            case "wrong" if "mixed.separated" in self.answer.clauses and (
+                rule := _placement(self.case, observed)
+            ):
+                return rule  # which gives a wrong shape or wrong values, as the lengths fall
+            case "wrong":
+                shaped = observed.result and observed.result.shape == self.answer.results[0].shape
+                return "values" if shaped else "shape"
+            case "accepted":
+                return "bounds" if clause in _OUT_OF_RANGE else clause
+            case "refused":
+                return symptoms.of_refusal(scrub(observed.message))
+            case "crash":
+                return symptoms.of_crash(scrub(observed.message))
+        return ""
+
+    @property
+    def group_key(self) -> str:
+        deviation = self.deviation.id if self.deviation else None
+        return group_key(*self._likeness, deviation, self.symptom)
+
+    def group(self, example: Example) -> Group:
+        """This failure as a group of one."""
+        deviation = self.deviation.id if self.deviation else None
+        return Group(*self._likeness, 1, example, deviation, symptom=self.symptom)
+
+    @property
+    def _likeness(self) -> tuple[Verdict, str, str, str]:
+        return self.judgement.verdict, self.clause, self.case.op, self.observed.spelling
+
+    def example(self, case_id: str) -> Example:
+        return Example(case_id, self.case, self.expected(), scrub(self.got()))
+
+    def expected(self) -> str:
+        if self.judgement.expected:
+            return self.judgement.expected
+        if not self.answer.results:
+            return f"a refusal: {self.answer.refusal and self.answer.refusal.reason}"
+        note = (
+            ", or any other value written to a repeated position" if self.answer.candidates else ""
+        )
+        return _array_text(self.answer.results[0]) + note
+
+    def got(self) -> str:
+        observed = self.observed
+        if self.judgement.got:
+            return self.judgement.got
+        if observed.result is None or (observed.status == "raised" and not self.judgement.expected):
+            return observed.message
+        got = observed.result.values()
+        if observed.status == "raised":
+            return f"{_array_text(got)} after {observed.message}"
+        if got.dtype == object:
+            return f"an object of type {observed.result.dtype}, shape {got.shape}"
+        return _array_text(got) + "".join(_difference(got, r) for r in self.answer.results[:1])
+
+
+def _placement(case: Case, observed: Observed) -> str | None:
+    """The rule of placement that gives what the backend did; the first, if it takes them all."""
+    tried = [*([name] for name in placement.RULES), list(placement.RULES)]
+    return next((own[0] for own in tried if excuses.follows(own, case, observed, Profile())), None)
+
+
+def _array_text(values: Values) -> str:
+    return f"{values.dtype} {values.shape} {show(values)}"
+
+
+def _difference(got: Values, expected: Values) -> str:
+    """Point into arrays that are too large to compare by eye, or that differ only in NaN bits."""
+    if got.shape != expected.shape or got.dtype != expected.dtype:
+        return ""
+    wrong = differing(got, expected)
+    if not wrong.any() or (got.size <= 12 and show(got) != show(expected)):
+        return ""
+    first = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
+    own, right = (np.asarray(values[first]) for values in (got, expected))
+    shown = [str(to_python(own)), str(to_python(right))]
+    if shown[0] == shown[1]:
+        shown = [f"bytes {value.tobytes().hex()}" for value in (own, right)]
+    return f"; {np.count_nonzero(wrong):,} differ, first at {first}: {shown[0]} for {shown[1]}"
+
+
+def judged(
+    case: Case, answer: Permitted, observed: Observed, profile: Profile, known: Sequence[Deviation]
+) -> Trial:
+    trial = Trial(case, answer, observed, judge(case, answer, observed, profile))
+    if trial.failed:
+        trial.case = replace(case, spelling=observed.spelling)
+        trial.judgement, trial.deviation = excuses.excuse(
+            trial.case, answer, observed, trial.judgement, profile, known
+        )
+    return trial

@@ -1,0 +1,124 @@
+"""The worker process: runs cases on a backend and says what happened. It never sees an answer."""
+
+import ctypes
+import faulthandler
+import gc
+import os
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator
+from typing import IO, NoReturn
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from indexspec.adapters import Backend, registry
+from indexspec.model.case import Case
+from indexspec.model.errors import Crashed, InputError, Unavailable
+from indexspec.model.outcome import Observed, encodable
+from indexspec.session import wire
+from indexspec.supervisor import die_with, leave_no_core
+
+_KEPT_RUNS = 4
+
+
+def serve(backend: Backend, request: wire.Batch) -> Iterator[wire.Plan | wire.Seen]:
+    backend.prepare([case for case, _ in request])
+    for case, done in request:
+        spellings = [name for name in backend.spellings(case) if case.spelling in (None, name)]
+        yield wire.Plan(spellings[done:])
+        for spelling in spellings[done:]:
+            # A library may ask NumPy to raise at an overflow, which the cases have on purpose.
+            with np.errstate(all="ignore"):
+                runs = _runs(backend, case, spelling)
+            yield wire.Seen(runs)
+
+
+def _observe(backend: Backend, case: Case, spelling: str) -> Observed:
+    try:
+        observed = backend.observe(case, spelling)
+    except MemoryError as error:  # in making the operands, or in comparing them afterwards
+        return Observed(spelling, "transfer", message=f"MemoryError: {error}")
+    if not (observed.message or observed.misplaced or observed.fallback):
+        return observed
+    texts = ("message", "misplaced", "fallback")
+    return replace(observed, **{name: encodable(getattr(observed, name)) for name in texts})
+
+
+def _runs(backend: Backend, case: Case, spelling: str) -> list[Observed]:
+    runs = [_observe(backend, case, spelling)]
+    for _ in range(case.runs - 1):
+        if runs[-1].poisoned or len(runs) == _KEPT_RUNS:
+            break
+        if (again := _observe(backend, case, spelling)) not in runs:
+            runs.append(again)
+    return runs
+
+
+def tune_memory() -> None:
+    """A run makes millions of short-lived objects and thousands of arrays of a megabyte or so."""
+    # Each full collection would walk all that the framework has loaded.
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
+    # glibc would hand each such array back to the system, and fault its pages in again.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        trim_threshold, mmap_threshold = -1, -3
+        mallopt(trim_threshold, 96 * 2**20)
+        mallopt(mmap_threshold, 24 * 2**20)
+
+
+def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
+    """Keep the pipes for frames; what a framework prints goes to standard error instead."""
+    sys.stdout.flush()
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    wire.widen(replies)
+    replies.write(wire.MARKER)
+    return requests, replies
+
+
+def extend_path(entries: list[str]) -> None:
+    """What the gate can import, as through a conftest's changes to the path, a worker can too."""
+    sys.path += [entry for entry in entries if entry not in sys.path]
+
+
+def main(gate_pid: int) -> NoReturn:
+    requests, replies = _take_standard_streams()
+    die_with(gate_pid)
+    leave_no_core()
+    faulthandler.enable(all_threads=False)
+    warnings.simplefilter("ignore")
+    encode, decode = msgspec.msgpack.Encoder().encode, msgspec.json.Decoder(wire.Batch).decode
+    try:
+        hello = msgspec.json.decode(wire.receive(requests) or b"", type=wire.Hello)
+        extend_path(hello.path)
+        backend = registry.resolve(hello.backend)
+        replies.write(wire.frame(encode(wire.Ready(backend.open()))))
+        warnings.simplefilter("ignore")  # again, since an import may have made them errors
+        tune_memory()
+        replies.flush()
+        while (frame := wire.receive(requests)) is not None:
+            left = 0
+            for reply in serve(backend, decode(frame)):
+                replies.write(wire.frame(encode(reply)))
+                left = len(reply.spellings) if isinstance(reply, wire.Plan) else left - 1
+                if left:  # the framework runs next, and may never come back
+                    replies.flush()
+            replies.flush()
+        backend.close()
+    except Crashed as crash:
+        print(crash, file=sys.stderr, flush=True)
+        os._exit(1)
+    except (Unavailable, InputError) as error:
+        replies.write(wire.frame(encode(wire.Stopped(encodable(str(error)), unavailable=True))))
+    except Exception:
+        replies.write(wire.frame(encode(wire.Stopped(encodable(traceback.format_exc()), False))))
+    replies.flush()
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

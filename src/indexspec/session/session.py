@@ -1,0 +1,166 @@
+"""A Session: an open backend with the profile and known deviations that it is held to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from indexspec.adapters import Backend, registry
+from indexspec.adapters.spelling import no_lists
+from indexspec.judging import known, profile
+from indexspec.judging.excuses import is_wholesale
+from indexspec.judging.trial import Trial, judged
+from indexspec.model import files, own_dimensions
+from indexspec.model.case import Case
+from indexspec.model.clauses import CHOICES
+from indexspec.model.dtypes import DTYPES
+from indexspec.model.keys import entry_kind
+from indexspec.model.outcome import Observed, Permitted
+from indexspec.reference.cases import permitted
+from indexspec.report import environment
+from indexspec.report.schema import DeviationNote, Report, Selection, Totals
+from indexspec.session.worker import Job, Worker
+
+
+@dataclass(frozen=True)
+class Settings:
+    backend: str
+    profile: str | Path | None = None
+    known: Sequence[str | Path] = ()  # in addition to the shipped ones
+    shipped_known: bool = True
+    timeout: float | None = None
+    in_process: bool = False
+
+    def options(self) -> list[str]:
+        """What a rerun must repeat to get the same verdicts."""
+        given = {"profile": self.profile, "timeout": self.timeout}
+        options = [f"--spec-{name}={value}" for name, value in given.items() if value]
+        return options if self.shipped_known else [*options, "--spec-no-known"]
+
+
+class Session:
+    """Opening one raises `Unavailable` or `InputError` unless the backend can really run."""
+
+    def __init__(self, settings: Settings, backend: Backend | None = None) -> None:
+        self.settings = settings
+        self.backend = backend = backend or registry.resolve(settings.backend)
+        self.dimensions = backend.own_dimensions
+        own_dimensions.check_declared(self.dimensions)
+        self.worker = Worker(backend, settings.timeout or backend.timeout, settings.in_process)
+        self.description = self.worker.start()
+        try:
+            self.environment = environment.describe(backend, self.description)
+            where = backend.name, self.environment
+            # A bridge names its own profile and known deviations, in its handshake.
+            named = self.description.details
+            own_profile = named.get("profile", backend.profile)
+            own_known = [named["known"]] if "known" in named else backend.known
+            self.profile = profile.load(settings.profile or own_profile, *where)
+            shipped = own_known if settings.shipped_known else ()
+            self.known = known.load([*shipped, *settings.known], *where, self.dimensions)
+        except BaseException:
+            self.close()
+            raise
+        self._skips = [d for d in self.known if d.record.behaviour == "skip"]
+        self._wholesale = [d for d in self.known if is_wholesale(d.record)]
+        self._lacking = set(DTYPES) - {*self.description.dtypes, *self.profile.promised_dtypes}
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *raised: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.worker.shut_down()
+
+    def permitted(self, case: Case) -> Permitted:
+        return permitted(case, self.profile.choices)
+
+    def lacking_dtype(self, case: Case) -> str | None:
+        """The one reason not to run a case that needs no answer from the reference."""
+        for _, array in case.arrays():
+            if array.dtype in self._lacking and array.place in ("device", "host"):
+                return f"unsupported: the dtype {array.dtype}"
+        return None
+
+    def reason_not_to_run(self, case: Case, answer: Permitted) -> str | None:
+        return self.lacking_dtype(case) or self.reason_in_answer(case, answer)
+
+    def reason_in_answer(self, case: Case, answer: Permitted) -> str | None:
+        beyond = self.profile.out_of_scope
+        if beyond and (not beyond.isdisjoint(answer.clauses) or _is_unstandard(case)):
+            return "outside the Array API standard"
+        if answer.undefined:
+            choices = self.profile.choices
+            declared = [c for c in answer.clauses if choices.get(c) == "undefined"]
+            return (
+                f"undefined: {declared[0]}, by the profile" if declared else "undefined by the spec"
+            )
+        for skip in self._skips:
+            if skip.covers(case, answer):
+                return f"skipped: {skip.record.id}: {skip.record.summary}"
+        return None
+
+    def judged(self, case: Case, answer: Permitted, runs: Sequence[Observed]) -> Trial:
+        """The worst of one spelling's runs."""
+        trials = [judged(case, answer, observed, self.profile, self.known) for observed in runs]
+        return trials[0] if len(trials) == 1 else min(trials, key=lambda trial: trial.severity)
+
+    def is_blind(self, trial: Trial) -> bool:
+        """Whether any values in place of the selected ones would have gone by."""
+        if not trial.answer.results:
+            return False
+        if trial.deviation and trial.observed.status == "transfer":  # the call was never made
+            return True
+        case = replace(trial.case, spelling=trial.observed.spelling)
+        return any(d.covers(case, trial.answer) for d in self._wholesale)
+
+    def check(self, case: Case) -> list[Trial]:
+        """Run one case under each of its spellings. None run if `reason_not_to_run` has one."""
+        case = own_dimensions.at_levels(case, {}, self.dimensions)
+        answer = self.permitted(case)
+        if self.reason_not_to_run(case, answer):
+            return []
+        (job,) = self.worker.run([Job(case, answer)])
+        return [self.judged(case, answer, runs) for runs in job.seen]
+
+    def blank_report(self, selection: Selection) -> Report:
+        """A report on this backend that has counted nothing yet; see `Tally.fill`."""
+        return Report(
+            format=files.FORMAT,
+            complete=False,
+            backend=environment.scrub(self.backend.name),
+            date=datetime.now(timezone.utc).date().isoformat(),
+            environment=self.environment,
+            selection=selection,
+            totals=Totals(0, 0.0, {}, blind=0),
+            profile=self.profile.name,
+            choices={c: self.profile.choices.get(c, offered[0]) for c, offered in CHOICES.items()},
+            clauses={},
+            checksums={},
+            findings=(),
+            deviations={
+                d.record.id: DeviationNote(d.record.clause, d.record.summary, d.record.upstream)
+                for d in self.known
+                if d.record.behaviour != "skip"
+            },
+            unchecked={},
+            options=tuple(map(environment.scrub, self.settings.options())),
+        )
+
+
+def _is_unstandard(case: Case) -> bool:
+    """What the Array API leaves open in a way that no one clause can say.
+
+    It has no modes and no lists. A write takes no new axis or array, and even a 0-d array stands
+    only beside integers and arrays.
+    """
+    if case.mode or not no_lists(case):
+        return True
+    kinds = set(map(entry_kind, case.key))
+    if case.writes and case.operation.brackets:
+        return not kinds.isdisjoint(("newaxis", "array"))
+    return "array" in kinds and not kinds <= {"int", "array"}

@@ -1,0 +1,66 @@
+"""Operations are known through their table, and a new reduction is never taken for another."""
+
+import ast
+from pathlib import Path
+from typing import get_args
+
+import pytest
+from msgspec.structs import replace
+
+import indexspec
+from indexspec.adapters import registry
+from indexspec.corpus import all_families
+from indexspec.model import notation
+from indexspec.model.errors import InputError
+from indexspec.model.keys import as_read, equal_key, with_key
+from indexspec.model.operations import OPERATIONS, OPS, Combine
+from indexspec.reference.cases import permitted
+
+CASES = [case for family in all_families() for case in family.cases("quick") if case.elements < 99]
+WRITES = list({case.op: case for case in CASES if case.writes and not case.grad}.values())
+MAY_NAME = ("model", "reference", "corpus", "adapters", "watch/torch_calls", "watch/jax_arrays")
+
+
+def test_the_table_has_each_operation():
+    assert tuple(OPERATIONS) == OPS
+
+
+def test_no_other_package_names_an_operation():
+    root = Path(indexspec.__file__).parent
+    named = [
+        (path.name, node.value)
+        for path in root.rglob("*.py")
+        if not path.relative_to(root).as_posix().startswith(MAY_NAME)
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Constant) and node.value in OPS
+    ]
+    assert named == []
+
+
+def test_a_function_selects_what_its_key_does():
+    compared = set()
+    for case in (as_read(case) for case in CASES if not (case.grad or case.mode)):
+        key, answer = equal_key(case), permitted(case)
+        if (
+            key
+            and answer.results
+            and not answer.refusal
+            and "coerce.take-bool" not in answer.clauses
+        ):
+            (result,) = permitted(with_key(case, key)).results
+            assert result.tobytes() == answer.results[0].tobytes(), notation.text(case)
+            compared.add(case.operation.index)
+    assert compared == {"positions", "lanes", "coordinates", "mask"}
+
+
+@pytest.mark.parametrize("case", WRITES, ids=lambda case: case.op)
+def test_a_reduction_that_nothing_has_been_taught_runs_nowhere(case):
+    assert "multiply" not in get_args(Combine)
+    case = replace(case, combine="multiply")
+    for name in ("numpy", "torch-cpu", "torch-cpu-compile", "jax-cpu", "mlx-cpu", "dask", "cupy"):
+        assert not registry.resolve(name).spellings(case), name
+    with pytest.raises(KeyError):
+        permitted(case)
+    if "accumulate" in case.operation.options:
+        with pytest.raises((KeyError, InputError)):
+            notation.parse(notation.text(case))
