@@ -51,8 +51,10 @@ bench-watch: $(VENV)/has-bench-watch
 agreement: $(VENV)/has-dev
 	$(RUN) tools/agreement.py $(ARGS)
 
-mutation: $(VENV)/has-dev
-	$(RUN) tools/mutate.py $(ARGS)
+# mutmut follows no symbolic link, so it works on a copy that has none.
+mutation: $(VENV)/has-dev $(VENV)/has-mutation
+	mkdir -p build/mutation && cp -RL src tests tools pyproject.toml build/mutation
+	cd build/mutation && ../../$(VENV)/bin/mutmut run $(ARGS) && ../../$(VENV)/bin/mutmut results
 
 stacks:
 	$(PYTHON) tools/stacks.py $(ARGS)

@@ -15,7 +15,7 @@ from indexspec.reference import keys, results, selection, tiling, writes
 from indexspec.reference.positions import within_limits
 from indexspec.reference.trace import Trace
 
-__all__ = ["Refusal", "getitem", "setitem", "take", "take_along_axis", "tile", "within_limits"]
+__all__ = ["Refusal", "getitem", "setitem", "take", "take_along_axis", "tile"]
 
 
 def getitem(x: Any, key: Any, *, float_index: str = "reject") -> Values:

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 
+from indexspec.judging import rules
 from indexspec.model.case import Array, Case, Slice
 from indexspec.reference.cases import permitted
 from real_bugs.bug import Release
@@ -17,7 +18,7 @@ GITHUB = "https://github.com/jax-ml/jax"
 
 
 def _empty_ellipsis_moves_axes(case: Case) -> bool:
-    joined = permitted(case, {}, ["empty-ellipsis-joins"])
+    joined = next(rules.answers(["empty-ellipsis-joins"], case, None, {}))
     return joined.origins != permitted(case, {}).origins
 
 

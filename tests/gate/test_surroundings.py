@@ -63,7 +63,7 @@ def test_a_projects_hooks_may_read_and_skip_families(tmp_path, skipped, status):
     chosen = ["-k", "founding or examples.writes"]
     run = in_project(tmp_path, "--backend=numpy", "--spec-tier=quick", *chosen)
     assert run.status == status, run.output
-    assert ("founding" in run.report["selection"]["all_families"]) == (skipped == "none")
+    assert ("founding" in run.report["selection"]["families"]) == (skipped == "none")
     assert ("skipped examples" in run.output or "skipped founding" in run.output) == (
         skipped != "none"
     )

@@ -71,7 +71,7 @@ def test_a_skip_is_visible(tmp_path):
 )
 def test_files_as_people_save_them(tmp_path, machine, saved):
     (clean,), (other,) = load(tmp_path, machine, ENTRY), load(tmp_path, machine, saved)
-    assert replace(other.entry, when=()) == replace(clean.entry, when=())
+    assert replace(other.record, when=()) == replace(clean.record, when=())
 
 
 @pytest.mark.parametrize(

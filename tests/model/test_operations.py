@@ -17,7 +17,7 @@ from indexspec.model.operations import OPERATIONS, OPS, Combine
 from indexspec.reference.cases import permitted
 
 CASES = [case for family in all_families() for case in family.cases("quick") if case.elements < 99]
-WRITES = list({case.op: case for case in CASES if case.writes and not case.grad}.values())
+WRITES = list({case.op: case for case in CASES if case.writes and permitted(case).results}.values())
 MAY_NAME = ("model", "reference", "corpus", "adapters", "watch/torch_calls", "watch/jax_arrays")
 
 

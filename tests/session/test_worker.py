@@ -178,14 +178,14 @@ def test_an_error_that_ruins_the_device_costs_its_process_and_no_other_case(tmp_
     texts = [FINE[0], "x = count((3,)); x[[7]]", FINE[1], "x = count((3,)); x[[0]]"]
     run, workers = workers_of(tmp_path, texts, setting="A.poisoned = lambda self: True")
     assert run.report["totals"]["verdicts"] == {"pass": 4}
-    assert workers == [0, 0, 1, 1]
+    # The first worker may have begun on the next cases by the time that it is replaced.
+    assert (workers[:2], workers[-2:]) == ([0, 0], [1, 1])
 
 
 def test_a_worker_is_replaced_after_its_number_of_cases(tmp_path):
     texts = [f"x = count((9,)); x[{n}]" for n in range(5)]
     run, workers = workers_of(tmp_path, texts, setting="A.recycle_cases = 2")
     assert run.report["totals"]["verdicts"] == {"pass": 5}
-    # A worker may have begun on the next cases by the time that it is replaced.
     assert len(set(workers)) == 3
 
 

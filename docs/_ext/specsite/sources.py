@@ -10,7 +10,7 @@ from indexspec.model.clauses import clauses
 from specsite.site import ROOT
 
 # The judge applies the clauses about side effects, which no result can show.
-_JUDGE = ROOT / "src" / "indexspec" / "gate" / "judge.py"
+_JUDGE = ROOT / "src" / "indexspec" / "judging" / "judge.py"
 _APPLYING = ("apply", "choose", "undefined", "Refusal")
 
 
@@ -55,8 +55,7 @@ def places() -> Mapping[str, Sequence[Place]]:
     """By clause id, the most telling place first."""
     found: dict[str, list[Place]] = {}
     for file in files():
-        # trace.py lists the choices of many clauses, and applies none.
-        for id, place in _mentions(file) if file.stem != "trace" else ():
+        for id, place in _mentions(file) if file.stem != "definition" else ():
             found.setdefault(id, []).append(place)
     for id, listed in found.items():
         chapter = clauses()[id].chapter

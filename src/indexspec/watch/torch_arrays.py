@@ -52,7 +52,7 @@ class Arrays(Framework):
     def doors(self) -> Iterator[tuple[type | ModuleType, dict[str, Translate]]]:
         yield self.torch.Tensor, torch_calls.METHODS
         yield self.torch, torch_calls.FUNCTIONS
-        yield self.torch.nn.functional, {"one_hot": torch_calls.one_hot}
+        yield self.torch.nn.functional, torch_calls.FUNCTIONAL
 
     def introduce(self, stand_in: Any) -> None:
         """TorchScript knows its operators by `id`, so the stand-in is kept alive too."""

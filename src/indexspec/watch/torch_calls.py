@@ -61,7 +61,7 @@ def _repeat(input: Any, *sizes: Any, repeats: Any = None) -> ProgramCall:
     return ProgramCall("tile", "repeat", input, sizes=_sizes(sizes or (repeats,)))
 
 
-def one_hot(input: Any, num_classes: Any = -1) -> ProgramCall:
+def _one_hot(input: Any, num_classes: Any = -1) -> ProgramCall:
     if num_classes == -1 and input.numel():
         num_classes = int(input.max()) + 1
     return ProgramCall("one_hot", "one_hot", input, sizes=(num_classes,))
@@ -124,6 +124,7 @@ _EITHER: dict[str, Translate] = {
 }
 
 FUNCTIONS: dict[str, Translate] = {**_EITHER, "where": _where}
+FUNCTIONAL: dict[str, Translate] = {"one_hot": _one_hot}
 METHODS: dict[str, Translate] = {
     **_EITHER,
     "repeat": _repeat,

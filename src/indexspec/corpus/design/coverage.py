@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
+from msgspec.structs import replace
 
 from indexspec.model.case import Array, Case
 from indexspec.model.outcome import Permitted
@@ -47,6 +48,8 @@ def operation(case: Case) -> str:
 
 
 def conditions(case: Case) -> Iterator[Condition]:
+    """An index of rank 0 counts as an integer, since its layout and dtype mean next to nothing."""
+    case = replace(case, key=tuple(0 if getattr(e, "shape", 1) == () else e for e in case.key))
     for name, own in PROPERTIES.items():
         if own.band and not (name == "layout" and case.writes and "broadcast" in case.x.layout):
             bands = map(own.band, own.values(case, _NO_ANSWER))
