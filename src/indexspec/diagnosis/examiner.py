@@ -118,5 +118,8 @@ class Examiner:
         if probe := replay.failure(prober.afresh(case), symptom):
             yield Diagnosis(probe.example(), probe.clause, "unfinished")
             return
-        for probe, before in replay.shorter_histories(case, history, symptom, prober):
+        after = replay.fewer(
+            history, case, lambda own: replay.failure(prober.afresh(case, own), symptom)
+        )
+        for probe, before in after:
             yield Diagnosis(replace(probe.example(), before=before), "result.repeatable")

@@ -1,12 +1,15 @@
 """Failures that come and go: by chance, or by what ran before them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from indexspec.diagnosis.probes import Probe, Prober, Symptom
 from indexspec.model.case import Case
+
+T = TypeVar("T")
 
 _ATTEMPTS = 200
 _ELEMENTS = 2**22
@@ -39,20 +42,13 @@ def runs_to_be_sure(failures: int, attempts: int) -> int:
     return min(max(math.ceil(math.log(0.001, 1 - failures / attempts)), 4), 10_000)
 
 
-def shorter_histories(
-    case: Case, history: Sequence[Case], symptom: Symptom, prober: Prober
-) -> Iterator[tuple[Probe, tuple[Case, ...]]]:
-    """Ever fewer earlier cases after which the case fails in a new process."""
-    before = tuple(history)
-    if not before or not (probe := failure(prober.afresh(case, before), symptom)):
-        return
-    yield probe, before
-    while len(before) > 1:
-        half = len(before) // 2
-        alike = tuple(c for c in before if c.x.shape == case.x.shape)
-        for part in dict.fromkeys([alike[-1:], before[-1:], before[half:], before[:half]]):
-            if part and (probe := failure(prober.afresh(case, part), symptom)):
-                yield probe, (before := part)
-                break
-        else:
-            return
+def fewer(
+    before: Sequence[Case], case: Case, fails: Callable[[tuple[Case, ...]], T | None]
+) -> Iterator[tuple[T, tuple[Case, ...]]]:
+    """These other cases if the case `fails` with them, and then ever fewer that it fails with."""
+    parts = [tuple(before)]
+    while found := next(((f, part) for part in parts if part and (f := fails(part))), None):
+        yield found
+        kept, half = found[1], len(found[1]) // 2
+        alike = tuple(c for c in kept if c.x.shape == case.x.shape)
+        parts = [*dict.fromkeys([alike[-1:], kept[-1:], kept[half:], kept[:half]])] * bool(half)

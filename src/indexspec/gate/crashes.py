@@ -6,11 +6,12 @@ is killed from outside is nobody's fault. So a crash is tried again, alone in a 
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from indexspec.diagnosis.replay import fewer
 from indexspec.judging.judge import LARGE_ELEMENTS, OUT_OF_MEMORY, Judgement
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Case, case_id
@@ -91,18 +92,13 @@ class Crashes:
     def _death(self, message: str, suspects: Sequence[Case], last: Case) -> Death:
         if self._searches > _SEARCHES or not self._dies([*suspects, last]):
             return self._filed(message, last, None)
-        before = self._fewest(suspects, last)
+        shorter = fewer(suspects, last, lambda part: self._dies([*part, last]))
+        before = [suspects, *(part for _, part in shorter)][-1]
         for suspect in [last, *before[:_TRIED_ALONE]]:
             for case in (suspect, replace(suspect, runs=max(suspect.runs, _REPEATS))):
                 if self._dies([case]):
                     return self._filed(message, case, ())
         return self._filed(message, last, tuple(before) or None)
-
-    def _fewest(self, before: Sequence[Case], last: Case) -> Sequence[Case]:
-        for part in _halves(before):
-            if self._dies([*part, last]):
-                return self._fewest(part, last)
-        return before
 
     def _dies(self, cases: Sequence[Case]) -> bool:
         worker = self._session.worker
@@ -130,8 +126,3 @@ class Crashes:
         found = Diagnosis(example, trial.clause, "unreproduced" if before is None else "complete")
         diagnosis = None if trial.deviation else found
         return Death(trial, replace(trial.group(example), diagnosis=diagnosis))
-
-
-def _halves(cases: Sequence[Case]) -> Iterator[Sequence[Case]]:
-    if half := len(cases) // 2:
-        yield from (cases[half:], cases[:half])

@@ -8,7 +8,7 @@ import numpy as np
 
 from indexspec.model.case import Case, Record, Shape
 from indexspec.model.copying import row_major
-from indexspec.model.dtypes import NUMPY, Values, dtype_name
+from indexspec.model.dtypes import NUMPY, Values, differing, dtype_name
 from indexspec.model.errors import Refusal
 
 # Silent failures first: this order ranks findings everywhere.
@@ -39,6 +39,13 @@ class Permitted:
     @property
     def undefined(self) -> bool:
         return not self.results and self.refusal is None
+
+    @property
+    def ambiguous(self) -> bool:
+        """Whether different values go to one position."""
+        if self.candidates is None:
+            return False
+        return bool(differing(self.results[0].take(self.candidates[0]), self.candidates[1]).any())
 
     def elements(self, case: Case) -> int:
         """The size of the operands or of the result, whichever is larger."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-import numpy as np
 from msgspec.structs import replace
 
 from indexspec.judging import known, profile
@@ -12,7 +11,6 @@ from indexspec.judging.judge import judge
 from indexspec.judging.rules import answers, is_general
 from indexspec.judging.trial import Trial
 from indexspec.model.clauses import CHOICES
-from indexspec.model.dtypes import differing
 from indexspec.model.outcome import FAILURES, Permitted
 from indexspec.model.phrases import listed
 from indexspec.session.session import Session
@@ -69,7 +67,7 @@ class Portability:
         for clause, by_outcome in outcomes.items():
             theirs = "; ".join(f"on {listed(names, 'and')} {o}" for o, names in by_outcome.items())
             yield clause, f"Here {_outcome(trial.answer, clause, self._choices)}; {theirs}."
-        if _ambiguous(trial.answer):
+        if trial.answer.ambiguous:
             yield "write.duplicates", _AMBIGUOUS
 
     @property
@@ -122,10 +120,3 @@ def _outcome(answer: Permitted, clause: str, choices: dict[str, str]) -> str:
         return f"the result has shape {answer.results[0].shape}"
     choice = _choice(clause, choices)
     return _CHOSEN.get(choice, f'the rule is "{choice}"')
-
-
-def _ambiguous(answer: Permitted) -> bool:
-    if answer.candidates is None:
-        return False
-    positions, values = answer.candidates
-    return bool(np.any(differing(answer.results[0].reshape(-1)[positions], values)))

@@ -13,7 +13,7 @@ from indexspec.adapters.numpy_like import NumpyAdapter
 from indexspec.model.case import Case
 from indexspec.model.code import Code, source
 from indexspec.model.contents import contents, numpy_dtype, to_python, written_out
-from indexspec.model.dtypes import Values, differing, dtype_name, kind, same_bits
+from indexspec.model.dtypes import Values, dtype_name, kind, same_bits
 from indexspec.model.outcome import Permitted
 
 _WRITTEN_OUT = 64
@@ -50,10 +50,7 @@ def comparison(case: Case, answer: Permitted) -> list[str]:
     outline = (
         f"assert got.shape == {expected.shape} and got.dtype == {dtype}, (got.shape, got.dtype)"
     )
-    if (
-        answer.candidates
-        and differing(expected.take(answer.candidates[0]), answer.candidates[1]).any()
-    ):
+    if answer.candidates and answer.ambiguous:
         return [outline, *_any_written_value(expected, *answer.candidates)]
     if any(not same_bits(other, expected) for other in answer.results):
         options = ", ".join(map(literal, answer.results))
