@@ -11,7 +11,7 @@ PLUGIN := $(if $(filter jax-cuda%,$(BACKEND)),jax-cuda)$(if $(filter jax-metal%,
 EVERYTHING := $(addprefix $(VENV)/has-,parallel dev docs $(FRAMEWORKS))
 export BACKEND
 
-.PHONY: gate test lint docs bench bench-watch recall agreement mutation stacks record
+.PHONY: gate test lint docs bench bench-watch recall agreement mutation stacks record subsets
 .NOTPARALLEL:
 
 gate: $(VENV)/has-parallel $(VENV)/has-$(if $(PLUGIN),$(PLUGIN),$(EXTRA))
@@ -34,6 +34,9 @@ docs: $(VENV)/has-docs
 record: $(EVERYTHING)
 	$(RUN) tools/record.py $(ARGS)
 
+subsets: $(EVERYTHING)
+	PYTHONPATH=tools:benchmarks $(RUN) -m subsets $(ARGS)
+
 bench: $(EVERYTHING)
 	$(RUN) benchmarks/reference_speed.py
 	$(RUN) benchmarks/throughput.py
@@ -41,6 +44,7 @@ bench: $(EVERYTHING)
 	$(RUN) benchmarks/detection.py --screen
 	$(RUN) benchmarks/diagnosis.py
 	$(RUN) benchmarks/crowds.py
+	$(RUN) benchmarks/costly.py
 
 recall: $(VENV)/has-parallel
 	$(RUN) benchmarks/recall.py $(ARGS)

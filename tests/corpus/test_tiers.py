@@ -58,7 +58,8 @@ def test_each_tier_holds_the_one_below(quick, standard):
     for name, cases in quick.items():
         assert set(map(encode, cases)) <= set(map(encode, standard[name])), name
     for name in ("mask.read", "invalid.key", "large.tile", "huge.write"):
-        assert list(islice(FAMILIES[name].cases("full"), len(standard[name]))) == standard[name]
+        full = FAMILIES[name].cases("full")
+        assert all(case in full for case in standard[name]), name
 
 
 def test_quick_is_small_and_has_every_operation(quick):

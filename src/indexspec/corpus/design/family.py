@@ -1,8 +1,10 @@
 """A family of cases, and the covering designs that most families are made of."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import count, cycle, islice, repeat
+from hashlib import blake2b
+from itertools import compress, count, cycle, islice, repeat
 from typing import Any
 from zlib import crc32
 
@@ -10,14 +12,16 @@ from msgspec.structs import astuple, replace
 
 from indexspec.corpus.build import build
 from indexspec.corpus.build.traits import Dice, Traits
-from indexspec.corpus.design import covering
-from indexspec.model.case import Case, Tier, encode
+from indexspec.corpus.design import covering, subsets
+from indexspec.model.case import Case, Tier, encode, form
 
 Factors = Mapping[str, Sequence[Any]]
 
 _FULL_ROUNDS = 10
 QUICK_SHARE = 28
 _SIBLING_EVERY = 7
+_CONTENTS = ("data", "entries", "value_data")
+_REFILLED_ELEMENTS = 2**18
 # What a sibling takes from the row before its own, beside new contents: one thing that a cache's
 # key may leave out. Where the action has no use for it, only the contents change.
 _BORROWED = (
@@ -37,21 +41,62 @@ def _nothing_omitted(tier: Tier) -> list[str]:
 @dataclass(frozen=True)
 class Family:
     name: str
-    source: Callable[[Tier], Iterable[Case]]
+    # For "standard", all the rows that the standard tier and the subsets are chosen from.
+    source: Callable[[Tier], Iterable[Case | Traits]]
     whole: bool = False  # never subsampled, even for a backend that compiles each case
     exemplary: bool = False  # subsampled only in the quick tier
     # What this machine's memory leaves out of a tier.
     omissions: Callable[[Tier], list[str]] = _nothing_omitted
     designs: Sequence["Design"] = ()
+    giant: bool = False  # in the full tier, as large as memory allows
 
-    def cases(self, tier: Tier) -> Iterator[Case]:
-        """The same distinct cases in the same order, on every machine and for every backend."""
+    def cases(self, tier: Tier, subset: str = subsets.EVERY) -> Iterator[Case]:
+        """The same distinct cases in the same order, on every machine."""
         seen = set()
-        for case in self.source(tier):
+        for case in map(built, self._rows(tier, subset)):
             # Only the hash is kept: a clash among 64 bits is not to be expected.
             if (fingerprint := hash(encode(case))) not in seen:
                 seen.add(fingerprint)
                 yield case
+
+    def digest(self) -> tuple[str, int]:
+        """Of the rows that subsets are chosen from, with their number."""
+        rows = [encode(built(row)) for row in self.source("standard")]
+        return blake2b(b"".join(rows), digest_size=5).hexdigest(), len(rows)
+
+    def runs_whole(self, tier: Tier) -> bool:
+        return self.whole or (self.exemplary and tier != "quick")
+
+    def _rows(self, tier: Tier, subset: str) -> Iterable[Case | Traits]:
+        if subset == subsets.EVERY and tier != "standard":
+            return self.source(tier)
+        if self.runs_whole(tier):
+            return self.source(tier)
+        chosen = subsets.chosen(subset, self.name, tier)
+        if chosen is None:
+            return self.source(tier)
+        if refills := subsets.stored().subsets[subset].refills:
+            return _refilled(self.source("standard"), chosen, refills)
+        return compress(self.source("standard"), chosen)
+
+
+def _refilled(rows: Iterable[Case | Traits], chosen: Iterable[bool], most: int) -> Iterator[Case]:
+    """Each chosen row, and then its form again with the contents of the rows before it."""
+    earlier: deque[Traits] = deque(maxlen=most)
+    for row, wanted in zip(rows, chosen, strict=False):
+        if wanted:
+            yield (case := built(row))
+        if not isinstance(row, Traits):
+            continue
+        for other in earlier if wanted and case.elements < _REFILLED_ELEMENTS else ():
+            if row.salt - other.salt in range(most + 1):  # of the same design
+                again = build(replace(row, **{name: getattr(other, name) for name in _CONTENTS}))
+                yield from [again] * (form(again) == form(case))
+        earlier.append(row)
+
+
+def built(row: Case | Traits) -> Case:
+    return row if isinstance(row, Case) else build(row)
 
 
 @dataclass(frozen=True)
@@ -92,13 +137,13 @@ def contents_seed(name: str) -> int:
 def designed(name: str, *designs: Design, rounds: int = _FULL_ROUNDS) -> Family:
     """The quick tier is the start of each design, and the full tier adds further rounds."""
 
-    def source(tier: Tier) -> Iterator[Case]:
+    def source(tier: Tier) -> Iterator[Traits]:
         for round_ in range(rounds if tier == "full" else 1):
             for place, design in enumerate(designs):
                 rows = design.traits(f"{name} {place}", round_)
                 if tier == "quick":
                     rows = islice(rows, -(-len(design) // QUICK_SHARE) if design.quick else 0)
-                yield from map(build, _with_siblings(rows))
+                yield from _with_siblings(rows)
 
     return Family(name, source, designs=designs)
 

@@ -157,7 +157,7 @@ def _family(name: str, made: Callable[[int, tuple[DType, ...]], Iterator[Case]])
             if tier == "full" and not _fits(power)
         ]
 
-    return Family(name, source, omissions=omissions)
+    return Family(name, source, omissions=omissions, giant=True)
 
 
 def families() -> list[Family]:

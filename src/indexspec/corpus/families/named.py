@@ -13,6 +13,7 @@ from indexspec.model.clauses import clauses
 from indexspec.model.notation import parse
 
 EXAMPLES = "examples."
+DEVIATIONS = f"{EXAMPLES}deviations"
 _KNOWN = Path(__file__).parents[2] / "adapters" / "known"
 
 _ROW = "[1, 0, 2, 0, -100, -100, -100]"
@@ -52,7 +53,7 @@ def examples() -> list[Family]:
         Family(EXAMPLES + chapter.replace("_", "-"), partial(_examples, chapter), exemplary=True)
         for chapter in chapters
     ]
-    return [*printed, Family(f"{EXAMPLES}deviations", _deviations, exemplary=True)]
+    return [*printed, Family(DEVIATIONS, _deviations, exemplary=True)]
 
 
 def _deviations(tier: Tier) -> Iterator[Case]:

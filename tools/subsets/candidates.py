@@ -1,0 +1,148 @@
+"""What each row of the corpus would cover on a backend, and what it would cost there."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from indexspec.corpus import Family
+from indexspec.corpus.build.traits import Traits
+from indexspec.corpus.design import coverage
+from indexspec.corpus.design.family import built
+from indexspec.gate.selection import with_one_spelling
+from indexspec.model.case import Array, Case, encode
+from indexspec.model.keys import entry_kind, indexed_length, indices, is_mask
+from indexspec.model.outcome import Permitted
+from indexspec.model.own_dimensions import at_drawn_levels
+from indexspec.session.session import Session
+
+Condition = tuple[str, object]
+
+# Nearly every case applies these, or a property already says the same.
+_PLAIN = tuple(
+    "result. write.untouched write.select write.array-index key.axes key.trailing layout. int. "
+    "slice.select slice.defaults slice.step slice.negative-step newaxis. ellipsis. array.select "
+    "array.shape array.repeat array.negative select.negative mask.select mask.none coerce.int "
+    "write.scalar mixed.adjacent along.take along.put take.axis put.axis tile.whole repeat.each "
+    "masked.select masked.fill masked.scatter coords. nonzero.order".split()
+)
+_LONG = (32, 256, 4096, 2**16, 2**20, 2**24)
+
+
+@dataclass(frozen=True)
+class Target:
+    backend: str
+    budgets: tuple[int, int, int]  # for each tier, in small cases
+    elements: int  # so many cost as much as one small case
+    refills: int = 0
+
+
+class Candidate(NamedTuple):
+    row: int
+    group: str  # combinations count within it
+    conditions: tuple[Condition, ...]
+    needed: tuple[Condition, ...]  # clauses and spellings, each of which some case must have
+    cost: float
+    quick: bool
+    follows: bool  # it repeats the shapes of the row before, without which it shows no stale cache
+
+
+def candidates(family: Family, sessions: dict[str, tuple[Target, Session]]) -> dict[str, list]:
+    found: dict[str, list[Candidate]] = {name: [] for name in sessions}
+    quick = {encode(case) for case in family.cases("quick")}
+    earlier = None
+    for row, traits in enumerate(family.source("standard")):
+        case, answers, described = built(traits), {}, {}
+        follows = isinstance(traits, Traits) and traits.salt == earlier
+        earlier = getattr(traits, "salt", None)
+        for name, (target, session) in sessions.items():
+            backend, choices = session.backend, session.profile.choices
+            own = with_one_spelling(case, backend) if backend.batch else case
+            spellings = [s for s in backend.spellings(own) if own.spelling in (None, s)]
+            if session.lacking_dtype(own) or not spellings:
+                continue
+            answer = next((a for c, a in answers.values() if _alike(a, c, choices)), None)
+            answers[name] = choices, (answer := answer or session.permitted(case))
+            if session.reason_in_answer(own, answer):
+                continue
+            if (received := backend.as_received(case)) not in described:
+                described[received] = set(_conditions(received, traits))
+            conditions = described[received] | {
+                (c, 1) for c in answer.clauses if not c.startswith(_PLAIN)
+            }
+            conditions |= {("follows", 1)} if follows else set()
+            conditions |= (
+                set() if backend.batch else set(at_drawn_levels(case, session.dimensions).levels)
+            )
+            spellings = [s for s in spellings if " " not in s] or spellings
+            conditions.add(("spelling", " ".join(spellings)))
+            needed = [*((c, 1) for c in answer.clauses), *((case.op, s) for s in spellings)]
+            cost = len(spellings) * (1 + answer.elements(case) / target.elements)
+            group = _group(replace(case, spelling=spellings[0]), answer, session)
+            if backend.costly:
+                cost *= (3 if case.grad else 1) * (1 if answer.results or not backend.batch else 4)
+            told = tuple(sorted(conditions, key=str)), tuple(needed)
+            found[name].append(Candidate(row, group, *told, cost, encode(case) in quick, follows))
+    return found
+
+
+def _alike(answer: Permitted, under: dict[str, str], choices: dict[str, str]) -> bool:
+    return all(under.get(clause) == choices.get(clause) for clause in answer.clauses)
+
+
+def _group(case: Case, answer: Permitted, session: Session) -> str:
+    """A call that is refused shows nothing of how the kernel behind it treats the conditions."""
+    refusing = (d for d in session.known if d.record.behaviour in ("refused", "crash", "timeout"))
+    lacking = not session.profile.unsupported.isdisjoint(answer.clauses)
+    if lacking or any(deviation.covers(case, answer) for deviation in refusing):
+        return "refused"
+    if not answer.results:
+        return "invalid write" if case.writes else "invalid read"
+    if case.grad:
+        return "gradient"
+    return "accumulate" if case.combine == "accumulate" else coverage.operation(case)
+
+
+def _conditions(case: Case, traits: Traits | Case) -> Iterator[Condition]:
+    yield from (own for own in coverage.conditions(case) if own[0] != "size")
+    arrays = indices(case)
+    yield "op", case.op
+    if case.operation.brackets and len(case.key) < 4:
+        yield "key", ",".join(map(entry_kind, case.key))
+    if len(arrays) > 1:
+        yield "arrays", min(len(arrays), 3)
+    if case.mode or case.grad:
+        yield "option", case.mode or case.grad
+    if case.operation.options[:1] == ("axis",):
+        yield "given axis", None if case.axis is None else case.axis < 0
+    sizes = {
+        "size": case.x.size,
+        "index size": max([array.size for array in arrays.values()], default=0),
+        "axis length": max([indexed_length(case, n) or 0 for n in range(len(case.key))], default=0),
+        "last length": case.x.shape[-1] if len(case.x.shape) > 1 else 0,
+    }
+    for name, size in sizes.items():
+        past = [limit for limit in _LONG if size > limit]
+        yield from ((f"{name} >{limit}", 1) for limit in past[-2:])
+    if (most := sizes["index size"] or sizes["size"]) >= 64 and not most % 64:
+        yield "whole blocks", 1
+    if 1 in (array.size for array in arrays.values()):
+        yield "one index", 1
+    for role, array in case.arrays():
+        if role != "x" and array.place != "device" and (array.shape or array.place != "python"):
+            yield f"{role} place", array.place
+        if role == "index" and array.dtype not in ("bool", "int32", "int64"):
+            yield "index_dtype", array.dtype
+    if (
+        isinstance(case.value, Array)
+        and case.value.place != "python"
+        and case.value.dtype != case.x.dtype
+    ):
+        yield "value_dtype", case.value.dtype
+    if isinstance(traits, Traits):  # which alone say what kind of contents were asked for
+        yield "data", traits.data
+        for array in arrays.values():
+            yield ("mask", traits.mask) if is_mask(array) else ("entries", traits.entries)
+        if case.writes:
+            yield from (("value data", traits.value_data), ("value form", traits.value_form))
