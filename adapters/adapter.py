@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,11 +17,13 @@ from indexspec.adapters.listing import Listing, buffer_code
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, shared_target
 from indexspec.adapters.transforms import Transform, plain
 from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_key, enlarged
-from indexspec.model.code import Code, index_name, let, source
+from indexspec.model.code import Code, index_name, let, named, source
 from indexspec.model.contents import contents, to_python, weights
 from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values
 from indexspec.model.layout import View, laid_out, view_of
 from indexspec.model.outcome import Blob, Observed, error_text
+
+Own = TypeVar("Own", bound="Adapter")
 
 
 @dataclass(slots=True)
@@ -109,11 +111,10 @@ class Adapter(Backend):
             step = partial(transform, step)
         return step(call)
 
-    def _weights(self, result: Any, call: Call) -> Any:
+    def _weights(self, result: Any, call: Call, name: str = "weights") -> Any:
         """What a gradient's result is multiplied by."""
-        numpy = Code("np") if isinstance(result, Code) else np
-        dtype = call.case.x.dtype
-        return let("weights", self.upload(weights(result.shape, dtype, numpy), Array(dtype, ())))
+        numpy, dtype = named("np", np, result), call.case.x.dtype
+        return let(name, self.upload(weights(result.shape, dtype, numpy), Array(dtype, ())))
 
     def _held_dtypes(
         self, compute: Callable[[Any], Any], lacking: Sequence[str] = ()
@@ -181,53 +182,68 @@ class Adapter(Backend):
         return observed
 
     def _observe(self, case: Case, spelling: Spelling) -> Observed:
-        operands = [(role, array, *laid_out(array)) for role, array in case.arrays()]
-        try:
-            built = [self._build(case, *operand) for operand in operands]
-            lost = self._lost_in_transfer(built)
-        except Unsupported:
-            raise
-        except Exception as error:
-            lost = f"building an operand raised {error_text(error)}"
+        built, lost = self._operands(case)
         if lost:
             return Observed(spelling.name, "transfer", message=lost, poisoned=self.poisoned())
-
-        writes_in_place = spelling.in_place and not case.grad
-        natives, x = iter(built), built[0].native
         self.fallback()
         try:
             # A view of x in the key or the value is part of the expression, and can be refused.
-            result = self.perform(spelling, self._call(case, lambda *_: next(natives).native))
+            result = self.perform(spelling, self._call_on(case, built))
             self.synchronise(result)
             blob = Blob.of(self._read(result))
         except Unsupported:
             raise
         except Exception as error:
-            classes = tuple([base.__name__ for base in type(error).__mro__[:-3]])
-            raised = Observed(spelling.name, "raised", None, error_text(error), classes)
-            if self.poisoned():
-                return replace(raised, poisoned=True)
-            if writes_in_place:
+            raised = self._raised(spelling, error)
+            if spelling.in_place and not (case.grad or raised.poisoned):
                 # In a lazy framework the target holds the failed write, and raises when read.
                 with suppress(Exception):
-                    target = Blob.of(self._read(x))
+                    target = Blob.of(self._read(built[0].native))
                     return replace(raised, result=target, changed=self._changed(built, True))
             return raised
+        return self._returned(case, spelling, built, result, blob)
+
+    def _operands(self, case: Case) -> tuple[list[Built], str]:
+        """The operands, and what went wrong with them, if anything."""
+        operands = [(role, array, *laid_out(array)) for role, array in case.arrays()]
+        try:
+            built = [self._build(case, *operand) for operand in operands]
+            return built, self._lost_in_transfer(built)
+        except Unsupported:
+            raise
+        except Exception as error:
+            return [], f"building an operand raised {error_text(error)}"
+
+    def _raised(self, spelling: Spelling, error: Exception) -> Observed:
+        classes = tuple([base.__name__ for base in type(error).__mro__[:-3]])
+        return Observed(
+            spelling.name, "raised", None, error_text(error), classes, poisoned=self.poisoned()
+        )
+
+    def _returned(
+        self, case: Case, spelling: Spelling, built: list[Built], result: Any, blob: Blob
+    ) -> Observed:
+        x = built[0].native
         return Observed(
             spelling.name,
             "returned",
             blob,
-            changed=self._changed(built, writes_in_place),
+            changed=self._changed(built, spelling.in_place and not case.grad),
             functional=case.writes and not spelling.in_place,
             fallback=self.fallback(),
             misplaced=self.misplaced(result, x),
             shares=None if case.writes or case.grad else self.shares(result, x),
         )
 
+    def _call_on(self, case: Case, built: list[Built]) -> Call:
+        natives = iter(built)
+        return self._call(case, lambda *_: next(natives).native)
+
+    def _spelling(self, case: Case) -> Spelling:
+        return self._by_op[case.op][case.spelling or "[]"]
+
     def _host_reads(self, case: Case, spelling: Spelling) -> int:
-        call = self._call(
-            case, lambda role, array: self._build(case, role, array, *laid_out(array)).native
-        )
+        call = self._call_on(case, self._operands(case)[0])
         return self.count_host_reads(lambda: self.perform(spelling, call))
 
     def _call(self, case: Case, build: Callable[[str, Array], Any]) -> Call:
@@ -287,31 +303,38 @@ class Adapter(Backend):
         return [*self.preamble, *listing.operands, *listing.statements]
 
     def listing(self, case: Case) -> Listing:
-        lines: list[str] = []
-        twin, numpy = copy.copy(self), Code("np", lines)
-        twin.lib = Code(self.lib_name, lines)
-        named: dict[str, Array] = {}
+        twin = self._printing_twin()
+        call, arrays = twin._written_call(case)
+        return Listing(
+            twin, case, twin.lib._lines, twin.statements(self._spelling(case), call), arrays
+        )
+
+    def _printing_twin(self: Own) -> Own:
+        twin = copy.copy(self)
+        twin.lib = Code(self.lib_name)
+        return twin
+
+    def _written_call(self, case: Case, suffix: str = "") -> tuple[Call, dict[str, Array]]:
+        """On a twin: write the operands down, and give their call and the arrays by name."""
+        numpy, arrays = Code("np", self.lib._lines), dict[str, Array]()
 
         def build(role: str, array: Array) -> Any:
             if array.place == "python" and array.size <= 64:
                 return to_python(contents(array))
-            name = index_name(array.dtype, named) if role == "index" else role[0]
-            named[name] = array
-            host = buffer_code(array, name, numpy)
+            name = index_name(array.dtype, arrays) if role == "index" else role[0]
+            arrays[name] = array
+            host = buffer_code(array, name := name + suffix, numpy)
             if array.place == "python":
                 return let(name, host.tolist())
             if array.place == "numpy":
                 return let(name, _numpy_view(host, array, numpy))
-            native = twin.upload_operand(host, array, role, case)
+            native = self.upload_operand(host, array, role, case)
             if view_of(array.shape, array.layout).key is not None and role == "x" and case.writes:
-                native = let("base", native)
-            return let(name, twin._viewed(native, array, numpy if native is host else None))
+                native = let(f"base{suffix}", native)
+            return let(name, self._viewed(native, array, numpy if native is host else None))
 
-        statements = twin.statements(
-            self._by_op[case.op][case.spelling or "[]"], twin._call(case, build)
-        )
-        arrays = {name: array for name, array in named.items() if array.place != "python"}
-        return Listing(twin, case, lines, statements, arrays)
+        call = self._call(case, build)
+        return call, {name: array for name, array in arrays.items() if array.place != "python"}
 
 
 def _numpy_view(buffer: Any, array: Array, numpy: Any) -> Any:

@@ -28,6 +28,12 @@ class Backend(ABC):
     preloaded: Sequence[str] = ()
     # A backend that compiles runs this many forms of each family in each tier; see `case.form`.
     forms: Mapping[Tier, int] = {}
+    # A shipped one runs this subset instead, which was chosen for it; see `corpus.design.subsets`.
+    subset = ""
+    # So many valid cases may be compiled as one graph; see `observe_together`.
+    batch = 0
+    # The levels of `own_dimensions` that batches take in turn, since a batch has one.
+    batch_levels: Sequence[Mapping[str, str]] = ({},)
     # A fresh worker takes over after this many cases, or once it holds this much memory.
     recycle_cases: int | None = None
     recycle_bytes = 3 * 2**30
@@ -44,6 +50,14 @@ class Backend(ABC):
     def own_level(self, case: Case, dimension: str) -> str:
         """The level of one of `own_dimensions` at which the case is to run."""
         return level_of(case, dimension, self.own_dimensions)
+
+    @property
+    def costly(self) -> bool:
+        return bool(self.forms or self.subset)
+
+    def as_received(self, case: Case) -> Case:
+        """The case without what this framework's arrays cannot have, such as strides."""
+        return case
 
     def pending_set_up(self) -> str | None:
         """What a first use would download or build, so that listing backends does neither."""
@@ -63,6 +77,10 @@ class Backend(ABC):
     @abstractmethod
     def observe(self, case: Case, spelling: str) -> Observed:
         """Run the case. The framework's exception is an observation; any other is our fault."""
+
+    def observe_together(self, cases: Sequence[Case]) -> list[Observed]:
+        """Run cases, each with its spelling set, as one. Any may be left out as "unsupported"."""
+        raise NotImplementedError(f"{self.name} runs no batches")
 
     def close(self) -> None:  # noqa: B027
         """Release what would outlive the worker."""

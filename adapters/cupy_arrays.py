@@ -64,6 +64,7 @@ class CupyAdapter(ModuleAdapter):
             **description.details,
             "gpu": runtime.getDeviceProperties(runtime.getDevice())["name"].decode(),
             "cuda": str(runtime.runtimeGetVersion()),
+            "gpus": str(runtime.getDeviceCount()),
         }
         return msgspec.structs.replace(description, details=details)
 

@@ -11,7 +11,7 @@ from indexspec.adapters.numpy_spellings import BY_NAME
 from indexspec.adapters.spelling import BRACKETS, Spelling, index_of, is_number
 from indexspec.model.case import Array, Case
 from indexspec.model.dtypes import Values
-from indexspec.model.layout import view_of
+from indexspec.model.layout import STRIDED, view_of, without_layouts
 
 # `tile` makes tasks for each copy, so that thousands of copies take minutes.
 _TILES = 512
@@ -45,7 +45,7 @@ class DaskAdapter(ModuleAdapter):
     table: Sequence[Spelling] = _TABLE
     remedy = 'run `pip install "dask[array]"`'
     # Building and scheduling a graph costs milliseconds, for every operand that is read back.
-    forms = {"quick": 8, "standard": 60, "full": 1500}  # noqa: RUF012
+    subset = "dask"
     timeout = 60.0
     own_dimensions = {"chunks": tuple(dask_chunks.LEVELS)}  # noqa: RUF012
 
@@ -55,6 +55,10 @@ class DaskAdapter(ModuleAdapter):
 
     def device_name(self) -> str:
         return "cpu"
+
+    def as_received(self, case: Case) -> Case:
+        """A view of a Dask array is a graph, and has no strides."""
+        return without_layouts(case, STRIDED)
 
     def upload(self, values: Values, array: Array) -> Any:
         return self._chunked(values, array, dask_chunks.uneven)

@@ -61,8 +61,7 @@ class MlxAdapter(ModuleAdapter):
     def __init__(self, name: str) -> None:
         super().__init__(name, "mlx.core")
         self.kind = name.removeprefix("mlx-")
-        if self.kind == "cpu":  # where each evaluation waits for a thread of MLX's own
-            self.forms = {"standard": 500}
+        if self.kind == "cpu":
             self.preloaded = ("mlx.core",)
         self.preamble = ("import mlx.core as mx", f"mx.set_default_device(mx.{self.kind})")
 

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from indexspec.adapters.spelling import Call, Spelling
-from indexspec.model.case import Alias, Array
-from indexspec.model.code import Code
+from indexspec.model.case import Alias, Array, Slice
+from indexspec.model.code import do
 
 # From the operands to the result, which for a write is the target afterwards.
 Step: TypeAlias = Callable[[Call], Any]
@@ -21,30 +21,53 @@ def plain(spelling: Spelling) -> Step:
 
     def step(call: Call) -> Any:
         result = operation(call)
-        if in_place and isinstance(result, Code):
-            result._lines.append(str(result))
-        return call.x if in_place else result
+        if not in_place:
+            return result
+        do(result)
+        return call.x
 
     return step
 
 
-def over_arrays(step: Step, call: Call, case: Any = None) -> tuple[Callable[..., Any], list[Any]]:
+def over_arrays(
+    step: Step, call: Call, case: Any = None, integers: bool = False, bounds: bool = False
+) -> tuple[Callable[..., Any], list[Any]]:
     """The step as a function of the call's arrays, and those. The rest is what its form fixes.
 
-    `case` takes the place of the call's, for a compiler that cannot look into a Case.
+    The key's `integers` and its slices' `bounds` can be arguments too, if they fit 32 bits. `case`
+    takes the place of the call's, for a compiler that cannot look into a Case.
     """
-    operands, lib, case = [call.x, *call.entries, call.value], call.lib, case or call.case
-    slots = [
-        slot
-        for slot, own in enumerate((call.case.x, *call.case.key, call.case.value))
-        if isinstance(own, Alias) or (isinstance(own, Array) and own.place != "python")
+    lib, case, stated = call.lib, case or call.case, (call.case.x, *call.case.key, call.case.value)
+    # Each operand and entry is a list of parts, of which a slice has three.
+    parts = [_parts(own) for own in (call.x, *call.entries, call.value)]
+    numbers = [bounds if isinstance(own, Slice) else integers for own in stated]
+    places = [
+        (slot, part)
+        for slot, own in enumerate(stated)
+        for part, given in enumerate(parts[slot][:2])
+        if _is_array(own) or (numbers[slot] and not isinstance(own, Array) and _is_small(given))
     ]
-    constants = [None if slot in slots else own for slot, own in enumerate(operands)]
+    arguments = [parts[slot][part] for slot, part in places]
+    for slot, part in places:
+        parts[slot][part] = None
 
-    def run(*arrays: Any) -> Any:
-        given = list(constants)
-        for number, slot in enumerate(slots):
-            given[slot] = arrays[number]
-        return step(Call(lib, case, given[0], tuple(given[1:-1]), given[-1]))
+    def run(*given: Any) -> Any:
+        filled = [list(own) for own in parts]
+        for number, (slot, part) in enumerate(places):
+            filled[slot][part] = given[number]
+        x, *entries, value = [slice(*own) if len(own) == 3 else own[0] for own in filled]
+        return step(Call(lib, case, x, tuple(entries), value))
 
-    return run, [operands[slot] for slot in slots]
+    return run, arguments
+
+
+def _parts(operand: Any) -> list[Any]:
+    return [operand.start, operand.stop, operand.step] if type(operand) is slice else [operand]
+
+
+def _is_array(stated: object) -> bool:
+    return isinstance(stated, Alias) or (isinstance(stated, Array) and stated.place != "python")
+
+
+def _is_small(given: object) -> bool:
+    return type(given) is int and abs(given) < 2**31

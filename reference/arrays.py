@@ -34,7 +34,7 @@ def describe(given: Sequence[Values], trace: Trace) -> None:
         trace.apply("array.select")
         if values.ndim > 1:
             trace.apply("array.shape")
-        # Only for attribution, which is not worth sorting a large index for.
+        # Only for attribution. A long index nearly always has one, so that would explain nothing.
         if 1 < values.size <= 64 and len(set(values.ravel().tolist())) < values.size:
             trace.apply("array.repeat")
     if len(given) > 1:

@@ -41,10 +41,12 @@ class Selection:
     def __post_init__(self) -> None:
         self.shape: Shape = ()
         self.origins: tuple[str, ...] = ()
+        self._strays = False
         for part in self.parts:
             own = (len(part.offsets),) if isinstance(part.offsets, range) else part.offsets.shape
             self.shape += own
             self.origins += (part.origin,) * len(own)
+            self._strays |= part.stray is not None
 
     @cached_property
     def positions(self) -> Values:
@@ -54,9 +56,9 @@ class Selection:
             return np.zeros(self.shape, np.int64)
         return np.asarray(reduce(np.add.outer, [_listed(part.offsets) for part in self.parts]))
 
-    @cached_property
+    @property
     def stray(self) -> Values | None:
-        if 0 in self.shape or all(part.stray is None for part in self.parts):
+        if not self._strays or 0 in self.shape:
             return None
         within_limits(self.shape, self.limit)
         each = [

@@ -42,11 +42,11 @@ def with_readable_example(session: Session, finding: Finding) -> Finding:
     return finding
 
 
-def run_gate(name: str, tier: str, processes: int) -> Report:
+def run_gate(name: str, tier: str, processes: int | None) -> Report:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "report.json")
         options = [f"--backend={name}", f"--spec-tier={tier}", f"--spec-report={path}"]
-        if processes > 1:
+        if processes:
             options += [f"--numprocesses={processes}", "--dist=worksteal"]
         ran = subprocess.run(
             [sys.executable, "-m", "indexspec", "run", *options],
@@ -62,7 +62,7 @@ def run_gate(name: str, tier: str, processes: int) -> Report:
     raise HarnessError("\n".join(["the gate did not finish:", *last_lines]))
 
 
-def record(name: str, tier: str, folder: Path, processes: int) -> Report:
+def record(name: str, tier: str, folder: Path, processes: int | None) -> Report:
     """An earlier report stays in place unless this run is complete."""
     path = folder / f"{''.join(c if c.isalnum() else '-' for c in name)[:80]}.json"
     files.check_writable(path)
@@ -82,7 +82,7 @@ def main(arguments: list[str] | None = None) -> int:
     parser.add_argument("--tier", choices=TIERS, default="standard")
     parser.add_argument("--out", type=Path, default=REPORTS, metavar="DIR")
     parser.add_argument(
-        "-n", type=int, default=1, dest="processes", metavar="N", help="split each run N ways"
+        "-n", type=int, dest="processes", metavar="N", help="default: as the gate chooses"
     )
     options = parser.parse_args(arguments)
     recorded, failed = 0, 0

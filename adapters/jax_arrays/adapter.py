@@ -1,23 +1,21 @@
 """The jax adapter. Every platform runs this same code."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from importlib import import_module
 from typing import Any
-
-import msgspec
 
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.jax_arrays import host_reads, platforms, spellings
 from indexspec.adapters.listing import Listing
 from indexspec.adapters.spelling import Call, Spelling
 from indexspec.adapters.transforms import Step, Transform, over_arrays
-from indexspec.model.case import Array, Case, Tier, form
+from indexspec.model.case import Array, Case, form
 from indexspec.model.code import Code, function, let
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import Unavailable
-from indexspec.model.layout import View
+from indexspec.model.layout import STRIDED, View, without_layouts
 from indexspec.model.outcome import Description, Observed
 
 _FALSE = ("0", "f", "false", "n", "no", "off")
@@ -30,16 +28,16 @@ class JaxAdapter(Adapter):
     preloaded = ("jax",)
     table: Sequence[Spelling] = spellings.TABLE
     # Eager jax compiles too: each primitive, for each shape, and it keeps what it compiled.
-    forms: Mapping[Tier, int] = {"quick": 4, "standard": 24, "full": 200}
-    recycle_cases = 300
+    recycle_cases = 1200
     recycle_bytes = 2 * 2**30
     timeout = 60.0
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.jit = name.endswith("-jit")
-        if self.jit:  # one program for a case, and not one for each of its primitives
-            self.forms = {"quick": 8, "standard": 60, "full": 500}
+        self.subset = "jax-jit" if self.jit else "jax"
+        if self.jit:
+            self.own_dimensions = {"integers": ("constant", "traced")}
         self.kind = name.split("-")[1]
         self.platform = platforms.platform_of(self.kind)
         # Left to itself jax probes every platform, and settles for the CPU.
@@ -86,16 +84,20 @@ class JaxAdapter(Adapter):
         return native
 
     def view(self, buffer: Any, view: View) -> Any:
-        """`_dense` has left no layout but the broadcast ones."""
+        """`as_received` has left no layout but the broadcast ones."""
         if view.broadcast is None:
             return buffer
         return self.lib.numpy.broadcast_to(buffer, view.broadcast)
 
+    def as_received(self, case: Case) -> Case:
+        """jax has no views: making one would compile a program only to copy the same values."""
+        return without_layouts(case, STRIDED)
+
     def observe(self, case: Case, spelling: str) -> Observed:
-        return super().observe(case.map_arrays(_dense), spelling)
+        return super().observe(self.as_received(case), spelling)
 
     def listing(self, case: Case) -> Listing:
-        return super().listing(case.map_arrays(_dense))
+        return super().listing(self.as_received(case))
 
     def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
         return [self._gradient] * bool(case.grad) + [partial(self._jit, spelling.name)] * self.jit
@@ -106,7 +108,8 @@ class JaxAdapter(Adapter):
         return pull_back(self._weights(result, call))[0]
 
     def _jit(self, spelling: str, step: Step, call: Call) -> Any:
-        run, arrays = over_arrays(step, call)
+        traced = self.own_level(call.case, "integers") == "traced"
+        run, arrays = over_arrays(step, call, integers=traced and call.case.operation.brackets)
         jitted = self.lib.jit(function("run", run, *arrays))
         if not isinstance(jitted, Code):
             jitted = self._compiled.setdefault((form(call.case), spelling), jitted)
@@ -126,10 +129,3 @@ class JaxAdapter(Adapter):
 
     def count_host_reads(self, action: Callable[[], object]) -> int:
         return host_reads.count(type(self.lib.device_put(0)), action)
-
-
-def _dense(array: Array) -> Array:
-    """jax has no views: making one would compile a program only to copy the same values."""
-    if array.place == "numpy" or array.layout.startswith("broadcast"):
-        return array
-    return msgspec.structs.replace(array, layout="contiguous")

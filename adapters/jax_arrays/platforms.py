@@ -62,6 +62,8 @@ def details(jax: Any, kind: str, device: Any) -> dict[str, str]:
     found = {"jaxlib": str(_version("jaxlib")), "x64": str(jax.config.jax_enable_x64).lower()}
     if kind != "cpu":
         found["gpu"] = str(device.device_kind)
+    if kind == "cuda":
+        found["gpus"] = str(jax.local_device_count(kind))
     if kind == "metal":
         found["plugin"] = f"{_metal_plugin()} {_version(_metal_plugin())}"
     return found

@@ -1,40 +1,54 @@
 """torch.compile with inductor. A case that was not really compiled is never counted."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
+from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any
 
-from indexspec.adapters.pytorch.eager import TorchAdapter
+from indexspec.adapters.batching import BatchingAdapter
+from indexspec.adapters.pytorch.eager import TorchAdapter, differentiable
 from indexspec.adapters.pytorch.spellings import TABLE
-from indexspec.adapters.spelling import Call, Spelling, Unsupported
-from indexspec.adapters.transforms import Step, Transform, over_arrays
-from indexspec.model.case import Case, form
-from indexspec.model.code import Code, function
+from indexspec.adapters.spelling import Call, Spelling, Unsupported, no_lists
+from indexspec.adapters.transforms import Step, Transform, over_arrays, plain
+from indexspec.model.case import Alias, Array, Case, form
+from indexspec.model.code import Code, do, function, let, named, within
 from indexspec.model.errors import Unavailable
+from indexspec.model.keys import indices, is_mask
 from indexspec.model.outcome import Description
+
+Run = Callable[..., Any]
 
 # Without these a mask read or a 0-d index breaks the graph, and would run eagerly.
 _CAPTURES = ("capture_dynamic_output_shape_ops", "capture_scalar_outputs")
-_OPTIONS = {"fullgraph": True, "dynamic": False}
+# For each level of `graph`, torch.compile's `dynamic`.
+_DYNAMIC = {"static": False, "dynamic": True, "resized": None, "exported": False}
+# A static graph costs half as much as the others, or less.
+_TURNS = "static static dynamic static static resized static static exported static".split()
+_RESIZED_ELEMENTS = 2**22
+# What dynamo and export raise of code that they document as beyond one graph.
+_UNCAPTURED = ("Unsupported", "UserError", "GuardOnDataDependentSymNode")
 
 
-class CompiledTorchAdapter(TorchAdapter):
+class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
     known = ("torch", "torch-compile")
     # Not inductor, however slow its import: that starts CUDA, which no forked worker can then use.
     preloaded = ("torch",)
     table = TABLE
     timeout = 240.0
+    own_dimensions = {"graph": tuple(_DYNAMIC)}  # noqa: RUF012
+    batch = 40
+    batch_levels = tuple({"graph": level} for level in _TURNS)
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.forms = {"quick": 1, "standard": 4, "full": 40}
+        self.subset = "torch-compile"
         self.variables = {**self.variables, "TORCHINDUCTOR_COMPILE_THREADS": "1"}
         self.preamble = (*self.preamble, *(f"torch._dynamo.config.{c} = True" for c in _CAPTURES))
         self.fragile = True  # a generated kernel's bounds check can abort the process
-        self._form: tuple[str, str] | None = None
-        self._compiled: Callable[..., Any] | None = None
+        self._last: tuple[object, Run] | None = None  # what was compiled for a form and a spelling
         self._graph_runs = 0
 
     def open(self) -> Description:
@@ -42,8 +56,9 @@ class CompiledTorchAdapter(TorchAdapter):
         self._dynamo = import_module("torch._dynamo")
         for capture in _CAPTURES:
             setattr(self._dynamo.config, capture, True)
+        self._dynamo.config.specialize_float = True  # see `_entered`; no float is an argument
         try:
-            self._compile(lambda x: x + 1)(self.lib.ones(2, device=self.device))
+            self._compile(lambda x: x + 1, "static")(self.lib.ones(2, device=self.device))
         except Exception as error:
             cause = " ".join(str(error).split())[:300]
             raise Unavailable(
@@ -51,9 +66,14 @@ class CompiledTorchAdapter(TorchAdapter):
             ) from None
         return description
 
-    def _compile(self, run: Callable[..., Any]) -> Callable[..., Any]:
-        def inductor(graph: Any, inputs: Any) -> Callable[..., Any]:
-            kernel = self.lib._inductor.compile(graph, inputs)
+    def _compile(self, run: Any, level: str, generate: bool = True) -> Any:
+        """Without `generate` the graph is only traced, and then run as it is."""
+        options = {"fullgraph": True, "dynamic": _DYNAMIC[level]}
+        if isinstance(run, Code):
+            return let("compiled", self.lib.compile(run, **options))
+
+        def counting(graph: Any, inputs: Any) -> Run:
+            kernel = self.lib._inductor.compile(graph, inputs) if generate else graph.forward
 
             def counted(*arguments: Any) -> Any:
                 self._graph_runs += 1
@@ -62,35 +82,137 @@ class CompiledTorchAdapter(TorchAdapter):
             return counted
 
         # Starting afresh keeps clear of the recompile limit, past which torch runs eagerly.
+        self._last = None
         self._dynamo.reset()
-        compiled: Callable[..., Any] = self.lib.compile(run, backend=inductor, **_OPTIONS)
-        return compiled
+        _compiling[:] = [run]
+        return self.lib.compile(_entered, backend=counting, **options)
 
     def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
-        return [partial(self._compiling, spelling.name), *super().transforms(spelling, case)]
+        return [partial(self._alone, spelling.name), *super().transforms(spelling, case)]
 
-    def _compiling(self, spelling: str, step: Step, call: Call) -> Any:
-        run, arrays = over_arrays(step, call, _traceable(call.case))
-        if isinstance(call.x, Code):
-            return self.lib.compile(function("run", run, *arrays), **_OPTIONS)(*arrays)
-        if self._compiled is None or self._form != (form(call.case), spelling):
-            self._compiled, self._form = self._compile(run), (form(call.case), spelling)
-        before = self._graph_runs
-        try:
-            result = self._compiled(*arrays)
-        except (self._dynamo.exc.Unsupported, self._dynamo.exc.UserError) as error:
-            if "Observed exception" in str(error):
-                raise
-            raise Unsupported("cases that torch.compile cannot capture as one graph") from None
-        if self._graph_runs == before:
+    def _alone(self, spelling: str, step: Step, call: Call) -> Any:
+        level, kind = self.own_level(call.case, "graph"), (form(call.case), spelling)
+        run, arguments = _traced(step, call, level)
+        with self._capturing():
+            if self._last and self._last[0] == kind and not isinstance(call.x, Code):
+                return self._counted(self._last[1], arguments)
+            first = _first_arguments(call.case, arguments) if level == "resized" else None
+            compiled = self._prepared(run, arguments, level, first)
+            self._last = kind, compiled
+            return self._counted(compiled, arguments)
+
+    def rehearse(self, spelling: Spelling, call: Call, traced: bool) -> None:
+        level = self.own_level(call.case, "graph")
+        run, arguments = _traced(plain(spelling), call, level)
+        (self._compile(run, level, generate=False) if traced else run)(*arguments)
+
+    def perform_together(self, spellings: Sequence[Spelling], calls: Sequence[Call]) -> Any:
+        level, leaves = self.own_level(calls[0].case, "graph"), []
+        runs, own, first = [], [], []
+        for number, (spelling, call) in enumerate(zip(spellings, calls, strict=True)):
+            if call.case.grad:
+                leaf, call = differentiable(call, spelling.in_place, f"_{number}")
+                leaves.append(leaf)
+            run, arguments = _traced(plain(spelling), call, level)
+            runs.append(run)
+            own.append(arguments)
+            first += _first_arguments(call.case, arguments) if level == "resized" else []
+        starts = [0, *accumulate(map(len, own))]
+
+        def every(*given: Any) -> Any:
+            return tuple([run(*given[starts[n] : starts[n + 1]]) for n, run in enumerate(runs)])
+
+        arguments = [argument for each in own for argument in each]
+        results = let(
+            "results", self._counted(self._prepared(every, arguments, level, first), arguments)
+        )
+        if not leaves:
+            return results
+        weights = [self._weights(results[n], call, f"weights_{n}") for n, call in enumerate(calls)]
+        return self.lib.autograd.grad(results, leaves, weights)
+
+    def _prepared(self, run: Run, arguments: list[Any], level: str, first: list[Any] | None) -> Any:
+        """The compiled function, once all that its level puts before the call has been done."""
+        run = function("run", run, *arguments)
+        if level == "exported":
+            module = let("module", self.lib.nn.Module())
+            do(named("setattr", setattr, run)(module, "forward", run))
+            run = self.lib.export.export(module, tuple(arguments)).module()
+        compiled = self._compile(run, level)
+        if first:
+            ignoring = named("contextlib.suppress", contextlib.suppress, run)
+            with within(ignoring(named("Exception", Exception, run))):
+                do(compiled(*first))
+        return compiled
+
+    def _counted(self, compiled: Any, arguments: list[Any]) -> Any:
+        before, result = self._graph_runs, compiled(*arguments)
+        if self._graph_runs == before and not isinstance(compiled, Code):
             raise Unsupported("cases that torch.compile reduces to no graph")
         return result
+
+    @contextlib.contextmanager
+    def _capturing(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            kinds = {base.__name__ for base in type(error).__mro__ if "torch" in base.__module__}
+            if kinds.isdisjoint(_UNCAPTURED) or "Observed exception" in str(error):
+                raise
+            raise Unsupported("cases that torch.compile cannot capture as one graph") from None
 
     def count_host_reads(self, action: Callable[[], object]) -> int:
         raise Unsupported("counting host reads in compiled code")
 
 
-def _traceable(case: Case) -> SimpleNamespace:
+_compiling: list[Run] = []
+
+
+def _entered(*arguments: Any) -> Any:
+    """Dynamo makes a closure's numbers symbolic, unlike a global's or a script's literals."""
+    return _compiling[0](*arguments)
+
+
+def _traced(step: Step, call: Call, level: str) -> tuple[Run, list[Any]]:
     """Dynamo cannot look into a Case, so it gets the plain fields that spellings read."""
+    case = call.case
+    if level == "exported" and not all(map(_is_own_tensor, (*case.key, case.value))):
+        raise Unsupported("exporting with NumPy inputs, or with inputs that share memory")
     fields = {name: getattr(case, name) for name in ("axis", "sizes", "combine", "tupled")}
-    return SimpleNamespace(**fields, x=SimpleNamespace(shape=case.x.shape))
+    plain_case = SimpleNamespace(**fields, x=SimpleNamespace(shape=case.x.shape))
+    symbolic = level == "dynamic" and case.operation.brackets
+    return over_arrays(step, call, plain_case, integers=symbolic, bounds=symbolic)
+
+
+def _is_own_tensor(operand: object) -> bool:
+    return not (isinstance(operand, Alias) or getattr(operand, "place", "") == "numpy")
+
+
+def _first_arguments(case: Case, arguments: list[Any]) -> list[Any]:
+    """Copies, twice as long on each axis past 1 if the call is sure to stay valid so."""
+    stated = [
+        own for own in (case.x, *case.key, case.value) if getattr(own, "place", "") != "python"
+    ]
+    arrays = [own for own in stated if isinstance(own, Array | Alias)]
+    times = 2 if _can_grow(case) else 1
+    return [
+        given.detach().clone()
+        if isinstance(own, Alias)
+        else given
+        if own.place == "numpy"
+        else given.detach().repeat([times if length > 1 else 1 for length in own.shape])
+        for own, given in zip(arrays, arguments, strict=True)
+    ]
+
+
+def _can_grow(case: Case) -> bool:
+    arrays = indices(case).values()
+    one_value = case.value is None or (isinstance(case.value, Array) and not case.value.shape)
+    return (
+        one_value
+        and no_lists(case)
+        and all(map(_is_own_tensor, case.key))
+        and case.operation.index not in ("coordinates", "counts", "rows")
+        and (len(arrays) < 2 or not any(map(is_mask, arrays)))
+        and case.elements << len(case.x.shape) <= _RESIZED_ELEMENTS
+    )

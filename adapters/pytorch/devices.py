@@ -78,7 +78,11 @@ def synchronise(torch: Any, device: Any) -> None:
 
 def details(torch: Any, device: Any) -> dict[str, str]:
     if device.type == "cuda":
-        return {"gpu": torch.cuda.get_device_name(device), "cuda": str(torch.version.cuda)}
+        return {
+            "gpu": torch.cuda.get_device_name(device),
+            "cuda": str(torch.version.cuda),
+            "gpus": str(torch.cuda.device_count()),
+        }
     if device.type == "mps" and hasattr(torch.backends.mps, "get_name"):
         return {"gpu": torch.backends.mps.get_name()}
     return {}

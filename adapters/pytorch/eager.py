@@ -19,6 +19,7 @@ from indexspec.model.case import Array, Case
 from indexspec.model.code import let
 from indexspec.model.dtypes import NUMPY, Values
 from indexspec.model.errors import Unavailable
+from indexspec.model.layout import without_layouts
 from indexspec.model.outcome import Description, Observed
 
 # torch has these dtypes only as "shells", which most of its operations do not take.
@@ -48,7 +49,7 @@ class TorchAdapter(Adapter):
         self.preamble = ("import torch",)
         if kind == "lazy":
             self.preamble = ("import torch._lazy.ts_backend", "torch._lazy.ts_backend.init()")
-            self.forms = {"quick": 8, "standard": 40, "full": 400}
+            self.subset = "torch-lazy"
         self._fallback = ""
         self._listening = False
 
@@ -104,6 +105,9 @@ class TorchAdapter(Adapter):
         """torch has no negative strides, so its reversed array is a copy."""
         return native.flip(axes)
 
+    def as_received(self, case: Case) -> Case:
+        return without_layouts(case, ("reversed",))
+
     def observe(self, case: Case, spelling: str) -> Observed:
         if self._listening:
             self._catch_fallbacks()
@@ -127,9 +131,7 @@ class TorchAdapter(Adapter):
         return [partial(self._gradient, spelling.in_place)] if case.grad else []
 
     def _gradient(self, in_place: bool, step: Step, call: Call) -> Any:
-        call = call.varying(leaf := let("leaf", call.leaf.detach().requires_grad_()))
-        if in_place:  # which a leaf cannot be written
-            call = replace(call, x=let("y", call.x.clone()))
+        leaf, call = differentiable(call, in_place)
         result = let("y", step(call))
         return self.lib.autograd.grad(result, leaf, self._weights(result, call))[0]
 
@@ -154,3 +156,9 @@ class TorchAdapter(Adapter):
 
     def count_host_reads(self, action: Callable[[], object]) -> int:
         return host_reads.count(self.lib, action, dispatched=self.has_views)
+
+
+def differentiable(call: Call, in_place: bool, suffix: str = "") -> tuple[Any, Call]:
+    """The leaf to differentiate for, and the call on it. A leaf cannot be written in place."""
+    call = call.varying(leaf := let(f"leaf{suffix}", call.leaf.detach().requires_grad_()))
+    return leaf, replace(call, x=let(f"y{suffix}", call.x.clone())) if in_place else call

@@ -8,7 +8,7 @@ from zlib import crc32
 from indexspec.adapters.spelling import BRACKETS, Call, Spelling
 from indexspec.adapters.transforms import Step, Transform
 from indexspec.model.case import Case, encode
-from indexspec.model.code import Code, let, within
+from indexspec.model.code import Code, do, let, within
 
 INFERENCE = "[] in inference mode"
 _ONE_CASE_IN = 8
@@ -22,7 +22,7 @@ def _in_inference_mode(step: Step, call: Call) -> Any:
 def _deterministic(step: Step, call: Call) -> Any:
     """The public switch also imports the compiler, which takes seconds and changes nothing here."""
     if isinstance(torch := call.lib, Code):
-        torch._lines.append(str(torch.use_deterministic_algorithms(True)))
+        do(torch.use_deterministic_algorithms(True))
         return step(call)
     before = torch.are_deterministic_algorithms_enabled()
     torch._C._set_deterministic_algorithms(True)

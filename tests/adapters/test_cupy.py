@@ -34,6 +34,7 @@ def device(monkeypatch):
     runtime = SimpleNamespace(
         deviceSynchronize=device.wait,
         getDevice=lambda: 0,
+        getDeviceCount=lambda: 1,
         getDeviceProperties=lambda number: {"name": b"Stand-in"},
         runtimeGetVersion=lambda: 12040,
     )

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from gate_runs import cases, gate
+from msgspec.structs import replace
 
 from indexspec import corpus
 from indexspec.adapters import registry
@@ -89,7 +90,17 @@ def test_transfer_keeps_every_bit(dtype):
 @pytest.mark.needs("a C++ compiler")
 def test_a_compiled_case_counts_only_if_its_graph_ran(monkeypatch):
     adapter = registry.resolve("torch-cpu-compile")
-    monkeypatch.setattr(adapter, "_compile", lambda function: function)
+    monkeypatch.setattr(adapter, "_compile", lambda function, level: function)
     adapter.open()
     observed = adapter.observe(parse("x = count((3,)); x[[1]]"), "[]")
     assert (observed.status, observed.result) == ("unsupported", None)
+
+
+@pytest.mark.needs("a C++ compiler")
+@pytest.mark.parametrize("level", ["static", "dynamic", "resized", "exported"])
+def test_one_graph_answers_several_cases(level):
+    texts = ["x = count((3, 2)); x[1:, [1, 0]]", "x = count((4,), float32); x[[2, 0]] = 7"]
+    cases = [replace(parse(text), spelling="[]", levels=(("graph", level),)) for text in texts]
+    seen = opened("torch-cpu-compile").observe_together(cases)
+    for case, observed in zip(cases, seen, strict=True):
+        assert np.array_equal(observed.result.values(), permitted(case).results[0])

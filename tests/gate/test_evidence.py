@@ -24,8 +24,7 @@ NO_MASK_READS = """
 
 
 def test_the_smallest_subset_of_the_standard_tier_holds_every_example():
-    forms = registry.resolve("torch-cpu-compile").forms["standard"]
-    parts = selection.parts(Selection("standard"), forms, None, {})
+    parts = selection.parts(Selection("standard"), registry.resolve("torch-cpu-compile"))
     run = {encode(case) for part in parts if "examples" in part.name for case in part.cases()}
     printed = [example.case for clause in clauses().values() for example in clause.examples]
     stored = (files.load(path, known.KnownFile, "toml") for path in shipped("known").values())

@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 from gate_runs import SUPPORT, cases, command, environment, gate
 from msgspec.structs import replace
+from stored_faults import StoredAdapter
 
 from indexspec import corpus
 from indexspec.gate import selection
@@ -148,7 +149,9 @@ def test_check_keeps_a_level_from_the_backends_that_lack_it(installed):
 
 
 def selected(dimensions, **options):
-    parts = selection.parts(Selection("quick", **options), 8, None, dimensions)
+    backend = StoredAdapter("stored")
+    backend.forms, backend.own_dimensions = {"quick": 8}, dimensions
+    parts = selection.parts(Selection("quick", **options), backend)
     return {part.name: list(part.cases()) for part in parts if part.name[0] in "fm"}
 
 

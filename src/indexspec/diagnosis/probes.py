@@ -163,7 +163,7 @@ class Prober:
         worker = self.session.worker
         usual = wanted = worker.timeout
         if self.hunting_hang:
-            compiles = bool(self.session.backend.forms)
+            compiles = self.session.backend.costly
             wanted = min(usual, _HANG_SECONDS_COMPILING if compiles else _HANG_SECONDS)
         elif self._small_cases >= _TIMED_CASES and case.elements <= _KEPT_ELEMENTS:
             typical = self._small_seconds / self._small_cases

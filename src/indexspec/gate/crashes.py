@@ -7,7 +7,7 @@ is killed from outside is nobody's fault. So a crash is tried again, alone in a 
 import re
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -33,9 +33,8 @@ _INNOCENT = "This case is not the cause: alone, in a new process, it does not cr
 _DELAYED = "The call itself returns. The process dies later, as it does of damaged memory."
 
 
-@dataclass(frozen=True)
-class Death:
-    """A crash that the case at hand does not cause alone."""
+class Found(NamedTuple):
+    """A failure that the case at hand does not cause alone."""
 
     trial: Trial
     group: Group
@@ -44,11 +43,11 @@ class Death:
 class Crashes:
     def __init__(self, session: Session) -> None:
         self._session = session
-        most = _SUSPECTS_COMPILING if session.backend.forms else _SUSPECTS
+        most = _SUSPECTS_COMPILING if session.backend.costly else _SUSPECTS
         # Each case that the present worker has answered, with its spelling.
         self._answered: deque[tuple[Case, str]] = deque(maxlen=most)
         self._searches = 0
-        self.deaths: list[Death] = []
+        self.deaths: list[Found] = []
         self.killings = 0
 
     def confirmed(self, job: Job, trial: Trial, expected: bool) -> Trial:
@@ -89,7 +88,7 @@ class Crashes:
             self.deaths.append(self._death(message, suspects, last))
             self._session.worker.close()
 
-    def _death(self, message: str, suspects: Sequence[Case], last: Case) -> Death:
+    def _death(self, message: str, suspects: Sequence[Case], last: Case) -> Found:
         if self._searches > _SEARCHES or not self._dies([*suspects, last]):
             return self._filed(message, last, None)
         shorter = fewer(suspects, last, lambda part: self._dies([*part, last]))
@@ -109,7 +108,7 @@ class Crashes:
         idle, worker.idle_deaths = worker.idle_deaths, []
         return any(crashed) or bool(idle)
 
-    def _filed(self, message: str, case: Case, before: tuple[Case, ...] | None) -> Death:
+    def _filed(self, message: str, case: Case, before: tuple[Case, ...] | None) -> Found:
         """`before` is all that the crash needs beside the case; None if that is not known."""
         answer = self._session.permitted(case)
         crash = Observed(case.spelling or "[]", "crash", message=message)
@@ -125,4 +124,4 @@ class Crashes:
         )
         found = Diagnosis(example, trial.clause, "unreproduced" if before is None else "complete")
         diagnosis = None if trial.deviation else found
-        return Death(trial, replace(trial.group(example), diagnosis=diagnosis))
+        return Found(trial, replace(trial.group(example), diagnosis=diagnosis))

@@ -21,6 +21,8 @@ class Family(pytest.Item):
         self.function = self.obj = self.runtest
         self.fixturenames: list[str] = []
         self.funcargs: dict[str, object] = {}
+        if part.giant and self.config.pluginmanager.hasplugin("xdist"):  # one after another
+            self.add_marker(pytest.mark.xdist_group("giants"))
 
     def runtest(self) -> None:
         self._run(self._part, self.session)
@@ -37,3 +39,7 @@ class Families(pytest.Collector):
     def collect(self) -> Iterator[Family]:
         for part in self._parts:
             yield Family.from_parent(self, name=part.name, part=part, run=self._run)
+
+
+def family_of(node_id: str) -> str:
+    return node_id.rpartition("::")[2].partition("@")[0]

@@ -1,5 +1,6 @@
 """The gate as a pytest session: one item for each family, and a report at the end."""
 
+import os
 import random
 import time
 import traceback
@@ -12,8 +13,9 @@ from msgspec.structs import replace
 
 from indexspec import corpus
 from indexspec.diagnosis import diagnose
-from indexspec.gate import options, selection
-from indexspec.gate.items import Families
+from indexspec.gate import lanes, options, selection
+from indexspec.gate.items import Families, family_of
+from indexspec.gate.progress import Progress
 from indexspec.gate.runner import Runner
 from indexspec.gate.surroundings import interrupt_when_terminated, undisturbed_arithmetic
 from indexspec.gate.write_known import write_known
@@ -47,29 +49,28 @@ class Gate:
         self.lines: list[terminal.Line] = []
         self.inherited: dict[str, Any] | None = getattr(config, "workerinput", None)
         seed = self.inherited["indexspec_seed"] if self.inherited else random.randrange(10**6)
+        os.environ.update(self.inherited["indexspec_variables"] if self.inherited else {})
         try:
             self.options = options.read(config.option, seed)
             clauses = selection.matching_clauses(self.options.selection.clauses)
             self.session = Session(self.options.settings)
             config.add_cleanup(self.session.close)
             wanted = self.options.selection
-            forms = self.session.backend.forms.get(wanted.tier) if wanted.tier else None
-            self.parts = selection.parts(
-                wanted, forms, self.options.fuzz_seconds, self.session.dimensions
-            )
+            self.parts = selection.parts(wanted, self.session.backend, self.options.fuzz_seconds)
         except (InputError, Unavailable) as error:
             raise pytest.UsageError(str(error)) from None
         except HarnessError as error:
             pytest.exit(_own_fault(str(error)), pytest.ExitCode.INTERNAL_ERROR)
-        blank = self.session.blank_report(
-            replace(wanted, subset=selection.subset(wanted.tier, forms))
-        )
+        blank = self.session.blank_report(selection.with_subset(wanted, self.session.backend))
         self.blank = replace(blank, evidence={})
         self.skipped: set[str] = set()
         config.add_cleanup(interrupt_when_terminated())
         self.runner = Runner(self.session, clauses)
         tune_memory()
         config.args = []
+        if self.inherited is None:
+            self.gpus = lanes.spread(config, self.session, self.options)
+            config.pluginmanager.register(Progress(config, self.parts))
         # The summary says all that pytest's own list of failures would, once.
         if config.option.tbstyle == "auto":
             config.option.tbstyle = "no"
@@ -127,11 +128,12 @@ class Gate:
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "setup" and report.skipped:  # by a mark that the project added
-            self.skipped.add(report.nodeid.rpartition("::")[2])
+            self.skipped.add(family_of(report.nodeid))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["indexspec_seed"] = self.options.selection.seed
+        node.workerinput["indexspec_variables"] = self.gpus.pop(0) if self.gpus else {}
         self.session.close()
 
     @pytest.hookimpl(optionalhook=True)

@@ -2,10 +2,12 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
 from indexspec.corpus.families.named import EXAMPLES
+from indexspec.gate.batches import Batches
 from indexspec.gate.clause_counts import ClauseCounts
 from indexspec.gate.crashes import Crashes
 from indexspec.gate.quarantine import Quarantine
@@ -42,6 +44,12 @@ class Runner:
         self._clauses = clauses
         self._quarantine = Quarantine(session)
         self.crashes = Crashes(session)
+        # What the gate adds to a case of the corpus, which its id leaves out.
+        self._added: dict[str, Any] = {
+            "levels": (),
+            **({"spelling": None} if session.backend.batch else {}),
+        }
+        self._batches = Batches(session)
         self._clause_counts = ClauseCounts(session)
         self._ruined: Counter[tuple[str, str, bool]] = Counter()
         self._recent: deque[Case] = deque(maxlen=_HISTORY)
@@ -53,21 +61,22 @@ class Runner:
         self._ruined.clear()
         jobs = self._jobs(cases, tally)
         try:
-            for job in self.session.worker.run(jobs, lambda job: self._admit(job, tally)):
+            source = self._batches if self.session.backend.batch else self.session.worker
+            for job in source.run(jobs, lambda job: self._admit(job, tally)):
                 trials = [self._trial(job, runs) for runs in job.seen]
                 self._count(family, job, trials, tally)
                 self._recent.append(job.case)
                 self._quarantine.record(job, trials)
                 if self.session.backend.fragile and job.answer.refusal is not None:
                     self._ruined[_hazard(job)] += sum(runs[-1].poisoned for runs in job.seen)
-            self._count_deaths(tally)
+            self._count_others(tally)
         finally:
             self._clause_counts.hand_over(tally)
 
     def finish(self, tally: Tally) -> None:
         """Let the worker end, which may be when the damage that a case did comes to light."""
         self.session.worker.finish()
-        self._count_deaths(tally)
+        self._count_others(tally)
 
     def _trial(self, job: Job, runs: list[Observed]) -> Trial:
         if self.session.worker.idle_deaths:
@@ -79,14 +88,16 @@ class Runner:
             return Trial(job.case, job.answer, runs[0], lack)
         return self.crashes.confirmed(job, trial, self._quarantine.expects(job, trial))
 
-    def _count_deaths(self, tally: Tally) -> None:
+    def _count_others(self, tally: Tally) -> None:
+        """Failures that no case has on its own."""
         self.crashes.explain_idle_deaths()
-        while self.crashes.deaths:
-            death = self.crashes.deaths.pop(0)
-            if self._on_trial:
-                self._on_trial(death.trial)
-            tally.count_verdict("crash")
-            tally.add_group(death.group)
+        for found in (self.crashes.deaths, self._batches.found):
+            while found:
+                trial, group = found.pop(0)
+                if self._on_trial:
+                    self._on_trial(trial)
+                tally.count_verdict(group.verdict)
+                tally.add_group(group)
 
     def _jobs(self, cases: Iterable[Case], tally: Tally) -> Iterator[Job]:
         for case in cases:
@@ -145,7 +156,7 @@ class Runner:
             tally.leave_unchecked(f"unsupported: {_unspelled(job.case)}")
 
     def _fail(self, family: str, case: Case, trial: Trial, tally: Tally) -> None:
-        name, key = case_id(family, replace(case, levels=())), trial.group_key
+        name, key = case_id(family, replace(case, **self._added)), trial.group_key
         breaks = printing(case) if family.startswith(EXAMPLES) else ()
         earlier = tally.groups.get(key)
         own = (trial.case.elements, len(trial.case.key), name), trial.observed.spelling

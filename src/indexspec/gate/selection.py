@@ -6,15 +6,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import product
 from pathlib import Path
+from zlib import crc32
+
+from msgspec.structs import replace
 
 from indexspec import corpus
+from indexspec.adapters import Backend
 from indexspec.corpus import fuzz
+from indexspec.corpus.design import subsets
 from indexspec.model import files, notation
 from indexspec.model.case import TIERS, Case, Record, Tier, case_id, digest, form
 from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError, unknown
-from indexspec.model.own_dimensions import Dimensions, at_drawn_levels, at_every_level
+from indexspec.model.own_dimensions import Dimensions, at_drawn_levels, at_every_level, at_levels
 from indexspec.report.schema import Selection
 from indexspec.report.wording import counted
 
@@ -30,6 +36,8 @@ class Selected:
 
     name: str
     cases: Callable[[], Iterable[Case]]
+    cost: float = 1.0  # roughly, beside the others
+    giant: bool = False  # it may take most of the memory
 
 
 def matching_clauses(globs: Sequence[str]) -> frozenset[str] | None:
@@ -45,58 +53,69 @@ def matching_clauses(globs: Sequence[str]) -> frozenset[str] | None:
 
 
 def parts(
-    selection: Selection,
-    forms: int | None,
-    fuzz_seconds: float | None,
-    dimensions: Dimensions,
+    selection: Selection, backend: Backend, fuzz_seconds: float | None = None
 ) -> list[Selected]:
+    dimensions = backend.own_dimensions
     if fuzz_seconds is not None:
         assert selection.seed is not None
         return [Selected("fuzz", partial(_searched, selection.seed, fuzz_seconds, dimensions))]
     if selection.tier is None:
-        return _given(selection.cases, dimensions)
+        return _given(selection.cases, backend)
+    costs = subsets.stored().subsets[backend.subset or subsets.EVERY].costs
     return [
-        Selected(family.name, partial(_crossed, family, selection, forms, dimensions))
+        Selected(
+            family.name,
+            partial(_of_family, family, selection.tier, selection.shard, backend),
+            costs.get(family.name, 1.0),
+            bool(selection.tier == "full" and family.giant),
+        )
         for family in corpus.all_families()
     ]
 
 
-def subset(tier: Tier | None, forms: int | None) -> str | None:
-    """In words, the part of a tier that a backend with `forms` runs."""
-    if not forms:
-        return None
-    if tier == "quick":
-        return f"{counted(forms, 'form')} of each family"
-    return f"every example, and {counted(forms, 'form')} of each other family"
+def with_subset(selection: Selection, backend: Backend) -> Selection:
+    """With the part of the tier that a costly backend runs."""
+    tier = selection.tier
+    if tier and backend.subset:
+        reach = subsets.stored().subsets[backend.subset].coverage[tier]
+        pairs, triples = (f"{own / every:.0%}" for own, every in (reach.pairs, reach.triples))
+        words = f"cases that cover {pairs} of the pairs of conditions, and {triples} of the triples"
+        return replace(selection, subset=words, coverage=reach)
+    if tier and (forms := backend.forms.get(tier)):
+        words = f"every example, and {counted(forms, 'form')} of each other family"
+        return replace(
+            selection,
+            subset=f"{counted(forms, 'form')} of each family" if tier == "quick" else words,
+        )
+    return selection
 
 
-def _crossed(
-    family: corpus.Family,
-    selection: Selection,
-    forms: int | None,
-    dimensions: Dimensions,
+def _of_family(
+    family: corpus.Family, tier: Tier, shard: tuple[int, int] | None, backend: Backend
 ) -> Iterable[Case]:
-    """Levels come after the subset and the shard, so that they change neither."""
-    cases = _of_family(family, selection, forms)
-    if not dimensions:
-        return cases
-    if family.whole:
-        return at_every_level(list(cases), dimensions)
-    return (at_drawn_levels(case, dimensions) for case in cases)
-
-
-def _of_family(family: corpus.Family, selection: Selection, forms: int | None) -> Iterable[Case]:
-    assert selection.tier is not None
-    cases: Iterable[Case] = family.cases(selection.tier)
-    shard = selection.shard
-    if forms is not None and not (family.whole or (family.exemplary and selection.tier != "quick")):
+    cases: Iterable[Case] = family.cases(tier, backend.subset or subsets.EVERY)
+    if (forms := backend.forms.get(tier)) is not None and not family.runs_whole(tier):
         formed = [(form(case), case) for case in cases]
         chosen = set(heapq.nsmallest(forms, {own for own, _ in formed}))
         cases = [case for own, case in formed if own in chosen]
-    if shard is None:
-        return cases
-    # One form goes to one shard, where its cases share a compilation or a stale cache.
-    return (case for case in cases if int(form(case), 16) % shard[1] == shard[0] - 1)
+    # Levels change no shard. One form goes to one, where its cases share a compilation or a cache.
+    numbered: Iterable[tuple[int, Case]] = enumerate(cases)
+    if shard:
+        numbered = ((n, c) for n, c in numbered if int(form(c), 16) % shard[1] == shard[0] - 1)
+    dimensions = backend.own_dimensions
+    if family.whole:
+        return at_every_level([case for _, case in numbered], dimensions)
+    if backend.batch:
+        return (_in_batch(case, family, tier, place, backend) for place, case in numbered)
+    return (at_drawn_levels(case, dimensions) if dimensions else case for _, case in numbered)
+
+
+def _in_batch(case: Case, family: corpus.Family, tier: Tier, place: int, backend: Backend) -> Case:
+    if family.runs_whole(tier):
+        return case
+    turn = crc32(family.name.encode()) + place // backend.batch
+    levels = backend.batch_levels[turn % len(backend.batch_levels)]
+    return at_levels(with_one_spelling(case, backend), levels, backend.own_dimensions)
 
 
 def _searched(seed: int, seconds: float, dimensions: Dimensions) -> Iterator[Case]:
@@ -110,11 +129,11 @@ def _searched(seed: int, seconds: float, dimensions: Dimensions) -> Iterator[Cas
             return
 
 
-def _given(given: Sequence[str], dimensions: Dimensions) -> list[Selected]:
+def _given(given: Sequence[str], backend: Backend) -> list[Selected]:
     """Cases run in the order given, so that one can depend on those before it."""
-    found = [pair for text in given for pair in _resolve(text.strip())]
+    found = [pair for text in given for pair in _resolve(text.strip(), backend.subset)]
     families = {family for family, _ in found}
-    cases = list(at_every_level([case for _, case in found], dimensions))
+    cases = list(at_every_level([case for _, case in found], backend.own_dimensions))
     return [Selected(families.pop() if len(families) == 1 else "given", lambda: cases)]
 
 
@@ -122,7 +141,7 @@ def names_a_file(given: str) -> bool:
     return given.strip().lower().endswith(".json")
 
 
-def _resolve(text: str) -> list[tuple[str, Case]]:
+def _resolve(text: str, subset: str) -> list[tuple[str, Case]]:
     """An id or a glob over ids, a file of cases, or a case in the notation."""
     if names_a_file(text):
         stored = files.load(Path(text), CaseFile, "json")
@@ -137,9 +156,9 @@ def _resolve(text: str) -> list[tuple[str, Case]]:
         raise InputError(unknown("family of cases", prefix, families))
     family = families[wanted.partition("/")[0]]
     names: list[str] = []
-    for tier in TIERS:
+    for tier, own in [*product(TIERS, [subsets.EVERY]), ("full", subset or subsets.EVERY)]:
         found = []
-        for case in family.cases(tier):
+        for case in family.cases(tier, own):
             name = case_id(family.name, case)
             names += [name] * (len(names) < 5000)
             if fnmatchcase(name, wanted):
@@ -154,3 +173,9 @@ def _as_text(path: str, case: Case) -> str:
         return notation.text(case)
     except IndexError:
         raise InputError(f"{path}: a {case.op} case lacks its index or its sizes") from None
+
+
+def with_one_spelling(case: Case, backend: Backend) -> Case:
+    """Where each costs a compilation, another case shows more than another spelling would."""
+    names = backend.spellings(case)
+    return replace(case, spelling=names[int(digest(case), 16) % len(names)]) if names else case

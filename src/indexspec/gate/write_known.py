@@ -70,8 +70,7 @@ def _selected(report: Report, session: Session) -> Iterator[Iterable[Case]]:
         drawn = islice(fuzz.cases(wanted.seed), 2 * searched)
         yield (at_drawn_levels(case, session.dimensions) for case in drawn)
         return
-    forms = session.backend.forms.get(wanted.tier) if wanted.tier else None
-    for part in selection.parts(wanted, forms, None, session.dimensions):
+    for part in selection.parts(wanted, session.backend):
         if not wanted.families or part.name in wanted.families:
             yield part.cases()
 

@@ -121,6 +121,17 @@ def let(name: str, value: Any) -> Any:
     return named if len(named) > 1 else named[0]
 
 
+def do(value: Any) -> None:
+    """For a stand-in, write the statement."""
+    if isinstance(value, Code):
+        value._lines.append(str(value))
+
+
+def named(name: str, value: Any, beside: object) -> Any:
+    """The value, or beside a stand-in one of this name."""
+    return Code(name, beside._lines) if isinstance(beside, Code) else value
+
+
 def within(context: Any) -> Any:
     """The context manager. For a stand-in, one that writes the `with` statement."""
     return _block(f"with {context}:", context._lines) if isinstance(context, Code) else context
@@ -131,9 +142,7 @@ def function(name: str, body: Callable[..., Any], *arguments: Any) -> Any:
     if not isinstance(arguments[0], Code):
         return body
     texts, lines = list(map(source, arguments)), arguments[0]._lines
-    names = [
-        t if t.isidentifier() and t not in texts[:n] else f"view{n}" for n, t in enumerate(texts)
-    ]
+    names = [t if t.isidentifier() and t not in texts[:n] else f"a{n}" for n, t in enumerate(texts)]
     with _block(f"def {name}({', '.join(names)}):", lines):
         lines.append(f"return {source(body(*(Code(own, lines) for own in names)))}")
     return Code(name, lines)

@@ -32,6 +32,7 @@ WEIGHT_PERIOD = 7
 _STOCK = 512
 _RECURRING = (Count, Coins, Nans)
 _RANDOM_PERIOD = 16381
+_ENDS = {name: (np.iinfo(name).min, np.iinfo(name).max) for name in DTYPES if KINDS[name] in "iu"}
 _QUIET_NANS = {
     "float16": 0x7E00,
     "bfloat16": 0x7FC0,
@@ -131,11 +132,11 @@ def numpy_dtype(name: str, lib: Any) -> Any:
     return Code("ml_dtypes.bfloat16") if name == "bfloat16" else name
 
 
-def _check_range(values: Sequence[Any], dtype: str) -> None:
+def _check_range(values: Sequence[Any], dtype: DType) -> None:
     """NumPy 2 refuses such an integer itself, but NumPy 1 wraps it."""
-    ends = np.iinfo(dtype)
+    least, most = _ENDS[dtype]
     for extreme in (min(values), max(values)) if values else ():
-        if isinstance(extreme, int) and not ends.min <= extreme <= ends.max:
+        if isinstance(extreme, int) and not least <= extreme <= most:
             raise OverflowError(f"Python integer {extreme} out of bounds for {dtype}")
 
 

@@ -1,17 +1,21 @@
 """Memory layouts: the buffer behind an operand, and the view of it that is the operand."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
-from indexspec.model.case import Array, Layout, Shape
+from indexspec.model.case import LAYOUTS, Array, Case, Layout, Shape
 from indexspec.model.contents import contents, remembering, slab_shape
 from indexspec.model.copying import assign
 from indexspec.model.dtypes import Values
 
 GUARD = 113
+# The layouts that differ from a contiguous one in their strides alone.
+STRIDED = tuple(name for name in LAYOUTS if not name.startswith(("contiguous", "broadcast")))
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,16 @@ def view_of(shape: Shape, layout: Layout) -> View:
         case "broadcast" | "broadcast-last" if slab_shape(shape, layout) != shape:
             return View(slab_shape(shape, layout), broadcast=shape)
     return View(shape)
+
+
+def without_layouts(case: Case, lacking: Collection[str]) -> Case:
+    """The framework's own operands are contiguous instead."""
+
+    def changed(array: Array) -> Array:
+        lacks = array.layout in lacking and array.place != "numpy"
+        return replace(array, layout="contiguous") if lacks else array
+
+    return case.map_arrays(changed)
 
 
 class LaidOut(NamedTuple):

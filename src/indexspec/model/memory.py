@@ -1,4 +1,4 @@
-"""How much memory this process may use."""
+"""How much memory this process may use, and how many cores."""
 
 import sys
 from collections.abc import Iterator
@@ -14,6 +14,16 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 def usable_bytes() -> int:
     """The machine's memory, or less under a `ulimit` or in a container."""
     return min([int(psutil.virtual_memory().total), *_ulimits(), *_group_limits()])
+
+
+def usable_cores() -> int:
+    """The machine's, or fewer under `taskset` or in a container."""
+    own = psutil.Process()
+    cores = len(own.cpu_affinity()) if hasattr(own, "cpu_affinity") else psutil.cpu_count() or 1
+    with suppress(OSError, ValueError):  # no such file, or "max"
+        quota, period = map(int, (_GROUPS / "cpu.max").read_text().split())
+        return min(cores, max(quota // period, 1))
+    return cores
 
 
 def _ulimits() -> Iterator[int]:

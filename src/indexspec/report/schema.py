@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 import msgspec
 
+from indexspec.corpus.design.subsets import Coverage
 from indexspec.model import files
 from indexspec.model.case import Case, Record, Tier
 from indexspec.model.clauses import clause
@@ -32,6 +33,7 @@ class Example(Record, frozen=True):
     expected: str
     got: str
     before: tuple[Case, ...] = ()  # earlier calls that the failure depends on
+    together: bool = False  # those are compiled into one graph with it, and not run before it
     clauses: tuple[str, ...] = ()  # that the case applies; set for a new failure
     called_at: tuple[str, ...] = ()  # a watched program's lines
     remarks: tuple[str, ...] = ()  # whole sentences, such as whose data the case holds
@@ -162,6 +164,7 @@ class Selection(Record, frozen=True):
     shard: tuple[int, int] | None = None
     subset: str | None = None  # what part of the tier a compiling backend runs
     seed: int | None = None
+    coverage: Coverage | None = None  # of the subset
 
     @property
     def whole(self) -> bool:

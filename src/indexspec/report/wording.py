@@ -45,7 +45,10 @@ def diagnosis_rows(finding: Finding) -> Iterator[tuple[str, str]]:
             yield "needs", ", and ".join(filter(None, [", ".join(needs[:-1]), needs[-1]]))
         if before := diagnosis.minimal.before:
             calls = "; ".join(map(notation.expression, before[-2:]))
-            yield "needs", f"{counted(len(before), 'earlier call')} in the process, up to {calls}"
+            kind, where = (
+                ("other", "graph") if diagnosis.minimal.together else ("earlier", "process")
+            )
+            yield "needs", f"{counted(len(before), f'{kind} call')} in the {where}, up to {calls}"
         if diagnosis.passes:
             yield "passes with", "; ".join(diagnosis.passes)
         if diagnosis.resembles:

@@ -114,7 +114,7 @@ class Process:
         cause = "hung" if self._child.stop(0) is None else "ended"
         raise Unavailable(f"{self._backend.name} {cause} while starting: {self._last_words()}")
 
-    def send(self, request: wire.Batch) -> None:
+    def send(self, request: wire.Errands) -> None:
         self._pipe.streaming = len(request) > 8
         self._child.send(wire.frame(encode(request)))
 
@@ -175,7 +175,7 @@ class InProcess:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._replies: Iterator[wire.Reply] = iter(())
-        self._requests: list[wire.Batch] = []
+        self._requests: list[wire.Errands] = []
 
     def open(self) -> Description:
         os.environ.update(self._backend.variables)
@@ -183,7 +183,7 @@ class InProcess:
             sys.path.append("")
         return self._backend.open()
 
-    def send(self, request: wire.Batch) -> None:
+    def send(self, request: wire.Errands) -> None:
         self._requests.append(request)
 
     def receive(self, seconds: float, room: float = math.inf) -> wire.Reply:

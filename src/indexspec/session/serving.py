@@ -24,9 +24,14 @@ from indexspec.supervisor import die_with, leave_no_core
 _KEPT_RUNS = 4
 
 
-def serve(backend: Backend, request: wire.Batch) -> Iterator[wire.Plan | wire.Seen]:
-    backend.prepare([case for case, _ in request])
-    for case, done in request:
+def serve(backend: Backend, request: wire.Errands) -> Iterator[wire.Plan | wire.Seen]:
+    backend.prepare([case for case, _, _ in request])
+    for case, done, others in request:
+        if others:
+            yield wire.Plan([case.spelling or ""])
+            with np.errstate(all="ignore"):
+                yield wire.Seen(list(map(_encodable, backend.observe_together([case, *others]))))
+            continue
         spellings = [name for name in backend.spellings(case) if case.spelling in (None, name)]
         yield wire.Plan(spellings[done:])
         for spelling in spellings[done:]:
@@ -41,6 +46,10 @@ def _observe(backend: Backend, case: Case, spelling: str) -> Observed:
         observed = backend.observe(case, spelling)
     except MemoryError as error:  # in making the operands, or in comparing them afterwards
         return Observed(spelling, "transfer", message=f"MemoryError: {error}")
+    return _encodable(observed)
+
+
+def _encodable(observed: Observed) -> Observed:
     if not (observed.message or observed.misplaced or observed.fallback):
         return observed
     texts = ("message", "misplaced", "fallback")
@@ -91,7 +100,7 @@ def main(gate_pid: int) -> NoReturn:
     leave_no_core()
     faulthandler.enable(all_threads=False)
     warnings.simplefilter("ignore")
-    encode, decode = msgspec.msgpack.Encoder().encode, msgspec.json.Decoder(wire.Batch).decode
+    encode, decode = msgspec.msgpack.Encoder().encode, msgspec.json.Decoder(wire.Errands).decode
     try:
         hello = msgspec.json.decode(wire.receive(requests) or b"", type=wire.Hello)
         extend_path(hello.path)

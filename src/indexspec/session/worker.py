@@ -28,6 +28,7 @@ class Job:
     elements: int = field(init=False)
     seen: list[list[Observed]] = field(default_factory=list)  # for each spelling, its runs
     sample: bool = False  # it is expected to be lost, and runs to test that
+    others: tuple[Case, ...] = ()  # to run as one with it, each with an outcome in `seen[0]`
 
     def __post_init__(self) -> None:
         self.elements = self.answer.elements(self.case)
@@ -124,7 +125,7 @@ class Worker:
                 self.close()
 
     def _send(self, jobs: Iterable[Job]) -> None:
-        if request := [(job.case, len(job.seen)) for job in jobs]:
+        if request := [(job.case, len(job.seen), job.others) for job in jobs]:
             if self._process is None:
                 self.start()
             assert self._process is not None
@@ -160,7 +161,7 @@ class Worker:
                 self.close()
                 return False
             job.seen.append(runs)
-            if runs[-1].poisoned:
+            if runs[-1].poisoned or (job.others and any(run.poisoned for run in runs)):
                 self.close()
                 return number == len(plan.spellings)
         self._served += 1

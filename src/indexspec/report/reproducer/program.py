@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.adapters.adapter import Adapter
+from indexspec.adapters.batching import BatchingAdapter
 from indexspec.adapters.listing import Listing
 from indexspec.model.case import Case
 from indexspec.model.clauses import clause
@@ -30,11 +31,14 @@ def program(adapter: Adapter, finding: Finding, answer: Permitted) -> str:
     example = finding.shown
     if finding.clause == "device.bulk":
         raise Unscriptable
-    listing = adapter.listing(_spelled(adapter, example.case)[0])
+    if example.together and isinstance(adapter, BatchingAdapter):
+        listing = adapter.listing_together(example.before, example.case)
+    else:
+        listing = adapter.listing(_spelled(adapter, example.case)[0])
     body = _checked(listing, finding.clause, answer)
     if example.case.runs > 1:
         body = [f"for attempt in range({example.case.runs}):", *_indented(body)]
-    if example.before:
+    if example.before and not example.together:
         body = [*_earlier_calls(adapter, example.before), "", *body]
     if finding.verdict == "timeout":
         body.insert(0, f"faulthandler.dump_traceback_later({_HANG_SECONDS}, exit=True)")
