@@ -48,6 +48,7 @@ def gate(fault, *selection):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         options = [f"--backend={BACKEND}", "-x", "--spec-shrink=0", f"--spec-report={report}"]
+        options.append("--numprocesses=0")
         started = time.perf_counter()
         done = subprocess.run(
             [sys.executable, "-m", "indexspec", "run", *options, *selection],
@@ -91,8 +92,11 @@ def by_operation(faults):
     return grouped
 
 
-def screen(faults):
-    """For each fault, the first family that catches it, and how many cases do."""
+def screen(faults, cases, enough=ENOUGH_CATCHES, counts=lambda label: True):
+    """For each fault, the label of the first of the labelled cases that catches it; how many do.
+
+    `counts` is asked only about the label of a case that meets a trigger, so it may be slow.
+    """
     first, catches, waiting, fired = {}, Counter(), by_operation(faults), set()
 
     def listen(call):
@@ -103,18 +107,20 @@ def screen(faults):
         return any(trial.failed and not trial.deviation for trial in session.check(case))
 
     with Session(Settings(BACKEND, in_process=True)) as session, np.errstate(all="ignore"):
-        for family, case in ((f.name, c) for f in all_families() for c in f.cases("standard")):
+        for label, case in cases:
+            if not any(waiting.values()):
+                break
             before = dict(kernel.recent)
             kernel.planted, kernel.listener = (), listen
             fired.clear()
             for spelling in session.backend.spellings(case):
                 session.backend.observe(case, spelling)
             after = kernel.recent
-            for fault in fired:
+            for fault in fired if fired and counts(label) else ():
                 if fails(case, fault, before) and not fails(case, None, before):
-                    first.setdefault(fault.name, family)
+                    first.setdefault(fault.name, label)
                     catches[fault.name] += 1
-                    if catches[fault.name] == ENOUGH_CATCHES:
+                    if catches[fault.name] == enough:
                         waiting[fault.op].remove(fault)
             kernel.recent = after
     kernel.planted, kernel.listener = (), None
@@ -189,7 +195,8 @@ def main():
         parser.error(f"no set or fault matches {given.only}")
 
     if given.screen:
-        (ends, budget), (catchers, catches) = family_ends(), screen(faults)
+        labelled = ((f.name, case) for f in all_families() for case in f.cases("standard"))
+        (ends, budget), (catchers, catches) = family_ends(), screen(faults, labelled)
         first = {name: ends[family] for name, family in catchers.items()}
     else:
         (first, budget), catches = through_the_gate(faults), None

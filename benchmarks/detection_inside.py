@@ -69,8 +69,8 @@ def measure(backend):
                     shown = again.failed and not again.deviation
                     caught[entry.id, name] = caught.get((entry.id, name), False) or shown
 
-        runner, forms = Runner(session, on_trial=record), session.backend.forms.get("standard")
-        for part in selection.parts(Selection("standard"), forms, None, session.dimensions):
+        runner = Runner(session, on_trial=record)
+        for part in selection.parts(Selection("standard"), session.backend):
             if part.name.startswith(EXAMPLES):
                 with np.errstate(all="ignore"):
                     runner.run(part.name, part.cases(), Tally())

@@ -5,6 +5,7 @@ and compares with NumPy; its own start-up is not counted.
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -27,35 +28,39 @@ from indexspec.session.session import Session, Settings
 TARGETS = {"numpy": 15, "torch-cpu": 10}
 MEMORY_LIMIT = 2 * 2**30
 SAMPLE_EVERY = 11
+SERIAL = "--numprocesses=0"  # as the Hypothesis test is
 
 
 @dataclass(frozen=True)
 class Run:
     cases: int
     seconds: float
-    peak_bytes: int
+    peak_bytes: int  # of all its processes together
+    largest_bytes: int
 
 
-def gate(backend, *options):
+def gate(backend, *options, **variables):
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
         report = Path(folder, "report.json")
         command = [sys.executable, "-m", "indexspec", "run", f"--backend={backend}", *options]
-        started, peak = time.perf_counter(), 0
+        started, peak, largest = time.perf_counter(), 0, 0
         process = psutil.Popen(
             [*command, "--spec-shrink=0", f"--spec-report={report}"],
+            env=os.environ | variables,
             stdout=log,
             stderr=subprocess.STDOUT,
         )
         while process.poll() is None:
             with suppress(psutil.Error):
                 tree = [process, *process.children(recursive=True)]
-                peak = max(peak, sum(member.memory_info().rss for member in tree))
+                held = [member.memory_info().rss for member in tree]
+                peak, largest = max(peak, sum(held)), max(largest, *held)
             time.sleep(0.2)
         seconds = time.perf_counter() - started
         if not report.exists():
             log.seek(0)
             sys.exit(f"the gate could not run:\n{log.read()}")
-        return Run(schema.load(report).totals.cases, seconds, peak)
+        return Run(schema.load(report).totals.cases, seconds, peak, largest)
 
 
 def hypothesis_rate(backend, seconds):
@@ -119,7 +124,7 @@ def main():
     for backend in given.backends:
         # Hypothesis runs on both sides of the gate, since a shared machine's speed drifts.
         before = hypothesis_rate(backend, given.seconds)
-        run = gate(backend, f"--spec-tier={given.tier}")
+        run = gate(backend, f"--spec-tier={given.tier}", SERIAL)
         rival = (before + hypothesis_rate(backend, given.seconds)) / 2
         rate = run.cases / run.seconds
         print(f"{backend}: {run.cases:,} cases in {run.seconds:.0f} s, {rate:,.0f} a second")
@@ -130,7 +135,7 @@ def main():
         met &= rate / rival >= TARGETS[backend] and run.peak_bytes < MEMORY_LIMIT
 
     for tier in ("standard", "full"):
-        run = gate("numpy", f"--spec-tier={tier}", "-k", "array.write")
+        run = gate("numpy", f"--spec-tier={tier}", SERIAL, "-k", "array.write")
         print(f"array.write, {tier}: {run.cases:,} cases, {run.peak_bytes / 2**20:,.0f} MiB")
     return 0 if met else 1
 
