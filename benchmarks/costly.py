@@ -54,11 +54,10 @@ def exported(folder):
 def is_answered(session, case):
     answer, spellings = session.permitted(case), session.backend.spellings(case)
     lacking = not spellings or not session.profile.unsupported.isdisjoint(answer.clauses)
-    refusing = (d for d in session.known if d.record.behaviour in ("refused", "crash", "timeout"))
     return not (
         lacking
         or session.reason_not_to_run(case, answer)
-        or any(known.covers(replace(case, spelling=spellings[0]), answer) for known in refusing)
+        or session.expects_no_answer(replace(case, spelling=spellings[0]), answer)
     )
 
 

@@ -93,9 +93,8 @@ def _alike(answer: Permitted, under: dict[str, str], choices: dict[str, str]) ->
 
 def _group(case: Case, answer: Permitted, session: Session) -> str:
     """A call that is refused shows nothing of how the kernel behind it treats the conditions."""
-    refusing = (d for d in session.known if d.record.behaviour in ("refused", "crash", "timeout"))
     lacking = not session.profile.unsupported.isdisjoint(answer.clauses)
-    if lacking or any(deviation.covers(case, answer) for deviation in refusing):
+    if lacking or session.expects_no_answer(case, answer):
         return "refused"
     if not answer.results:
         return "invalid write" if case.writes else "invalid read"

@@ -31,9 +31,6 @@ class Member(NamedTuple):
 class Batches:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._spoiling = [
-            d for d in session.known if d.record.behaviour in ("refused", "crash", "timeout")
-        ]
         self._searches = 0
         self.found: list[Found] = []  # failures that need their batch
 
@@ -59,7 +56,7 @@ class Batches:
     def _can_join(self, member: Member) -> bool:
         case, answer = member.case, member.job.answer
         plain = answer.results and not (answer.refusal or case.host_reads or case.runs > 1)
-        return bool(plain) and not any(known.covers(case, answer) for known in self._spoiling)
+        return bool(plain) and not self._session.expects_no_answer(case, answer)
 
     def _has_room(self, waiting: Sequence[Member], job: Job) -> bool:
         first, elements = waiting[0].case, sum(member.job.elements for member in waiting)

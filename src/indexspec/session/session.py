@@ -86,6 +86,13 @@ class Session:
                 return f"unsupported: the dtype {array.dtype}"
         return None
 
+    def expects_no_answer(self, case: Case, answer: Permitted) -> bool:
+        """Whether a known deviation has the backend refuse the case, or be lost on it."""
+        return any(
+            own.record.behaviour in ("refused", "crash", "timeout") and own.covers(case, answer)
+            for own in self.known
+        )
+
     def reason_not_to_run(self, case: Case, answer: Permitted) -> str | None:
         return self.lacking_dtype(case) or self.reason_in_answer(case, answer)
 
