@@ -4,19 +4,23 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from indexspec.model import limits
 from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_key
-from indexspec.model.contents import contents, to_python
+from indexspec.model.contents import as_python, contents
 from indexspec.model.dtypes import NUMPY, Values, differing
 from indexspec.model.errors import InputError, LacksMemory, Refusal
 from indexspec.model.outcome import Permitted
 from indexspec.reference import (
+    batches,
     bounds,
     devices,
     gradients,
     keys,
     one_hot,
+    programs,
+    reductions,
     results,
     selection,
     tiling,
@@ -32,7 +36,7 @@ _ARRANGEMENTS: dict[str, writes.Arrange] = {
 # Under these, a write does more to an element than move it.
 _COMPUTING = frozenset(
     "write.scalar write.list write.cast write.accumulate write.augmented".split()
-)
+).union(reductions.CLAUSES.values())
 
 
 def permitted(case: Case, choices: Mapping[str, str] | None = None) -> Permitted:
@@ -40,6 +44,8 @@ def permitted(case: Case, choices: Mapping[str, str] | None = None) -> Permitted
 
 
 def evaluate(case: Case, trace: Trace) -> Permitted:
+    if case.beside_eager:
+        return devices.beside_eager(evaluate(replace(case, beside_eager=False), trace))
     answer = Permitted(())
     try:
         _evaluate(case, trace, answer)
@@ -53,7 +59,7 @@ def evaluate(case: Case, trace: Trace) -> Permitted:
     finally:
         devices.describe(case, trace)
     if not trace.defined:
-        return Permitted(tuple(trace.clauses))
+        return Permitted(tuple(trace.clauses), calls=answer.calls)
     answer.clauses = tuple(trace.clauses)
     if "result.subnormal" in trace.clauses and trace.peek("result.subnormal") == "flush":
         kept = permitted(case, {**trace.choices, "result.subnormal": "keep"})
@@ -70,6 +76,15 @@ def _either(kept: tuple[Values, Values], flushed: tuple[Values, Values]) -> tupl
 
 
 def _evaluate(case: Case, trace: Trace, answer: Permitted) -> None:
+    if case.op == "program":
+        programs.run(case, evaluate, trace, answer)
+    elif case.vmap:
+        batches.mapped(case, evaluate, trace, answer)
+    else:
+        _call(case, trace, answer)
+
+
+def _call(case: Case, trace: Trace, answer: Permitted) -> None:
     key = tuple([_operand(entry, "index", case, trace) for entry in case.key])
     found = _located(case, key, trace)
     if not isinstance(found, Selection):
@@ -84,7 +99,8 @@ def _evaluate(case: Case, trace: Trace, answer: Permitted) -> None:
     results.describe(found, trace)
     if case.grad:
         _source(case, trace)
-        answer.results = (gradients.of_read(case.x, found, trace),)
+        trace.slopes = gradients.of_read(found, trace)
+        answer.results = (gradients.derivative(case, case.x, trace.slopes, trace),)
         return
     if case.mode is None:
         zero_d_arrays = any(isinstance(entry, np.ndarray | np.generic) for entry in key)
@@ -102,11 +118,17 @@ def _write(case: Case, selected: Selection, trace: Trace, answer: Permitted) -> 
         answer.touched = writes.kept(selected.positions, selected)
     sent = writes.send(value, NUMPY[case.x.dtype], selected, trace, case.combine, arrange)
     trace.selection = None if case.grad else selected
-    target = writes.store(_source(case, trace), sent, trace)
+    x = _source(case, trace)
+    target = writes.store(x, sent, trace, case.include_self)
+    answer.any_zero = case.combine in reductions.CLAUSES or not case.include_self
     if case.grad == "x":
-        answer.results = (gradients.of_target(case.x, sent, trace),)
+        trace.slopes = gradients.of_target(case, x, sent, trace)
+        answer.results = (gradients.derivative(case, case.x, trace.slopes, trace),)
     elif case.grad and isinstance(case.value, Array):
-        answer.results = (gradients.of_value(case.x, case.value, selected, sent, arrange, trace),)
+        places = np.arange(case.value.size).reshape(case.value.shape)
+        sources = writes.kept(arrange(places, selected, trace), selected)
+        trace.slopes = gradients.of_value(case, x, sources, sent, trace)
+        answer.results = (gradients.derivative(case, case.value, trace.slopes, trace),)
     else:
         answer.results, answer.touched = (target,), sent.positions
         if not _COMPUTING.isdisjoint(trace.clauses):
@@ -146,6 +168,8 @@ def _located(case: Case, key: tuple[Any, ...], trace: Trace) -> Selection | Valu
             return one_hot.select(_source(case, trace), key[0], trace)
         case "one_hot_map":
             return one_hot.mapped(_source(case, trace), case.sizes[0], trace)
+        case "program":
+            raise InputError("a program is no step of another")
 
 
 def _source(case: Case, trace: Trace) -> Values:
@@ -158,7 +182,7 @@ def _operand(entry: Entry, role: str, case: Case, trace: Trace) -> Any:
     if isinstance(entry, Array):
         values = contents(entry)
         if entry.place == "python":
-            return to_python(values)
+            return as_python(entry)
         return values[()] if entry.place == "numpy" and not entry.shape else values
     if not isinstance(entry, Alias):
         return basic_entry(entry)

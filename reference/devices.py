@@ -1,6 +1,8 @@
 """Where an operand lives, and how it is laid out, never change what an operation means."""
 
 from indexspec.model.case import Case
+from indexspec.model.errors import Refusal
+from indexspec.model.outcome import Permitted
 from indexspec.reference.trace import Trace
 
 
@@ -14,3 +16,9 @@ def describe(case: Case, trace: Trace) -> None:
         trace.apply("device.bulk")
     if case.runs > 1:
         trace.apply("result.repeatable")
+
+
+def beside_eager(answer: Permitted) -> Permitted:
+    """Such a case runs only once eager mode on the CPU has refused it."""
+    refusal = Refusal("mode.agreement", "eager mode on the CPU refuses it")
+    return Permitted((*answer.clauses, refusal.clause), refusal=refusal)

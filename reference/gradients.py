@@ -1,54 +1,115 @@
-"""Gradients of sum(result * weights), which follow from the Selection alone."""
+"""Derivatives. An operation gives its slopes, and each mode follows them in its own direction."""
 
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
-from indexspec.model.case import Array
-from indexspec.model.contents import weights
+from indexspec.model.case import Array, Case, Shape
+from indexspec.model.contents import EXPANDED_WEIGHT, weights
 from indexspec.model.dtypes import NUMPY, Values
-from indexspec.reference import writes
+from indexspec.reference import reductions, writes
 from indexspec.reference.positions import Selection, repeats
 from indexspec.reference.trace import Trace
 
 
-def _summed(subject: Array, positions: Values, amounts: Values) -> Values:
-    sums = np.bincount(positions, amounts.astype(np.float64), prod(subject.shape))
-    return sums.astype(NUMPY[subject.dtype]).reshape(subject.shape)
+class Slopes(NamedTuple):
+    """The result at `results[n]` changes `factors[n]` times as fast as the operand at `sources[n]`."""
+
+    results: Values
+    sources: Values
+    factors: Values | float
+    shape: Shape  # of the result
 
 
-def of_read(x: Array, selection: Selection, trace: Trace) -> Values:
+def of_read(selection: Selection, trace: Trace) -> Slopes:
     trace.apply("grad.read")
     positions = writes.kept(selection.positions, selection)
     if repeats(positions):
         trace.apply("grad.repeated")
-    amounts = weights(selection.shape, x.dtype)
-    return _summed(x, positions, writes.kept(amounts, selection))
+    results = writes.kept(np.arange(prod(selection.shape)), selection)
+    return Slopes(results, positions, 1.0, selection.shape)
 
 
-def of_target(x: Array, sent: writes.Sent, trace: Trace) -> Values:
-    gradient: Values = weights(x.shape, x.dtype)
+def of_target(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> Slopes:
+    factors = np.ones(x.size)
     if sent.combine == "replace":
         trace.apply("grad.target")
-        gradient.put(sent.positions, 0)
-    else:
+        factors[sent.positions] = 0
+    elif _adds(case):
         trace.apply("grad.accumulate")
         if sent.ambiguous:
             trace.undefined("grad.accumulate")
-    return gradient
+    else:
+        factors[sent.positions] = _of_reduction(case, x, sent, trace)[0]
+    return Slopes(np.arange(x.size), np.arange(x.size), factors, x.shape)
 
 
-def of_value(
-    x: Array,
-    value: Array,
-    selection: Selection,
-    sent: writes.Sent,
-    arrange: writes.Arrange,
-    trace: Trace,
-) -> Values:
+def of_value(case: Case, x: Values, sources: Values, sent: writes.Sent, trace: Trace) -> Slopes:
     trace.apply("grad.value")
     if sent.ambiguous:
         trace.undefined("grad.value")
-    sources = arrange(np.arange(value.size).reshape(value.shape), selection, trace)
-    amounts = weights(x.shape, x.dtype).take(sent.positions)
-    return _summed(value, writes.kept(sources, selection), amounts)
+    linear = sent.combine == "replace" or _adds(case)
+    factors = 1.0 if linear else _of_reduction(case, x, sent, trace)[1]
+    return Slopes(sent.positions, sources, factors, x.shape)
+
+
+def _adds(case: Case) -> bool:
+    return case.combine in ("accumulate", "augment") and case.include_self
+
+
+def _of_reduction(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> tuple[Values, Values]:
+    """For each value that is sent: the slope of the target's element there, and its own."""
+    trace.apply("grad.reduce")
+    chosen, groups = np.unique(sent.positions, return_inverse=True)
+    own = x.reshape(-1)[chosen] if case.include_self else chosen[:0]
+    values = np.append(own.astype(np.float64), sent.values.astype(np.float64))
+    every = np.append(np.arange(own.size), groups)
+
+    def total(amounts: Values) -> Values:
+        return np.bincount(every, amounts)[every]
+
+    def joined(join: np.ufunc, start: float, amounts: Values) -> Values:
+        join.at(result := np.full(chosen.size, start), every, amounts)
+        return result[every]
+
+    match case.combine:
+        case "multiply":
+            zeros, nonzero = total(values == 0) - (values == 0), np.where(values == 0, 1, values)
+            slopes = np.where(zeros, 0, joined(np.multiply, 1.0, nonzero) / nonzero)
+        case "min" | "max":
+            signed = values if case.combine == "max" else -values
+            wins = signed == joined(np.maximum, -np.inf, signed)
+            slopes = wins / np.maximum(total(wins), 1)
+        case "mean":
+            slopes = 1 / total(np.ones(values.size))
+        case "replace" | "accumulate" | "augment":
+            slopes = np.ones(values.size)
+    if not np.isfinite(values).all() or (slopes * 64 % 1).any():
+        trace.undefined("grad.reduce")
+    return slopes[groups] if case.include_self else np.zeros(groups.size), slopes[own.size :]
+
+
+def derivative(case: Case, subject: Array, slopes: Slopes, trace: Trace) -> Values:
+    """`subject` is the operand that it is taken for."""
+    if case.forward:
+        trace.apply("grad.forward")
+        given, found, shape = slopes.sources, slopes.results, slopes.shape
+        seed = weights(subject.shape, "float64")
+    else:
+        given, found, shape = slopes.results, slopes.sources, subject.shape
+        seed = weights(slopes.shape, "float64")
+    if case.cotangent != "dense":
+        trace.apply("grad.cotangent")
+        seed = np.full_like(seed, EXPANDED_WEIGHT) if case.cotangent == "expanded" else seed
+    amounts = seed.take(given) * slopes.factors
+    if "grad.reduce" in trace.clauses and not _sums_exactly(found, amounts, subject):
+        trace.undefined("grad.reduce")
+    sums = np.bincount(found, amounts, prod(shape))
+    return sums.astype(NUMPY[subject.dtype]).reshape(shape)
+
+
+def _sums_exactly(found: Values, amounts: Values, subject: Array) -> bool:
+    unit = next((2.0**-n for n in range(7) if not (amounts * 2**n % 1).any()), 0)
+    most = np.bincount(found, np.abs(amounts)).max(initial=0)
+    return bool(most <= unit * reductions.whole_numbers(NUMPY[subject.dtype]))

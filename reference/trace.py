@@ -10,6 +10,7 @@ from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import InputError, Refusal, unknown
 
 if TYPE_CHECKING:
+    from indexspec.reference.gradients import Slopes
     from indexspec.reference.positions import Selection
 
 
@@ -50,6 +51,7 @@ class Trace:
     optional_refusal: Refusal | None = None
     defined: bool = True
     selection: "Selection | None" = None  # once every rule has applied, and only values remain
+    slopes: "Slopes | None" = None  # of a derivative
 
     @classmethod
     def choosing(cls, choices: Mapping[str, str]) -> "Trace":

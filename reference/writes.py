@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from indexspec.model.dtypes import Values, kind
-from indexspec.model.operations import Combine
-from indexspec.reference import casting, results
+from indexspec.model.operations import REDUCTIONS, Combine
+from indexspec.reference import casting, reductions, results
 from indexspec.reference.positions import Selection, broadcast_shape, repeats, spread, within_limits
 from indexspec.reference.trace import ElementRefusal, Trace, TypeRefusal, ValueRefusal
 
@@ -44,7 +44,7 @@ def send(
     positions, values = kept(selection.positions, selection), kept(arranged, selection)
     if not positions.size:
         trace.apply("write.empty")
-    ambiguous = combine != "accumulate" and selection.may_repeat and repeats(positions)
+    ambiguous = combine not in REDUCTIONS and selection.may_repeat and repeats(positions)
     if ambiguous:
         trace.apply("write.duplicates")
     trace.apply("write.untouched")
@@ -57,7 +57,7 @@ def kept(values: Values, selection: Selection) -> Values:
     return flat if selection.stray is None else flat.compress(~selection.stray.reshape(-1))
 
 
-def store(x: Values, sent: Sent, trace: Trace) -> Values:
+def store(x: Values, sent: Sent, trace: Trace, include_self: bool = True) -> Values:
     target = np.array(x, order="C")
     flat, positions = target.reshape(-1), sent.positions
     if sent.combine != "replace":
@@ -71,8 +71,8 @@ def store(x: Values, sent: Sent, trace: Trace) -> Values:
             case "augment":
                 sent.values = flat[positions] = flat.take(positions) + sent.values
                 return target
-            case "accumulate":
-                np.add.at(flat, positions, sent.values)
+            case "accumulate" | "multiply" | "min" | "max" | "mean":
+                reductions.reduce(flat, positions, sent.values, sent.combine, include_self, trace)
                 return target
 
 
@@ -100,10 +100,11 @@ def broadcast(value: Values, selection: Selection, trace: Trace) -> Values:
 def _combination(
     dtype: np.dtype[Any], selection: Selection, value: Any, combine: Combine, trace: Trace
 ) -> None:
-    """Additions are specified for values of the target's kind and at most the selection's rank."""
+    """These are specified for values of the target's kind and at most the selection's rank."""
     if combine == "replace":
         return
-    clause = {"accumulate": "write.accumulate", "augment": "write.augmented"}[combine]
+    additions = {"accumulate": "write.accumulate", "augment": "write.augmented"}
+    clause = additions.get(combine) or reductions.CLAUSES[combine]
     trace.apply(clause)
     addend = np.asarray(value)
     higher = casting.KIND_ORDER[kind(addend.dtype)] > casting.KIND_ORDER[kind(dtype)]

@@ -1,6 +1,7 @@
 """A Case: one operation with its operands, as plain data."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from hashlib import blake2b
 from math import prod
 from typing import Annotated, Literal, get_args
@@ -8,8 +9,9 @@ from typing import Annotated, Literal, get_args
 import msgspec
 from msgspec.structs import replace
 
-from indexspec.model.dtypes import DType
-from indexspec.model.operations import OPERATIONS, Combine, Mode, Op, Operation
+from indexspec.model.dtypes import NUMPY, DType
+from indexspec.model.errors import InputError
+from indexspec.model.operations import OPERATIONS, Combine, Elementwise, Mode, Move, Op, Operation
 
 Length = Annotated[int, msgspec.Meta(ge=0)]
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
@@ -37,6 +39,12 @@ LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 # array (a NumPy scalar when 0-d), or in a Python list (a Python scalar when 0-d).
 Place = Literal["device", "host", "numpy", "python"]
 PLACES: tuple[Place, ...] = get_args(Place)
+# What holds a Python operand. A mixed list has NumPy scalars and booleans among its integers.
+Container = Literal["list", "tuple", "mixed"]
+CONTAINERS: tuple[Container, ...] = get_args(Container)
+# How the incoming gradient lies in memory. An expanded one is a single number, as from a sum.
+Cotangent = Literal["dense", "expanded", "strided"]
+COTANGENTS: tuple[Cotangent, ...] = get_args(Cotangent)
 
 Tier = Literal["quick", "standard", "full"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
@@ -109,6 +117,9 @@ class Array(Record, frozen=True, cache_hash=True, tag_field="kind", tag="array")
     values: tuple[Number, ...] | Recipe = Count()
     layout: Layout = "contiguous"
     place: Place = "device"
+    container: Container = "list"
+    # Under `Case.vmap` the operand has a further axis here, which `shape` omits and `values` fill.
+    batch: Length | None = None
 
     @property
     def size(self) -> int:
@@ -119,9 +130,17 @@ class Slice(Record, frozen=True, tag_field="kind", tag="slice"):
     start: int | float | None = None
     stop: int | float | None = None
     step: int | float | None = None
+    dtype: DType | None = None  # if its numbers are NumPy scalars
 
     def python(self) -> slice:
-        return slice(self.start, self.stop, self.step)
+        if self.dtype is None:
+            return slice(self.start, self.stop, self.step)
+        parts, kind = (self.start, self.stop, self.step), NUMPY[self.dtype].type
+        with suppress(OverflowError):
+            scalars = [part if part is None else kind(part) for part in parts]
+            if tuple(scalars) == parts:
+                return slice(*scalars)
+        raise InputError(f"{self.dtype} cannot hold the numbers of this slice")
 
 
 BasicEntry = int | Slice | Literal["..."] | None
@@ -134,6 +153,35 @@ class Alias(Record, frozen=True, tag_field="kind", tag="alias"):
 
 
 Entry = int | Slice | Literal["..."] | Array | Alias | None
+
+
+class Given(Record, frozen=True, tag_field="kind", tag="given"):
+    """In a program, one of the case's operands; see `keys.Slot`."""
+
+    slot: int
+
+
+class Made(Record, frozen=True, tag_field="kind", tag="made"):
+    """In a program, the result of an earlier step."""
+
+    step: Length
+
+
+Ref = Given | Made
+
+
+class Step(Record, frozen=True):
+    """One call of a program. Its fields mean what a Case's do."""
+
+    op: Op | Elementwise | Move
+    x: Ref
+    key: tuple[BasicEntry | Ref, ...] = ()
+    value: Ref | bool | int | float | None = None
+    axis: int | None = None
+    sizes: tuple[int, ...] = ()  # also a new shape, or an order of axes
+    combine: Combine = "replace"
+    tupled: bool = False
+    in_place: bool = False  # a write that changes its target, and so has no result
 
 
 class Case(Record, frozen=True):
@@ -155,6 +203,14 @@ class Case(Record, frozen=True):
     spelling: str | None = None  # only this one of the backend's spellings
     name: str | None = None  # stands in for the derived part of the id
     levels: tuple[Level, ...] = ()  # sorted; a dimension that is absent is at its default
+    include_self: bool = True  # whether a reduction joins the target's own element too
+    forward: bool = False  # the result is the derivative along weights on the operand of `grad`
+    cotangent: Cotangent = "dense"
+    vmap: Annotated[int, msgspec.Meta(ge=0, le=1024)] = 0  # members of a batch; see `Array.batch`
+    vmap_outside: bool = False  # the derivative is taken for each member, and not of the batch
+    beside_eager: bool = False  # asks only that it be refused if eager mode on the CPU refuses it
+    steps: tuple[Step, ...] = ()  # of a program, whose other operands are in `key` and `value`
+    outputs: tuple[Ref, ...] = ()
 
     @property
     def operation(self) -> Operation:
@@ -163,6 +219,16 @@ class Case(Record, frozen=True):
     @property
     def writes(self) -> bool:
         return OPERATIONS[self.op].read is not None
+
+    @property
+    def transformed(self) -> bool:
+        """Whether the result is other than the plain operation's, so that x stays as it is."""
+        return bool(self.grad or self.vmap)
+
+    @property
+    def backward(self) -> bool:
+        """Whether the last thing to happen is a backward pass."""
+        return bool(self.grad and not (self.forward or self.vmap_outside))
 
     def arrays(self) -> Iterator[tuple[str, Array]]:
         """Each operand with its role: "x", "index" or "value"."""

@@ -12,6 +12,8 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 
 class Code:
     """An expression. Assignments to its items are appended to `lines`."""
@@ -66,7 +68,8 @@ def _binary(symbol: str) -> Callable[[Code, object], Code]:
     return apply
 
 
-_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "mod": "%", "matmul": "@", "lt": "<", "eq": "=="}
+_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "mod": "%", "matmul": "@"}
+_SYMBOLS |= {"lt": "<", "gt": ">", "eq": "=="}
 for _name, _symbol in _SYMBOLS.items():
     setattr(Code, f"__{_name}__", _binary(_symbol))
 
@@ -86,6 +89,8 @@ def source(value: object) -> str:
             return f"[{', '.join(map(source, value))}]"
         case slice():
             return f"slice({source(value.start)}, {source(value.stop)}, {source(value.step)})"
+        case np.integer():
+            return f"np.{value.dtype}({int(value)})"
         case float() if not math.isfinite(value):
             sign = "-" if math.copysign(1, value) < 0 else ""
             return f'float("{sign}{abs(value)}")'
@@ -108,7 +113,8 @@ def subscript(key: object) -> str:
         parts = [key.start, key.stop] + ([] if key.step is None else [key.step])
         return ":".join("" if part is None else source(part) for part in parts)
     if isinstance(key, tuple) and key:
-        return ", ".join(map(subscript, key)) + ("," if len(key) == 1 else "")
+        entries = (source(own) if isinstance(own, tuple) else subscript(own) for own in key)
+        return ", ".join(entries) + ("," if len(key) == 1 else "")
     return source(key)
 
 
@@ -159,3 +165,7 @@ def index_name(dtype: str, taken: Collection[str]) -> str:
     letters = "m" if dtype == "bool" else "ijk"
     numbered = (f"{letters[0]}{n}" for n in range(2, len(taken) + 3))
     return next(name for name in (*letters, *numbered) if name not in taken)
+
+
+def result_name(number: int) -> str:
+    return "yzwu"[number] if number < 4 else f"y{number + 1}"

@@ -29,6 +29,7 @@ from indexspec.model.errors import InputError, unknown
 T = TypeVar("T")
 
 WEIGHT_PERIOD = 7
+EXPANDED_WEIGHT = 3
 _STOCK = 512
 _RECURRING = (Count, Coins, Nans)
 _RANDOM_PERIOD = 16381
@@ -215,6 +216,21 @@ def from_number(number: Number) -> bool | int | float | complex:
 def to_python(values: Values) -> Any:
     """Nested lists of Python scalars."""
     return (values.astype("float32") if values.dtype.kind == "V" else values).tolist()
+
+
+def as_python(array: Array) -> Any:
+    """What an operand in the place "python" is."""
+    nested = to_python(contents(array))
+    return nested if array.container == "list" else _contained(nested, array)
+
+
+def _contained(nested: Any, array: Array, place: int = 0) -> Any:
+    if isinstance(nested, list):
+        items = [_contained(item, array, own) for own, item in enumerate(nested)]
+        return tuple(items) if array.container == "tuple" else items
+    if array.container == "tuple" or type(nested) is not int or abs(nested) >= 2**31:
+        return nested
+    return (np.int32(nested), bool(nested) if nested in (0, 1) else nested, nested)[place % 3]
 
 
 def as_dtype(name: str) -> DType:

@@ -129,9 +129,12 @@ def _partner(case: Case, slot: Slot, index: Array, axis: int) -> int:
 def as_read(case: Case) -> Case:
     """The read that selects what a write does."""
     mode = None if case.mode == "drop" else case.mode
-    return replace(
-        case, op=case.operation.read or case.op, value=None, combine="replace", mode=mode
-    )
+    read = case.operation.read or case.op
+    return replace(case, op=read, value=None, combine="replace", include_self=True, mode=mode)
+
+
+def underived(case: Case) -> Case:
+    return replace(case, grad=None, forward=False, cotangent="dense", vmap_outside=False)
 
 
 def calls_in(case: Case) -> list[Case]:

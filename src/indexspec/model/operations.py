@@ -1,7 +1,9 @@
 """The table of operations. Notation, properties, diagnosis and `watch` know them only from here."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 Op = Literal[
     "getitem",
@@ -21,11 +23,27 @@ Op = Literal[
     "one_hot",
     "one_hot_select",
     "one_hot_map",
+    "program",
 ]
 OPS: tuple[Op, ...] = get_args(Op)
 
 # "accumulate" adds once for each occurrence of a position; "augment" is `x[key] += value`.
-Combine = Literal["replace", "accumulate", "augment"]
+Combine = Literal["replace", "accumulate", "augment", "multiply", "min", "max", "mean"]
+# These join every value that is sent to a position.
+REDUCTIONS: tuple[Combine, ...] = ("accumulate", "multiply", "min", "max", "mean")
+# The steps of a program that are not indexing: an element at a time, or moving them all.
+Elementwise = Literal["+", "-", "*", "%", "<", ">", "=="]
+Move = Literal["reshape", "transpose", "flip", "copy"]
+MOVES: tuple[Move, ...] = get_args(Move)
+ELEMENTWISE: dict[str, Callable[[Any, Any], Any]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "%": operator.mod,
+    "<": operator.lt,
+    ">": operator.gt,
+    "==": operator.eq,
+}
 Mode = Literal["clamp", "fill", "drop", "wrap", "clip"]
 
 # What `Case.key` holds. `model.keys` says what each means against a shape.
@@ -88,5 +106,6 @@ _TABLE = (
     Operation("one_hot", sizes="depth", moves=False),
     Operation("one_hot_select", "rows", moves=False),
     Operation("one_hot_map", sizes="depth", moves=False),
+    Operation("program", moves=False),
 )
 OPERATIONS = {operation.name: operation for operation in _TABLE}

@@ -35,6 +35,12 @@ class Permitted:
     made: Values | None = None
     any_nan: bool = False  # any NaN will do for another, even where one is only moved
     origins: tuple[str, ...] = ()  # where each axis of a selection came from
+    any_zero: bool = False  # a zero that is made, or else any zero, may have either sign
+    # Of a program: its further outputs and then x; and for pairs of `programs.finals`, whether
+    # they share memory.
+    more: tuple[Values, ...] = ()
+    sharing: tuple[tuple[int, int, bool], ...] = ()
+    calls: tuple[tuple[Case, "Permitted"], ...] = ()  # that a program or a batch is made of
 
     @property
     def undefined(self) -> bool:
@@ -91,6 +97,8 @@ class Observed(Record, frozen=True):
     fallback: str = ""  # the framework's own word that it ran on the host instead
     host_reads: tuple[int, int] | None = None  # on the case and on its enlargement
     poisoned: bool = False  # the process cannot be trusted after this
+    more: tuple[Blob, ...] = ()  # of a program, as in `Permitted`; without x if it is functional
+    sharing: tuple[tuple[int, int, bool], ...] = ()
 
 
 def error_text(error: BaseException) -> str:

@@ -8,7 +8,19 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, get_args
 
 from indexspec.model import phrases
-from indexspec.model.case import LAYOUTS, PLACES, Alias, Array, Case, Entry, Nans, Slice
+from indexspec.model.case import (
+    CONTAINERS,
+    COTANGENTS,
+    LAYOUTS,
+    PLACES,
+    Alias,
+    Array,
+    Case,
+    Entry,
+    Nans,
+    Slice,
+    Step,
+)
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import DTYPES, KINDS, subnormal
@@ -22,6 +34,20 @@ Value: TypeAlias = str | int
 Values: TypeAlias = Callable[[Case, Permitted], Collection[Value]]
 _RARE_INDICES = [dtype for dtype in DTYPES if dtype not in ("int32", "int64")]
 VALUE_KINDS = ("none", "scalar", "list", "array", "alias")
+_ROLES = ("x", "index", "value")
+_TRANSFORMS = ("none", "grad", "jvp", "vmap", "grad-vmap", "jvp-vmap", "vmap-grad", "vmap-jvp")
+# Between the spellings of a program's indexing steps, in the name of its own.
+STEP_JOINT = " then "
+
+
+def _transform(case: Case) -> str:
+    """The outermost first."""
+    names = ["jvp" if case.forward else "grad"] * bool(case.grad) + ["vmap"] * bool(case.vmap)
+    return "-".join(reversed(names) if case.vmap_outside else names) or "none"
+
+
+def _step_kind(step: Step) -> str:
+    return step.op + "_" * step.in_place
 
 
 def _value_kind(value: Array | Alias | None) -> str:
@@ -160,6 +186,23 @@ PROPERTIES: dict[str, Property] = {
     "combine": Property(lambda case, _: [case.combine], get_args(Combine), band=_unless("replace")),
     "mode": Property(lambda case, _: [case.mode or "none"], ("none", *get_args(Mode))),
     "grad": Property(lambda case, _: [case.grad or "none"], ("none", "x", "value")),
+    "include_self": Property(lambda case, _: [str(case.include_self).lower()], ("true", "false")),
+    "transform": Property(lambda case, _: [_transform(case)], _TRANSFORMS),
+    "cotangent": Property(lambda case, _: [case.cotangent], COTANGENTS),
+    "mapped": Property(
+        lambda case, _: [role for role, own in case.arrays() if own.batch is not None], _ROLES
+    ),
+    "batch_axis": _number(
+        lambda case, _: [a.batch for _, a in case.arrays() if a.batch is not None]
+    ),
+    "steps": Property(lambda case, _: [",".join(map(_step_kind, case.steps))]),
+    "any_step": Property(lambda case, _: list(map(_step_kind, case.steps))),
+    "step_spelling": Property(lambda case, _: (case.spelling or "").lower().split(STEP_JOINT)),
+    "container": Property(lambda case, _: [own.container for _, own in case.arrays()], CONTAINERS),
+    "bound_dtype": Property(
+        lambda case, _: [e.dtype for e in case.key if isinstance(e, Slice) and e.dtype], DTYPES
+    ),
+    "place": Property(lambda case, _: [case.x.place], PLACES),
     **_operand_properties("x", 5),
     "length": _number(lambda case, _: case.x.shape, {1: 1}.get),
     "equal_lengths": _number(
@@ -190,8 +233,8 @@ PROPERTIES: dict[str, Property] = {
         lambda case, _: [_value_kind(case.value)], VALUE_KINDS, band={"scalar": "scalar"}.get
     ),
     **_operand_properties("value", 2),
-    "nans": Property(lambda case, _: _with_nans(case), ("x", "index", "value")),
-    "subnormals": Property(lambda case, _: _with_subnormals(case), ("x", "index", "value")),
+    "nans": Property(lambda case, _: _with_nans(case), _ROLES),
+    "subnormals": Property(lambda case, _: _with_subnormals(case), _ROLES),
     "scalar": _number(lambda case, _: _written_integer(case)),
     "result_size": _number(lambda _, answer: [r.size for r in answer.results[:1]]),
     "selected_rank": _number(lambda _, answer: [len(answer.origins)]),

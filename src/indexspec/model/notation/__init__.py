@@ -1,16 +1,18 @@
 """Cases as the Python that a person would type. Text is parsed, never evaluated."""
 
 from indexspec.model.notation.parser import parse, parse_array, parse_key
-from indexspec.model.notation.printer import expression, key_text, show, text
+from indexspec.model.notation.printer import described, expression, key_text, ref_name, show, text
 from indexspec.model.notation.syntax import NotationError
 
 __all__ = [
     "NotationError",
+    "described",
     "expression",
     "key_text",
     "parse",
     "parse_array",
     "parse_key",
+    "ref_name",
     "show",
     "text",
 ]

@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.model import limits
-from indexspec.model.case import LAYOUTS, PLACES, Array, Count, Shape, Spots
+from indexspec.model.case import CONTAINERS, LAYOUTS, PLACES, Array, Count, Shape, Spots
 from indexspec.model.contents import contents, python, to_number, written_out
 from indexspec.model.dtypes import DTYPES, KINDS, NUMPY, DType
 from indexspec.model.errors import InputError, unknown
@@ -20,6 +20,12 @@ from indexspec.model.notation.syntax import RECIPES, Misread, arguments, constan
 T = TypeVar("T")
 _CHECKED_ELEMENTS = 2048
 _TRAITS = ("dtype", "layout", "place")
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "dtype": DTYPES,
+    "layout": LAYOUTS,
+    "place": PLACES,
+    "container": CONTAINERS,
+}
 _MAKERS = ("array", "arange", "zeros", "ones", "full", "eye", "list", *RECIPES)
 DTYPE_ALIASES = {
     "int": "int64",
@@ -133,7 +139,7 @@ def _made(maker: str, call: ast.Call) -> Array:
         case "list":
             return _python(arguments(call, ("values",), 1)["values"])
         case "array" | "asarray" | "tensor":
-            given = arguments(call, ("values", *_TRAITS, "shape"), 1)
+            given = arguments(call, ("values", *_TRAITS, "shape", "container"), 1)
             array = _listed(given)
         case "arange":
             given = arguments(call, ("start", "stop", *_TRAITS), 1)
@@ -159,8 +165,8 @@ def _made(maker: str, call: ast.Call) -> Array:
             array = Array("bool" if maker == "coins" else "int64", _shape(given["shape"]), recipe)
         case _:
             raise Misread(call, unknown("array function", maker, _MAKERS))
-    choices: dict[str, tuple[Any, ...]] = {"dtype": DTYPES, "layout": LAYOUTS, "place": PLACES}
-    return replace(array, **{t: word(given[t], t, choices[t]) for t in _TRAITS if t in given})
+    array = replace(array, **{t: word(given[t], t, _CHOICES[t]) for t in _CHOICES if t in given})
+    return replace(array, place="python") if "container" in given else array
 
 
 def _listed(given: dict[str, ast.expr]) -> Array:

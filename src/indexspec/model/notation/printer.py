@@ -2,12 +2,17 @@
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
-from indexspec.model.case import Alias, Array, Case, Entry, Slice
-from indexspec.model.code import Code, index_name, source, subscript
-from indexspec.model.contents import contents, from_number, slab_shape, to_python
+from indexspec.model.batches import batch_axis, whole
+from indexspec.model.case import Alias, Array, Case, Entry, Given, Made, Ref, Slice, Step
+from indexspec.model.code import Code, index_name, result_name, source, subscript
+from indexspec.model.contents import contents, from_number, slab_shape, to_python, written_out
 from indexspec.model.dtypes import Values
+from indexspec.model.keys import VALUE, X, operands
 from indexspec.model.notation.syntax import METHODS
+from indexspec.model.operations import ELEMENTWISE
+from indexspec.model.programs import call_of, is_indexing
 
 _INLINE_ELEMENTS = 12
 _STATEMENTS = {"replace": "=", "augment": "+="}
@@ -18,7 +23,8 @@ def text(case: Case) -> str:
     """The whole case on one line: its operands, then the operation."""
     writer = _Writer()
     operation = writer.operation(case)
-    lines = [f"{name} = {array_text(a)}" for name, a in {"x": case.x, **writer.names}.items()]
+    named = {"x": case.x, **writer.names}
+    lines = [f"{name} = {array_text(whole(array, case))}" for name, array in named.items()]
     lines += [f"{name} = {source(level)}" for name, level in case.levels]
     if case.runs > 1:
         lines.append(f"runs = {case.runs}")
@@ -30,6 +36,11 @@ def text(case: Case) -> str:
 def expression(case: Case) -> str:
     """The operation alone, such as `x[0, :, i]`."""
     return _Writer().operation(case)
+
+
+def ref_name(case: Case, ref: Ref) -> str:
+    """What a program's text calls an operand or a result."""
+    return _Writer().named_refs(case)[ref]
 
 
 def key_text(key: tuple[Entry, ...]) -> str:
@@ -46,12 +57,22 @@ def show(values: Values, limit: int = 48) -> str:
     return f"[{head}, ..., {tail}] (flattened)" if values.size else "[]"
 
 
+def described(values: Values) -> str:
+    if values.dtype == object:
+        return f"an object of another type, of shape {values.shape}"
+    return f"{values.dtype} {values.shape} {show(values)}"
+
+
 def array_text(array: Array) -> str:
     traits: dict[str, object] = {}
     if array.layout != "contiguous":
         traits["layout"] = array.layout
     if array.place != "device":
         traits["place"] = array.place
+    if array.container != "list":
+        traits["container"] = array.container
+    if not isinstance(array.values, tuple) and array.container != "list":
+        array = replace(array, values=written_out(contents(array)).values)
     if not isinstance(array.values, tuple):
         settings = msgspec.to_builtins(array.values)
         return str(Code(settings.pop("kind"))(array.shape, array.dtype, **traits, **settings))
@@ -62,29 +83,82 @@ def array_text(array: Array) -> str:
     return str(Code("array")(numbers, array.dtype, **traits, shape=array.shape))
 
 
+def _excluding(case: Case) -> list[str]:
+    return [] if case.include_self else ["include_self=False"]
+
+
+def _plain_step(step: Step, names: dict[Ref, str]) -> str:
+    x, other = names[step.x], step.value
+    if step.op in ELEMENTWISE:
+        return f"{x} {step.op} {names[other] if isinstance(other, Given | Made) else source(other)}"
+    return f"{x}.{step.op}({', '.join(map(str, [step.axis] if step.op == 'flip' else step.sizes))})"
+
+
 class _Writer:
     def __init__(self, inline: bool = False) -> None:
         self.names: dict[str, Array] = {}
         self.inline = inline
+        self.stand_ins: dict[int, str] = {}  # by their ids, in a program
 
     def operation(self, case: Case) -> str:
-        written = self.subscripted(case) if case.operation.brackets else self.call(case)
-        if case.grad:
-            written = f"grad({written}, {'x' if case.grad == 'x' else 'v'})"
-        return f"host_reads({written})" if case.host_reads else written
+        if case.op == "program":
+            return self.program(case)
+        wrapped = case.transformed or case.host_reads or case.beside_eager
+        written = self.single(case, "x", statement=not wrapped)
+        for transform in (self.derivative, self.vmap)[:: 1 if case.vmap_outside else -1]:
+            written = transform(written, case)
+        written = f"host_reads({written})" if case.host_reads else written
+        return f"beside_eager({written})" if case.beside_eager else written
 
-    def subscripted(self, case: Case) -> str:
+    def derivative(self, written: str, case: Case) -> str:
+        if not case.grad:
+            return written
+        laid = f', cotangent="{case.cotangent}"' * (case.cotangent != "dense")
+        name = "x" if case.grad == "x" else "v"
+        return f"{'jvp' if case.forward else 'grad'}({written}, {name}{laid})"
+
+    def vmap(self, written: str, case: Case) -> str:
+        axes = {name: batch_axis(own) for name, own in {"x": case.x, **self.names}.items()}
+        mapped = ", ".join(f"{name}={axis}" for name, axis in axes.items() if axis is not None)
+        return f"vmap({written}, {mapped})" if case.vmap else written
+
+    def named_refs(self, case: Case) -> dict[Ref, str]:
+        names: dict[Ref, str] = {}
+        for slot, array in operands(case).items():
+            name = {X: "x", VALUE: "v"}.get(slot) or index_name(array.dtype, self.names)
+            names[Given(slot)] = name
+            self.names.update({name: array} if slot != X else {})
+        results = [number for number, step in enumerate(case.steps) if not step.in_place]
+        return names | {Made(own): result_name(count) for count, own in enumerate(results)}
+
+    def program(self, case: Case) -> str:
+        names = self.named_refs(case)
+        arrays = {ref: Array("int64", (1,)) for ref in names}
+        self.stand_ins = {id(arrays[ref]): name for ref, name in names.items()}
+        lines = []
+        for number, step in enumerate(case.steps):
+            if is_indexing(step):
+                call = call_of(step, arrays.__getitem__)
+                written = self.single(call, names[step.x], step.in_place)
+            else:
+                written = _plain_step(step, names)
+            lines.append(written if step.in_place else f"{names[Made(number)]} = {written}")
+        return "; ".join([*lines, ", ".join(names[ref] for ref in case.outputs)])
+
+    def single(self, case: Case, x: str, statement: bool) -> str:
+        if not case.operation.brackets:
+            return self.call(case, x)
         key = self.key(case.key, case.tupled)
-        mode = f'mode="{case.mode}"' if case.mode else ""
+        options = [f'mode="{case.mode}"'] * bool(case.mode) + _excluding(case)
         if case.value is None:
-            return f"x.at[{key}].get({mode})" if mode else f"x[{key}]"
+            return f"{x}.at[{key}].get({options[0]})" if options else f"{x}[{key}]"
         value = self.value(case.value)
-        if case.combine in _STATEMENTS and not (mode or case.grad or case.host_reads):
-            return f"x[{key}] {_STATEMENTS[case.combine]} {value}"
-        return f"x.at[{key}].{METHODS[case.combine]}({value}{', ' if mode else ''}{mode})"
+        if case.combine in _STATEMENTS and statement and not options:
+            return f"{x}[{key}] {_STATEMENTS[case.combine]} {value}"
+        return f"{x}.at[{key}].{METHODS[case.combine]}({', '.join([value, *options])})"
 
-    def call(self, case: Case) -> str:
-        parts = ["x"]
+    def call(self, case: Case, x: str) -> str:
+        parts = [x]
         for name in case.operation.arguments:
             match name:
                 case "indices" | "mask" | "repeats":
@@ -97,9 +171,11 @@ class _Writer:
                     parts.append(source(case.sizes[0]))
                 case "axis" | "mode" if getattr(case, name) is not None:
                     parts.append(f"{name}={source(getattr(case, name))}")
+                case "accumulate" if case.combine == "accumulate":
+                    parts.append("accumulate=True")
                 case "accumulate" if case.combine != "replace":
-                    parts.append(f"{case.combine}=True")
-        return f"{case.op}({', '.join(parts)})"
+                    parts.append(f'reduce="{case.combine}"')
+        return f"{case.op}({', '.join([*parts, *_excluding(case)])})"
 
     def key(self, key: tuple[Entry, ...], tupled: bool) -> str:
         return ", ".join(map(self.entry, key)) + ("," if tupled and len(key) == 1 else "") or "()"
@@ -124,6 +200,8 @@ class _Writer:
 
     def short(self, array: Array, bare_list: bool) -> str | None:
         """The operand written in place, where that loses nothing."""
+        if id(array) in self.stand_ins or array.batch is not None or array.container != "list":
+            return self.stand_ins.get(id(array))
         small = array.size <= _INLINE_ELEMENTS and (array.size > 0 or array.shape == (0,))
         typed = array.dtype in _DEFAULT_DTYPES and (array.size > 0 or array.dtype == "int64")
         if not (small and typed and array.layout == "contiguous"):

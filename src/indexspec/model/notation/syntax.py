@@ -3,7 +3,9 @@
 import ast
 import re
 import warnings
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, get_args
 
 from indexspec.model import limits
 from indexspec.model.case import Coins, Count, Distinct, Drawn, Nans, Recipe, Spots
@@ -11,7 +13,8 @@ from indexspec.model.errors import InputError
 from indexspec.model.operations import Combine
 
 # The methods of `x.at[key]` that write.
-METHODS: dict[Combine, str] = {"replace": "set", "accumulate": "add", "augment": "augment"}
+METHODS: dict[Combine, str] = {own: own for own in get_args(Combine)}
+METHODS |= {"replace": "set", "accumulate": "add"}
 RECIPES: dict[str, type[Recipe]] = {
     recipe.__name__.lower(): recipe for recipe in (Count, Drawn, Distinct, Coins, Spots, Nans)
 }
@@ -143,3 +146,15 @@ def arguments(call: ast.Call, names: tuple[str, ...], required: int) -> dict[str
         if name not in bound:
             raise Misread(call, f"the argument {name!r} is missing")
     return bound
+
+
+@contextmanager
+def pointing(text: str) -> Iterator[str]:
+    cleaned = "\n".join(line.strip() for line in text.lstrip("\ufeff").strip().splitlines())
+    try:
+        yield cleaned
+    except Misread as fault:
+        # Python counts a node's column in bytes.
+        before = cleaned.split("\n")[fault.line - 1].encode()[: fault.column]
+        column = len(before.decode(errors="ignore"))
+        raise NotationError(fault.cause, cleaned, fault.line, column) from None

@@ -1,0 +1,89 @@
+"""vmap: the plain operation on each member of a batch, with the results stacked."""
+
+from collections.abc import Callable
+from math import prod
+
+import numpy as np
+
+from indexspec.model import limits
+from indexspec.model.batches import batch_axis, members, whole
+from indexspec.model.case import Alias, Array, Case
+from indexspec.model.contents import held
+from indexspec.model.dtypes import Values
+from indexspec.model.errors import InputError
+from indexspec.model.keys import indices, is_mask
+from indexspec.model.outcome import Permitted
+from indexspec.reference import gradients
+from indexspec.reference.trace import Trace
+
+Evaluate = Callable[[Case, Trace], Permitted]
+
+
+def mapped(case: Case, evaluate: Evaluate, trace: Trace, answer: Permitted) -> None:
+    if all(array.batch is None for _, array in case.arrays()):
+        raise InputError("vmap has no operand to map")
+    limits.within("the batch's elements", case.elements * case.vmap, limits.PROGRAM_ELEMENTS)
+    traces = [Trace(trace.choices, trace.lenient, trace.limit) for _ in range(case.vmap)]
+    cases = members(case, held)
+    answers = list(map(evaluate, cases, traces))
+    answer.calls = tuple(zip(cases, answers, strict=True))
+    for own in answers:
+        trace.clauses.update(dict.fromkeys(own.clauses))
+    trace.apply("vmap.members")
+    if case.grad:
+        trace.apply("vmap.derivative")
+    if _shape_depends_on_member(case) or any(own.undefined for own in answers):
+        trace.undefined("vmap.members")
+        return
+    for own in answers:
+        if own.refusal and not own.results:
+            raise own.refusal
+        trace.optional_refusal = trace.optional_refusal or own.refusal
+    if case.grad and not case.vmap_outside:
+        answer.results = (_derivative(case, [own.slopes for own in traces], trace),)
+    else:
+        _stack(answers, answer)
+    answer.any_zero, answer.any_dtype = answers[0].any_zero, answers[0].any_dtype
+
+
+def _shape_depends_on_member(case: Case) -> bool:
+    if any(isinstance(own, Alias) for own in (*case.key, case.value)):
+        return True
+    counted = case.op == "repeat"
+    selects = case.op != "masked_fill"
+    return case.op == "nonzero" or any(
+        own.batch is not None and (counted or (selects and is_mask(own)))
+        for own in indices(case).values()
+    )
+
+
+def _stack(answers: list[Permitted], answer: Permitted) -> None:
+    answer.results = (np.stack([own.results[0] for own in answers]),)
+    size = answers[0].results[0].size
+
+    def joined(each: list[Values | None]) -> Values | None:
+        shifted = [own + number * size for number, own in enumerate(each) if own is not None]
+        return np.concatenate(shifted) if shifted else None
+
+    answer.made = joined([own.made for own in answers])
+    answer.touched = joined([own.touched for own in answers])
+    contests = [own.candidates for own in answers]
+    if (positions := joined([own and own[0] for own in contests])) is not None:
+        answer.candidates = positions, np.concatenate([own[1] for own in contests if own])
+
+
+def _derivative(case: Case, each: list["gradients.Slopes | None"], trace: Trace) -> Values:
+    """Of the whole batch. An operand that is not mapped is the same one in every member."""
+    subject = case.x if case.grad == "x" else case.value
+    assert isinstance(subject, Array)
+    batch, axis = whole(subject, case), batch_axis(subject)
+    places = np.arange(batch.size).reshape(batch.shape)
+    results, sources, factors = [], [], []
+    for number, own in enumerate(each):
+        assert own is not None
+        results.append(own.results + number * prod(own.shape))
+        sources.append((places if axis is None else places.take(number, axis)).take(own.sources))
+        factors.append(np.broadcast_to(own.factors, own.results.shape))
+        shape = (case.vmap, *own.shape)
+    parts = np.concatenate(results), np.concatenate(sources), np.concatenate(factors)
+    return gradients.derivative(case, batch, gradients.Slopes(*parts, shape), trace)

@@ -1,0 +1,40 @@
+"""Kinds of case that a backend gets only if it says that it takes them; see `Backend.features`.
+
+One that does not know of a kind would take such a case for a plainer one, and be judged wrong.
+"""
+
+from typing import Literal
+
+from indexspec.model.case import Array, Case, Slice
+
+Feature = Literal[
+    "programs",
+    "reductions",
+    "vmap",
+    "forward mode",
+    "cotangent layouts",
+    "comparison with eager mode",
+    "host targets",
+    "tuples, mixed lists and NumPy bounds",
+]
+
+
+def needed(case: Case) -> list[Feature]:
+    forms = False
+    for own in (*case.key, case.value):
+        if type(own) is Array:
+            forms = forms or own.container != "list"
+        elif type(own) is Slice:
+            forms = forms or own.dtype is not None
+    reduces = case.combine not in ("replace", "accumulate", "augment") or not case.include_self
+    used: dict[Feature, object] = {
+        "programs": case.op == "program",
+        "reductions": reduces,
+        "vmap": case.vmap,
+        "forward mode": case.forward,
+        "cotangent layouts": case.cotangent != "dense",
+        "comparison with eager mode": case.beside_eager,
+        "host targets": case.x.place == "host" and case.writes,
+        "tuples, mixed lists and NumPy bounds": forms,
+    }
+    return [feature for feature, own in used.items() if own]
