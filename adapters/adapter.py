@@ -2,24 +2,34 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import combinations
 from typing import Any, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
 
 from indexspec.adapters.backend import Backend
+from indexspec.adapters.calculus import Calculus
 from indexspec.adapters.inspection import changed, lost_in_transfer
 from indexspec.adapters.listing import Listing, buffer_code
+from indexspec.adapters.programs import Language, Moves, described
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, shared_target
 from indexspec.adapters.transforms import Transform, plain
+from indexspec.model.batches import members, whole
 from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_key, enlarged
 from indexspec.model.code import Code, index_name, let, named, source
-from indexspec.model.contents import contents, to_python, weights
+from indexspec.model.contents import (
+    EXPANDED_WEIGHT,
+    as_python,
+    numpy_dtype,
+    weights,
+)
 from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values
+from indexspec.model.features import Feature
 from indexspec.model.layout import View, laid_out, view_of
 from indexspec.model.outcome import Blob, Observed, error_text
 
@@ -49,6 +59,15 @@ class Adapter(Backend):
     # What a reproducer calls `lib`, and the lines that it needs first.
     lib_name = "xp"
     preamble: Sequence[str] = ()
+    features: Collection[Feature] = (
+        "reductions",
+        "host targets",
+        "tuples, mixed lists and NumPy bounds",
+    )
+    # What programs need beside the table, and whether a write can only make a new array.
+    moves: Moves = {}  # noqa: RUF012
+    immutable = False
+    calculus: Calculus | None = None  # for vmap and forward mode
 
     @abstractmethod
     def upload(self, values: Values, array: Array) -> Any:
@@ -92,7 +111,7 @@ class Adapter(Backend):
 
     def perform(self, spelling: Spelling, call: Call) -> Any:
         """Make the call."""
-        if call.case.grad and not self.transforms(spelling, call.case):
+        if call.case.backward and not self.transforms(spelling, call.case):
             raise Unsupported("gradients")
         return self._transformed(spelling, call)
 
@@ -114,7 +133,15 @@ class Adapter(Backend):
     def _weights(self, result: Any, call: Call, name: str = "weights") -> Any:
         """What a gradient's result is multiplied by."""
         numpy, dtype = named("np", np, result), call.case.x.dtype
-        return let(name, self.upload(weights(result.shape, dtype, numpy), Array(dtype, ())))
+        values, array = weights(result.shape, dtype, numpy), Array(dtype, ())
+        match call.case.cotangent:
+            case "expanded":
+                one = self.upload(numpy.full((), EXPANDED_WEIGHT, numpy_dtype(dtype, numpy)), array)
+                return let(name, self.view(one, View((), broadcast=result.shape)))
+            case "strided":
+                pairs = self.upload(numpy.stack([numpy.zeros_like(values), values], -1), array)
+                return let(name, pairs[..., 1])
+        return let(name, self.upload(values, array))
 
     def _held_dtypes(
         self, compute: Callable[[Any], Any], lacking: Sequence[str] = ()
@@ -138,6 +165,9 @@ class Adapter(Backend):
         It is asked last, and may change both.
         """
         return None
+
+    def sharing_test(self, first: Any, second: Any) -> Any:
+        """For stand-ins, an expression that says what `shares` does, if there is one."""
 
     def misplaced(self, result: Any, x: Any) -> str:
         """Where the result lives, if that is not where `x` does."""
@@ -163,16 +193,45 @@ class Adapter(Backend):
         return by_op
 
     def spellings(self, case: Case) -> list[str]:
-        shared = shared_target(case)
-        return [
-            name
-            for name, spelling in self._by_op.get(case.op, {}).items()
+        if case.op == "program":
+            return self._language.names(case)
+        return [spelling.name for spelling in self._taking(case)]
+
+    def _taking(self, case: Case) -> list[Spelling]:
+        # Nor can one array take a write from each member of a batch.
+        shared = shared_target(case) or (case.vmap and case.x.batch is None)
+        found = [
+            spelling
+            for spelling in self._by_op.get(case.op, {}).values()
             if not (shared and spelling.in_place) and spelling.takes(case)
         ]
+        for member in members(case, described) if case.vmap and found else ():
+            found = [own for own in found if " " not in own.name and own.takes(member)]
+        return found
+
+    @property
+    def _language(self) -> Language:
+        return Language(self._taking, self.moves, self.immutable, self._visible)
+
+    def _visible(self, case: Case) -> Any:
+        """What a spelling is given as its case."""
+        return case
+
+    def _spelling(self, case: Case, name: str | None = None) -> Spelling:
+        """With all that is particular to the case, but for `transforms`."""
+        name = name or case.spelling or "[]"
+        if case.op == "program":
+            return self._language.spelling(case, name)
+        spelling = self._by_op[case.op][name].fitted(case)
+        if self.calculus and (case.vmap or case.forward):
+            return self.calculus.around(spelling, case, self.moves["copy"])
+        return spelling
 
     def observe(self, case: Case, spelling: str) -> Observed:
-        chosen = self._by_op[case.op][spelling]
+        chosen = self._spelling(case, spelling)
         try:
+            if case.beside_eager:
+                return self._beside_eager(case, chosen)
             observed = self._observe(case, chosen)
             if case.host_reads and observed.status == "returned":
                 counts = self._host_reads(case, chosen), self._host_reads(enlarged(case), chosen)
@@ -180,6 +239,19 @@ class Adapter(Backend):
         except Unsupported as lack:
             return Observed(spelling, "unsupported", message=str(lack))
         return observed
+
+    def _beside_eager(self, case: Case, spelling: Spelling) -> Observed:
+        hosted = _hosted(case)
+        try:
+            self._read(self._eagerly(spelling, self._call_on(hosted, self._operands(hosted)[0])))
+        except Exception:
+            observed = self._observe(case, spelling)
+            return replace(observed, result=None) if observed.status == "raised" else observed
+        raise Unsupported("comparing a call that eager mode takes too")
+
+    def _eagerly(self, spelling: Spelling, call: Call) -> Any:
+        """The call with no transform, on operands that are on the host."""
+        return plain(spelling)(call)
 
     def _observe(self, case: Case, spelling: Spelling) -> Observed:
         built, lost = self._operands(case)
@@ -190,7 +262,7 @@ class Adapter(Backend):
             # A view of x in the key or the value is part of the expression, and can be refused.
             result = self.perform(spelling, self._call_on(case, built))
             self.synchronise(result)
-            blob = Blob.of(self._read(result))
+            blobs = self._blobs(case, result)
         except Unsupported:
             raise
         except Exception as error:
@@ -201,11 +273,12 @@ class Adapter(Backend):
                     target = Blob.of(self._read(built[0].native))
                     return replace(raised, result=target, changed=self._changed(built, True))
             return raised
-        return self._returned(case, spelling, built, result, blob)
+        return self._returned(case, spelling, built, result, blobs)
 
     def _operands(self, case: Case) -> tuple[list[Built], str]:
         """The operands, and what went wrong with them, if anything."""
-        operands = [(role, array, *laid_out(array)) for role, array in case.arrays()]
+        arrays = [(role, whole(array, case)) for role, array in case.arrays()]
+        operands = [(role, array, *laid_out(array)) for role, array in arrays]
         try:
             built = [self._build(case, *operand) for operand in operands]
             return built, self._lost_in_transfer(built)
@@ -220,38 +293,61 @@ class Adapter(Backend):
             spelling.name, "raised", None, error_text(error), classes, poisoned=self.poisoned()
         )
 
+    def _blobs(self, case: Case, result: Any) -> list[Blob]:
+        return [Blob.of(self._read(own)) for own in (result if case.op == "program" else [result])]
+
     def _returned(
-        self, case: Case, spelling: Spelling, built: list[Built], result: Any, blob: Blob
+        self, case: Case, spelling: Spelling, built: list[Built], result: Any, blobs: list[Blob]
     ) -> Observed:
-        x = built[0].native
+        if case.op == "program":
+            return self._program_returned(spelling, built, result, blobs)
+        x, is_read = built[0].native, not (case.writes or case.transformed or spelling.indirect)
         return Observed(
             spelling.name,
             "returned",
-            blob,
+            blobs[0],
             changed=self._changed(built, spelling.in_place and not case.grad),
             functional=case.writes and not spelling.in_place,
             fallback=self.fallback(),
             misplaced=self.misplaced(result, x),
-            shares=None if case.writes or case.grad else self.shares(result, x),
+            shares=self.shares(result, x) if is_read else None,
+        )
+
+    def _program_returned(
+        self, spelling: Spelling, built: list[Built], outputs: Any, blobs: list[Blob]
+    ) -> Observed:
+        x = built[0].native
+        after = [] if self.immutable else [Blob.of(self._read(x))]
+        changed = self._changed(built, not self.immutable)
+        finals = [*outputs, x, *(own.native for own in built[1:] if own.array.place == "device")]
+        pairs = [(a, b) for a, b in combinations(range(len(finals)), 2) if a < len(outputs)]
+        sharing = [(a, b, self.shares(finals[a], finals[b])) for a, b in pairs]
+        return Observed(
+            spelling.name,
+            "returned",
+            blobs[0],
+            changed=changed,
+            functional=self.immutable,
+            fallback=self.fallback(),
+            misplaced=next(filter(None, [self.misplaced(own, x) for own in outputs]), ""),
+            more=(*blobs[1:], *after),
+            sharing=tuple((a, b, own) for a, b, own in sharing if own is not None),
         )
 
     def _call_on(self, case: Case, built: list[Built]) -> Call:
         natives = iter(built)
         return self._call(case, lambda *_: next(natives).native)
 
-    def _spelling(self, case: Case) -> Spelling:
-        return self._by_op[case.op][case.spelling or "[]"]
-
     def _host_reads(self, case: Case, spelling: Spelling) -> int:
         call = self._call_on(case, self._operands(case)[0])
         return self.count_host_reads(lambda: self.perform(spelling, call))
 
     def _call(self, case: Case, build: Callable[[str, Array], Any]) -> Call:
-        x = build("x", case.x)
+        x = build("x", whole(case.x, case))
 
         def operand(role: str, entry: Entry) -> Any:
             if isinstance(entry, Array):
-                return build(role, entry)
+                return build(role, whole(entry, case))
             if isinstance(entry, Alias):
                 return x[basic_key(entry.key)] if entry.key else x
             return basic_entry(entry)
@@ -261,7 +357,7 @@ class Adapter(Backend):
 
     def _build(self, case: Case, role: str, array: Array, values: Values, before: Values) -> Built:
         if array.place == "python":
-            return Built(role, array, values, before, None, to_python(values))
+            return Built(role, array, values, before, None, as_python(array))
         buffer = before.copy()
         if array.place == "numpy":
             native = _numpy_view(buffer, array, np)
@@ -309,6 +405,15 @@ class Adapter(Backend):
             twin, case, twin.lib._lines, twin.statements(self._spelling(case), call), arrays
         )
 
+    def eager_listing(self, case: Case) -> Listing:
+        """What a case beside eager mode tries first."""
+        twin = self._printing_twin()
+        call, arrays = twin._written_call(hosted := _hosted(case))
+        lines = twin.lib._lines
+        operands = list(lines)
+        last = f"got = {source(twin._eagerly(self._spelling(case), call))}"
+        return Listing(twin, hosted, operands, [*lines[len(operands) :], last], arrays)
+
     def _printing_twin(self: Own) -> Own:
         twin = copy.copy(self)
         twin.lib = Code(self.lib_name)
@@ -317,10 +422,11 @@ class Adapter(Backend):
     def _written_call(self, case: Case, suffix: str = "") -> tuple[Call, dict[str, Array]]:
         """On a twin: write the operands down, and give their call and the arrays by name."""
         numpy, arrays = Code("np", self.lib._lines), dict[str, Array]()
+        is_target = case.writes or case.op == "program"
 
         def build(role: str, array: Array) -> Any:
-            if array.place == "python" and array.size <= 64:
-                return to_python(contents(array))
+            if array.place == "python" and (array.size <= 64 or array.container != "list"):
+                return as_python(array)
             name = index_name(array.dtype, arrays) if role == "index" else role[0]
             arrays[name] = array
             host = buffer_code(array, name := name + suffix, numpy)
@@ -329,12 +435,16 @@ class Adapter(Backend):
             if array.place == "numpy":
                 return let(name, _numpy_view(host, array, numpy))
             native = self.upload_operand(host, array, role, case)
-            if view_of(array.shape, array.layout).key is not None and role == "x" and case.writes:
+            if view_of(array.shape, array.layout).key is not None and role == "x" and is_target:
                 native = let(f"base{suffix}", native)
             return let(name, self._viewed(native, array, numpy if native is host else None))
 
         call = self._call(case, build)
         return call, {name: array for name, array in arrays.items() if array.place != "python"}
+
+
+def _hosted(case: Case) -> Case:
+    return case.map_arrays(lambda own: replace(own, place="host") if own.place == "device" else own)
 
 
 def _numpy_view(buffer: Any, array: Array, numpy: Any) -> Any:

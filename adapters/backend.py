@@ -1,11 +1,12 @@
 """What the gate needs of any backend."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from indexspec.model.case import Case, Tier
 from indexspec.model.dtypes import Values
+from indexspec.model.features import Feature
 from indexspec.model.outcome import Description, Observed
 from indexspec.model.own_dimensions import level_of
 
@@ -41,6 +42,8 @@ class Backend(ABC):
     fragile = False
     # Seconds that one case may take, unless the user says otherwise.
     timeout = 20.0
+    # The later kinds of case that it takes. It is sent no others; see `model.features`.
+    features: Collection[Feature] = ()
     # What this backend alone can vary, such as chunk sizes: the levels of each, the default first.
     own_dimensions: Mapping[str, Sequence[str]] = {}
 

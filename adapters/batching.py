@@ -10,7 +10,7 @@ from indexspec.adapters.listing import Listing
 from indexspec.adapters.spelling import Call, Spelling
 from indexspec.model.case import Case
 from indexspec.model.code import source
-from indexspec.model.outcome import Blob, Observed
+from indexspec.model.outcome import Observed
 
 
 class BatchingAdapter(Adapter):
@@ -42,7 +42,7 @@ class BatchingAdapter(Adapter):
             calls = list(map(self._call_on, kept.values(), built))
             results = self.perform_together(spellings, calls) if kept else ()
             self.synchronise(results)
-            blobs = [Blob.of(self._read(result)) for result in results]
+            blobs = list(map(self._blobs, kept.values(), results))
             own = list(map(self._returned, kept.values(), spellings, built, results, blobs))
         except Exception as error:
             own = [self._raised(spelling, error) for spelling in spellings]

@@ -28,6 +28,9 @@ def _on_device(case: Case) -> bool:
 _LIMITS: dict[str, Callable[[Case], bool]] = {
     "take": lambda case: case.mode is None,
     "add.at": lambda case: case.x.dtype in _ADDED,
+    "minimum.at": lambda case: case.x.dtype in _ADDED and case.x.dtype != "float16",
+    "maximum.at": lambda case: case.x.dtype in _ADDED and case.x.dtype != "float16",
+    "multiply.at": lambda case: False,
     "take_along_axis": _on_device,
     "put_along_axis": _on_device,
     "copyto": _on_device,

@@ -53,6 +53,9 @@ class DaskAdapter(ModuleAdapter):
         super().__init__(name, "dask.array")
         self.preamble = ("import dask.array as da",)
 
+    def _has(self, spelling: str) -> bool:
+        return spelling == "copy" or super()._has(spelling)
+
     def device_name(self) -> str:
         return "cpu"
 

@@ -1,6 +1,6 @@
 """MLX, on its CPU or its GPU."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
@@ -9,23 +9,49 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from indexspec.adapters.calculus import Calculus
 from indexspec.adapters.inspection import device_fault
 from indexspec.adapters.numpy_like import ModuleAdapter
-from indexspec.adapters.numpy_spellings import BY_NAME, TABLE, along_key, coordinates_key
+from indexspec.adapters.numpy_spellings import (
+    BY_NAME,
+    KEYS,
+    TABLE,
+    UFUNCS,
+)
+from indexspec.adapters.programs import NUMPY_MOVES
 from indexspec.adapters.spelling import Call, Spelling, index_of, is_number, no_lists
 from indexspec.adapters.transforms import Step, Transform
 from indexspec.model.case import Array, Case
-from indexspec.model.code import function, let
+from indexspec.model.code import function, let, within
+from indexspec.model.contents import WEIGHT_PERIOD
 from indexspec.model.dtypes import NUMPY, Values
 from indexspec.model.errors import Unavailable
-from indexspec.model.operations import Op
+from indexspec.model.operations import Combine, Op
 from indexspec.model.outcome import Description, Observed
 
 
-def _accumulation(op: Op, key: Callable[[Call], Any]) -> Spelling:
-    return Spelling(
-        op, "at.add", lambda c: c.x.at[key(c)].add(c.value), BY_NAME[op, "add.at"].domain
+def _reduction(op: Op, combine: Combine) -> Spelling:
+    key, method = KEYS[op][0], UFUNCS[combine]
+    return replace(
+        BY_NAME[op, f"{method}.at"],
+        name=f"at.{method}",
+        call=lambda c: getattr(c.x.at[key(c, c.lib)], method)(c.value),
+        in_place=False,
     )
+
+
+def _weights(mx: Any, like: Any) -> Any:
+    return (mx.arange(like.size) % WEIGHT_PERIOD + 1).reshape(like.shape).astype(like.dtype)
+
+
+def _vjp(mx: Any, varied: Any, leaf: Any, weights: Any) -> Any:
+    """MLX's `vjp` wants the weights before it has said the result's shape."""
+
+    def loss(own: Any) -> Any:
+        result = let("y", varied(own))
+        return (result * weights(mx, result)).sum()
+
+    return mx.grad(function("loss", loss, leaf))(leaf)
 
 
 def _has_arrays(case: Case) -> bool:
@@ -40,9 +66,7 @@ def _puts_array(case: Case) -> bool:
 
 _TABLE = (
     *(spelling for spelling in TABLE if spelling.name in ("[]", "tile")),
-    _accumulation("setitem", lambda call: call.key),
-    _accumulation("put", along_key),
-    _accumulation("scatter_nd", coordinates_key),
+    *(_reduction(op, combine) for op in KEYS for combine in UFUNCS),
     replace(BY_NAME["take", "take"], domain=_has_arrays),
     BY_NAME["take_along_axis", "take_along_axis"],
     replace(BY_NAME["put_along_axis", "put_along_axis"], domain=_puts_array, in_place=False),
@@ -56,6 +80,17 @@ class MlxAdapter(ModuleAdapter):
     lib_name = "mx"
     constructor = "array"  # older releases have no asarray
     table: Sequence[Spelling] = _TABLE
+    features = (*ModuleAdapter.features, "vmap", "forward mode", "cotangent layouts")
+    moves = {  # noqa: RUF012
+        **NUMPY_MOVES,
+        "flip": lambda mx, x, axis: (
+            x[(slice(None),) * axis + (slice(None, None, -1),)]
+            if axis >= 0
+            else x[(..., slice(None, None, -1)) + (slice(None),) * (-1 - axis)]
+        ),
+        "copy": lambda mx, x, _: mx.array(x),
+    }
+    calculus = Calculus(_weights, lambda mx, f, at, along: mx.jvp(f, [at], [along])[1][0], _vjp)
     remedy = 'run `pip install mlx` on a Mac, or `pip install "mlx[cpu]"` on Linux'
 
     def __init__(self, name: str) -> None:
@@ -63,6 +98,8 @@ class MlxAdapter(ModuleAdapter):
         self.kind = name.removeprefix("mlx-")
         if self.kind == "cpu":
             self.preloaded = ("mlx.core",)
+        else:
+            self.features = (*self.features, "comparison with eager mode")
         self.preamble = ("import mlx.core as mx", f"mx.set_default_device(mx.{self.kind})")
 
     def open(self) -> Description:
@@ -88,7 +125,7 @@ class MlxAdapter(ModuleAdapter):
         return self.kind
 
     def _has(self, spelling: str) -> bool:
-        return spelling == "at.add" or super()._has(spelling)
+        return spelling.startswith("at.") or spelling in self.moves or super()._has(spelling)
 
     def _probe(self, native: Any) -> Any:
         """The GPU holds float64 but refuses to compute with it."""
@@ -117,8 +154,12 @@ class MlxAdapter(ModuleAdapter):
         in_kernel = observed.status == "raised" and "::eval_" in observed.message
         return msgspec.structs.replace(observed, poisoned=True) if in_kernel else observed
 
+    def _eagerly(self, spelling: Spelling, call: Call) -> Any:
+        with within(self.lib.stream(self.lib.cpu)):
+            return let("y", super()._eagerly(spelling, call))
+
     def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
-        return [self._gradient] if case.grad else []
+        return [self._gradient] if case.backward else []
 
     def _gradient(self, step: Step, call: Call) -> Any:
         def loss(varied: Any) -> Any:

@@ -1,6 +1,6 @@
 """NumPy, and any module that is like NumPy or follows the Array API standard."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from indexspec.adapters.adapter import Adapter
-from indexspec.adapters.numpy_spellings import TABLE
+from indexspec.adapters.numpy_spellings import NUMPY_ONLY, TABLE
+from indexspec.adapters.programs import NUMPY_MOVES, Moves
 from indexspec.adapters.spelling import Spelling, Unsupported
 from indexspec.model.case import Array
 from indexspec.model.code import Code
 from indexspec.model.dtypes import Values, same_bits
 from indexspec.model.errors import InputError, Unavailable
+from indexspec.model.features import Feature
 from indexspec.model.layout import View
 from indexspec.model.outcome import Description, error_text
 
@@ -24,6 +26,8 @@ class ModuleAdapter(Adapter):
     known: Sequence[str] = ("numpy",)
     table: Sequence[Spelling] = TABLE
     constructor = "asarray"
+    features: Collection[Feature] = (*Adapter.features, "programs")
+    moves: Moves = NUMPY_MOVES
     remedy = "install it, or put its folder on PYTHONPATH"
 
     def __init__(self, name: str, module: str | None = None) -> None:
@@ -43,6 +47,7 @@ class ModuleAdapter(Adapter):
             lack = f"{self.module} has no {self.constructor}"
             raise Unavailable(f"{lack}, so it is not an array module")
         self.table = [spelling for spelling in self.table if self._has(spelling.name)]
+        self.moves = {name: move for name, move in self.moves.items() if self._has(name)}
         # A dtype that is refused is lacking. One that is silently changed fails in transfer.
         dtypes = self._held_dtypes(
             self._probe, () if hasattr(self.lib, "bfloat16") else ("bfloat16",)
@@ -60,7 +65,7 @@ class ModuleAdapter(Adapter):
         return str(getattr(self.lib.asarray(np.zeros(1, "float32")), "device", "cpu")).lower()
 
     def _has(self, spelling: str) -> bool:
-        for needed in spelling.split("+") if spelling != "[]" else ():
+        for needed in spelling.partition(" ")[0].split("+") if spelling != "[]" else ():
             found = self.lib
             for attribute in needed.split("."):
                 found = getattr(found, attribute, None)
@@ -120,6 +125,7 @@ class ModuleAdapter(Adapter):
 
 class NumpyAdapter(ModuleAdapter):
     lib_name = "np"
+    table: Sequence[Spelling] = (*TABLE, *NUMPY_ONLY)
 
     def __init__(self, name: str) -> None:
         super().__init__(name, "numpy")
@@ -130,3 +136,6 @@ class NumpyAdapter(ModuleAdapter):
 
     def download(self, native: Any) -> Values:
         return np.asarray(native)
+
+    def sharing_test(self, first: Any, second: Any) -> Any:
+        return self.lib.shares_memory(first, second)

@@ -9,14 +9,18 @@ from indexspec.adapters.spelling import (
     BRACKETS,
     Call,
     Spelling,
+    fitting,
     has_axis,
     index_of,
     same_dtype,
+    same_lanes,
+    taken_shape,
     value_shape,
 )
 from indexspec.model.case import Array, Case
+from indexspec.model.code import do, let
 from indexspec.model.contents import contents
-from indexspec.model.operations import Op
+from indexspec.model.operations import Combine, Op
 
 
 def _take(call: Call) -> Any:
@@ -125,20 +129,8 @@ _READS: tuple[_Row, ...] = (
     ),
 )
 _WRITES: tuple[_Row, ...] = (
-    (
-        "setitem",
-        "add.at",
-        lambda c: c.lib.add.at(c.x, c.key, c.value),
-        lambda case: case.combine == "accumulate" and case.mode is None,
-    ),
     ("put", "put", _put, _flat_put),
     ("put", "[]", _assign_along, lambda case: _replaces(case) and _along_axis(case)),
-    (
-        "put",
-        "add.at",
-        lambda c: c.lib.add.at(c.x, along_key(c), c.value),
-        lambda case: case.combine == "accumulate" and case.mode is None and _along_axis(case),
-    ),
     (
         "put_along_axis",
         "put_along_axis",
@@ -150,12 +142,6 @@ _WRITES: tuple[_Row, ...] = (
         "[]",
         _assign_coordinates,
         lambda case: _replaces(case) and _has_coordinates(case),
-    ),
-    (
-        "scatter_nd",
-        "add.at",
-        lambda c: c.lib.add.at(c.x, coordinates_key(c), c.value),
-        lambda case: case.combine == "accumulate" and _has_coordinates(case),
     ),
     (
         "masked_fill",
@@ -178,9 +164,63 @@ def _enough_values(case: Case) -> bool:
     return isinstance(case.value, Array) and case.value.size >= needed
 
 
+def lanes_key(call: Call, lib: Any) -> tuple[Any, ...]:
+    """The key that gives each lane its own positions."""
+    shape, axis = call.case.x.shape, (call.case.axis or 0) % len(call.case.x.shape)
+    return tuple(
+        call.index if own == axis else lib.arange(n).reshape((n,) + (1,) * (len(shape) - own - 1))
+        for own, n in enumerate(shape)
+    )
+
+
+# For each write that a key can say: that key, from the call and NumPy's like, and for which cases.
+KEYS: dict[Op, tuple[Callable[[Call, Any], Any], Callable[[Case], bool]]] = {
+    "setitem": (lambda call, _: call.key, lambda case: True),
+    "put": (lambda call, _: along_key(call), _along_axis),
+    "put_along_axis": (lanes_key, lambda case: _along_axis(case) and same_lanes(case)),
+    "scatter_nd": (lambda call, _: coordinates_key(call), _has_coordinates),
+}
+UFUNCS: dict[Combine, str] = {
+    "accumulate": "add",
+    "multiply": "multiply",
+    "min": "minimum",
+    "max": "maximum",
+}
+
+
+def _at(op: Op, combine: Combine) -> Spelling:
+    (key, domain), ufunc = KEYS[op], UFUNCS[combine]
+    return Spelling(
+        op,
+        f"{ufunc}.at",
+        lambda c: getattr(c.lib, ufunc).at(c.x, key(c, c.lib), c.value),
+        lambda case: case.mode is None and domain(case),
+        in_place=True,
+        combines=(combine,),
+    )
+
+
+def _take_into(case: Case) -> Callable[[Call], Any]:
+    options = {"axis": case.axis, **({"mode": case.mode} if case.mode else {})}
+
+    def take(call: Call) -> Any:
+        out = let("out", call.lib.zeros((*taken_shape(case), 2), call.x.dtype)[..., 1])
+        do(call.lib.take(call.x, call.index, out=out, **options))
+        return out
+
+    return take
+
+
+def _has_shape(case: Case) -> bool:
+    return case.mode in _MODES and (has_axis(case) or case.axis is None) and not case.transformed
+
+
 TABLE = (
     *BRACKETS,
     *(Spelling(*row) for row in _READS),
     *(Spelling(*row, in_place=True) for row in _WRITES),
+    *(_at(op, combine) for op in KEYS for combine in UFUNCS),
 )
+# Few modules that are like NumPy have `out`.
+NUMPY_ONLY = (fitting("take", "take into a strided out", _take_into, _has_shape).sampled(4),)
 BY_NAME = {(spelling.op, spelling.name): spelling for spelling in TABLE}

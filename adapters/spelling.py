@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
+from zlib import crc32
 
-from indexspec.model.case import Array, Case, Shape
-from indexspec.model.keys import own_axis
+from indexspec.model.case import Array, Case, Shape, encode
+from indexspec.model.contents import contents
+from indexspec.model.dtypes import KINDS
+from indexspec.model.keys import indexed_length, is_mask, own_axis
 from indexspec.model.layout import view_of
 from indexspec.model.operations import Combine, Op
+
+_TINY = 6
 
 
 class Unsupported(Exception):
@@ -61,12 +66,35 @@ class Spelling:
     in_place: bool = False
     # One that the specification gains later reaches no spelling that does not list it.
     combines: tuple[Combine, ...] = ("replace", "accumulate", "augment")
+    excludes_self: bool = False  # whether it can leave the target's element out of a reduction
+    # For a call that needs numbers worked out from the case, which a compiler should not trace.
+    fit: Callable[[Case], Callable[[Any], Any]] | None = None
+    indirect: bool = False  # it works on another array than x, and so shows nothing of sharing
 
     def takes(self, case: Case) -> bool:
-        return case.combine in self.combines and self.domain(case)
+        known = case.combine in self.combines and (case.include_self or self.excludes_self)
+        return known and self.domain(case)
+
+    def fitted(self, case: Case) -> "Spelling":
+        return replace(self, call=self.fit(case)) if self.fit else self
+
+    def sampled(self, one_in: int) -> "Spelling":
+        """For a variant that would otherwise double the cost. The tiniest cases all get it."""
+
+        def chosen(case: Case) -> bool:
+            asked = case.spelling == self.name or case.elements <= _TINY
+            return asked or crc32(encode(case)) % one_in == 0
+
+        return replace(self, domain=lambda case: self.takes(case) and chosen(case))
 
     def within(self, limit: Callable[[Case], bool]) -> "Spelling":
         return replace(self, domain=lambda case: limit(case) and self.domain(case))
+
+
+def fitting(
+    op: Op, name: str, fit: Callable[[Case], Callable[[Any], Any]], domain: Callable[[Case], bool]
+) -> Spelling:
+    return Spelling(op, name, lambda call: fit(call.case)(call), domain, fit=fit)
 
 
 def index_of(case: Case) -> Array:
@@ -108,6 +136,30 @@ def same_lanes(case: Case) -> bool:
     if axis is None or len(index) != len(shape):
         return False
     return index[:axis] + index[axis + 1 :] == shape[:axis] + shape[axis + 1 :]
+
+
+def in_range(case: Case) -> bool:
+    """Whether every integer and index array holds positions that its axis has."""
+    for slot, entry in enumerate(case.key):
+        if isinstance(entry, int):
+            low = high = entry
+        elif isinstance(entry, Array) and entry.size and not is_mask(entry):
+            if KINDS[entry.dtype] not in "iu":
+                return False
+            low, high = int(contents(entry).min()), int(contents(entry).max())
+        else:
+            continue
+        length = indexed_length(case, slot) or 0
+        if not -length <= low <= high < length:
+            return False
+    return True
+
+
+def taken_shape(case: Case) -> Shape:
+    """Of the result of `take`, on an axis that x has or on none."""
+    shape, axis = case.x.shape, own_axis(case)
+    own = index_of(case).shape
+    return own if axis is None else (*shape[:axis], *own, *shape[axis + 1 :])
 
 
 def read(call: Call) -> Any:

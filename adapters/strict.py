@@ -11,6 +11,7 @@ class StrictAdapter(ModuleAdapter):
     framework = "array-api-strict"
     profile = "array-api"
     known = ("array-api-strict",)
+    features = ()
     remedy = "run `pip install array-api-strict`"
 
     def __init__(self, name: str) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from indexspec.adapters.spelling import Call, Spelling
-from indexspec.model.case import Alias, Array, Slice
+from indexspec.model.case import Alias, Array, Case, Slice, digest, form
 from indexspec.model.code import do
 
 # From the operands to the result, which for a write is the target afterwards.
@@ -27,6 +27,12 @@ def plain(spelling: Spelling) -> Step:
         return call.x
 
     return step
+
+
+def compiled_as(case: Case, spelling: Spelling) -> tuple[str, str]:
+    """Cases that agree in this can share a compilation."""
+    by_contents = spelling.fit or case.op == "program"
+    return digest(case) if by_contents else form(case), spelling.name
 
 
 def over_arrays(

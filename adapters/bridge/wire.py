@@ -8,6 +8,7 @@ from indexspec.adapters.bridge import protocol
 from indexspec.adapters.spelling import Unsupported
 from indexspec.model.case import Alias, Array, Case, Entry, Layout, Shape, Slice
 from indexspec.model.dtypes import NUMPY
+from indexspec.model.features import needed
 from indexspec.model.layout import laid_out, view_of
 
 _CACHED_ELEMENTS = 2048
@@ -17,6 +18,8 @@ def operation(case: Case) -> protocol.Operation:
     """Raises Unsupported for what has a meaning only in Python."""
     if case.host_reads:
         raise Unsupported("counting host reads")
+    if later := needed(case):
+        raise Unsupported(later[0])
     arrays = [array for _, array in case.arrays()]
     if any(array.place in ("host", "numpy") for array in arrays):
         raise Unsupported("operands on the host")

@@ -7,12 +7,15 @@ from importlib import import_module
 from typing import Any
 
 from indexspec.adapters.adapter import Adapter
+from indexspec.adapters.calculus import Calculus, pulled_back
 from indexspec.adapters.jax_arrays import host_reads, platforms, spellings
 from indexspec.adapters.listing import Listing
+from indexspec.adapters.programs import NUMPY_MOVES
 from indexspec.adapters.spelling import Call, Spelling
-from indexspec.adapters.transforms import Step, Transform, over_arrays
-from indexspec.model.case import Array, Case, form
+from indexspec.adapters.transforms import Step, Transform, compiled_as, over_arrays
+from indexspec.model.case import Array, Case
 from indexspec.model.code import Code, function, let
+from indexspec.model.contents import WEIGHT_PERIOD
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import Unavailable
 from indexspec.model.layout import STRIDED, View, without_layouts
@@ -21,12 +24,30 @@ from indexspec.model.outcome import Description, Observed
 _FALSE = ("0", "f", "false", "n", "no", "off")
 
 
+def _weights(jax: Any, like: Any) -> Any:
+    counted = jax.numpy.arange(like.size) % WEIGHT_PERIOD + 1
+    return counted.reshape(like.shape).astype(like.dtype)
+
+
 class JaxAdapter(Adapter):
     framework = lib_name = "jax"
     profile = "jax"
     known = ("jax",)
     preloaded = ("jax",)
     table: Sequence[Spelling] = spellings.TABLE
+    features = (*Adapter.features, "programs", "vmap", "forward mode", "cotangent layouts")
+    immutable = True
+    moves = {  # noqa: RUF012
+        "reshape": lambda _, x, shape: x.reshape(shape),
+        "transpose": lambda _, x, axes: x.transpose(axes),
+        "flip": lambda jax, x, axis: jax.numpy.flip(x, axis),
+        "copy": NUMPY_MOVES["copy"],
+    }
+    calculus = Calculus(
+        _weights,
+        lambda jax, f, at, along: jax.jvp(f, (at,), (along,))[1],
+        lambda jax, f, at, weights: pulled_back(jax, jax.vjp(f, at), weights),
+    )
     # Eager jax compiles too: each primitive, for each shape, and it keeps what it compiled.
     recycle_cases = 1200
     recycle_bytes = 2 * 2**30
@@ -39,6 +60,8 @@ class JaxAdapter(Adapter):
         if self.jit:
             self.own_dimensions = {"integers": ("constant", "traced")}
         self.kind = name.split("-")[1]
+        if name != "jax-cpu":
+            self.features = (*self.features, "comparison with eager mode")
         self.platform = platforms.platform_of(self.kind)
         # Left to itself jax probes every platform, and settles for the CPU.
         self._platforms = "cpu" if self.kind == "cpu" else f"{self.platform},cpu"
@@ -100,19 +123,19 @@ class JaxAdapter(Adapter):
         return super().listing(self.as_received(case))
 
     def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
-        return [self._gradient] * bool(case.grad) + [partial(self._jit, spelling.name)] * self.jit
+        return [self._gradient] * case.backward + [partial(self._jit, spelling)] * self.jit
 
     def _gradient(self, step: Step, call: Call) -> Any:
         forward = function("forward", lambda varied: step(call.varying(varied)), call.leaf)
         result, pull_back = let("y, pull_back", self.lib.vjp(forward, call.leaf))
         return pull_back(self._weights(result, call))[0]
 
-    def _jit(self, spelling: str, step: Step, call: Call) -> Any:
+    def _jit(self, spelling: Spelling, step: Step, call: Call) -> Any:
         traced = self.own_level(call.case, "integers") == "traced"
         run, arrays = over_arrays(step, call, integers=traced and call.case.operation.brackets)
         jitted = self.lib.jit(function("run", run, *arrays))
         if not isinstance(jitted, Code):
-            jitted = self._compiled.setdefault((form(call.case), spelling), jitted)
+            jitted = self._compiled.setdefault(compiled_as(call.case, spelling), jitted)
         return jitted(*arrays)
 
     def synchronise(self, result: Any) -> None:

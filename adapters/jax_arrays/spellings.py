@@ -1,18 +1,19 @@
 """How jax spells each operation. `call.lib` is `jax`, and every write returns a new array."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from indexspec.adapters.numpy_spellings import BY_NAME, along_key, coordinates_key
+from indexspec.adapters.jax_arrays import lax
+from indexspec.adapters.numpy_spellings import BY_NAME, KEYS, UFUNCS
 from indexspec.adapters.spelling import Call, Spelling, index_of, no_lists, same_dtype
 from indexspec.model.case import Array, Case
 from indexspec.model.code import Code
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS
-from indexspec.model.operations import Op
+from indexspec.model.notation.syntax import METHODS
+from indexspec.model.operations import Combine, Op
 
 # The specification's modes as `.at[]` names them: it counts from the end before it clips.
 _AT_MODES = {None: None, "clamp": "clip", "fill": "fill", "drop": "drop"}
@@ -28,22 +29,20 @@ def _mode(case: Case) -> dict[str, str | None]:
     return {"mode": _AT_MODES.get(case.mode, case.mode)} if case.mode else {}
 
 
-def _updates(op: Op, key: Callable[[Call], Any], domain: Callable[[Case], bool]) -> list[Spelling]:
-    def update(method: str, combine: str) -> Spelling:
-        return Spelling(
-            op,
-            f"at.{method}",
-            lambda c: getattr(c.x.at[key(c)], method)(c.value, **_mode(c.case)),
-            lambda case: case.combine == combine and case.mode in _AT_MODES and domain(case),
-        )
+def _update(op: Op, combine: Combine) -> Spelling:
+    (key, domain), method = KEYS[op], METHODS[combine]
 
-    return [update("set", "replace"), update("add", "accumulate")]
+    def takes(case: Case) -> bool:
+        # A product's derivative is documented for unique indices alone.
+        derivable = not (case.grad and combine == "multiply")
+        return case.mode in _AT_MODES and derivable and domain(case)
 
-
-def _plain(op: Op) -> Callable[[Case], bool]:
-    """Where NumPy's square brackets can say a function, whatever its mode and combination."""
-    return lambda case: BY_NAME[op, "[]"].domain(
-        Case(case.op, case.x, case.key, case.value, case.axis)
+    return Spelling(
+        op,
+        f"at.{method}",
+        lambda c: getattr(c.x.at[key(c, c.lib.numpy)], method)(c.value, **_mode(c.case)),
+        takes,
+        combines=(combine,),
     )
 
 
@@ -126,7 +125,8 @@ _FUNCTIONS = (
 
 def table(jax: Any) -> list[Spelling]:
     """The spellings that this release has."""
-    return [s for s in TABLE if s.name != "put_along_axis" or hasattr(jax.numpy, s.name)]
+    has = {"put_along_axis": hasattr(jax.numpy, "put_along_axis"), "ref": hasattr(jax, "new_ref")}
+    return [spelling for spelling in TABLE if has.get(spelling.name, True)]
 
 
 TABLE = (
@@ -138,9 +138,9 @@ TABLE = (
         lambda case: case.mode in ("clamp", "fill"),
     ),
     BY_NAME["gather_nd", "[]"],
-    *_updates("setitem", lambda c: c.key, lambda case: True),
-    *_updates("put", along_key, _plain("put")),
-    *_updates("scatter_nd", coordinates_key, _plain("scatter_nd")),
+    *(_update(op, "replace") for op in KEYS if op != "put_along_axis"),
+    *(_update(op, combine) for op in KEYS for combine in UFUNCS),
+    *lax.TABLE,
     # jax.numpy's functions take arrays and scalars, and no lists.
     *(spelling.within(no_lists) for spelling in _FUNCTIONS),
     Spelling("one_hot", "nn.one_hot", lambda c: c.lib.nn.one_hot(c.x, c.case.sizes[0])),

@@ -9,15 +9,17 @@ from types import SimpleNamespace
 from typing import Any
 
 from indexspec.adapters.batching import BatchingAdapter
+from indexspec.adapters.pytorch import variants
 from indexspec.adapters.pytorch.eager import TorchAdapter, differentiable
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, no_lists
-from indexspec.adapters.transforms import Step, Transform, over_arrays, plain
-from indexspec.model.case import Alias, Array, Case, form
+from indexspec.adapters.transforms import Step, Transform, compiled_as, over_arrays, plain
+from indexspec.model.case import Alias, Array, Case
 from indexspec.model.code import Code, do, function, let, named, within
 from indexspec.model.errors import Unavailable
 from indexspec.model.keys import indices, is_mask
 from indexspec.model.outcome import Description
+from indexspec.model.properties import STEP_JOINT
 
 Run = Callable[..., Any]
 
@@ -36,7 +38,7 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
     known = ("torch", "torch-compile")
     # Not inductor, however slow its import: that starts CUDA, which no forked worker can then use.
     preloaded = ("torch",)
-    table = TABLE
+    table = (*TABLE, *variants.TRACEABLE)
     timeout = 240.0
     own_dimensions = {"graph": tuple(_DYNAMIC)}  # noqa: RUF012
     batch = 40
@@ -88,10 +90,10 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
         return self.lib.compile(_entered, backend=counting, **options)
 
     def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
-        return [partial(self._alone, spelling.name), *super().transforms(spelling, case)]
+        return [partial(self._alone, spelling), *super().transforms(spelling, case)]
 
-    def _alone(self, spelling: str, step: Step, call: Call) -> Any:
-        level, kind = self.own_level(call.case, "graph"), (form(call.case), spelling)
+    def _alone(self, spelling: Spelling, step: Step, call: Call) -> Any:
+        level, kind = self.own_level(call.case, "graph"), compiled_as(call.case, spelling)
         run, arguments = _traced(step, call, level)
         with self._capturing():
             if self._last and self._last[0] == kind and not isinstance(call.x, Code):
@@ -110,11 +112,12 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
         level, leaves = self.own_level(calls[0].case, "graph"), []
         runs, own, first = [], [], []
         for number, (spelling, call) in enumerate(zip(spellings, calls, strict=True)):
-            if call.case.grad:
+            if call.case.backward:
                 leaf, call = differentiable(call, spelling.in_place, f"_{number}")
                 leaves.append(leaf)
             run, arguments = _traced(plain(spelling), call, level)
-            runs.append(run)
+            # Each has names of its own for what it makes.
+            runs.append(function(f"run_{number}", run, *arguments))
             own.append(arguments)
             first += _first_arguments(call.case, arguments) if level == "resized" else []
         starts = [0, *accumulate(map(len, own))]
@@ -161,6 +164,9 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
                 raise
             raise Unsupported("cases that torch.compile cannot capture as one graph") from None
 
+    def _visible(self, case: Case) -> Any:
+        return _plain_fields(case)
+
     def count_host_reads(self, action: Callable[[], object]) -> int:
         raise Unsupported("counting host reads in compiled code")
 
@@ -173,15 +179,19 @@ def _entered(*arguments: Any) -> Any:
     return _compiling[0](*arguments)
 
 
+def _plain_fields(case: Case) -> SimpleNamespace:
+    """Dynamo cannot look into a Case, so it gets the fields that spellings read."""
+    names = ("axis", "sizes", "combine", "include_self", "tupled")
+    fields = {name: getattr(case, name) for name in names}
+    return SimpleNamespace(**fields, x=SimpleNamespace(shape=case.x.shape))
+
+
 def _traced(step: Step, call: Call, level: str) -> tuple[Run, list[Any]]:
-    """Dynamo cannot look into a Case, so it gets the plain fields that spellings read."""
     case = call.case
     if level == "exported" and not all(map(_is_own_tensor, (*case.key, case.value))):
         raise Unsupported("exporting with NumPy inputs, or with inputs that share memory")
-    fields = {name: getattr(case, name) for name in ("axis", "sizes", "combine", "tupled")}
-    plain_case = SimpleNamespace(**fields, x=SimpleNamespace(shape=case.x.shape))
     symbolic = level == "dynamic" and case.operation.brackets
-    return over_arrays(step, call, plain_case, integers=symbolic, bounds=symbolic)
+    return over_arrays(step, call, _plain_fields(case), integers=symbolic, bounds=symbolic)
 
 
 def _is_own_tensor(operand: object) -> bool:
@@ -210,6 +220,11 @@ def _can_grow(case: Case) -> bool:
     one_value = case.value is None or (isinstance(case.value, Array) and not case.value.shape)
     return (
         one_value
+        and " " not in (case.spelling or "").replace(STEP_JOINT, "")
+        and not (
+            case.vmap or any(step.op == "reshape" and -1 not in step.sizes for step in case.steps)
+        )
+        and (len(arrays) < 2 or not case.steps)
         and no_lists(case)
         and all(map(_is_own_tensor, case.key))
         and case.operation.index not in ("coordinates", "counts", "rows")

@@ -11,12 +11,14 @@ from importlib import import_module
 from typing import Any
 
 from indexspec.adapters.adapter import Adapter
-from indexspec.adapters.pytorch import devices, host_reads, settings, wider
+from indexspec.adapters.calculus import Calculus, pulled_back
+from indexspec.adapters.pytorch import devices, host_reads, settings, variants
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported
 from indexspec.adapters.transforms import Step, Transform
 from indexspec.model.case import Array, Case
 from indexspec.model.code import let
+from indexspec.model.contents import WEIGHT_PERIOD
 from indexspec.model.dtypes import NUMPY, Values
 from indexspec.model.errors import Unavailable
 from indexspec.model.layout import without_layouts
@@ -28,19 +30,40 @@ _FALLBACK = re.compile(r"fall(ing|s)? ?back (to run )?(on|to) (the )?CPU", re.IG
 _NO_KERNEL = re.compile(r"'aten::(\w+)[\w.]*' is not currently implemented for the MPS device")
 
 
+def _weights(torch: Any, like: Any) -> Any:
+    counted = torch.arange(like.numel(), device=like.device) % WEIGHT_PERIOD + 1
+    return counted.reshape(like.shape).to(like.dtype)
+
+
 class TorchAdapter(Adapter):
     framework = lib_name = "torch"
     profile = "torch"
     known: Sequence[str] = ("torch",)
     preloaded: Sequence[str] = ("torch",)
-    table: Sequence[Spelling] = (*TABLE, *settings.TABLE, *wider.TABLE)
+    table: Sequence[Spelling] = (*TABLE, *settings.TABLE, *variants.TRACEABLE, *variants.EAGER)
+    features = (*Adapter.features, "programs", "vmap", "forward mode", "cotangent layouts")
+    moves = {  # noqa: RUF012
+        "reshape": lambda _, x, shape: x.reshape(shape),
+        "transpose": lambda _, x, axes: x.permute(axes),
+        "flip": lambda _, x, axis: x.flip(axis),
+        "copy": lambda torch, x, _: x.clone(),
+    }
+    calculus = Calculus(
+        _weights,
+        lambda torch, f, at, along: torch.func.jvp(f, (at,), (along,))[1],
+        lambda torch, f, at, weights: pulled_back(torch, torch.func.vjp(f, at), weights),
+    )
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.device_name = name.removeprefix("torch-").removesuffix("-compile")
         kind = self.device_name.partition(":")[0]
         self.on_host = kind == "cpu"
+        if name != "torch-cpu":
+            self.features = (*self.features, "comparison with eager mode")
         self.has_views = kind not in ("lazy", "xla")
+        if kind in ("cuda", "mps", "xpu") and not self.batch:
+            self.table = (*self.table, *variants.ACCELERATED)
         self.fragile = kind in ("cuda", "xpu")
         # torch reads these once, when it loads. Threads that spin would take the gate's core.
         self.variables = {"OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "PASSIVE")}
@@ -69,6 +92,8 @@ class TorchAdapter(Adapter):
             # Otherwise torch warns of a fallback only once in a process.
             self.lib.set_warn_always(True)
             self._listening = True
+        if not hasattr(self.lib, "accelerator"):
+            self.table = [own for own in self.table if own not in variants.ACCELERATED]
         details = devices.details(self.lib, self.device)
         return Description(str(self.lib.__version__), self.device_name, dtypes, details)
 
@@ -94,6 +119,8 @@ class TorchAdapter(Adapter):
 
     def download(self, native: Any) -> Values:
         tensor = native if self.on_host and not native.requires_grad else self.to_host(native)
+        if tensor.is_conj() or tensor.is_neg():
+            tensor = tensor.resolve_conj().resolve_neg()
         bfloat16 = tensor.dtype is self.lib.bfloat16
         values: Values = (tensor.view(self.lib.int16) if bfloat16 else tensor).numpy()
         return values.view(NUMPY["bfloat16"]) if bfloat16 else values
@@ -128,7 +155,7 @@ class TorchAdapter(Adapter):
             raise
 
     def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
-        return [partial(self._gradient, spelling.in_place)] if case.grad else []
+        return [partial(self._gradient, spelling.in_place)] if case.backward else []
 
     def _gradient(self, in_place: bool, step: Step, call: Call) -> Any:
         leaf, call = differentiable(call, in_place)
@@ -142,7 +169,10 @@ class TorchAdapter(Adapter):
     def shares(self, result: Any, x: Any) -> bool | None:
         if not self.has_views:
             return None
-        return bool(result.untyped_storage().data_ptr() == x.untyped_storage().data_ptr())
+        return bool(self.sharing_test(result, x))
+
+    def sharing_test(self, first: Any, second: Any) -> Any:
+        return first.untyped_storage().data_ptr() == second.untyped_storage().data_ptr()
 
     def misplaced(self, result: Any, x: Any) -> str:
         return "" if result.device == x.device else f"on {result.device}, with x on {x.device}"

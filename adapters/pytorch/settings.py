@@ -3,11 +3,9 @@
 from dataclasses import replace
 from functools import partial
 from typing import Any
-from zlib import crc32
 
 from indexspec.adapters.spelling import BRACKETS, Call, Spelling
 from indexspec.adapters.transforms import Step, Transform
-from indexspec.model.case import Case, encode
 from indexspec.model.code import Code, do, let, within
 
 INFERENCE = "[] in inference mode"
@@ -33,10 +31,8 @@ def _deterministic(step: Step, call: Call) -> Any:
 
 
 def _sampled(plain: Spelling, name: str, transform: Transform) -> Spelling:
-    def chosen(case: Case) -> bool:
-        return not case.grad and (case.spelling == name or crc32(encode(case)) % _ONE_CASE_IN == 0)
-
-    return replace(plain.within(chosen), name=name, call=partial(transform, plain.call))
+    within = plain.within(lambda case: not (case.transformed or case.beside_eager))
+    return replace(within, name=name, call=partial(transform, plain.call)).sampled(_ONE_CASE_IN)
 
 
 TABLE = (

@@ -1,27 +1,37 @@
 """How torch spells each operation. Each domain is the one that torch documents."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from indexspec.adapters.spelling import (
     BRACKETS,
     Call,
     Spelling,
+    fitting,
     has_axis,
     index_of,
     is_number,
     same_lanes,
+    taken_shape,
     value_shape,
 )
-from indexspec.model.case import Array, Case
+from indexspec.model.case import Array, Case, Slice
 from indexspec.model.contents import contents
-from indexspec.model.operations import Op
+from indexspec.model.keys import WHOLE, own_axis
+from indexspec.model.operations import REDUCTIONS, Combine, Op
 
 Domain = Callable[[Case], bool]
 
 
 def _all(*domains: Domain) -> Domain:
-    return lambda case: case.mode is None and all(domain(case) for domain in domains)
+    """Beside eager mode a call is also tried on what it is documented to refuse."""
+
+    def within(case: Case) -> bool:
+        asked = [own for own in domains if own in _FORMS] if case.beside_eager else domains
+        return case.mode is None and all(domain(case) for domain in asked)
+
+    return within
 
 
 def _index(*dtypes: str) -> Domain:
@@ -74,11 +84,50 @@ def _value_like_index(case: Case) -> bool:
 
 
 def _value_like_selection(case: Case) -> bool:
-    if not (has_axis(case) and _tensor_value(case)):
-        return False
-    shape = list(case.x.shape)
-    shape[case.axis or 0] = index_of(case).size
-    return value_shape(case) == tuple(shape)
+    return has_axis(case) and _tensor_value(case) and value_shape(case) == taken_shape(case)
+
+
+def _on_rows(case: Case) -> bool:
+    return own_axis(case) == 0 and len(case.x.shape) == 2
+
+
+def _sole_entry(case: Case) -> bool:
+    """Whether the key leaves whole every axis but the last that it names."""
+    return 0 < len(case.key) <= len(case.x.shape) and all(e == WHOLE for e in case.key[:-1])
+
+
+def _selects(case: Case) -> bool:
+    return _sole_entry(case) and isinstance(case.key[-1], int)
+
+
+def _slices(case: Case) -> bool:
+    match case.key[-1:]:
+        case [Slice(int() | None, int() | None, int() | None as step, None)]:
+            return _sole_entry(case) and (step is None or step > 0)
+    return False
+
+
+def _value_like_part(case: Case) -> bool:
+    shape, axis, last = case.x.shape, len(case.key) - 1, case.key[-1]
+    own = (len(range(shape[axis])[last.python()]),) if isinstance(last, Slice) else ()
+    return _tensor_value(case) and value_shape(case) == (*shape[:axis], *own, *shape[axis + 1 :])
+
+
+def _whole(case: Case) -> bool:
+    return case.key == ("...",)
+
+
+def _slice_scatter(call: Call) -> Any:
+    axis, part = len(call.entries) - 1, call.entries[-1]
+    step = 1 if part.step is None else part.step
+    return call.x.slice_scatter(call.value, axis, part.start, part.stop, step)
+
+
+def _sized_repeat(case: Case) -> Callable[[Call], Any]:
+    counts, axis = contents(index_of(case)), own_axis(case)
+    length = case.x.size if axis is None else case.x.shape[axis]
+    size = int(counts.sum()) * (length if counts.size == 1 else 1)
+    return lambda c: c.x.repeat_interleave(c.index, dim=c.case.axis, output_size=size)
 
 
 def _tensors_only(case: Case) -> bool:
@@ -140,6 +189,20 @@ def _writes(
     )
 
 
+def _reductions(
+    op: Op, name: str, combines: tuple[Combine, ...], *domains: Domain
+) -> list[Spelling]:
+    def method(spelled: str) -> Callable[[Call], Any]:
+        return lambda c: getattr(c.x, spelled)(
+            *_along(c), _REDUCE[c.case.combine], include_self=c.case.include_self
+        )
+
+    return [
+        replace(own, call=method(own.name), combines=combines, excludes_self=True)
+        for own in _writes(op, name, _along, *domains)
+    ]
+
+
 def _along(call: Call) -> tuple[Any, ...]:
     return call.case.axis, call.index, call.value
 
@@ -148,6 +211,10 @@ def _put(indices: Callable[[Call], Any]) -> Callable[[Call], tuple[Any, ...]]:
     return lambda call: (indices(call), call.value, *([True] if _accumulates(call.case) else []))
 
 
+_REDUCE = {"accumulate": "sum", "multiply": "prod", "min": "amin", "max": "amax", "mean": "mean"}
+# Without these a call cannot be written at all, or says another operation.
+_FORMS = (_flat, _on_axis, _replaces, _accumulates, _tensors_only, _has_coordinates, _on_rows)
+_FORMS += (_selects, _slices, _whole, _labels, has_axis, same_lanes)  # type: ignore[assignment]
 _POSITIONS = (_vector, _not_from_the_end)
 # gather and scatter do not broadcast: a shorter index means fewer lanes to them.
 _LANES = (_long, same_lanes, _not_from_the_end)
@@ -162,6 +229,35 @@ TABLE: tuple[Spelling, ...] = (
         _tensors_only,
         _tensor_value,
     ),
+    _read("setitem", "slice_scatter", _slice_scatter, _replaces, _slices, _value_like_part),
+    _read(
+        "setitem",
+        "select_scatter",
+        lambda c: c.x.select_scatter(c.value, len(c.entries) - 1, c.entries[-1]),
+        _replaces,
+        _selects,
+        _value_like_part,
+    ),
+    Spelling(
+        "setitem",
+        "copy_",
+        lambda c: c.x.copy_(c.value),
+        _all(
+            _replaces,
+            _whole,
+            _tensor_value,
+            lambda case: len(value_shape(case) or ()) <= len(case.x.shape),
+        ),
+        in_place=True,
+    ),
+    _read(
+        "take",
+        "embedding",
+        lambda c: c.lib.nn.functional.embedding(c.index, c.x),
+        _on_rows,
+        _int_or_long,
+        _not_from_the_end,
+    ),
     _read("take", "take", lambda c: c.lib.take(c.x, c.index), _flat, _long),
     _read(
         "take",
@@ -172,9 +268,27 @@ TABLE: tuple[Spelling, ...] = (
         *_POSITIONS,
     ),
     *_writes("put", "put", _put(lambda c: c.index), _flat, _long, _value_like_index),
-    *_writes("put", "index_copy", _along, _replaces, _long, _value_like_selection, *_POSITIONS),
     *_writes(
-        "put", "index_add", _along, _accumulates, _int_or_long, _value_like_selection, *_POSITIONS
+        "put", "index_copy", _along, _replaces, has_axis, _long, *_POSITIONS, _value_like_selection
+    ),
+    *_writes(
+        "put",
+        "index_add",
+        _along,
+        _accumulates,
+        has_axis,
+        _int_or_long,
+        *_POSITIONS,
+        _value_like_selection,
+    ),
+    *_reductions(
+        "put",
+        "index_reduce",
+        REDUCTIONS[1:],
+        has_axis,
+        _int_or_long,
+        *_POSITIONS,
+        _value_like_selection,
     ),
     *_writes("put", "index_fill", _along, _replaces, _on_axis, _long, _vector, _one_value),
     _read("take_along_axis", "gather", lambda c: c.x.gather(c.case.axis, c.index), *_LANES),
@@ -183,7 +297,6 @@ TABLE: tuple[Spelling, ...] = (
         "take_along_dim",
         lambda c: c.lib.take_along_dim(c.x, c.index, c.case.axis),
         _long,
-        _not_from_the_end,
         lambda case: _on_axis(case) or _vector(case),
     ),
     *_writes(
@@ -195,6 +308,7 @@ TABLE: tuple[Spelling, ...] = (
         lambda case: is_number(case.value) or _value_like_index(case),
     ),
     *_writes("put_along_axis", "scatter_add", _along, _accumulates, *_LANES, _value_like_index),
+    *_reductions("put_along_axis", "scatter_reduce", REDUCTIONS, *_LANES, _value_like_index),
     _read("gather_nd", "[]", lambda c: c.x[c.index.unbind()], _has_coordinates),
     *_writes(
         "scatter_nd", "index_put", _put(lambda c: c.index.unbind()), _has_coordinates, _tensor_value
@@ -231,6 +345,9 @@ TABLE: tuple[Spelling, ...] = (
         "repeat_interleave",
         lambda c: c.x.repeat_interleave(c.index, dim=c.case.axis),
         _counts,
+    ),
+    fitting("repeat", "repeat_interleave with output_size", _sized_repeat, _all(_counts)).sampled(
+        2
     ),
     _read("one_hot", "one_hot", lambda c: _one_hot(c, c.x, c.case.sizes[0]), _labels),
     _read(

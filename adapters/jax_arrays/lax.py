@@ -1,0 +1,95 @@
+"""What jax has beneath `jax.numpy`: dynamic slices, and Refs, which are written in place."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from indexspec.adapters.spelling import (
+    Call,
+    Spelling,
+    fitting,
+    has_axis,
+    in_range,
+    index_of,
+    no_lists,
+    same_dtype,
+    value_shape,
+)
+from indexspec.model.case import Case, Shape, Slice
+from indexspec.model.code import do, let
+from indexspec.model.dtypes import KINDS
+from indexspec.model.keys import WHOLE, entry_kind
+
+
+def _window(case: Case) -> tuple[list[int], Shape, Shape] | None:
+    """For integers and unit steps: where it starts, its lengths, and the shape that is selected."""
+    shape, starts, lengths, selected = case.x.shape, [], [], []
+    if len(case.key) > len(shape) or case.mode or not shape or not in_range(case):
+        return None
+    for entry, length in zip((*case.key, *[WHOLE] * len(shape)), shape, strict=False):
+        match entry:
+            case int():
+                starts.append(entry)
+                lengths.append(1)
+            case Slice(int() | None, int() | None, None | 1, None):
+                run = range(length)[entry.python()]
+                starts.append(run.start)
+                lengths.append(len(run))
+                selected.append(len(run))
+            case _:
+                return None
+    return starts, tuple(lengths), tuple(selected)
+
+
+def _slice(case: Case) -> Callable[[Call], Any]:
+    starts, lengths, selected = _window(case) or ([], (), ())
+    if case.writes:
+        return lambda c: c.lib.lax.dynamic_update_slice(c.x, c.value.reshape(lengths), starts)
+    return lambda c: c.lib.lax.dynamic_slice(c.x, starts, lengths).reshape(selected)
+
+
+def _fills_window(case: Case) -> bool:
+    if not (case.combine == "replace" and same_dtype(case) and case.value.place == "device"):  # type: ignore[union-attr]
+        return False
+    window = _window(case)
+    return window is not None and value_shape(case) == window[2]
+
+
+def _one_position(case: Case) -> bool:
+    index = index_of(case)
+    plain = KINDS[index.dtype] in "iu" and not index.shape and not case.mode
+    return plain and has_axis(case) and in_range(case)
+
+
+def _through_ref(call: Call) -> Any:
+    ref = let("ref", call.lib.new_ref(call.x))
+    if not call.case.writes:
+        return ref[call.key]
+    if call.case.combine == "accumulate":
+        do(call.lib.ref.addupdate(ref, call.key, call.value))
+    else:
+        ref[call.key] = call.value
+    return ref[...]
+
+
+def _fits_ref(case: Case) -> bool:
+    """A Ref takes no mask, no cast, and no promise about a stray index."""
+    kinds = set(map(entry_kind, case.key))
+    own_type = not case.writes or (same_dtype(case) and case.value.place == "device")  # type: ignore[union-attr]
+    plain = not (case.mode or case.transformed) and no_lists(case)
+    return plain and own_type and kinds.isdisjoint(("mask", "alias")) and in_range(case)
+
+
+_REF = Spelling("getitem", "ref", _through_ref, _fits_ref, combines=("replace", "accumulate"))
+TABLE = (
+    fitting("getitem", "dynamic_slice", _slice, lambda case: bool(_window(case))).sampled(3),
+    fitting("setitem", "dynamic_update_slice", _slice, _fills_window),
+    Spelling(
+        "take",
+        "dynamic_index_in_dim",
+        lambda c: c.lib.lax.dynamic_index_in_dim(c.x, c.index, c.case.axis, keepdims=False),
+        _one_position,
+    ),
+    _REF.sampled(12),
+    replace(_REF, op="setitem").sampled(12),
+)

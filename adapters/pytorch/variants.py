@@ -1,0 +1,130 @@
+"""The same calls on operands of other kinds, for which torch has other code."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from indexspec.adapters.pytorch import spellings
+from indexspec.adapters.spelling import Call, Spelling, index_of, same_dtype, taken_shape
+from indexspec.adapters.transforms import plain as stepping
+from indexspec.model.case import Alias, Array, Case
+from indexspec.model.code import do, let
+from indexspec.model.dtypes import KINDS
+
+
+def _other_axis(case: Case) -> int:
+    last = len(case.x.shape) - 1
+    return last - 1 if case.axis in (last, -1) else last
+
+
+def _widened(plain: Spelling) -> Spelling:
+    """gather and scatter are documented to leave alone the lanes that the index does not reach."""
+
+    def call(given: Call) -> Any:
+        x, axis = given.x, _other_axis(given.case)
+        result = plain.call(replace(given, x=given.lib.cat([x, given.lib.zeros_like(x)], axis)))
+        return result.narrow(axis, 0, given.case.x.shape[axis]) if given.case.writes else result
+
+    def domain(case: Case) -> bool:
+        # Under a gradient, or on a 16-bit NaN, a fault of `cat` could not be told from one here.
+        simple = len(case.x.shape) > 1 and not case.grad and "float16" not in case.x.dtype
+        return simple and plain.domain(case)
+
+    return replace(plain, name=f"{plain.name} on a wider source", call=call, domain=domain)
+
+
+def _with_larger_source(plain: Spelling) -> Spelling:
+    """And to leave alone the elements of the value that it does not reach."""
+
+    def call(given: Call) -> Any:
+        value = given.lib.cat([given.value, given.lib.ones_like(given.value)], given.case.axis)
+        return plain.call(Call(given.lib, given.case, given.x, given.entries, value))
+
+    def domain(case: Case) -> bool:
+        is_tensor = isinstance(case.value, Array) and case.value.place == "device"
+        return is_tensor and "float16" not in case.x.dtype and plain.domain(case)
+
+    return replace(plain, name=f"{plain.name} from a larger source", call=call, domain=domain)
+
+
+def _with_out(plain: Spelling) -> Spelling:
+    """Where the result's shape is known beforehand, `out` is a view with strides of its own."""
+
+    def fit(case: Case) -> Callable[[Call], Any]:
+        shapes = {"take": taken_shape, "take_along_axis": lambda own: index_of(own).shape}
+        shape = shapes[case.op](case) if case.op in shapes else None
+        axis, name = [case.axis] * (plain.name in ("index_select", "gather")), plain.name
+
+        def call(c: Call) -> Any:
+            out = let(
+                "out", c.x.new_empty(0) if shape is None else c.x.new_zeros((*shape, 2))[..., 1]
+            )
+            do(getattr(c.lib, name)(c.x, *axis, c.index, out=out))
+            return out
+
+        return call
+
+    within = plain.within(lambda case: not case.transformed)
+    return replace(within, name=f"{plain.name} with out", fit=fit)
+
+
+def _on_lazy_views(plain: Spelling) -> Spelling:
+    """The same values, in views that conjugate or negate them only when they are used."""
+
+    def fit(case: Case) -> Callable[[Call], Any]:
+        def lazy(torch: Any, name: str, tensor: Any) -> Any:
+            if KINDS[case.x.dtype] == "c":
+                return let(name, tensor.conj_physical().conj())
+            return let(name, torch.complex(torch.zeros_like(tensor), tensor.neg()).conj().imag)
+
+        # The value, the target, or both.
+        has_value = same_dtype(case) and getattr(case.value, "place", "") == "device"
+        turn = case.elements % 3 if has_value else 0
+
+        def call(c: Call) -> Any:
+            x = lazy(c.lib, "lazy_x", c.x) if turn != 1 else let("copied", c.x.clone())
+            value = lazy(c.lib, "lazy_v", c.value) if turn else c.value
+            return stepping(plain)(Call(c.lib, c.case, x, c.entries, value))
+
+        return call
+
+    def domain(case: Case) -> bool:
+        floats = case.x.dtype in ("float32", "float64", "complex64", "complex128")
+        return floats and _moves_only(case) and plain.domain(case)
+
+    name = f"{plain.name} on lazy views"
+    return replace(plain, name=name, domain=domain, in_place=False, fit=fit, indirect=True)
+
+
+def _between_transfers(plain: Spelling) -> Spelling:
+    """Nothing waits, from the way to the device until the result is back on the host."""
+
+    def call(c: Call) -> Any:
+        x = let("sent", c.x.cpu().to(c.x.device, non_blocking=True, copy=True))
+        result = stepping(plain)(Call(c.lib, c.case, x, c.entries, c.value))
+        back = let("back", result.to("cpu", non_blocking=True))
+        do(c.lib.accelerator.synchronize())
+        return back.to(c.x.device)
+
+    within, name = plain.within(_moves_only), f"{plain.name} between non-blocking transfers"
+    return replace(within, name=name, call=call, in_place=False, indirect=True)
+
+
+def _moves_only(case: Case) -> bool:
+    """A call on a stand-in for x cannot take views of x."""
+    aliased = any(isinstance(own, Alias) for own in (*case.key, case.value))
+    return not (aliased or case.transformed or case.host_reads or case.beside_eager)
+
+
+def _each(variant: Callable[[Spelling], Spelling], names: str, one_in: int) -> list[Spelling]:
+    return [variant(own).sampled(one_in) for own in spellings.TABLE if own.name in names.split()]
+
+
+_MOVING = "[] index_select gather take masked_select index_copy_ scatter_ index_add_ index_put_"
+# Those that mean the same inside a compiled graph.
+TRACEABLE = (
+    *_each(_with_larger_source, "scatter scatter_add scatter_reduce", 3),
+    *_each(_with_out, "index_select gather take masked_select", 3),
+)
+EAGER = (*_each(_widened, "gather scatter scatter_add", 1), *_each(_on_lazy_views, _MOVING, 4))
+ACCELERATED = tuple(_each(_between_transfers, "[]", 8))
