@@ -60,7 +60,7 @@ def candidates(family: Family, sessions: dict[str, tuple[Target, Session]]) -> d
             backend, choices = session.backend, session.profile.choices
             own = with_one_spelling(case, backend) if backend.batch else case
             spellings = [s for s in backend.spellings(own) if own.spelling in (None, s)]
-            if session.lacking_dtype(own) or not spellings:
+            if session.lacking(own) or not spellings:
                 continue
             answer = next((a for c, a in answers.values() if _alike(a, c, choices)), None)
             answers[name] = choices, (answer := answer or session.permitted(case))

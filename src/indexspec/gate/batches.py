@@ -60,7 +60,7 @@ class Batches:
 
     def _has_room(self, waiting: Sequence[Member], job: Job) -> bool:
         first, elements = waiting[0].case, sum(member.job.elements for member in waiting)
-        alike = (first.levels, not first.grad) == (job.case.levels, not job.case.grad)
+        alike = (first.levels, first.backward) == (job.case.levels, job.case.backward)
         return alike and len(waiting) < self._session.backend.batch and elements < _BATCH_ELEMENTS
 
     def _finished(self, members: Sequence[Member]) -> Iterable[Job]:

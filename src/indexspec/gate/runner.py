@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -59,7 +60,7 @@ class Runner:
     def run(self, family: str, cases: Iterable[Case], tally: Tally) -> None:
         """Add to `tally` as it goes, so that an interrupted run keeps what it saw."""
         self._ruined.clear()
-        jobs = self._jobs(cases, tally)
+        jobs = self._jobs(family, cases, tally)
         try:
             source = self._batches if self.session.backend.batch else self.session.worker
             for job in source.run(jobs, lambda job: self._admit(job, tally)):
@@ -99,9 +100,10 @@ class Runner:
                 tally.count_verdict(group.verdict)
                 tally.add_group(group)
 
-    def _jobs(self, cases: Iterable[Case], tally: Tally) -> Iterator[Job]:
-        for case in cases:
-            lacking = self.session.lacking_dtype(case)
+    def _jobs(self, family: str, cases: Iterable[Case], tally: Tally) -> Iterator[Job]:
+        twins: list[Case] = []
+        for case in chain(cases, twins):
+            lacking = self.session.lacking(case)
             if lacking and self._clauses is None and case.elements > _SMALL_ELEMENTS:
                 tally.leave_unchecked(lacking)
                 continue
@@ -110,6 +112,8 @@ class Runner:
             except LacksMemory:
                 tally.leave_unchecked(f"unsupported: {OUT_OF_MEMORY}")
                 continue
+            if (answer.results and answer.refusal) or family == "given":
+                twins += self.session.twins(case)
             if self._clauses is not None and self._clauses.isdisjoint(borne_on(case, answer)):
                 continue
             reason = lacking or self.session.reason_in_answer(case, answer)

@@ -177,5 +177,5 @@ def _as_text(path: str, case: Case) -> str:
 
 def with_one_spelling(case: Case, backend: Backend) -> Case:
     """Where each costs a compilation, another case shows more than another spelling would."""
-    names = backend.spellings(case)
+    names = () if case.beside_eager else backend.spellings(case)
     return replace(case, spelling=names[int(digest(case), 16) % len(names)]) if names else case

@@ -12,7 +12,9 @@ from indexspec.model.case import Case
 from indexspec.model.clauses import judged_on
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, differing, kind, same_bits
+from indexspec.model.notation import described, ref_name
 from indexspec.model.outcome import Observed, Permitted, Verdict
+from indexspec.model.programs import finals
 
 _CLASSES = {"IndexError", "ValueError", "TypeError", "OverflowError"}
 _ALLOCATION = re.compile(
@@ -69,7 +71,7 @@ def _raised(case: Case, answer: Permitted, observed: Observed, profile: Profile)
     if fault := side_effect(observed):
         return fault
     wanted = _CLASSES.intersection(base.__name__ for base in type(answer.refusal).__mro__)
-    if not observed.error_classes:
+    if not (observed.error_classes and wanted):
         return Judgement("pass", checked=checked)
     if not wanted.isdisjoint(observed.error_classes):
         return Judgement("pass", checked=checked | judged_on("refusal"))
@@ -81,6 +83,8 @@ def _returned(case: Case, answer: Permitted, observed: Observed, profile: Profil
         return Judgement("accepted", refusal_clause(answer))
     assert observed.result is not None
     got = observed.result.values()
+    if case.op == "program" and (fault := _program_fault(case, answer, observed)):
+        return fault
     if not (same_bits(got, answer.results[0]) or _permitted_otherwise(got, answer)):
         return Judgement("wrong", _wrong_clause(case, answer, got))
     if fault := side_effect(observed):
@@ -95,6 +99,22 @@ def _returned(case: Case, answer: Permitted, observed: Observed, profile: Profil
                 return Judgement("wrong", clause, kinds[is_view], kinds[observed.shares])
             checked |= {clause}
     return Judgement("pass", checked=checked)
+
+
+def _program_fault(case: Case, answer: Permitted, observed: Observed) -> Judgement | None:
+    names = [ref_name(case, ref) for ref in finals(case)]
+    pairs = zip((observed.result, *observed.more), (*answer.results, *answer.more), strict=False)
+    for place, (blob, expected) in enumerate(pairs):
+        if blob and not same_bits(got := blob.values(), expected):
+            name = names[place] + " afterwards" * (place == len(case.outputs))
+            return Judgement(
+                "wrong", "program.order", *(f"{name}: {described(own)}" for own in (expected, got))
+            )
+    for a, b, shares in observed.sharing:
+        if (a, b, not shares) in answer.sharing:
+            told = [f"{names[a]} and {names[b]} {how} memory" for how in ("do not share", "share")]
+            return Judgement("wrong", "program.sharing", told[not shares], told[shares])
+    return None
 
 
 def side_effect(observed: Observed) -> Judgement | None:
@@ -141,6 +161,9 @@ def wrong_cells(got: Values, expected: Values, answer: Permitted) -> Values:
     wrong = (lenient if answer.any_nan else differing)(got, expected)
     if answer.made is not None:
         wrong[answer.made] = lenient(got[answer.made], expected[answer.made])
+    if answer.any_zero:
+        made = slice(None) if answer.made is None else answer.made
+        wrong[made] &= got[made] != expected[made]
     if answer.candidates is not None:
         positions, values = answer.candidates
         differ = lenient if answer.any_nan or answer.made is not None else differing

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -50,6 +51,14 @@ class Deviation:
     when: list[Test]
     unless: list[Test]
     inherited: bool = False  # it is NumPy's, and the backend is another library
+
+    @cached_property
+    def spellings(self) -> list[str | None]:
+        """Those that it names, and None if it holds for others too."""
+        when = self.record.when
+        tables = [when] if isinstance(when, dict) else when
+        named = ({property_name(n): w for n, w in own.items()}.get("spelling") for own in tables)
+        return [name for own in named for name in (wanted_words(own) if own else [None])]  # type: ignore[list-item]
 
     def covers(self, case: Case, answer: Permitted) -> bool:
         for test in self.when:

@@ -16,7 +16,7 @@ from indexspec.judging.profile import Profile
 from indexspec.model.case import Case
 from indexspec.model.contents import to_python
 from indexspec.model.dtypes import Values, differing
-from indexspec.model.notation import show
+from indexspec.model.notation import described, show
 from indexspec.model.outcome import FAILURES, VERDICTS, Observed, Permitted, Verdict
 from indexspec.report.environment import scrub
 from indexspec.report.schema import Example, Group, group_key
@@ -66,6 +66,8 @@ class Trial:
         """What sets a new failure apart from others with its verdict."""
         clause, observed = self.judgement.clause, self.observed
         match None if self.deviation else self.judgement.verdict:
+            case "wrong" if clause == "program.order":  # so that it can shrink to one call
+                return "values"
             case "wrong" if self.judgement.expected or clause == "result.dtype":
                 return clause
             case "wrong" if "mixed.separated" in self.answer.clauses and (
@@ -108,7 +110,7 @@ class Trial:
         note = (
             ", or any other value written to a repeated position" if self.answer.candidates else ""
         )
-        return _array_text(self.answer.results[0]) + note
+        return described(self.answer.results[0]) + note
 
     def got(self) -> str:
         observed = self.observed
@@ -118,20 +120,16 @@ class Trial:
             return observed.message
         got = observed.result.values()
         if observed.status == "raised":
-            return f"{_array_text(got)} after {observed.message}"
+            return f"{described(got)} after {observed.message}"
         if got.dtype == object:
             return f"an object of type {observed.result.dtype}, shape {got.shape}"
-        return _array_text(got) + "".join(_difference(got, r) for r in self.answer.results[:1])
+        return described(got) + "".join(_difference(got, r) for r in self.answer.results[:1])
 
 
 def _placement(case: Case, observed: Observed) -> str | None:
     """The rule of placement that gives what the backend did; the first, if it takes them all."""
     tried = [*([name] for name in placement.RULES), list(placement.RULES)]
     return next((own[0] for own in tried if excuses.follows(own, case, observed, Profile())), None)
-
-
-def _array_text(values: Values) -> str:
-    return f"{values.dtype} {values.shape} {show(values)}"
 
 
 def _difference(got: Values, expected: Values) -> str:

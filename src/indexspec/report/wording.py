@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from indexspec.model import notation
 from indexspec.model.case import Case
+from indexspec.model.properties import STEP_JOINT
 from indexspec.report.schema import Finding
 
 MEANINGS = {
@@ -28,7 +29,7 @@ def counted(number: int, noun: str) -> str:
 
 def operation(case: Case) -> str:
     """The expression, with the framework's name for it where that is not evident."""
-    evident = case.spelling in (None, "[]", case.op)
+    evident = set((case.spelling or "[]").split(STEP_JOINT)) <= {"[]", case.op}
     return notation.expression(case) + ("" if evident else f", spelled {case.spelling}")
 
 

@@ -16,8 +16,10 @@ from indexspec.model import files, own_dimensions
 from indexspec.model.case import Case
 from indexspec.model.clauses import CHOICES
 from indexspec.model.dtypes import DTYPES
+from indexspec.model.features import needed
 from indexspec.model.keys import entry_kind
 from indexspec.model.outcome import Observed, Permitted
+from indexspec.model.properties import STEP_JOINT
 from indexspec.reference.cases import permitted
 from indexspec.report import environment
 from indexspec.report.schema import DeviationNote, Report, Selection, Totals
@@ -79,8 +81,17 @@ class Session:
     def permitted(self, case: Case) -> Permitted:
         return permitted(case, self.profile.choices)
 
-    def lacking_dtype(self, case: Case) -> str | None:
-        """The one reason not to run a case that needs no answer from the reference."""
+    def twins(self, case: Case) -> list[Case]:
+        """The case beside eager mode on the CPU, if this backend is another mode."""
+        plain = not (case.beside_eager or case.grad or case.steps or case.host_reads)
+        wanted = plain and "comparison with eager mode" in self.backend.features
+        return [replace(case, beside_eager=True, runs=1, name=None)] * wanted
+
+    def lacking(self, case: Case) -> str | None:
+        """The reasons not to run a case that need no answer from the reference."""
+        for feature in needed(case):
+            if feature not in self.backend.features:
+                return f"unsupported: {feature}"
         for _, array in case.arrays():
             if array.dtype in self._lacking and array.place in ("device", "host"):
                 return f"unsupported: the dtype {array.dtype}"
@@ -94,7 +105,7 @@ class Session:
         )
 
     def reason_not_to_run(self, case: Case, answer: Permitted) -> str | None:
-        return self.lacking_dtype(case) or self.reason_in_answer(case, answer)
+        return self.lacking(case) or self.reason_in_answer(case, answer)
 
     def reason_in_answer(self, case: Case, answer: Permitted) -> str | None:
         beyond = self.profile.out_of_scope
@@ -109,7 +120,19 @@ class Session:
         for skip in self._skips:
             if skip.covers(case, answer):
                 return f"skipped: {skip.record.id}: {skip.record.summary}"
+        if any(self._deviates(case, *own) for own in answer.calls):
+            return "a step or a member has a known deviation of its own"
         return None
+
+    def _deviates(self, whole: Case, call: Case, answer: Permitted) -> bool:
+        """Under any spelling, since the backend chooses those."""
+        asked = replace(call, levels=whole.levels)
+        return any(
+            own.covers(replace(asked, spelling=name), answer)
+            for own in self.known
+            for name in own.spellings
+            if name is None or name in (whole.spelling or name).lower().split(STEP_JOINT)
+        )
 
     def judged(self, case: Case, answer: Permitted, runs: Sequence[Observed]) -> Trial:
         """The worst of one spelling's runs."""

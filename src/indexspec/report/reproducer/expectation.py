@@ -72,7 +72,8 @@ def comparison(case: Case, answer: Permitted) -> list[str]:
         'assert got.tobytes() == expected.tobytes(), f"{got} and {expected} differ in their bits"'
     )
     if dtype_name(expected.dtype) == "bfloat16":  # NumPy's own comparison does not know its NaNs
-        return [*lines, outline, bits]
+        equal = "np.testing.assert_array_equal(got.astype(float), expected.astype(float))"
+        return [*lines, outline, equal if answer.any_zero else bits]
     lines.append("np.testing.assert_array_equal(got, expected, strict=True)")
     if answer.made is not None and _moves_nans_beside(answer.made, expected):
         made = literal(np.unique(answer.made))
@@ -88,7 +89,7 @@ def _moves_nans_beside(made: Values, expected: Values) -> bool:
 
 def _needs_bits(case: Case, expected: Values, answer: Permitted) -> bool:
     """Whether equality could miss a fault: it overlooks the sign of zero, and which NaN."""
-    if kind(expected.dtype) not in "fc":
+    if kind(expected.dtype) not in "fc" or answer.any_zero:
         return False
     with np.errstate(invalid="ignore"):
         if np.isnan(expected).any():
@@ -124,7 +125,7 @@ def _by_numpy(case: Case, expected: Values) -> list[str]:
     numpy = NumpyAdapter("numpy")
     numpy.open()
     plain = replace(case, runs=1, host_reads=False, spelling=None)
-    for spelling in numpy.spellings(plain):
+    for spelling in () if case.transformed else numpy.spellings(plain):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             observed = numpy.observe(plain, spelling)

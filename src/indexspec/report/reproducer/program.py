@@ -1,5 +1,6 @@
 """A Python reproducer: the adapter's own calls, with the checks that the finding's clause needs."""
 
+import dataclasses
 import re
 from collections.abc import Iterator, Sequence
 from typing import cast
@@ -36,6 +37,14 @@ def program(adapter: Adapter, finding: Finding, answer: Permitted) -> str:
     else:
         listing = adapter.listing(_spelled(adapter, example.case)[0])
     body = _checked(listing, finding.clause, answer)
+    if example.case.beside_eager:
+        eager = adapter.eager_listing(listing.case)
+        body = [
+            "# Eager mode on the CPU refuses it.",
+            *_checked(eager, finding.clause, answer),
+            "",
+            *body,
+        ]
     if example.case.runs > 1:
         body = [f"for attempt in range({example.case.runs}):", *_indented(body)]
     if example.before and not example.together:
@@ -76,6 +85,8 @@ def _checked(listing: Listing, clause_id: str, answer: Permitted) -> list[str]:
     case = listing.case
     if clause_id == "transfer.round-trip":
         return [*listing.operands, *_transferred(listing)]
+    if case.op == "program":
+        return [*listing.operands, *_program_checked(listing, clause_id, answer)]
     dtype = dtype_name(answer.results[0].dtype) if answer.results else case.x.dtype
     before, after = _side_effects(listing, clause_id, answer)
     *steps, last = listing.statements
@@ -104,6 +115,27 @@ def _checked(listing: Listing, clause_id: str, answer: Permitted) -> list[str]:
     result = comparison(case, answer) if answer.results else []
     checks = [*after, *result]
     return [*listing.operands, *before, *call, *([""] if checks else []), *checks]
+
+
+def _program_checked(listing: Listing, clause_id: str, answer: Permitted) -> Iterator[str]:
+    case, adapter = listing.case, listing.adapter
+    count, expected = len(case.outputs), [*answer.results, *answer.more]
+    others = [name for name, array in listing.named.items() if array.place == "device"]
+    names = [*(f"got[{place}]" for place in range(count)), *others]
+    if clause_id in ("result.operands", "write.functional", "write.untouched"):
+        written = replace(case, op="setitem") if not adapter.immutable else case
+        before, after = _side_effects(dataclasses.replace(listing, case=written), clause_id, answer)
+        yield from (*before, *listing.statements, "", *after)
+        return
+    yield from (*listing.statements, "")
+    if clause_id == "program.sharing":
+        for a, b, shares in (own for own in answer.sharing if own[0] < count):
+            if (test := adapter.sharing_test(Code(names[a]), Code(names[b]))) is None:
+                raise Unscriptable
+            yield f"assert {'' if shares else 'not '}{test}"
+        return
+    for name, values in zip(names, expected[: count if adapter.immutable else None], strict=False):
+        yield _SAME.format(listing.on_host(name, dtype_name(values.dtype)), literal(values))
 
 
 def _transferred(listing: Listing) -> Iterator[str]:
