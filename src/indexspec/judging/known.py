@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -19,7 +20,7 @@ from indexspec.model.errors import InputError, unknown
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import Dimensions, canonical
 from indexspec.model.properties import LEVEL_PREFIX
-from indexspec.report.schema import Environment
+from indexspec.report.schema import DeviationNote, Environment, Status
 
 Aspect = Literal["shape", "dtype", "selected", "unselected"]
 Conditions = dict[str, Wanted] | tuple[dict[str, Wanted], ...]
@@ -36,8 +37,22 @@ class DeviationRecord(Limited, frozen=True):
     differs: tuple[Aspect, ...] = ()  # for "wrong" and "follows": all that may; by default anything
     error: tuple[str, ...] = ()  # for "refused": the message holds one of these
     intermittent: bool = False
-    upstream: str | None = None
+    upstream: str | None = None  # the report, the documentation or the refusal behind `status`
     example: str | None = None  # a small case that shows it, in the notation
+    status: Status | None = None
+    searched: date | None = None  # when a search of the tracker and documentation found nothing
+    seen: tuple[str, ...] = ()  # versions that showed it; unlike `versions`, this limits nothing
+    silent: bool | None = None  # by default, as `behaviour` implies
+    measured: bool = True  # False: written from the report at `upstream`, and never run
+
+    @property
+    def note(self) -> DeviationNote:
+        """What a report keeps of it."""
+        answers = self.behaviour in ("wrong", "follows", "accepted")
+        silent = answers if self.silent is None else self.silent
+        return DeviationNote(
+            self.clause, self.summary, self.upstream, self.status, silent, self.measured
+        )
 
 
 class KnownFile(Record, frozen=True):
@@ -58,7 +73,7 @@ class Deviation:
         when = self.record.when
         tables = [when] if isinstance(when, dict) else when
         named = ({property_name(n): w for n, w in own.items()}.get("spelling") for own in tables)
-        return [name for own in named for name in (wanted_words(own) if own else [None])]  # type: ignore[list-item]
+        return [name for own in named for name in (wanted_words(own) if own else [None])]
 
     def covers(self, case: Case, answer: Permitted) -> bool:
         for test in self.when:

@@ -18,6 +18,9 @@ SET_ASIDE = "set aside: "
 # How the note starts that says that much of a run was set aside.
 PARTIAL = "PARTIAL: "
 
+# What a framework's own tracker and documentation make of a deviation.
+Status = Literal["confirmed", "unreported", "documented", "by-design"]
+
 Side = Literal["reads", "writes"]
 SIDES: tuple[Side, ...] = get_args(Side)
 Fate = Literal["judged", "unsupported", "not_run"]
@@ -134,6 +137,14 @@ class DeviationNote(Record, frozen=True):
     clause: str
     summary: str
     upstream: str | None = None
+    status: Status | None = None  # None: its file, or an older report, does not say
+    silent: bool = False  # nothing is raised, so the wrong answer can go unnoticed
+    measured: bool = True  # False: taken from the framework's tracker, and never run
+
+    @property
+    def is_bug(self) -> bool:
+        """Whether it was checked against the framework's documentation, and has no excuse."""
+        return self.status in ("confirmed", "unreported")
 
 
 class Environment(Record, frozen=True):
