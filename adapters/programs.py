@@ -69,7 +69,8 @@ class Language:
         return {own.name: own for own in usable if "copy" in self.moves or not own.in_place}
 
     def spelling(self, case: Case, name: str) -> Spelling:
-        names, plan = iter(name.split(STEP_JOINT)), []
+        names = iter(name.split(STEP_JOINT))
+        plan: list[Any] = []
         for step, call in zip(case.steps, _calls(case) or (), strict=True):
             chosen = self._options(step, call)[next(names)] if is_indexing(step) else None
             rebinds = step.in_place and chosen is not None and not chosen.in_place

@@ -14,7 +14,7 @@ from indexspec.reference.trace import Trace
 
 
 class Slopes(NamedTuple):
-    """The result at `results[n]` changes `factors[n]` times as fast as the operand at `sources[n]`."""
+    """The result at `results[n]` changes `factors[n]` times as fast as that at `sources[n]`."""
 
     results: Values
     sources: Values

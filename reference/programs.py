@@ -150,7 +150,8 @@ class _Machine:
         if answer.made is not None and _is_loose(result.take(answer.made), answer):
             raise _Undefined
         if step.in_place:
-            return _stored(x, result)
+            _store(x, result)
+            return None
         if call.writes or (answer.shares and not answer.shares[1]):
             return Held.new(result)
         if answer.shares and trace.selection:
@@ -158,7 +159,7 @@ class _Machine:
         return Held.new(result, like=x)
 
 
-def _stored(target: Held, values: Values) -> None:
+def _store(target: Held, values: Values) -> None:
     memory = target.memory
     if not values.ndim or not all(own.writable for own in memory.family):
         raise _Undefined

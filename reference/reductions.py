@@ -76,7 +76,7 @@ def whole_numbers(dtype: np.dtype[np.generic]) -> float:
     """Up to which the dtype holds every one."""
     if kind(dtype) in "iu":
         return min(np.iinfo(dtype.str).max, 2.0**53)
-    return 2.0 ** (ml_dtypes.finfo(dtype).nmant + 1)
+    return float(2 ** (ml_dtypes.finfo(dtype).nmant + 1))
 
 
 def _overflows(join: np.ufunc, values: Values, starts: Values, joined: Values) -> bool:

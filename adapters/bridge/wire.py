@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from math import prod
-from typing import Any
+from typing import Any, cast
 
 from indexspec.adapters.bridge import protocol
 from indexspec.adapters.spelling import Unsupported
@@ -69,7 +69,7 @@ def features(sent: protocol.Operation) -> set[protocol.Feature]:
     if sent.mode:
         needed.add("modes")
     if sent.combine != "replace":
-        needed.add(sent.combine)
+        needed.add(cast("protocol.Feature", sent.combine))
     if sent.grad:
         needed.add("gradients")
     return needed

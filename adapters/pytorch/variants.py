@@ -51,8 +51,9 @@ def _with_out(plain: Spelling) -> Spelling:
     """Where the result's shape is known beforehand, `out` is a view with strides of its own."""
 
     def fit(case: Case) -> Callable[[Call], Any]:
-        shapes = {"take": taken_shape, "take_along_axis": lambda own: index_of(own).shape}
-        shape = shapes[case.op](case) if case.op in shapes else None
+        shape = taken_shape(case) if case.op == "take" else None
+        if case.op == "take_along_axis":
+            shape = index_of(case).shape
         axis, name = [case.axis] * (plain.name in ("index_select", "gather")), plain.name
 
         def call(c: Call) -> Any:

@@ -107,9 +107,8 @@ def _program_fault(case: Case, answer: Permitted, observed: Observed) -> Judgeme
     for place, (blob, expected) in enumerate(pairs):
         if blob and not same_bits(got := blob.values(), expected):
             name = names[place] + " afterwards" * (place == len(case.outputs))
-            return Judgement(
-                "wrong", "program.order", *(f"{name}: {described(own)}" for own in (expected, got))
-            )
+            wanted, found = (f"{name}: {described(own)}" for own in (expected, got))
+            return Judgement("wrong", "program.order", wanted, found)
     for a, b, shares in observed.sharing:
         if (a, b, not shares) in answer.sharing:
             told = [f"{names[a]} and {names[b]} {how} memory" for how in ("do not share", "share")]

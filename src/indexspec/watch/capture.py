@@ -134,7 +134,8 @@ class _Operands:
         if given is Ellipsis:
             return "..."
         if type(given) is slice:
-            return Slice(*map(self._bound, (given.start, given.stop, given.step)))
+            start, stop, step = map(self._bound, (given.start, given.stop, given.step))
+            return Slice(start, stop, step)
         return self.operand(given)
 
     def _bound(self, given: Any) -> int | None:
