@@ -26,7 +26,7 @@ def as_if(words: str, others: Callable[[Case], Iterator[Case]]) -> Rule:
         for other in others(case):
             for answer in evaluate(other):
                 answer.shares = answer.shares if other.op == case.op else None
-                like_x = other.grad == "x" or (other.writes and not other.grad)
+                like_x = other.grad == "x" if other.backward else other.writes
                 if like_x:  # which the other case may hold in another shape
                     answer.results = tuple(own.reshape(case.x.shape) for own in answer.results)
                 yield answer

@@ -90,9 +90,12 @@ def subset(pool: Pool, target: Target) -> tuple[dict[Row, int], Subset]:
 def standard(pools: dict[str, Pool]) -> tuple[dict[Row, int], Subset]:
     rows: set[Row] = set()
     for family in FAMILIES:
+        # No CPU's eager mode takes a case beside itself, and so the cover would choose none.
         quick = {encode(case) for case in family.cases("quick")}
         listed = enumerate(map(built, family.source("standard")))
-        rows |= {(family.name, n) for n, case in listed if encode(case) in quick}
+        rows |= {
+            (family.name, n) for n, case in listed if encode(case) in quick or case.beside_eager
+        }
     for name, target in STANDARD.items():
         cover, pool = _cover(pools[name]), pools[name]
         for place, (family, own) in enumerate(pool):
@@ -116,7 +119,8 @@ def _witnesses(pool: Pool, rows: set[Row], as_received: Callable, name: str) -> 
     from detection import screen
     from detection_faults import FAULTS
 
-    usable = {(family.name, own.row) for family, own in pool if own.group != "refused"}
+    plain = (own for own in pool if own[1].group not in ("refused", "program", "transform"))
+    usable = {(family.name, own.row) for family, own in plain}
 
     def cases(wanted: Collection[Row]):
         for family in FAMILIES:

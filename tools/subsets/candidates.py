@@ -12,9 +12,11 @@ from indexspec.corpus.design import coverage
 from indexspec.corpus.design.family import built
 from indexspec.gate.selection import with_one_spelling
 from indexspec.model.case import Array, Case, encode
+from indexspec.model.features import needed as needed_features
 from indexspec.model.keys import entry_kind, indexed_length, indices, is_mask
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import at_drawn_levels
+from indexspec.model.properties import PROPERTIES, STEP_JOINT
 from indexspec.session.session import Session
 
 Condition = tuple[str, object]
@@ -75,13 +77,21 @@ def candidates(family: Family, sessions: dict[str, tuple[Target, Session]]) -> d
             conditions |= (
                 set() if backend.batch else set(at_drawn_levels(case, session.dimensions).levels)
             )
-            spellings = [s for s in spellings if " " not in s] or spellings
-            conditions.add(("spelling", " ".join(spellings)))
-            needed = [*((c, 1) for c in answer.clauses), *((case.op, s) for s in spellings)]
+            spellings = [s for s in spellings if " " not in s or case.steps] or spellings
+            parts = [part for own in spellings for part in own.split(STEP_JOINT)]
+            conditions |= (
+                {("step spelling", part) for part in parts}
+                if case.steps
+                else {("spelling", " ".join(spellings))}
+            )
+            kind = case.op if case.steps else f"{case.op} {_kind(case)}"
+            needed = [*((c, 1) for c in answer.clauses), *((kind, s) for s in parts)]
             cost = len(spellings) * (1 + answer.elements(case) / target.elements)
+            cost *= (1 + len(case.steps) / (2 if backend.costly else 1)) * (2 if case.vmap else 1)
             group = _group(replace(case, spelling=spellings[0]), answer, session)
             if backend.costly:
-                cost *= (3 if case.grad else 1) * (1 if answer.results or not backend.batch else 4)
+                alone = backend.batch and not (answer.results or case.beside_eager)
+                cost *= (3 if case.backward else 1.5 if case.grad else 1) * (4 if alone else 1)
             told = tuple(sorted(conditions, key=str)), tuple(needed)
             found[name].append(Candidate(row, group, *told, cost, encode(case) in quick, follows))
     return found
@@ -96,6 +106,8 @@ def _group(case: Case, answer: Permitted, session: Session) -> str:
     lacking = not session.profile.unsupported.isdisjoint(answer.clauses)
     if lacking or session.expects_no_answer(case, answer):
         return "refused"
+    if kind := _kind(case):
+        return kind
     if not answer.results:
         return "invalid write" if case.writes else "invalid read"
     if case.grad:
@@ -103,7 +115,38 @@ def _group(case: Case, answer: Permitted, session: Session) -> str:
     return "accumulate" if case.combine == "accumulate" else coverage.operation(case)
 
 
+def _kind(case: Case) -> str:
+    """If it is more than a plain call, or the gradient of one."""
+    if case.steps or case.beside_eager:
+        return "program" if case.steps else "beside eager"
+    if case.vmap or case.forward or case.cotangent != "dense":
+        return "transform"
+    return "reduction" if "reductions" in needed_features(case) else ""
+
+
+def _of_program(case: Case, traits: Traits | Case) -> Iterator[Condition]:
+    yield from (("dtype", case.x.dtype), ("layout", case.x.layout), ("rank", len(case.x.shape)))
+    yield from {("step", (step.op, step.combine, step.in_place)) for step in case.steps}
+    yield from (("steps", len(case.steps)), ("outputs", len(case.outputs)))
+    yield from [("size >256", 1)] * (case.x.size > 256)
+    if isinstance(traits, Traits):
+        yield from (("plot", traits.plot), ("main", traits.action), ("geometry", traits.geometry))
+        yield from (("first step", case.steps[0].op), ("last step", case.steps[-1].op))
+
+
+def _of_composition(case: Case) -> Iterator[Condition]:
+    names = ("transform", "cotangent", "mapped", "batch_axis") if case.transformed else ()
+    names += ("combine", "include_self", "nans") if _kind(case) else ()
+    for name in (*names, "container", "bound_dtype", "place"):
+        values = PROPERTIES[name].values(case, Permitted(()))
+        yield from ((name, own) for own in values if own not in ("list", "device", "dense", "true"))
+
+
 def _conditions(case: Case, traits: Traits | Case) -> Iterator[Condition]:
+    if case.steps:
+        yield from _of_program(case, traits)
+        return
+    yield from _of_composition(case)
     yield from (own for own in coverage.conditions(case) if own[0] != "size")
     arrays = indices(case)
     yield "op", case.op

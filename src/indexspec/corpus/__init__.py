@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from functools import cache
 
 from indexspec.corpus.design.family import Family
-from indexspec.corpus.families import catalogue, combined, exhaustive, huge, named, refusals, sizes
+from indexspec.corpus.families import (
+    catalogue,
+    combined,
+    composed,
+    exhaustive,
+    huge,
+    named,
+    refusals,
+    sizes,
+)
 
 __all__ = ["Family", "all_families"]
 
@@ -18,6 +27,10 @@ def all_families() -> Sequence[Family]:
         *catalogue.operations(),
         *exhaustive.families(),
         *catalogue.features(),
+        *composed.programs(),
+        *composed.reductions(),
+        *composed.transforms(),
+        *composed.operands(),
         *sizes.medium(),
         *refusals.families(),
         *combined.families(),

@@ -20,9 +20,12 @@ from indexspec.model import files, notation
 from indexspec.model.case import TIERS, Case, Record, Tier, case_id, digest, form
 from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError, unknown
-from indexspec.model.own_dimensions import Dimensions, at_drawn_levels, at_every_level, at_levels
+from indexspec.model.own_dimensions import at_drawn_levels, at_every_level, at_levels
 from indexspec.report.schema import Selection
 from indexspec.report.wording import counted
+
+# A clause filter passes few of a search's cases, so their levels turn more slowly than in a family.
+_FUZZ_RUN = 8
 
 
 class CaseFile(Record, frozen=True):
@@ -55,10 +58,9 @@ def matching_clauses(globs: Sequence[str]) -> frozenset[str] | None:
 def parts(
     selection: Selection, backend: Backend, fuzz_seconds: float | None = None
 ) -> list[Selected]:
-    dimensions = backend.own_dimensions
     if fuzz_seconds is not None:
         assert selection.seed is not None
-        return [Selected("fuzz", partial(_searched, selection.seed, fuzz_seconds, dimensions))]
+        return [Selected("fuzz", partial(_searched, selection.seed, fuzz_seconds, backend))]
     if selection.tier is None:
         return _given(selection.cases, backend)
     costs = subsets.stored().subsets[backend.subset or subsets.EVERY].costs
@@ -106,25 +108,28 @@ def _of_family(
     if family.whole:
         return at_every_level([case for _, case in numbered], dimensions)
     if backend.batch:
-        return (_in_batch(case, family, tier, place, backend) for place, case in numbered)
+        if family.runs_whole(tier):
+            return (case for _, case in numbered)
+        return (_in_batch(case, family.name, place, backend) for place, case in numbered)
     return (at_drawn_levels(case, dimensions) if dimensions else case for _, case in numbered)
 
 
-def _in_batch(case: Case, family: corpus.Family, tier: Tier, place: int, backend: Backend) -> Case:
-    if family.runs_whole(tier):
-        return case
-    turn = crc32(family.name.encode()) + place // backend.batch
+def _in_batch(case: Case, family: str, place: int, backend: Backend) -> Case:
+    turn = crc32(family.encode()) + place // backend.batch
     levels = backend.batch_levels[turn % len(backend.batch_levels)]
     return at_levels(with_one_spelling(case, backend), levels, backend.own_dimensions)
 
 
-def _searched(seed: int, seconds: float, dimensions: Dimensions) -> Iterator[Case]:
+def _searched(seed: int, seconds: float, backend: Backend) -> Iterator[Case]:
     deadline = time.monotonic() + seconds
     seen: set[str] = set()
     for case in fuzz.cases(seed):
         if (own := digest(case)) not in seen:
             seen.add(own)
-            yield at_drawn_levels(case, dimensions)
+            if backend.batch:
+                yield _in_batch(case, "fuzz", len(seen) // _FUZZ_RUN, backend)
+            else:
+                yield at_drawn_levels(case, backend.own_dimensions)
         if time.monotonic() > deadline:
             return
 

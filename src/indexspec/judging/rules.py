@@ -44,7 +44,8 @@ def answers(
         yield answer
 
     evaluate: Evaluate = by_reference
-    for rule in (NAMED[name] for name in rules if name in NAMED):
+    one_call = not (case.steps or case.vmap)  # which is all that a named rule can rewrite
+    for rule in (NAMED[name] for name in rules if name in NAMED and one_call):
         evaluate = partial(_with_and_without, rule, got, evaluate)
     return evaluate(case)
 

@@ -5,10 +5,19 @@ from math import prod
 
 from msgspec.structs import replace
 
-from indexspec.corpus.build import brackets, flaws, functions, overlap, tiling
+from indexspec.corpus.build import (
+    brackets,
+    flaws,
+    forms,
+    functions,
+    overlap,
+    plots,
+    tiling,
+    transforms,
+)
 from indexspec.corpus.build.operands import Plan, completed
 from indexspec.corpus.build.traits import Action, Dice, Traits
-from indexspec.model.case import Case
+from indexspec.model.case import Case, Shape
 from indexspec.model.operations import OPERATIONS, Index
 
 _PLANNERS: dict[Index | None, Callable[[Traits, Dice], Plan]] = {
@@ -31,22 +40,37 @@ _UNSHARED = {"broadcast": "transposed", "broadcast-last": "stepped"}
 
 
 def build(traits: Traits) -> Case:
+    return plots.program(traits, _call) if traits.plot else _call(traits)[0]
+
+
+def _call(traits: Traits) -> tuple[Case, Shape]:
+    """With the shape that is selected, as far as a program needs it."""
     dice, op = Dice(traits.salt), traits.action.op
-    if OPERATIONS[op].read and traits.layout in _UNSHARED and traits.flaw != "shared-target":
+    written = OPERATIONS[op].read or traits.plot not in ("", "fused")
+    if written and traits.layout in _UNSHARED and traits.flaw != "shared-target":
         traits = replace(traits, layout=_UNSHARED[traits.layout])
     if traits.length and traits.extent == "count" and not _counts(traits.action):
         traits = replace(traits, extent="axis")
+    if traits.action.combine == "mean" and traits.dtype == "bool":
+        traits = replace(traits, dtype="int32")
+    selected: Shape = ()
     if traits.overlap:
         case = overlap.write(traits, dice)
     elif OPERATIONS[op].index in _PLANNERS:
-        case = completed(traits, _affordable_plan(traits, dice), dice)
+        plan = _affordable_plan(traits, dice)
+        case, selected = completed(traits, plan, dice), plan.selected
     else:
         case = _BUILDERS[op](traits, dice)
+        selected = tiling.result_shape(case) if traits.plot else ()
     if traits.flaw:
         case = flaws.flawed(case, traits.flaw, dice)
     if traits.host_reads or traits.runs > 1:
         case = replace(case, host_reads=traits.host_reads, runs=traits.runs)
-    return case
+    if traits.transform:
+        case = transforms.transformed(case, traits)
+    if traits.bound_dtype or traits.container != "list" or traits.target_place != "device":
+        case = forms.reformed(case, traits)
+    return replace(case, beside_eager=True) if traits.beside_eager else case, selected
 
 
 def _affordable_plan(traits: Traits, dice: Dice) -> Plan:

@@ -148,3 +148,31 @@ WRITES = (
     *ACCUMULATING_FUNCTIONS[::2],
     *MASKED_WRITES,
 )
+
+# What a program does with its main call; see `plots`.
+READ_PLOTS = ("fused", "fused", "fused", "kept", "written-result", "called-twice")
+WRITE_PLOTS = (
+    *("fused", "view-written", "base-written", "kept", "copied-back", "own-value"),
+    *("own-value", "rewritten", "value-kept", "written-result", "view-written", "rewritten"),
+)
+INDEX_PLOTS = ("computed-index", "computed-index", "own-index", "index-twice")
+# The steps that lead to the array that is indexed, and the one that follows the call.
+BEFORE = (
+    *("", "scale", "reshape", "transpose", "flip", "slice", "row", "gather", "newaxis", "copy"),
+    *("scale reshape", "scale transpose", "transpose reshape"),
+)
+AFTER = (
+    "",
+    "",
+    "scale",
+    "reshape",
+    "transpose",
+    "flip",
+    "slice",
+    "row",
+    "gather",
+    "newaxis",
+    "sum",
+)
+MAPPED = ("x", "i", "v", "xi", "xv", "iv", "xiv")
+BATCH_AXES = (0, 0, 1, 1, 2, 8)

@@ -6,14 +6,14 @@ from math import prod
 
 from msgspec.structs import replace
 
-from indexspec.corpus.build import data
+from indexspec.corpus.build import data, reductions
 from indexspec.corpus.build.data import Contents
 from indexspec.corpus.build.indices import most_repeats
 from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Array, Case, Coins, Count, Entry, Shape, Spots
 from indexspec.model.contents import contents, written_out
 from indexspec.model.dtypes import KINDS
-from indexspec.model.operations import OPERATIONS
+from indexspec.model.operations import OPERATIONS, REDUCTIONS
 
 _PYTHON_TYPES = {"b": "bool", "i": "int64", "u": "int64", "f": "float64", "c": "complex128"}
 _HEAVIEST_WEIGHT = 7
@@ -57,11 +57,13 @@ def completed(traits: Traits, plan: Plan, dice: Dice) -> Case:
         combine,
         plan.tupled,
         traits.grad,
+        include_self=traits.include_self or combine not in REDUCTIONS,
     )
 
 
 def _differentiable(traits: Traits, plan: Plan) -> Traits:
     terms = prod(plan.selected) if traits.grad == "value" else plan.repeats()
+    terms *= traits.members if "vmap" in traits.transform else 1
     exact = terms * _HEAVIEST_WEIGHT <= 2 ** data.exact_bits(traits.dtype)
     form = traits.value_form
     return replace(
@@ -78,7 +80,11 @@ def _written(traits: Traits, plan: Plan, x: Array, dice: Dice) -> tuple[Array, A
     place = "python" if traits.value_form == "scalar" and not shape else traits.value_place
     seed = traits.seed + 3 + dice.below(4)
     values: Contents
-    if traits.action.combine != "replace":
+    plain_sum = traits.include_self and traits.data != "overflow"
+    if traits.action.combine in REDUCTIONS[1 if plain_sum else 0 :]:
+        before, values = reductions.operands(traits, plan.repeats(), seed)
+        x = replace(x, values=before)
+    elif traits.action.combine != "replace":
         terms = plan.repeats() if traits.action.combine == "accumulate" else 1
         before, values = data.summands(dtype, traits.data, seed, 1 << (terms - 1).bit_length())
         if dtype == "bool":

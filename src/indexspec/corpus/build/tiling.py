@@ -2,6 +2,7 @@
 
 from math import prod
 
+import numpy as np
 from msgspec.structs import replace
 
 from indexspec.corpus.build import data, indices
@@ -10,6 +11,7 @@ from indexspec.corpus.build.operands import source
 from indexspec.corpus.build.shapes import index_shape, source_shape
 from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Array, Case, Count, Entry, Shape
+from indexspec.model.contents import contents
 
 _ONE_SIGN = {
     "negative": "scattered",
@@ -101,3 +103,13 @@ def one_hot(traits: Traits, dice: Dice) -> Case:
     dtype = "float32" if traits.dtype == "bool" else traits.dtype
     rows = Array(dtype, (depth, *table[1:]), Count(1 + traits.seed), traits.layout)
     return Case(op, rows, (labels,))
+
+
+def result_shape(case: Case) -> Shape:
+    """Of a `repeat`, or of a `tile` with a number for each axis."""
+    if case.op == "tile":
+        return tuple(n * times for n, times in zip(case.x.shape, case.sizes, strict=True))
+    shape = [case.x.size] if case.axis is None else list(case.x.shape)
+    counts = contents(case.key[0]) if isinstance(case.key[0], Array) else case.key[0]
+    shape[case.axis or 0] = int(np.broadcast_to(np.array(counts), shape[case.axis or 0]).sum())
+    return tuple(shape)

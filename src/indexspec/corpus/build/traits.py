@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 import msgspec
 
-from indexspec.model.case import Layout, Place
+from indexspec.model.case import Container, Cotangent, Layout, Place
 from indexspec.model.dtypes import DType
 from indexspec.model.operations import Combine, Mode, Op
 
@@ -67,6 +67,21 @@ class Traits(msgspec.Struct, frozen=True, gc=False):
     grad: Literal["x", "value"] | None = None
     host_reads: bool = False
     runs: int = 1
+    beside_eager: bool = False
+    target_place: Place = "device"
+    container: Container = "list"
+    bound_dtype: DType | None = None
+
+    include_self: bool = True
+    cotangent: Cotangent = "dense"
+    transform: str = ""  # the outermost first, as the property of that name has it
+    mapped: str = "x"  # a letter for each role: x, i and v
+    batch_axis: int = 0
+    members: int = 3
+
+    plot: str = ""  # if set, the case is a program around the action
+    before: str = ""
+    after: str = ""
 
     salt: int = 0  # settles the details of the form that no trait names
     seed: int = 0  # settles the contents

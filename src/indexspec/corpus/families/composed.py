@@ -1,0 +1,267 @@
+"""Families beyond the plain call: programs, reductions, transforms and other modes."""
+
+from indexspec.corpus.build import levels
+from indexspec.corpus.build.levels import actions, both, reads, writes
+from indexspec.corpus.build.traits import Action
+from indexspec.corpus.design.crossing import INDEX, PLAIN, SOURCE, VALUE, cross
+from indexspec.corpus.design.family import Factors, Family, designed
+from indexspec.corpus.families.sizes import sized
+from indexspec.model.operations import REDUCTIONS, Combine
+
+MODES = "modes"
+
+# A program is about its steps, so each operand is of a kind that every framework takes.
+_PROGRAM: Factors = {
+    "before": levels.BEFORE,
+    "after": levels.AFTER,
+    "dtype": (*("float32",) * 5, "int64", "int64", "int32", "float64", "float16", "bfloat16"),
+    "layout": (*("contiguous",) * 7, "transposed", "offset", "stepped", "cropped"),
+    "rank": (1, 1, 2, 2, 2, 3, 3),
+    "geometry": ("unequal", "unequal", "equal", "roomy", "roomy", "one-anywhere"),
+    "index_dtype": ("int64", "int64", "int64", "int32"),
+    "index_layout": ("contiguous", "contiguous", "contiguous", "stepped"),
+    "index_form": ("vector", "vector", "vector", "single", "as-long", "matrix"),
+    "entries": ("scattered", "scattered", "drawn", "descending", "run", "signed"),
+    "pairing": ("same", "same", "same", "outer"),
+    "mask": ("half", "half", "dense", "alternate", "first"),
+    "value_form": ("full", "full", "full", "scalar", "zero-d"),
+    "value_layout": ("contiguous", "contiguous", "contiguous", "transposed"),
+    "step": (None, None, None, 2),
+    "stop": ("open", "open", "inner", "negative"),
+    "data": ("count",),
+    "value_data": ("count",),
+}
+_OTHER_DTYPES: Factors = {"dtype": ("bool", "uint8", "int8", "int16", "complex64", "complex128")}
+_STEP_READS = (
+    *reads("s i a a aa sa F"),
+    *levels.AXIS_READS,
+    *actions("tile", "same"),
+    *actions("repeat", "axis flat"),
+    *actions("masked_select"),
+)
+_STEP_WRITES = (
+    *writes("s s i a a aa F"),
+    *actions("setitem", "a", "accumulate"),
+    *actions("setitem", "a s", "augment"),
+    *levels.AXIS_WRITES,
+    *levels.MASKED_WRITES,
+    Action("put_along_axis", "axis", "max"),
+)
+_INDEXED_STEPS = (
+    *both("a aa aa F"),
+    *actions("setitem", "aa", "accumulate"),
+    *levels.AXIS_READS,
+    *levels.AXIS_WRITES[:3],
+    *actions("masked_fill"),
+)
+_SHIFTS = ("forward", "backward", "spread", "compact", "interleave", "crossing", "column")
+
+
+def programs() -> list[Family]:
+    long_plots = ("fused", "kept", "own-value", "rewritten", "view-written", "computed-index")
+    return [
+        designed(
+            "program.read",
+            cross(13, _STEP_READS, _PROGRAM, plot=levels.READ_PLOTS),
+            cross(5, _STEP_READS, _PROGRAM, _OTHER_DTYPES, plot=levels.READ_PLOTS),
+        ),
+        designed(
+            "program.write",
+            cross(17, _STEP_WRITES, _PROGRAM, plot=levels.WRITE_PLOTS),
+            cross(7, _STEP_WRITES[:7], _PROGRAM, _OTHER_DTYPES, plot=levels.WRITE_PLOTS),
+            cross(7, writes("s"), _PROGRAM, overlap=_SHIFTS, plot=("shifted",)),
+        ),
+        designed("program.index", cross(13, _INDEXED_STEPS, _PROGRAM, plot=levels.INDEX_PLOTS)),
+        # Where a step takes long enough for the next to overtake it, or runs on several threads.
+        designed(
+            "program.long",
+            cross(
+                5,
+                (*writes("s a F"), *levels.AXIS_WRITES[1::2]),
+                _PROGRAM,
+                plot=long_plots,
+                length=(300, 4099, 70_000),
+                extent=("total", "both", "axis"),
+                dtype=("float32", "int64"),
+            ),
+        ),
+    ]
+
+
+def _reducing(*combines: Combine) -> list[Action]:
+    kinds = (*levels.AXIS_WRITES[::2] * 2, *writes("a"))
+    return [action._replace(combine=combine) for combine in combines for action in kinds]
+
+
+_REDUCED: Factors = {
+    "include_self": (True, True, False),
+    "data": ("count", "negative", "ties", "ties", "nans", "edges", "overflow"),
+    "dtype": tuple(dtype for dtype in levels.DTYPES if not dtype.startswith("complex")),
+    "entries": ("drawn", "drawn", "sorted-repeats", "constant", "scattered"),
+}
+
+
+def reductions() -> list[Family]:
+    others = (*writes("aa sa asa ia F m s"), *levels.WRITE_FUNCTIONS[1::3])
+    keyed = [action._replace(combine=c) for c in REDUCTIONS[1:4] for action in others]
+    return [
+        designed(
+            "reduce.function",
+            cross(17, _reducing(*REDUCTIONS), _REDUCED, SOURCE, PLAIN, VALUE, **_REDUCED),
+        ),
+        designed(
+            "reduce.key",
+            cross(
+                11,
+                keyed,
+                _REDUCED,
+                SOURCE,
+                INDEX,
+                VALUE,
+                include_self=(True,),
+                dtype=_REDUCED["dtype"],
+            ),
+        ),
+        designed(
+            "reduce.long",
+            sized(
+                5,
+                _reducing("min", "max", "multiply", "mean"),
+                (70, 300, 4099, 70_000),
+                **{**PLAIN, **_REDUCED, "dtype": ("int32", "int64", "float32", "uint8")},
+            ),
+        ),
+    ]
+
+
+_DERIVED: Factors = {
+    "dtype": ("float32", "float32", "float32", "float64", "float16"),
+    "data": ("count",),
+    "value_data": ("count",),
+}
+_UNAMBIGUOUS: Factors = {
+    "entries": ("scattered", "scattered", "signed", "descending"),
+    "index_form": ("single", "as-long", "as-long"),
+    "index_layout": levels.TARGET_LAYOUTS,
+}
+_BATCHED: Factors = {
+    "mapped": levels.MAPPED,
+    "batch_axis": levels.BATCH_AXES,
+    "members": (3, 3, 2, 2, 1, 4),
+    "rank": (1, 1, 2, 2, 3, 3, 4),
+}
+_MAPPABLE_READS = (
+    *reads("i s z z a a aa sa asa ia za F m"),
+    *levels.READ_FUNCTIONS,
+    *levels.TILINGS[2:],
+)
+_MAPPABLE_WRITES = (
+    *writes("i s z a a aa sa asa F"),
+    *actions("setitem", "a aa", "accumulate"),
+    *actions("setitem", "a", "augment"),
+    *levels.AXIS_WRITES,
+    *levels.MASKED_WRITES,
+    *levels.WRITE_FUNCTIONS[1::3],
+)
+_DERIVATIVES = ("grad", "jvp", "jvp", "grad-vmap", "grad-vmap", "vmap-grad", "jvp-vmap", "vmap-jvp")
+
+
+def transforms() -> list[Family]:
+    # A dense cotangent on the plain call is what the families of gradients have.
+    derived: Factors = {
+        "transform": _DERIVATIVES,
+        "cotangent": ("expanded", "expanded", "strided"),
+        **_BATCHED,
+        **_DERIVED,
+    }
+    moded = (*both("a z aa"), *actions("setitem", "a", "accumulate"), *actions("take", "axis"))
+    strays: Factors = {"mode": ("nearest", "other"), "stray": ("end", "past", "before")}
+    mapped: Factors = {"transform": ("vmap",), **_BATCHED}
+    joined: Factors = {
+        "grad": ("x", "value"),
+        "include_self": (True, True, False),
+        "data": ("count", "negative", "ties"),
+        "entries": ("drawn", "scattered", "sorted-repeats"),
+        "dtype": ("float32", "float32", "float64"),
+    }
+    return [
+        designed("vmap.read", cross(13, _MAPPABLE_READS, mapped, mapped=("x", "i", "xi"))),
+        designed(
+            "vmap.write",
+            cross(13, _MAPPABLE_WRITES, mapped, VALUE),
+            cross(7, levels.AXIS_WRITES, mapped, PLAIN),
+            cross(7, _reducing(*REDUCTIONS), mapped, PLAIN, _REDUCED),
+        ),
+        designed("derivative.read", cross(13, _MAPPABLE_READS, derived, grad=("x",))),
+        designed(
+            "derivative.write",
+            cross(13, _MAPPABLE_WRITES, derived, _UNAMBIGUOUS, grad=("x", "value")),
+            cross(7, levels.AXIS_WRITES, derived, PLAIN, _UNAMBIGUOUS, grad=("x", "value")),
+        ),
+        designed(
+            "derivative.reduce",
+            cross(
+                13,
+                _reducing(*REDUCTIONS),
+                derived,
+                PLAIN,
+                joined,
+                transform=("grad", *_DERIVATIVES),
+            ),
+        ),
+        designed(
+            "transform.mode",
+            cross(7, moded, derived, strays, _UNAMBIGUOUS, grad=("x", "x", "value")),
+            cross(5, moded, mapped, strays),
+        ),
+    ]
+
+
+def operands() -> list[Family]:
+    functions = (*levels.AXIS_READS, *levels.AXIS_WRITES)
+    beside: Factors = {"beside_eager": (True,), "rank": (1, 2), "geometry": ("unequal",), **PLAIN}
+    return [
+        designed(
+            "coerce.container",
+            cross(
+                7,
+                (*both("a a aa sa ia F"), *levels.AXIS_READS[:1]),
+                container=("tuple", "mixed"),
+                index_place=("python",),
+                value_place=("device", "python"),
+                index_layout=("contiguous",),
+                entries=(*levels.ENTRIES[:6], "ascending"),
+            ),
+        ),
+        designed(
+            "coerce.bound",
+            cross(
+                7,
+                both("s s ss is sa"),
+                bound_dtype=("int64", "int32", "int8", "uint8", "uint64", "int16"),
+                step=(None, 2, -1, 3, None),
+                length=(0, 0, 120, 250, 300),
+            ),
+        ),
+        designed(
+            "place.target",
+            cross(
+                7,
+                writes("i s s si a aa F"),
+                target_place=("host",),
+                index_place=("host",),
+                value_form=("full", "full", "zero-d", "trailing"),
+            ),
+        ),
+        # Valid calls, of the kinds that a framework's eager mode is likely to refuse.
+        designed(
+            MODES,
+            cross(3, functions, beside, entries=("negative", "signed", "one-negative")),
+            cross(3, (*functions, *both("a")), beside, index_dtype=("int32", "int16", "uint8")),
+            cross(
+                3, (*levels.AXIS_WRITES, *writes("a F")), beside, value_dtype=("int32", "float64")
+            ),
+            cross(3, levels.AXIS_WRITES, beside, value_form=("single", "column", "leading-ones")),
+            cross(3, functions, beside, index_form=("matrix", "zero-d", "column")),
+        ),
+    ]
