@@ -132,6 +132,12 @@ class TorchAdapter(Adapter):
         """torch has no negative strides, so its reversed array is a copy."""
         return native.flip(axes)
 
+    def spellings(self, case: Case) -> list[str]:
+        """Whatever the function, torch gives no tangent to a tensor that overlaps itself."""
+        leaf = case.x if case.grad == "x" else case.value
+        overlaps = case.forward and getattr(leaf, "layout", "").startswith("broadcast")
+        return [] if overlaps else super().spellings(case)
+
     def as_received(self, case: Case) -> Case:
         return without_layouts(case, ("reversed",))
 

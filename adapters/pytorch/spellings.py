@@ -149,6 +149,11 @@ def _mask_fits_target(case: Case) -> bool:
     return len(mask) <= len(shape) and all(own in (1, length) for own, length in pairs)
 
 
+def _index_reduce_takes(case: Case) -> bool:
+    """It is documented for floats and has integers too. It says that it has no forward mode."""
+    return case.x.dtype != "bool" and not case.forward
+
+
 def _counts(case: Case) -> bool:
     return isinstance(case.key[0], int) or _int_or_long(case)
 
@@ -285,6 +290,7 @@ TABLE: tuple[Spelling, ...] = (
         "put",
         "index_reduce",
         REDUCTIONS[1:],
+        _index_reduce_takes,
         has_axis,
         _int_or_long,
         *_POSITIONS,

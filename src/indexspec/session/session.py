@@ -1,5 +1,6 @@
 """A Session: an open backend with the profile and known deviations that it is held to."""
 
+from indexspec.judging.rules import ANY_NAN
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -130,6 +131,7 @@ class Session:
         return any(
             own.covers(replace(asked, spelling=name), answer)
             for own in self.known
+            if own.record.rule != ANY_NAN  # which can be said of the whole as well
             for name in own.spellings
             if name is None or name in (whole.spelling or name).lower().split(STEP_JOINT)
         )
