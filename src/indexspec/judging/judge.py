@@ -195,7 +195,7 @@ def _wrong_clause(case: Case, answer: Permitted, got: Values) -> str:
         overlapping = "write.overlap" in answer.clauses  # may put one NaN in another's place
         if not overlapping and _permitted_otherwise(got, replace(answer, any_nan=True)):
             return "result.bits"
-        if answer.touched is not None and not case.grad:
+        if answer.touched is not None and not case.transformed:
             selected = got.reshape(-1)[answer.touched], expected.reshape(-1)[answer.touched]
             if same_bits(*selected) and not any(c.startswith("bounds.") for c in answer.clauses):
                 return "write.untouched"

@@ -67,7 +67,7 @@ class Trial:
         clause, observed = self.judgement.clause, self.observed
         match None if self.deviation else self.judgement.verdict:
             case "wrong" if clause == "program.order":  # so that it can shrink to one call
-                return "values"
+                return self._values_or_shape
             case "wrong" if self.judgement.expected or clause == "result.dtype":
                 return clause
             case "wrong" if "mixed.separated" in self.answer.clauses and (
@@ -75,8 +75,7 @@ class Trial:
             ):
                 return rule  # which gives a wrong shape or wrong values, as the lengths fall
             case "wrong":
-                shaped = observed.result and observed.result.shape == self.answer.results[0].shape
-                return "values" if shaped else "shape"
+                return self._values_or_shape
             case "accepted":
                 return "bounds" if clause in _OUT_OF_RANGE else clause
             case "refused":
@@ -84,6 +83,14 @@ class Trial:
             case "crash":
                 return symptoms.of_crash(scrub(observed.message))
         return ""
+
+    @property
+    def _values_or_shape(self) -> str:
+        got = (self.observed.result, *self.observed.more)
+        pairs = zip(got, (self.answer.results[0], *self.answer.more), strict=False)
+        return (
+            "values" if all(own and own.shape == right.shape for own, right in pairs) else "shape"
+        )
 
     @property
     def group_key(self) -> str:

@@ -50,3 +50,23 @@ def layouts(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple
             "not contiguous" if len(passing) <= 1 else f"a view such as {listed(failing[:2], 'or')}"
         )
     return f"{owner} {named}", f"{owner} contiguous" * ("contiguous" in passing)
+
+
+def reductions(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
+    return f"the reduction {listed(failing, 'or')}", listed(passing, "or")
+
+
+def cotangents(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
+    on, off = (f"an incoming gradient that is {listed(own, 'or')}" for own in (failing, passing))
+    return on, off * bool(passing)
+
+
+def containers(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
+    words = {"list": "a list", "tuple": "a tuple", "mixed": "a list of mixed types"}
+    on, off = (listed([words[name] for name in own], "or") for own in (failing, passing))
+    return f"{owner} as {on}", f"{owner} as {off}" * bool(passing)
+
+
+def bounds(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
+    kinds = f" of {listed(failing, 'or')}" * bool(passing)
+    return f"a slice that holds NumPy scalars{kinds}", listed([*passing, "Python integers"], "or")

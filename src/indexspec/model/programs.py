@@ -76,6 +76,22 @@ def finals(case: Case) -> list[Ref]:
     return [*case.outputs, SOURCE, *(own for own in given if own != SOURCE)]
 
 
+def _needed(steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) -> set[Ref]:
+    needed: set[Ref] = set(outputs)
+    for number, step in reversed(list(enumerate(steps))):
+        if isinstance(step, Step) and (step.in_place or Made(number) in needed):
+            needed.update([Made(number), *refs(step)])
+        elif isinstance(step, Given | Made) and Made(number) in needed:
+            needed.add(step)
+    return needed
+
+
+def surviving(steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) -> list[int]:
+    """The numbers of the steps that `rebuilt` keeps."""
+    needed = _needed(steps, outputs)
+    return [n for n, step in enumerate(steps) if isinstance(step, Step) and Made(n) in needed]
+
+
 def rebuilt(
     case: Case,
     steps: Sequence[Step | Ref | Array | None],
@@ -85,12 +101,7 @@ def rebuilt(
 
     Steps and operands that are then of no use are left out.
     """
-    needed: set[Ref] = set(outputs)
-    for number, step in reversed(list(enumerate(steps))):
-        if isinstance(step, Step) and (step.in_place or Made(number) in needed):
-            needed.update([Made(number), *refs(step)])
-        elif isinstance(step, Given | Made) and Made(number) in needed:
-            needed.add(step)
+    needed = _needed(steps, outputs)
     builder, arrays, renamed = Builder(case.x), operands(case), dict[Ref, Ref]()
 
     def new(ref: Ref, is_value: bool = False) -> Ref:

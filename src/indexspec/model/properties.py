@@ -183,12 +183,17 @@ def _operand_properties(role: str, most_rank: int) -> dict[str, Property]:
 PROPERTIES: dict[str, Property] = {
     "op": Property(lambda case, _: [case.op], OPS),
     "spelling": Property(lambda case, _: [(case.spelling or "").lower()], phrase=phrases.spellings),
-    "combine": Property(lambda case, _: [case.combine], get_args(Combine), band=_unless("replace")),
+    "combine": Property(
+        lambda case, _: [case.combine],
+        get_args(Combine),
+        band=_unless("replace"),
+        phrase=phrases.reductions,
+    ),
     "mode": Property(lambda case, _: [case.mode or "none"], ("none", *get_args(Mode))),
     "grad": Property(lambda case, _: [case.grad or "none"], ("none", "x", "value")),
     "include_self": Property(lambda case, _: [str(case.include_self).lower()], ("true", "false")),
     "transform": Property(lambda case, _: [_transform(case)], _TRANSFORMS),
-    "cotangent": Property(lambda case, _: [case.cotangent], COTANGENTS),
+    "cotangent": Property(lambda case, _: [case.cotangent], COTANGENTS, phrase=phrases.cotangents),
     "mapped": Property(
         lambda case, _: [role for role, own in case.arrays() if own.batch is not None], _ROLES
     ),
@@ -198,11 +203,17 @@ PROPERTIES: dict[str, Property] = {
     "steps": Property(lambda case, _: [",".join(map(_step_kind, case.steps))]),
     "any_step": Property(lambda case, _: list(map(_step_kind, case.steps))),
     "step_spelling": Property(lambda case, _: (case.spelling or "").lower().split(STEP_JOINT)),
-    "container": Property(lambda case, _: [own.container for _, own in case.arrays()], CONTAINERS),
-    "bound_dtype": Property(
-        lambda case, _: [e.dtype for e in case.key if isinstance(e, Slice) and e.dtype], DTYPES
+    "container": Property(
+        lambda case, _: [own.container for _, own in case.arrays()],
+        CONTAINERS,
+        phrase=phrases.containers,
     ),
-    "place": Property(lambda case, _: [case.x.place], PLACES),
+    "bound_dtype": Property(
+        lambda case, _: [e.dtype for e in case.key if isinstance(e, Slice) and e.dtype],
+        DTYPES,
+        phrase=phrases.bounds,
+    ),
+    "place": Property(lambda case, _: [case.x.place], PLACES, phrase=phrases.places),
     **_operand_properties("x", 5),
     "length": _number(lambda case, _: case.x.shape, {1: 1}.get),
     "equal_lengths": _number(
