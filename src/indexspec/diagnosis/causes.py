@@ -7,6 +7,7 @@ from indexspec.diagnosis.probes import Probe, Symptom
 from indexspec.judging.excuses import SIDE_EFFECTS
 from indexspec.model.keys import calls_in
 from indexspec.report.findings import predicts
+from indexspec.report.parts import parts
 from indexspec.report.schema import Diagnosis
 
 
@@ -42,6 +43,7 @@ class Causes:
         }
 
     def _met(self, probe: Probe) -> Iterator[Cause]:
-        ops = [call.op for call in calls_in(probe.case)]
+        steps = [part.call for part in parts(probe.case) if part.call] if probe.case.steps else []
+        ops = [call.op for own in (probe.case, *steps) for call in calls_in(own)]
         near = (cause for cause in self.found.values() if cause.diagnosis.minimal.case.op in ops)
         return (c for c in near if predicts(c.diagnosis, probe.case, probe.clauses))

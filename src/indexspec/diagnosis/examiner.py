@@ -9,9 +9,10 @@ from indexspec.diagnosis import phrases, replay
 from indexspec.diagnosis.causes import Causes
 from indexspec.diagnosis.factors import calls
 from indexspec.diagnosis.probes import OutOfTime, Probe, Prober, Symptom
+from indexspec.diagnosis.program_variation import ProgramStudy
 from indexspec.diagnosis.rules import recognise
 from indexspec.diagnosis.shrinking import shrink
-from indexspec.diagnosis.variation import Study
+from indexspec.diagnosis.variation import CallStudy
 from indexspec.judging.blame import needed
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Case, Slice, case_id
@@ -21,7 +22,7 @@ from indexspec.report.schema import Diagnosis, Example
 # Nearly every case applies these, or applies them by an accident of how it is written.
 _INCIDENTAL = frozenset(
     "result.dtype result.bits result.repeatable write.untouched write.select write.scalar "
-    "slice.defaults key.axes key.trailing layout.independent".split()
+    "slice.defaults key.axes key.trailing layout.independent program.order program.sharing".split()
 )
 _SLIPS = 3
 _ALSO_KNOWN = "The case may still fail after a fix, since known deviations cover it too: {}."
@@ -65,7 +66,8 @@ class Examiner:
         return earlier.diagnosis if earlier else self._study(best, rate)
 
     def _study(self, minimal: Probe, rate: Rate) -> Diagnosis:
-        study, complete, root = Study(minimal, self.prober, self.causes), True, minimal
+        kind = ProgramStudy if minimal.case.steps else CallStudy
+        study, complete, root = kind(minimal, self.prober, self.causes), True, minimal
         assert minimal.symptom is not None
         try:
             study.run()
@@ -78,7 +80,8 @@ class Examiner:
         clause, conditions = minimal.clause, dict(study.conditions)
         if clause == needed(minimal.clauses) and minimal.symptom.verdict != "accepted":
             clause = needed(study.clauses or minimal.clauses, conditions)
-        sliced = any(isinstance(e, Slice) and e != Slice() for e in minimal.case.key)
+        keys = [minimal.case.key, *(step.key for step in minimal.case.steps)]
+        sliced = any(isinstance(e, Slice) and e != Slice() for key in keys for e in key)
         incidental = _INCIDENTAL if sliced else _INCIDENTAL | {"slice.select"}
         if not minimal.case.tupled:  # a view of x has a key of its own
             incidental |= {"key.tuple"}

@@ -4,13 +4,17 @@ A change need not give a valid case: the reference judges each one, and it count
 as the original did.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
+import numpy as np
 from msgspec.structs import replace
 
 from indexspec.diagnosis import operands as op
+from indexspec.model.batches import unmapped, whole
 from indexspec.model.case import Alias, Array, Case, Entry, Shape, Slice
+from indexspec.model.contents import contents
+from indexspec.model.dtypes import DType
 from indexspec.model.errors import InputError
 from indexspec.model.keys import (
     VALUE,
@@ -26,6 +30,7 @@ from indexspec.model.keys import (
     own_axis,
     partners,
     spans,
+    underived,
     with_key,
     with_operand,
 )
@@ -47,14 +52,18 @@ def length_of(case: Case, dimension: Dimension) -> int:
     return max(operands(case)[slot].shape[axis] for slot, axis in dimension)
 
 
+def along(case: Case, axis: int) -> Dimension:
+    """An axis of x, with those of index arrays that line up with it."""
+    arrays, length = operands(case), case.x.shape[axis]
+    tied = ((slot, own) for slot, own in partners(case, axis) if arrays[slot].shape[own] == length)
+    return frozenset({(X, axis), *tied})
+
+
 def dimensions(case: Case) -> list[Dimension]:
     """Each length that can change on its own, and then all that happen to be equal."""
     arrays = operands(case)
     lengths = {(s, axis): n for s, array in arrays.items() for axis, n in enumerate(array.shape)}
-    found = [
-        frozenset({(X, axis), *(p for p in partners(case, axis) if lengths[p] == length)})
-        for axis, length in enumerate(case.x.shape)
-    ]
+    found = [along(case, axis) for axis in range(len(case.x.shape))]
     tied = frozenset().union(*found)
     alike: dict[object, set[tuple[Slot, int]]] = {}
     for (slot, axis), length in lengths.items():
@@ -82,6 +91,24 @@ def with_length(case: Case, dimension: Dimension, length: int) -> Iterator[Case]
         yield from fitted(case, changed)
 
 
+def with_members(case: Case, numbers: Sequence[int]) -> Case:
+    """A batch of only these of its members."""
+
+    def chosen(array: Array) -> Array:
+        if array.batch is None or not op.is_listed(array):
+            return array
+        values, axis = contents(whole(array, case)), min(array.batch, len(array.shape))
+        return op.holding(array, [np.asarray(values.take(number, axis)) for number in numbers])
+
+    return replace(case.map_arrays(chosen), vmap=len(numbers))
+
+
+def with_bounds(case: Case, dtype: DType | None) -> Case:
+    """Slices that hold NumPy scalars hold them of this dtype, or hold Python integers."""
+    key = (replace(e, dtype=dtype) if isinstance(e, Slice) and e.dtype else e for e in case.key)
+    return replace(case, key=tuple(key))
+
+
 def with_plain_indices(case: Case, slots: Collection[Slot] | None = None) -> Case:
     for slot, array in operands(case).items():
         length = indexed_length(case, slot)
@@ -103,9 +130,9 @@ def _repositioned(old: Case, new: Case) -> Case:
         match entry:
             case Array():
                 key[slot] = op.renumbered(entry, move)
-            case Slice(start, stop, step):
+            case Slice(start, stop):
                 start, stop = (move(b) if isinstance(b, int) else b for b in (start, stop))
-                key[slot] = Slice(start, stop, step)
+                key[slot] = replace(entry, start=start, stop=stop)
             case int():
                 key[slot] = move(entry)
     return replace(new, key=tuple(key))
@@ -120,8 +147,9 @@ def in_brackets(case: Case) -> Iterator[Case]:
 
 
 def selection_shape(case: Case) -> Shape | None:
+    read = replace(unmapped(underived(as_read(case))), beside_eager=False)
     try:
-        results = permitted(replace(as_read(case), grad=None), _LENIENT).results
+        results = permitted(read, _LENIENT).results
     except InputError:
         return None
     return results[0].shape if results else None
@@ -193,8 +221,8 @@ def with_axis(case: Case, at_end: bool) -> Iterator[Case]:
     axis = len(case.x.shape) if at_end else 0
     changed = replace(case, x=op.with_axis(case.x, axis))
     index = case.key[0] if len(case.key) == 1 else None
-    along = case.operation.index == "lanes" and case.axis is not None
-    if isinstance(index, Array) and (along or (is_mask(index) and index.shape == case.x.shape)):
+    lanes = case.operation.index == "lanes" and case.axis is not None
+    if isinstance(index, Array) and (lanes or (is_mask(index) and index.shape == case.x.shape)):
         wider = op.with_axis(index, min(axis, len(index.shape)))
         if case.operation.brackets:
             yield from fitted(case, replace(changed, key=(wider,)))

@@ -1,29 +1,65 @@
 """Changing one operand of a case, and the plainest contents that an operand can have."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from math import prod
 
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.model.case import Array, Case, Count, Distinct, Drawn, Shape, Spots
+from indexspec.model.batches import batch_axis
+from indexspec.model.case import Array, Case, Count, Distinct, Drawn, Given, Shape, Spots
 from indexspec.model.contents import contents, python, written_out
 from indexspec.model.dtypes import KINDS, NUMPY, DType, Values
-from indexspec.model.keys import SMALL
+from indexspec.model.keys import SMALL, operands, with_operand
 
 # A wrong position finds the right truth value half of the time, so booleans get several tries.
 _TRUTHS = ((False,), (False, True, True, False), (True, False), (True,), (True, True, False))
 
 
+def members(array: Array) -> list[Values]:
+    """Its values, for each member if it is mapped. Two stand for a number that it does not show."""
+    if (axis := batch_axis(array)) is None:
+        return [contents(array)]
+    listed = len(array.values) if isinstance(array.values, tuple) else 0
+    count = listed // max(array.size, 1) or 2
+    shape = (*array.shape[:axis], count, *array.shape[axis:])
+    values = contents(replace(array, shape=shape, batch=None))
+    return [np.asarray(values.take(number, axis)) for number in range(count)]
+
+
+def holding(array: Array, each: Sequence[Values]) -> Array:
+    """The operand with other values for its `members`."""
+    shape = each[0].shape
+    batch = None if array.batch is None else min(array.batch, len(shape))
+    values = each[0] if batch is None else np.stack(each, batch)
+    own = written_out(values, array.layout, array.place)
+    return replace(own, shape=shape, batch=batch, container=array.container)
+
+
+def mapped_on(array: Array, axis: int) -> Array:
+    turned = replace(array, batch=axis)
+    return holding(turned, members(array)) if is_listed(array) else turned
+
+
+def is_listed(array: Array) -> bool:
+    """Whether its values are few, and are worth following through a change."""
+    plain = array.values == Count() and array.dtype != "bool"
+    recipe = KINDS[array.dtype] in "fc" and not isinstance(array.values, tuple)
+    return 0 < array.size <= SMALL and not (plain or recipe)
+
+
+def ordinary(array: Array) -> Array:
+    if array.place == "python" and not array.shape:
+        return array
+    return replace(array, layout="contiguous", place="device", container="list")
+
+
 def edited(array: Array, shape: Shape, edit: Callable[[Values], Values]) -> Array:
     """A small operand's values go through `edit`; a recipe only takes the new shape."""
-    counts = array.values == Count() and array.dtype != "bool"
     if not array.size:
         return replace(array, shape=shape, values=(0,) if prod(shape) else ())
-    if 0 < max(array.size, prod(shape)) <= SMALL and not counts:
-        changed = np.asarray(edit(contents(array)))
-        if not (KINDS[array.dtype] in "fc" and not isinstance(array.values, tuple)):
-            return written_out(changed, array.layout, array.place)
+    if is_listed(array) and prod(shape) <= SMALL:
+        return holding(array, [np.asarray(edit(own)) for own in members(array)])
     if isinstance(array.values, Spots):
         spots = {moved(at, array.size, prod(shape)) for at in array.values.at if prod(shape)}
         return replace(array, shape=shape, values=Spots(tuple(sorted(spots))))
@@ -71,15 +107,15 @@ def renumbered(array: Array, change: Callable[[int], int]) -> Array:
     if KINDS[array.dtype] not in "iuf" or not array.size:
         return array
     if array.size <= SMALL:
-        given = contents(array)
+        given = np.stack(members(array))
         numbers = [change(int(n)) if np.isfinite(float(n)) else n for n in given.reshape(-1)]
         if numbers == given.reshape(-1).tolist():
             return array
         if KINDS[array.dtype] != "f":
             limits = np.iinfo(given.dtype)
             numbers = [min(max(n, limits.min), limits.max) for n in numbers]
-        values = np.array(numbers, given.dtype).reshape(array.shape)
-        return written_out(values, array.layout, array.place)
+        values = np.array(numbers, given.dtype).reshape(len(given), -1)
+        return holding(array, [own.reshape(array.shape) for own in values])
     match array.values:
         case Drawn(low, high) | Distinct(low, high) as recipe:
             low = change(low)
@@ -93,18 +129,21 @@ def renumbered(array: Array, change: Callable[[int], int]) -> Array:
 def plain_index(array: Array, length: int) -> Array:
     """A mask that is true but for its first entry, or positions that count down from the last."""
     values: Values
+    each: list[Values]
+    numbers = range(1 if array.batch is None else len(members(array)))
     if array.dtype == "bool":
         if array.size > SMALL:
             return replace(array, values=(True,))
         values = np.arange(array.size) >= (array.size > 1)
+        each = [np.roll(values, number) for number in numbers]
     else:
         if KINDS[array.dtype] in "iu":
             length = min(length, np.iinfo(NUMPY[array.dtype]).max + 1)
         if array.size > SMALL:
             return replace(array, values=Distinct(0, max(length, 1)))
-        values = (length - 1 - np.arange(array.size)) % max(length, 1)
-    typed = values.reshape(array.shape).astype(NUMPY[array.dtype])
-    return written_out(typed, array.layout, array.place)
+        values = length - 1 - np.arange(array.size)
+        each = [(values - number) % max(length, 1) for number in numbers]
+    return holding(array, [own.reshape(array.shape).astype(NUMPY[array.dtype]) for own in each])
 
 
 def scalar(dtype: DType) -> Array:
@@ -113,14 +152,19 @@ def scalar(dtype: DType) -> Array:
 
 def plain_value(case: Case, shape: Shape) -> Array:
     """Values unlike those of x; sums of them stay exact."""
+    batch = case.value.batch if isinstance(case.value, Array) else None
     if case.x.dtype == "bool":
-        return Array("bool", shape, (True,))
-    return Array(case.x.dtype, shape, Count(50) if case.combine == "replace" else (1, 2, 3))
+        return Array("bool", shape, (True,), batch=batch)
+    values = Count(50) if case.combine == "replace" else (1, 2, 3)
+    return Array(case.x.dtype, shape, values, batch=batch)
 
 
 def retyped(case: Case, dtype: DType) -> Iterator[Case]:
     """The case on another dtype: with plain contents, and then with what is left of its own."""
     if case.grad and KINDS[dtype] != "f":
+        return
+    if case.steps:
+        yield _program_retyped(case, dtype)
         return
     value = case.value
     if not case.operation.labels:
@@ -137,3 +181,15 @@ def retyped(case: Case, dtype: DType) -> Iterator[Case]:
         case = replace(case, value=replace(value, dtype=dtype))
     if case.operation.labels or KINDS[dtype] == KINDS[case.x.dtype]:
         yield replace(case, x=replace(case.x, dtype=dtype))
+
+
+def _program_retyped(case: Case, dtype: DType) -> Case:
+    """Arrays of the dtype of x change with it, but for those that stand in a key."""
+    in_keys = {own.slot for step in case.steps for own in step.key if isinstance(own, Given)}
+    changed = case
+    for slot, array in operands(case).items():
+        if array.dtype == case.x.dtype and slot not in in_keys and array.place != "python":
+            fits = KINDS[dtype] == KINDS[array.dtype] or not isinstance(array.values, tuple)
+            values = array.values if fits else Count(0 if array is case.x else 50)
+            changed = with_operand(changed, slot, replace(array, dtype=dtype, values=values))
+    return changed

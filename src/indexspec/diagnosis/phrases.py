@@ -44,6 +44,11 @@ FEATURES = {
     "write.augmented": "+=",
     "write.overlap": "a value that shares memory with x",
     "write.index-overlap": "an index that shares memory with x",
+    "reduce.without-self": "include_self=False",
+    "reduce.nan": "a NaN",
+    "reduce.overflow": "a result that overflows",
+    "grad.forward": "forward mode",
+    "vmap.members": "vmap",
     "tile.rank": "a number of repetitions unlike the rank",
 }
 
@@ -70,10 +75,14 @@ def without_echoes(needs: Sequence[str]) -> tuple[str, ...]:
         "a step above 1": "a step such as",
         "a negative step": "a step such as",
         "an array as the value": "the value ",
+        "this value": "a NaN",
+        "these values in x": "a NaN",
     }
+    mapped = any(" mapped" in need for need in needs)
     return tuple(
         need
         for need in needs
+        if not (mapped and need == FEATURES["vmap.members"])
         if need not in implied or not any(other.startswith(implied[need]) for other in needs)
     )
 

@@ -74,6 +74,8 @@ class Probe:
         passed = trial.judgement.verdict == "pass" and not trial.refuses_the_feature(
             session.profile
         )
+        # Where eager mode takes the call, there is nothing to disagree with.
+        passed |= case.beside_eager and trial.observed.status == "unsupported"
         known = frozenset(
             d.record.id for d in session.known if symptom and d.covers(case, trial.answer)
         )

@@ -24,8 +24,12 @@ _CHOICES = {
 
 def follows(trial: Trial, rule: str, profile: Profile) -> bool:
     """Whether a known deviation that follows this rule would explain the trial."""
+    case = trial.case
+    # A named rule is one for a single call, where a choice is the reference's own to apply.
+    if case.beside_eager or (rule in NAMED and (case.steps or case.vmap or case.forward)):
+        return False
     with suppress(InputError):
-        return excuses.follows([rule], trial.case, trial.observed, profile)
+        return excuses.follows([rule], case, trial.observed, profile)
     return False
 
 

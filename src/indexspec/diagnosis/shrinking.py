@@ -1,35 +1,26 @@
 """Greedy shrinking. Its path depends on the case alone, so paths that meet share their probes."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 
 from msgspec.structs import replace
 
+from indexspec.diagnosis import simpler, simpler_programs
 from indexspec.diagnosis.causes import Causes
 from indexspec.diagnosis.operands import scalar
 from indexspec.diagnosis.probes import Probe, Prober
-from indexspec.diagnosis.simpler import PASSES, complexity
+from indexspec.diagnosis.simpler_programs import complexity
 from indexspec.model.case import Array, Case, encode
-from indexspec.model.errors import InputError
 from indexspec.model.keys import indexed_length
 
 _LEAPS = 200
 _LEAP_ELEMENTS = 1000
-
-
-def made(cases: Iterator[Case]) -> Iterator[Case]:
-    """Stop at a change that the operands cannot take, such as 300 in an int8."""
-    with suppress(InputError):
-        yield from cases
+PASSES = (*simpler_programs.PASSES, *simpler.PASSES)
 
 
 def simpler_cases(case: Case, change: Callable[[Case], Iterator[Case]]) -> Iterator[Case]:
-    measure = complexity(case)
-    for candidate in made(change(case)):
-        with suppress(InputError):
-            if candidate != case and complexity(candidate) < measure:
-                yield candidate
+    if (change in simpler_programs.PASSES) == bool(case.steps):
+        yield from simpler.lower(case, change, complexity)
 
 
 def _leaps(case: Case) -> list[Case]:
@@ -45,8 +36,8 @@ def _leaps(case: Case) -> list[Case]:
     while level and len(found) < _LEAPS:
         fresh = {key: c for c in level if (key := encode(c)) not in found}
         found.update(fresh)
-        simpler = (s for c in fresh.values() for change in PASSES for s in simpler_cases(c, change))
-        level = list(islice(simpler, 2 * _LEAPS))
+        lower = (s for c in fresh.values() for change in PASSES for s in simpler_cases(c, change))
+        level = list(islice(lower, 2 * _LEAPS))
     measure = complexity(case)
     return sorted((c for c in found.values() if complexity(c) < measure), key=complexity)[:_LEAPS]
 
@@ -72,5 +63,5 @@ def shrink(start: Probe, prober: Prober, causes: Causes) -> Iterator[Probe]:
         for change in PASSES:
             while found := step(simpler_cases(best.case, change)):
                 yield (best := found)
-    if not symptom.costly:
+    if not (symptom.costly or best.case.steps):
         yield step([replace(best.case, spelling=None)]) or best

@@ -204,8 +204,10 @@ class Sieve:
 
 
 def _order(failure: Failure) -> tuple[object, ...]:
-    symptom = failure.symptom
-    return symptom.costly, VERDICTS.index(symptom.verdict), failure.example.order, failure.key
+    """The cause of a plain call can claim programs and batches, which cost more to shrink."""
+    symptom, case = failure.symptom, failure.example.case
+    kind = symptom.costly, VERDICTS.index(symptom.verdict), len(case.steps), bool(case.vmap)
+    return *kind, failure.example.order, failure.key
 
 
 def _lost(failure: Failure) -> Diagnosis:

@@ -5,6 +5,7 @@ still odd about a minimal case is then something that the failure needs.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from math import prod
 
 import numpy as np
@@ -13,9 +14,11 @@ from msgspec.structs import replace
 from indexspec.diagnosis import geometry
 from indexspec.diagnosis import operands as op
 from indexspec.diagnosis.geometry import fitted, in_brackets
+from indexspec.model.batches import unmapped, whole
 from indexspec.model.case import Alias, Array, Case, Count, Entry, Nans, Slice
 from indexspec.model.contents import contents, written_out
 from indexspec.model.dtypes import KINDS, DType
+from indexspec.model.errors import InputError
 from indexspec.model.keys import (
     SMALL,
     VALUE,
@@ -30,20 +33,46 @@ from indexspec.model.keys import (
     operands,
     own_axis,
     spans,
+    underived,
     with_operand,
 )
 
 # Nearly every backend has these.
-_PLAIN_DTYPES: tuple[DType, ...] = ("float32", "int32")
+PLAIN_DTYPES: tuple[DType, ...] = ("float32", "int32")
 _PLAIN_INDEX_DTYPES: tuple[DType, ...] = ("int64", "int32", "float32")
+
+
+def made(cases: Iterator[Case]) -> Iterator[Case]:
+    """Stop at a change that the operands cannot take, such as 300 in an int8."""
+    with suppress(InputError):
+        yield from cases
+
+
+def lower(
+    case: Case,
+    change: Callable[[Case], Iterator[Case]],
+    measure: Callable[[Case], tuple[float, ...]],
+) -> Iterator[Case]:
+    """The changes that make it simpler."""
+    own = measure(case)
+    for candidate in made(change(case)):
+        with suppress(InputError):
+            if candidate != case and measure(candidate) < own:
+                yield candidate
 
 
 def complexity(case: Case) -> tuple[float, ...]:
     arrays = operands(case)
-    options = (case.grad, case.mode, case.host_reads, case.tupled, case.combine != "replace")
+    options = (
+        *(case.grad, case.forward, case.cotangent != "dense", case.vmap, case.vmap_outside),
+        *(case.mode, case.host_reads, case.beside_eager, case.tupled, not case.include_self),
+        *(case.combine != "replace", case.combine not in ("replace", "accumulate", "augment")),
+    )
+    mapped = [array.batch for array in arrays.values() if array.batch is not None]
     return (
         2 * (not case.operation.brackets) + case.writes,
         sum(map(bool, options)) + len(case.levels),
+        len(mapped) + sum(map(bool, mapped)) + (abs(case.vmap - 2) if case.vmap else 0),
         len(case.x.shape) or 1.5,
         sum(map(_entry_weight, case.key)) if case.key else 5,
         99 if isinstance(case.value, Alias) else len(case.value.shape) if case.value else 0,
@@ -61,20 +90,21 @@ def _entry_weight(entry: Entry) -> int:
     match entry:
         case Array(shape=shape):
             return 30 + 30 * len(shape) if is_mask(entry) else 20 + len(shape)
-        case Slice(start, stop, step):
-            return 1 if entry == WHOLE else 13 + sum(p is not None for p in (start, stop, step))
+        case Slice(start, stop, step, dtype):
+            given = sum(part is not None for part in (start, stop, step, dtype))
+            return 1 if entry == WHOLE else 13 + given
         case Alias():
             return 999 + len(entry.key)
     return 12 if isinstance(entry, int) else 10
 
 
 def _oddness(case: Case, slot: Slot, array: Array) -> int:
-    odd = array.layout != "contiguous"
+    odd = (array.layout != "contiguous") + (array.container != "list")
     if slot == VALUE:
         if array.place == "python" and not array.shape:
             return KINDS[array.dtype] != KINDS[op.scalar(case.x.dtype).dtype]
         return 2 + odd + (array.place != "device") + 4 * (array.dtype != case.x.dtype)
-    plain = _PLAIN_DTYPES if slot == X and not case.operation.labels else _PLAIN_INDEX_DTYPES
+    plain = PLAIN_DTYPES if slot == X and not case.operation.labels else _PLAIN_INDEX_DTYPES
     unusual = plain.index(array.dtype) if array.dtype in plain else len(plain)
     return odd + (array.place != "device") + unusual
 
@@ -92,7 +122,7 @@ def _contents_weight(case: Case, slot: Slot) -> float:
         return 0
     if array.size > SMALL or KINDS[array.dtype] not in "iu":
         return 2**80
-    numbers = contents(array).reshape(-1).tolist()
+    numbers = contents(whole(array, case)).reshape(-1).tolist()
     return int(1 + sum(map(_magnitude, numbers)) + 2**20 * (len(numbers) - len(set(numbers))))
 
 
@@ -109,29 +139,50 @@ def _operation(case: Case) -> Iterator[Case]:
     for level in case.levels:
         yield replace(case, levels=tuple(own for own in case.levels if own != level))
     yield replace(case, host_reads=False)
-    yield replace(case, grad=None)
+    yield replace(case, beside_eager=False)
+    yield underived(case)
+    yield from _batch(case)
+    yield replace(case, forward=False)
+    yield replace(case, cotangent="dense")
+    yield replace(case, vmap_outside=False)
     yield replace(case, tupled=False)
     yield replace(case, mode=None, spelling=None)
-    yield replace(case, combine="replace", spelling=None)
+    yield replace(case, include_self=True)
+    yield replace(case, combine="replace", include_self=True, spelling=None)
+    yield replace(case, combine="accumulate", spelling=None)
     if case.writes:
-        yield replace(as_read(case), grad=None, spelling=None)
+        yield replace(underived(as_read(case)), spelling=None)
     yield from in_brackets(case)
 
 
-def _traits(case: Case) -> Iterator[Case]:
-    def ordinary(array: Array) -> Array:
-        is_scalar = array.place == "python" and not array.shape
-        return array if is_scalar else replace(array, layout="contiguous", place="device")
+def _batch(case: Case) -> Iterator[Case]:
+    """One member alone, fewer members, and then fewer operands mapped, each on its first axis."""
+    if not case.vmap:
+        return
+    last, half = case.vmap - 1, case.vmap // 2
+    for number in dict.fromkeys([0, last]):
+        yield unmapped(geometry.with_members(case, [number]))
+    for numbers in ([0, last], range(half), range(half, case.vmap), range(last)):
+        if len(numbers) > 1:
+            yield geometry.with_members(case, numbers)
+    for slot, array in operands(case).items():
+        if array.batch is not None:
+            yield with_operand(case, slot, replace(array, batch=None))
+            yield with_operand(case, slot, op.mapped_on(array, 0))
 
-    yield case.map_arrays(ordinary)
+
+def _traits(case: Case) -> Iterator[Case]:
+    yield case.map_arrays(op.ordinary)
+    yield geometry.with_bounds(case, None)
     for slot, array in operands(case).items():
         yield with_operand(case, slot, replace(array, layout="contiguous"))
-        yield with_operand(case, slot, ordinary(array))
+        yield with_operand(case, slot, op.ordinary(array))
+        yield with_operand(case, slot, replace(array, container="list"))
         if (slot >= 0 and not is_mask(array)) or (slot == X and case.operation.labels):
             for dtype in _PLAIN_INDEX_DTYPES:
                 if array.place != "python" and (dtype != "float32" or KINDS[array.dtype] == "f"):
                     yield with_operand(case, slot, replace(array, dtype=dtype))
-    for dtype in _PLAIN_DTYPES:
+    for dtype in PLAIN_DTYPES:
         yield from op.retyped(case, dtype)
 
 
@@ -245,7 +296,7 @@ def _all_flat(case: Case) -> Iterator[Case]:
     yield from fitted(case, changed)
 
 
-def _shorter(length: int) -> Iterator[int]:
+def shorter(length: int) -> Iterator[int]:
     """Cheap lengths first, and those at which kernels change their ways; then a bisection."""
     marks = [n for k in range(1, length.bit_length()) for n in (2**k, 2**k + 1) if n < length]
     yield from marks if length > 2 else (2, 1)
@@ -256,7 +307,7 @@ def _shorter(length: int) -> Iterator[int]:
 
 def _lengths(case: Case) -> Iterator[Case]:
     dimensions = geometry.dimensions(case)
-    wanted = {d: list(_shorter(geometry.length_of(case, d))) for d in dimensions}
+    wanted = {d: list(shorter(geometry.length_of(case, d))) for d in dimensions}
     for step in range(max(map(len, wanted.values()), default=0)):
         for dimension, lengths in wanted.items():
             if step < len(lengths) and geometry.length_of(case, dimension) != 2:
@@ -268,7 +319,7 @@ def _sizes(case: Case) -> Iterator[Case]:
         before, after = case.sizes[:place], case.sizes[place + 1 :]
         if case.operation.sizes == "reps":
             yield replace(case, sizes=before + after)
-        for smaller in _shorter(size):
+        for smaller in shorter(size):
             changed = replace(case, sizes=(*before, smaller, *after))
             yield geometry.with_plain_indices(changed)
             yield changed
@@ -293,10 +344,10 @@ def _contents(case: Case) -> Iterator[Case]:
 def _one_kept(array: Array, length: int) -> Iterator[Array]:
     """Plain positions, but for the least or the greatest of the array's own."""
     if KINDS[array.dtype] in "iu" and 1 < array.size <= SMALL:
-        for kept in (contents(array).min(), contents(array).max()):
-            values = np.array(contents(op.plain_index(array, length)))
-            values.flat[0] = kept
-            yield written_out(values, array.layout, array.place)
+        for kept in (np.min(op.members(array)), np.max(op.members(array))):
+            each = [np.array(own) for own in op.members(op.plain_index(array, length))]
+            each[0].flat[0] = kept
+            yield op.holding(array, each)
 
 
 def _renumberings(length: int) -> Iterator[Callable[[int], int]]:

@@ -1,23 +1,16 @@
 """Changing one thing at a time about a minimal case, to learn what its failure needs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TypeVar
+from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from indexspec.diagnosis import geometry, phrases
 from indexspec.diagnosis import operands as op
-from indexspec.diagnosis.causes import Causes
-from indexspec.diagnosis.factors import Factors
 from indexspec.diagnosis.geometry import in_brackets
-from indexspec.diagnosis.probes import Probe, Prober
-from indexspec.diagnosis.shrinking import made, simpler_cases
-from indexspec.diagnosis.simpler import PASSES
-from indexspec.judging.blame import most_specific
-from indexspec.model import notation
-from indexspec.model.case import LAYOUTS, PLACES, Array, Case, Count, Layout, Place, Slice
-from indexspec.model.conditions import Wanted
+from indexspec.diagnosis.simpler import made
+from indexspec.diagnosis.study import LONG_AXIS, Study, prefix
+from indexspec.model.case import CONTAINERS, COTANGENTS, PLACES, Array, Count, Place, Slice
 from indexspec.model.dtypes import DTYPES, KINDS, DType
 from indexspec.model.keys import (
     VALUE,
@@ -27,47 +20,19 @@ from indexspec.model.keys import (
     indexed_axis,
     indexed_length,
     indices,
-    is_mask,
     operands,
     with_operand,
 )
-from indexspec.model.layout import view_of
-from indexspec.model.own_dimensions import at_levels, canonical, level_of
-from indexspec.model.properties import LEVEL_PREFIX, property_named
+from indexspec.model.operations import REDUCTIONS
+from indexspec.model.outcome import Permitted
+from indexspec.model.properties import PROPERTIES
 
-T = TypeVar("T", bound=str)
-
-# These are tried first, and the rest only if one of them passes.
-_FIRST: tuple[str, ...] = ("float32", "int32", "int8", "int64", "contiguous", "stepped", "numpy")
-_LONG_AXIS = 5
 _FAR = 100
 
 
-@dataclass
-class Study:
-    """Fills in as it goes, so that what it has learnt outlasts the deadline."""
-
-    minimal: Probe
-    prober: Prober
-    causes: Causes
-    needs: list[str] = field(default_factory=list)
-    passes: list[str] = field(default_factory=list)
-    conditions: dict[str, Wanted] = field(default_factory=dict)
-    factors: Factors = field(default_factory=Factors)
-    failing: list[Probe] = field(default_factory=list)
-
-    @property
-    def case(self) -> Case:
-        return self.minimal.case
-
-    @property
-    def clauses(self) -> tuple[str, ...]:
-        """Those that every failing variation applied."""
-        return tuple(c for c in self.minimal.clauses if all(c in p.clauses for p in self.failing))
-
+class CallStudy(Study):
     def run(self) -> None:
-        for name in self.prober.session.dimensions:
-            self._level(name)
+        self._levels()
         self._dtype()
         self._rank_and_axis()
         self._lengths()
@@ -76,75 +41,11 @@ class Study:
         self._contents()
         self._value()
         self._roomier()
+        self._options()
+        self._mapping()
         self._features()
         self._numbers()
         self._spelling()
-
-    def _fails(self, cases: Iterable[Case]) -> bool | None:
-        """Whether any of these fails alike. None: none does, and none passes either."""
-        passed = False
-        for case in made(iter(cases)):
-            for probe in self.prober.run(case):
-                if self._alike(probe):
-                    self.failing.append(probe)
-                    return True
-                passed |= probe.passed
-        return False if passed else None
-
-    def _alike(self, probe: Probe) -> bool:
-        """A failure that another cause accounts for says nothing of this one."""
-        same = probe.symptom == self.minimal.symptom
-        return same and self.causes.explaining(probe) <= self.causes.explaining(self.minimal)
-
-    def _choice(
-        self, name: str, failing: Sequence[str], passing: Sequence[str], owner: str
-    ) -> None:
-        """The failure needs one of these values of a property."""
-        if phrase := property_named(name).phrase:
-            self._note(*phrase(failing, passing, owner))
-        if name.startswith(LEVEL_PREFIX):
-            failing = [canonical(owner, own, self.prober.session.dimensions) for own in failing]
-        self.conditions[name] = tuple(failing)
-        # A 0-d index on the host is often taken for an integer, so its place says little.
-        if name != "index_place" or all(a.shape for a in indices(self.case).values()):
-            self.factors.add(name, failing)
-
-    def _note(self, need: str, passing: str, trait: str = "") -> None:
-        if trait:
-            self.factors.add(trait)
-        self.needs += [need] * (need not in self.needs)
-        self.passes += [passing] * (passing not in self.passes)
-
-    def _sort(
-        self, own: T, names: Sequence[T], cases: Callable[[T], Iterable[Case]]
-    ) -> tuple[list[T], list[T]]:
-        """Those of `names` that fail, and those that pass."""
-        others = [name for name in names if name != own]
-        first = [name for name in others if name in _FIRST] or others
-        costly = self.minimal.symptom is not None and self.minimal.symptom.costly
-        outcomes = {name: self._fails(cases(name)) for name in first[: 1 if costly else None]}
-        if False in outcomes.values() or own not in (*_FIRST, "device"):
-            outcomes = {name: self._fails(cases(name)) for name in others}
-        failing = [name for name in names if name == own or outcomes.get(name)]
-        return failing, [name for name in others if outcomes.get(name) is False]
-
-    def _level(self, name: str) -> None:
-        case, dimensions = self.case, self.prober.session.dimensions
-        failing, passing = self._sort(
-            level_of(case, name, dimensions),
-            dimensions[name],
-            lambda level: [at_levels(case, {name: level}, dimensions)],
-        )
-        if passing:
-            self._choice(LEVEL_PREFIX + name, failing, passing, name)
-
-    def _dtype(self) -> None:
-        case, held = self.case, self.prober.session.description.dtypes
-        names = [dtype for dtype in DTYPES if dtype in held or dtype == case.x.dtype]
-        failing, passing = self._sort(case.x.dtype, names, lambda dtype: op.retyped(case, dtype))
-        # Two wrong answers coincide too easily in bool for its passing alone to mean much.
-        if passing and passing != ["bool"]:
-            self._choice("dtype", failing, passing, "x")
 
     def _rank_and_axis(self) -> None:
         case, rank = self.case, len(self.case.x.shape)
@@ -179,7 +80,7 @@ class Study:
         seen: set[tuple[Slot, int]] = set()
         for dimension in geometry.dimensions(case):
             length, slot = geometry.length_of(case, dimension), min(dimension, key=_x_first)[0]
-            if 2 <= length < _LONG_AXIS or dimension <= seen or (slot != X and length == 1):
+            if 2 <= length < LONG_AXIS or dimension <= seen or (slot != X and length == 1):
                 continue
             other = 2 if length < 2 else length - 1
             if self._fails(geometry.with_length(case, dimension, other)) is not False:
@@ -189,50 +90,39 @@ class Study:
             onward = length > 2 and all(self._fails(cases) for cases in longer)
             owner = phrases.operand(case, slot)
             need = f"an axis of length {length:,}{' or more' * onward} in {owner}"
-            trait = "" if length == 1 else f"{_prefix(slot)}length {'large' if length else 0}"
+            trait = "" if length == 1 else f"{prefix(slot)}length {'large' if length else 0}"
             self._note(need, f"length {other:,}", trait)
             if length > 2:
-                self.conditions[f"{_prefix(slot)}size"] = f">={arrays[slot].size}"
+                self.conditions[f"{prefix(slot)}size"] = f">={arrays[slot].size}"
             else:
-                self.conditions["length" if slot == X else f"{_prefix(slot)}size"] = length
+                self.conditions["length" if slot == X else f"{prefix(slot)}size"] = length
 
     def _operand(self, slot: Slot, array: Array) -> None:
-        case, prefix, owner = self.case, _prefix(slot), phrases.operand(self.case, slot)
+        case, role, owner = self.case, prefix(slot), phrases.operand(self.case, slot)
 
-        def changed(**fields: object) -> Iterator[Case]:
-            # All index arrays change together: a condition cannot tell them apart.
-            result = case
-            for own, other in (indices(case) if slot >= 0 else {slot: array}).items():
-                if is_mask(other) == is_mask(array):
-                    result = with_operand(result, own, replace(other, **fields))
-            yield result
-
-        if array.place != "python":
-            plain = view_of(array.shape, "contiguous")
-            layouts: list[Layout] = [
-                name
-                for name in LAYOUTS
-                if name in ("contiguous", array.layout) or view_of(array.shape, name) != plain
-            ]
-            failing, passing = self._sort(array.layout, layouts, lambda n: changed(layout=n))
-            if "contiguous" not in failing or (passing and failing == ["contiguous"]):
-                self._choice(f"{prefix}layout", failing, passing, owner)
+        changed = partial(self._changed, slot, array)
+        self._layout(slot, array)
         if slot == X:
+            if array.place != "device" and self._fails(changed(place="device")) is False:
+                self._choice("place", [array.place], ["device"], owner)
             return
-        if array.shape or array.place != "python":
+        if array.container != "list":
+            kinds_of_list = self._sort(array.container, CONTAINERS, lambda n: changed(container=n))
+            self._choice("container", *kinds_of_list, owner)
+        elif array.batch is None and (array.shape or array.place != "python"):
             places: Sequence[Place] = PLACES
             if KINDS[array.dtype] not in "bi" and array.place != "python":
                 places = PLACES[:3]  # a list has no such dtype
             on, off = self._sort(array.place, places, lambda place: changed(place=place))
             if off and (array.place != "device" or off != ["python"]):
-                self._choice(f"{prefix}place", on, off, owner)
+                self._choice(f"{role}place", on, off, owner)
         own_dtype = array.dtype != case.x.dtype if slot == VALUE else array.dtype != "bool"
         if own_dtype and array.place != "python":
             kinds = "iu" if slot >= 0 and KINDS[array.dtype] in "iu" else KINDS[array.dtype]
             names: list[DType] = [d for d in DTYPES if slot == VALUE or KINDS[d] in kinds]
             bad, good = self._sort(array.dtype, names, lambda dtype: changed(dtype=dtype))
             if good:
-                self._choice(f"{prefix}dtype", bad, good, owner)
+                self._choice(f"{role}dtype", bad, good, owner)
 
     def _contents(self) -> None:
         case, value = self.case, self.case.value
@@ -265,9 +155,53 @@ class Study:
             self.conditions["value"] = ("array", "list")
             self._note("an array as the value", "a Python scalar as the value")
 
+    def _options(self) -> None:
+        case = self.case
+        if case.combine in REDUCTIONS and (case.combine != "accumulate" or not case.include_self):
+            # A spelling seldom takes every reduction, and then says nothing of the others.
+            failing, passing = self._sort(
+                case.combine, REDUCTIONS, lambda name: [replace(case, combine=name)]
+            )
+            self._choice("combine", failing, passing, "")
+        if case.cotangent != "dense":
+            failing_layouts, passing_layouts = self._sort(
+                case.cotangent, COTANGENTS, lambda name: [replace(case, cotangent=name)]
+            )
+            self._choice("cotangent", failing_layouts, passing_layouts, "")
+        for dtype in {e.dtype for e in case.key if isinstance(e, Slice) and e.dtype}:
+            integers = [own for own in DTYPES if KINDS[own] in "iu"]
+            bad, good = self._sort(dtype, integers, lambda own: [geometry.with_bounds(case, own)])
+            self._choice("bound_dtype", bad, good, "")
+        forward = replace(case, forward=True, cotangent="dense")
+        if case.grad and case.vmap:
+            (self.conditions["transform"],) = PROPERTIES["transform"].values(case, Permitted(()))
+        elif case.backward and self._fails([forward]) is False:
+            self.conditions["transform"] = ("grad", "grad-vmap", "vmap-grad")
+            self.passes.append("forward mode")
+
+    def _mapping(self) -> None:
+        """Shrinking has left only the operands that must be mapped, or else any one of them."""
+        case, arrays = self.case, operands(self.case)
+        mapped = {slot: array for slot, array in arrays.items() if array.batch is not None}
+        alone = case.map_arrays(lambda array: replace(array, batch=None))
+        for slot, array in mapped.items():
+            owner, spare = phrases.operand(case, slot), arrays.keys() - mapped.keys()
+            others = [with_operand(case, slot, operands(alone)[slot])] * (len(mapped) > 1) or [
+                with_operand(alone, own, replace(arrays[own], batch=0))
+                for own in sorted(spare)
+                if arrays[own].place == "device"
+            ]
+            if self._fails(others) is False:
+                self._note(f"{owner} mapped", f"{owner} not mapped", f"{prefix(slot)}mapped")
+                self.conditions["mapped"] = prefix(slot).rstrip("_") or "x"
+            on_first = with_operand(case, slot, op.mapped_on(array, 0))
+            if array.batch and self._fails([on_first]) is False:
+                self._note(f"{owner} mapped on an axis past 0", "axis 0 mapped", "batch axis")
+                self.conditions["batch_axis"] = ">=1"
+
     def _numbers(self) -> None:
         """Shrinking has made each number as plain as it can be, so an odd one is needed."""
-        if (most := max(self.case.sizes, default=0)) >= _LONG_AXIS:
+        if (most := max(self.case.sizes, default=0)) >= LONG_AXIS:
             what = "a depth" if self.case.operation.labels else "a count"
             self._note(f"{what} such as {most:,}", "", "count")
         for slot, entry in enumerate(self.case.key):
@@ -286,39 +220,18 @@ class Study:
         """On longer axes indices need not repeat, and fewer wrong rules give the same answer."""
         case = self.case
         for axis, length in enumerate(case.x.shape):
-            if 2 <= length < _LONG_AXIS and case.elements < 100:
+            if 2 <= length < LONG_AXIS and case.elements < 100:
                 dimension = geometry.dimensions(case)[axis]
                 longer = made(geometry.with_length(case, dimension, length + 2 + axis))
                 case = next(longer, case)
         self._fails([case])
-
-    def _features(self) -> None:
-        """Shrinking has already run each simpler case, so this costs nothing."""
-        own = set(self.clauses) & phrases.FEATURES.keys()
-        if not self.case.tupled:  # a view of x has a key of its own
-            own.discard("key.tuple")
-        nearest: dict[frozenset[str], Probe] = {}
-        for change in PASSES:
-            for case in simpler_cases(self.case, change):
-                for probe in self.prober.run(case):
-                    if probe.passed and (lost := frozenset(own.difference(probe.clauses))):
-                        nearest[lost] = min(nearest.get(lost, probe), probe, key=self._distance)
-        for lost, probe in nearest.items():
-            if not any(fewer < lost for fewer in nearest):
-                shown = notation.expression(probe.case)
-                differs = shown != notation.expression(self.case) and len(shown) < 60
-                self._note(phrases.FEATURES[most_specific(sorted(lost))], shown * differs)
-                self.factors.add_clauses(lost)
-
-    def _distance(self, probe: Probe) -> int:
-        return len(set(self.minimal.clauses) ^ set(probe.clauses))
 
     def _spelling(self) -> None:
         case = self.case
         self.conditions["op"] = case.op
         for name, default in (("combine", "replace"), ("mode", None), ("grad", None)):
             if getattr(case, name) != default:
-                self.conditions[name] = getattr(case, name)
+                self.conditions.setdefault(name, getattr(case, name))
         probes = self.prober.run(replace(case, spelling=None))
         passing = [p.case.spelling or "" for p in probes if p.passed]
         failing = [p.case.spelling or "" for p in probes if p.symptom == self.minimal.symptom]
@@ -327,10 +240,6 @@ class Study:
         for bracketed in made(in_brackets(case)):
             if case.spelling != "[]" and any(p.passed for p in self.prober.run(bracketed)):
                 self.passes.append("the same indices between square brackets")
-
-
-def _prefix(slot: Slot) -> str:
-    return "" if slot == X else "value_" if slot == VALUE else "index_"
 
 
 def _x_first(place: tuple[Slot, int]) -> tuple[bool, Slot]:

@@ -11,6 +11,7 @@ from indexspec.model.conditions import Test, Wanted, condition
 from indexspec.model.errors import InputError
 from indexspec.model.keys import calls_in
 from indexspec.model.outcome import VERDICTS, Permitted
+from indexspec.report.parts import outlines, parts
 from indexspec.report.schema import Diagnosis, Finding, Group
 
 _STATES = ("complete", "unfinished", "unreproduced")
@@ -26,10 +27,19 @@ def _test(conditions: tuple[tuple[str, Wanted], ...]) -> Test:
 
 
 def predicts(diagnosis: Diagnosis, case: Case, applied: tuple[str, ...]) -> bool:
-    """Whether a case that applies these clauses has all that the diagnosis found to be needed."""
+    """Whether a case that applies these clauses has all that the diagnosis found to be needed.
+
+    A program has it if one of its calls does, or some of its steps do.
+    """
     conditions = tuple(diagnosis.conditions.items())
     test = _test(conditions)
-    return bool(conditions) and any(test(call, Permitted(applied)) for call in calls_in(case))
+    pieces = [(case, applied)]
+    if case.steps and (steps := diagnosis.minimal.case.steps):
+        pieces = [(own, applied) for own in outlines(case, len(steps))]
+    elif case.steps:
+        pieces = [(part.call, part.clauses) for part in parts(case) if part.call]
+    met = (test(call, Permitted(clauses)) for own, clauses in pieces for call in calls_in(own))
+    return bool(conditions) and any(met)
 
 
 def explains(cause: Group, other: Group) -> bool:

@@ -25,8 +25,11 @@ Table: TypeAlias = dict[str, Wanted]
 # Those that narrowing may use, the more readable first.
 _NARROWING = (
     "spelling dtype entry combine mode grad layout value index_dtype index_place index_layout "
-    "value_place value_layout value_dtype rank index_rank value_rank axis size index_size key"
+    "value_place value_layout value_dtype rank index_rank value_rank axis size index_size key "
+    "transform cotangent include_self mapped batch_axis container bound_dtype place"
 ).split()
+# A program's key is only a list of its operands.
+_NARROWING_PROGRAMS = "any_step step_spelling steps dtype layout spelling rank size".split()
 _BOUNDED = ("rank", "index_rank", "value_rank", "axis", "size", "index_size")
 _MOST_ATOMS = 9
 
@@ -42,7 +45,7 @@ def _atoms(diagnosis: Diagnosis) -> list[Atom]:
 def _own_atoms(failure: Failure) -> Iterator[Atom]:
     yield from (("clauses", clause) for clause in failure.clauses)
     yield from level_traits(failure.case)
-    for name in _NARROWING:
+    for name in _NARROWING_PROGRAMS if failure.case.steps else _NARROWING:
         for value in dict.fromkeys(
             PROPERTIES[name].values(failure.case, Permitted(failure.clauses))
         ):

@@ -1,0 +1,113 @@
+"""The ways to make a program simpler: fewer steps first, and then plainer ones."""
+
+from collections.abc import Callable, Iterator
+
+from msgspec.structs import replace
+
+from indexspec.diagnosis import operands as op
+from indexspec.diagnosis import simpler
+from indexspec.diagnosis.rewriting import pruned, rewritten
+from indexspec.model.case import Array, Case, Count, Given, Made
+from indexspec.model.errors import InputError
+from indexspec.model.keys import operands, with_operand
+from indexspec.model.operations import GETITEM
+from indexspec.model.programs import SOURCE, is_indexing, refs
+from indexspec.report.parts import parts
+
+# A step's simpler calls are many, and most would leave the next step without a meaning.
+_TRIES = 4
+
+
+def complexity(case: Case) -> tuple[float, ...]:
+    """Any single call is simpler than any program."""
+    if not case.steps:
+        return 0, *simpler.complexity(case)
+    if not any(SOURCE in refs(step) for step in case.steps):
+        raise InputError("no step uses x")
+    calls = [Case(GETITEM.name, case.x), *(part.call for part in parts(case) if part.call)]
+    undefined = len(case.steps) - len(parts(case))
+    arrays = sum(isinstance(s.value, Given | Made) for s in case.steps if not is_indexing(s))
+    each = map(simpler.complexity, calls)
+    return len(case.steps), undefined, len(case.outputs), arrays, *map(sum, zip(*each, strict=True))
+
+
+def _one_call(case: Case) -> Iterator[Case]:
+    """On the values that the step met: as plain arrays, and then as views like those it met."""
+    calls = [part.call for part in parts(case) if part.call]
+    given = list(operands(case).values())
+
+    def plain(array: Array) -> Array:
+        return array if array in given else replace(array, layout="contiguous")
+
+    yield from (call.map_arrays(plain) for call in calls)
+    yield from calls
+
+
+def _fewer_steps(case: Case) -> Iterator[Case]:
+    for output in case.outputs:
+        if len(case.outputs) > 1:
+            yield pruned(case, {}, [own for own in case.outputs if own != output])
+    yield from (own for own in _without_a_step(case) if own.steps)
+
+
+def _without_a_step(case: Case) -> Iterator[Case]:
+    for number, step in reversed(list(enumerate(case.steps))):
+        yield pruned(case, {number: None if step.in_place else step.x})
+        if not step.in_place and isinstance(step.value, Made):
+            yield pruned(case, {number: step.value})
+    for number, part in enumerate(parts(case)):
+        later = dict.fromkeys(range(number + 1, len(case.steps)))
+        yield pruned(case, later, [part.step.x if part.result is None else Made(number)])
+        if part.result is None:
+            continue
+        for array in dict.fromkeys([replace(part.result, layout="contiguous"), part.result]):
+            given = pruned(case, {number: array})
+            # Only x can be written, so a result that is all that is left of x takes its place.
+            if any(SOURCE in refs(step) for step in given.steps):
+                yield given
+            else:
+                yield pruned(replace(case, x=array), {number: SOURCE})
+
+
+def _smaller_x(case: Case) -> Iterator[Case]:
+    x = case.x
+    smaller = [op.without_axis(x, axis) for axis in range(len(x.shape) * (len(x.shape) > 1))]
+    lengths = [list(simpler.shorter(n)) * (n != 2) for n in x.shape]
+    for turn in range(max(map(len, lengths), default=0)):
+        smaller += [op.resized(x, a, own[turn]) for a, own in enumerate(lengths) if own[turn:]]
+    yield from filter(None, (rewritten(case, own) for own in smaller))
+
+
+def _traits(case: Case) -> Iterator[Case]:
+    for level in case.levels:
+        yield replace(case, levels=tuple(own for own in case.levels if own != level))
+    yield case.map_arrays(op.ordinary)
+    for slot, array in operands(case).items():
+        yield with_operand(case, slot, op.ordinary(array))
+    yield replace(case, x=replace(case.x, values=Count()))
+    for dtype in simpler.PLAIN_DTYPES:
+        yield from op.retyped(case, dtype)
+    for number, step in enumerate(case.steps):
+        if not is_indexing(step) and isinstance(step.value, Given | Made):
+            steps = (*case.steps[:number], replace(step, value=1), *case.steps[number + 1 :])
+            yield pruned(replace(case, steps=steps), {})
+
+
+def _plainer_steps(case: Case) -> Iterator[Case]:
+    for change in simpler.PASSES:
+        for number, part in enumerate(parts(case)):
+            if (call := part.call) is None:
+                continue
+            calls = simpler.lower(call, change, simpler.complexity)
+            alike = (c for c in calls if c.x == call.x and c.writes == call.writes)
+            programs = filter(None, (rewritten(case, case.x, {number: own}) for own in alike))
+            yield from (own for own, _ in zip(programs, range(_TRIES), strict=False))
+
+
+PASSES: tuple[Callable[[Case], Iterator[Case]], ...] = (
+    _one_call,
+    _fewer_steps,
+    _smaller_x,
+    _traits,
+    _plainer_steps,
+)

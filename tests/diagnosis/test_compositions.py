@@ -1,0 +1,132 @@
+"""Programs, batches, forward mode, reductions and the rarer operands: from fault to script."""
+
+import random
+import subprocess
+import sys
+
+import composed_faults
+import pytest
+from diagnosed_runs import planted, report_of
+from gate_runs import environment
+
+from indexspec.adapters import registry
+from indexspec.diagnosis.fitting.writing import existing_entries
+from indexspec.diagnosis.shrinking import PASSES, simpler_cases
+from indexspec.gate.write_known import write_known
+from indexspec.model import notation
+from indexspec.model.errors import InputError
+from indexspec.reference.cases import permitted
+from indexspec.report.reproducer import script
+from indexspec.report.wording import diagnosis_rows
+from indexspec.session.session import Session, Settings
+
+X = "x = count((3, 4, 5), float32); "
+INDEX = "i = array([[0, 1], [2, 3], [1, 1]]); "
+FAULTS = {
+    "fusion": (
+        X + "y = x.transpose(1, 0, 2); z = y * 3; w = z[[2, 0, -1]]; u = w.flip(1); u, y",
+        "y = x * 3; z = y[i]; z",
+        "these 2 steps together",
+    ),
+    "elided_copy": (
+        X + "y = x[:, ::2]; z = y.copy(); w = z[1]; w, x[0]",
+        "y = x[::2]; z = y.copy(); z",
+        "these 2 steps together, and a step above 1",
+    ),
+    "first_index": (X + INDEX + "vmap(x[i, 1:], x=0, i=0)", "vmap(x[i], i=0)", "the index mapped"),
+    "inner_axis": (X + "vmap(x[[2, 0], 1:], x=1)", "vmap(x[:], x=1)", "x mapped on an axis past 0"),
+    "tangent": (X + INDEX + "jvp(vmap(x[i, 1:], x=0, i=0), x)", "jvp(x[:], x)", "forward mode"),
+    "loses_nan": (
+        "x = count((3, 2), float32); v = array([[nan, 2], [5, 6]], float32); x.at[[0, 0]].max(v)",
+        "x.at[:].max(v)",
+        "the reduction max, and a NaN",
+    ),
+    "tuples": (
+        X + 'i = array([0, 2], place="python", container="tuple"); x[1:, i]',
+        "x[:, i]",
+        "the index as a tuple",
+    ),
+    "bounds": (
+        X + "x[1, np.uint8(1):np.uint8(3), [0, 1]]",
+        "x[:np.uint8(1)]",
+        "a slice that holds NumPy scalars of uint8",
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def composed(monkeypatch):
+    monkeypatch.setattr(registry, "resolve", composed_faults.ComposedAdapter)
+
+
+def status(text, faults):
+    run = [sys.executable, "-c", text]
+    return subprocess.run(run, env=environment(FAULTS=faults), capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_shrinks_to_what_it_needs_and_its_script_tells(fault):
+    text, minimal, needs = FAULTS[fault]
+    report = report_of(fault, text, backend="composed")
+    (finding,) = report.new_findings
+    assert notation.expression(finding.shown.case) == minimal
+    assert finding.shown.case.elements <= 6
+    assert needs in dict(diagnosis_rows(finding))["needs"]
+
+    source = script(report, finding).text
+    assert "AssertionError" in status(source, fault).stderr
+    assert status(source, "").returncode == 0
+
+
+def test_a_plain_calls_fault_is_one_finding_wherever_it_shows():
+    texts = ("y = x.T; z = y[[2, 0]]; z[::-1], y", "vmap(x[[0, 1]], x=1)", "x[1:][[0, 1]] * 2")
+    report = report_of(
+        "int8", *(f"x = count((3, 4), int8); {t}" for t in texts), backend="composed"
+    )
+    (finding,) = report.new_findings
+    assert (finding.count, finding.clause) == (3, "array.select")
+    assert notation.expression(finding.shown.case) == "x[[1, 0]]"
+
+
+def test_programs_that_hold_the_same_steps_are_one_finding_and_others_are_not():
+    fused = ("(x * 2)[[1, 0]]", "y = x[1:] * 3; z = y[[0]]; z + 1", "(x.flip(0) * 3)[[2, 2]]")
+    texts = [X + text for text in (*fused, "y = x.T.copy(); x[0] = 9; y")]
+    report = report_of("fusion elided_copy", *texts, backend="composed")
+    assert sorted((len(f.shown.case.steps), f.count) for f in report.new_findings) == [
+        (2, 3),
+        (3, 1),
+    ]
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fitted_deviation_covers_its_fault_and_no_other(tmp_path, fault):
+    texts, path = [text for text, *_ in FAULTS.values()], tmp_path / "known.toml"
+    report = report_of(fault, *texts, backend="composed")
+    with planted(fault), Session(Settings("composed", in_process=True)) as session:
+        write_known(report, session, path)
+    assert existing_entries(path)
+    again = {"backend": "composed", "known": [path], "seconds": 0}
+    assert not report_of(fault, *texts, **again).new_findings
+    assert report_of(f"{fault} int8", "x = count((3,), int8); x[[1, 0]]", **again).new_findings
+
+
+def test_every_simplification_of_a_program_reads_back_or_is_refused_as_input():
+    steps = [
+        *("{0}[1:]", "{0}[::-1]", "{0}[[1, 0]]", "{0}[..., None]", "{0}[{0} > 3]", "{0} * 2"),
+        *("{0} + {0}", "{0}.T", "{0}.flip(0)", "{0}.reshape(-1, 2)", "{0}.at[0].set(7)"),
+        *("{0}.at[[0, 0]].max({0}[:2])", "take({0}, {0} % 2, axis=0)", "tile({0}, (2,))"),
+    ]
+    draw, made = random.Random(0), 0
+    for _ in range(20):
+        first, second = draw.choice(steps).format("x"), draw.choice(steps).format("y")
+        write = draw.choice(["", "x[0] = 1; ", "x[[0, 1]] = x[[1, 0]]; "])
+        case = notation.parse(f"x = count((3, 4)); y = {first}; {write}z = {second}; z, y")
+        for simpler in (own for change in PASSES for own in simpler_cases(case, change)):
+            try:
+                answer = permitted(simpler)
+            except InputError:
+                continue
+            again = permitted(notation.parse(notation.text(simpler)))
+            assert [r.tolist() for r in again.results] == [r.tolist() for r in answer.results]
+            made += bool(answer.results)
+    assert made > 200
