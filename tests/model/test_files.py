@@ -3,7 +3,8 @@ import os
 
 import pytest
 
-from indexspec.model import files, limits
+from indexspec.model import files, limits, notation
+from indexspec.model.case import Case, encode
 from indexspec.model.errors import InputError
 from indexspec.report import schema
 
@@ -50,3 +51,9 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
         file.truncate(limits.FILE_BYTES + 1)
     with pytest.raises(InputError, match="past the limit"):
         schema.load(tmp_path / "huge.json")
+
+
+def test_a_stored_program_opens_with_steps_of_every_kind(tmp_path):
+    case = notation.parse("x = count((3,)); (x + 1).flip(0)[0]")
+    (path := tmp_path / "case.json").write_bytes(encode(case))
+    assert files.load(path, Case, "json") == case
