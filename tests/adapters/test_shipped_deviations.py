@@ -16,6 +16,7 @@ def test_examples_show_their_deviations(backend):
     with Session(Settings(backend)) as session:
         assert any(not t.failed for t in session.check(parse("x = count((3,), int32); x[1]")))
         entries = [d.record for d in session.known if d.record.behaviour != "skip"]
+        entries = [entry for entry in entries if entry.measured]
         if backend == "torch-lazy":  # the rest are shown on the CPU; some need real views
             entries = [entry for entry in entries if entry.backends]
         shown = {
@@ -33,3 +34,23 @@ def test_every_entry_is_well_formed_even_where_it_does_not_hold(path):
     for entry in files.load(path, known.KnownFile, "toml").deviation:
         assert known.compiled(entry).when
         assert parse(entry.example).op
+
+
+@pytest.mark.parametrize("path", shipped("known").values(), ids=lambda path: path.stem)
+def test_every_entry_has_been_read_against_its_frameworks_tracker(path):
+    for entry in files.load(path, known.KnownFile, "toml").deviation:
+        assert entry.status, entry.id
+        if entry.status == "unreported":
+            assert entry.searched, entry.id
+            assert not entry.upstream, entry.id
+        else:
+            assert entry.upstream.startswith("https://"), entry.id
+        assert entry.seen or not entry.measured, entry.id
+
+
+@pytest.mark.parametrize("path", shipped("known").values(), ids=lambda path: path.stem)
+def test_an_entry_that_was_never_run_holds_only_on_hardware_that_was_not_measured(path):
+    apple = {"torch-mps*", "jax-metal*", "mlx-gpu", "arm64"}
+    for entry in files.load(path, known.KnownFile, "toml").deviation:
+        limits = {*entry.backends, *entry.architecture}
+        assert entry.measured or (limits and limits <= apple), entry.id

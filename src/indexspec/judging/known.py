@@ -43,7 +43,7 @@ class DeviationRecord(Limited, frozen=True):
     searched: date | None = None  # when a search of the tracker and documentation found nothing
     seen: tuple[str, ...] = ()  # versions that showed it; unlike `versions`, this limits nothing
     silent: bool | None = None  # by default, as `behaviour` implies
-    measured: bool = True  # False: written from the report at `upstream`, and never run
+    measured: bool = True  # False: written from the framework's tracker or source, and never run
 
     @property
     def note(self) -> DeviationNote:
@@ -97,6 +97,8 @@ def compiled(entry: DeviationRecord, dimensions: Dimensions | None = None) -> De
         raise InputError('differs goes only with behaviour = "wrong" or "follows"')
     if entry.error and entry.behaviour != "refused":
         raise InputError('an error goes only with behaviour = "refused"')
+    if entry.status not in (None, "unreported") and not (entry.upstream or "").strip():
+        raise InputError(f'status = "{entry.status}" needs an upstream link that bears it out')
     if not entry.when:
         raise InputError("`when` is empty; say which cases the deviation covers")
     return Deviation(entry, _tests(entry.when, dimensions), _tests(entry.unless, dimensions))

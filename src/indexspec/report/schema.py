@@ -139,12 +139,24 @@ class DeviationNote(Record, frozen=True):
     upstream: str | None = None
     status: Status | None = None  # None: its file, or an older report, does not say
     silent: bool = False  # nothing is raised, so the wrong answer can go unnoticed
-    measured: bool = True  # False: taken from the framework's tracker, and never run
+    measured: bool = True  # False: expected from the framework's tracker, and never run before
 
     @property
     def is_bug(self) -> bool:
         """Whether it was checked against the framework's documentation, and has no excuse."""
         return self.status in ("confirmed", "unreported")
+
+    @property
+    def standing(self) -> str:
+        """Its status in words, such as "silent bug, unreported". Empty if it has none."""
+        bug = "silent bug" if self.silent else "bug"
+        words = {
+            "confirmed": f"{bug}, confirmed upstream",
+            "unreported": f"{bug}, unreported",
+            "documented": "documented",
+            "by-design": "by design",
+        }
+        return words[self.status] if self.status else ""
 
 
 class Environment(Record, frozen=True):

@@ -7,7 +7,7 @@ from textwrap import wrap
 from indexspec.model import notation
 from indexspec.model.clauses import clause
 from indexspec.report.evidence import mandatory_gaps
-from indexspec.report.schema import PARTIAL, Finding, Report
+from indexspec.report.schema import PARTIAL, DeviationNote, Finding, Report
 from indexspec.report.wording import (
     MEANINGS,
     counted,
@@ -25,6 +25,12 @@ _FINDING_LINES = 84
 _RERUN_LENGTH = 300
 _RERUN_LIMIT = 4000
 _WIDTH = 96
+_HEADINGS = (
+    "Known bugs, still checked:",
+    "Expected (reported, not measured before), and seen in this run:",
+    "Known deviations that are documented or by design, still checked:",
+    "Known deviations, still checked:",
+)
 
 # A line and its style: "red", "yellow", "green", "bold" or "".
 Line = tuple[str, str]
@@ -101,24 +107,34 @@ def _left_out(report: Report) -> Iterator[Line]:
     yield from [("", "")] * bool(said)
 
 
+def _heading(note: DeviationNote) -> str:
+    bugs, expected, excused, unaudited = _HEADINGS
+    if not note.measured:
+        return expected
+    return bugs if note.is_bug else excused if note.status else unaudited
+
+
 def _known(report: Report) -> Iterator[Line]:
     counts: dict[str, int] = {}
     for finding in report.findings:
         if finding.deviation in report.deviations and finding.deviation:
             counts[finding.deviation] = counts.get(finding.deviation, 0) + finding.count
-    if counts:
-        yield "Known deviations, still checked:", "yellow"
+    lists: dict[str, list[Line]] = {heading: [] for heading in _HEADINGS}
     for name, count in counts.items():
         note = report.deviations[name]
-        link = f" {note.upstream}" if note.upstream else ""
-        yield f"  {count:>7,}  {plain(f'{note.clause}: {note.summary}{link}')}", ""
+        told = " ".join(filter(None, [f"{note.clause}: {note.summary}", note.upstream]))
+        lists[_heading(note)].append((f"  {count:>7,}  {plain(told)}", ""))
+    for heading, lines in lists.items():
+        yield from [(heading, "yellow"), *lines] if lines else ()
     if blind := report.totals.blind:
         share = f"{counted(blind, 'case')} ({blind / max(report.totals.cases, 1):.2%})"
         yield f"Blind on {share}, where a known deviation excuses any values.", "yellow"
     # A small run misses many entries by chance.
     small = report.selection.tier == "quick" or report.selection.subset
     if not small and (unseen := report.unseen_deviations):
-        yield f"Known deviations that did not occur: {plain(', '.join(unseen))}", "yellow"
+        for measured, kind in ((True, "Known"), (False, "Expected")):
+            if names := [name for name in unseen if report.deviations[name].measured == measured]:
+                yield f"{kind} deviations that did not occur: {plain(', '.join(names))}", "yellow"
 
 
 def _unchecked(report: Report) -> Iterator[Line]:

@@ -23,7 +23,7 @@ from indexspec.model.outcome import Observed, Permitted
 from indexspec.model.properties import STEP_JOINT
 from indexspec.reference.cases import permitted
 from indexspec.report import environment
-from indexspec.report.schema import DeviationNote, Report, Selection, Totals
+from indexspec.report.schema import Report, Selection, Totals
 from indexspec.session.worker import Job, Worker
 
 
@@ -175,9 +175,7 @@ class Session:
             checksums={},
             findings=(),
             deviations={
-                d.record.id: DeviationNote(d.record.clause, d.record.summary, d.record.upstream)
-                for d in self.known
-                if d.record.behaviour != "skip"
+                d.record.id: d.record.note for d in self.known if d.record.behaviour != "skip"
             },
             unchecked={},
             options=tuple(map(environment.scrub, self.settings.options())),
