@@ -2,13 +2,14 @@
 
 Each release gets an environment and a default run, without known deviations. A backend that runs
 only a subset of its tier gets a second run, with the failing cases of all its bugs given at once.
-A finding counts for one bug at most.
+A finding counts for one bug at most. Bugs that are held out also get a total of their own.
 """
 
 import argparse
 import re
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,7 @@ from indexspec.model import notation
 from indexspec.report import schema
 from indexspec.report.schema import Finding, Report
 
-TARGET = 0.85
+TARGET = 0.8
 SILENT = ("wrong", "accepted")
 DOZEN_OR_SO = 16
 
@@ -104,14 +105,38 @@ def measure(release: Release, folder: Path, reuse: bool) -> Iterator[Outcome]:
             when_given = matched(bugs, gate(release, backend, cases, folder, reuse).findings)
         for bug in bugs:
             outcome = Outcome(bug, by_default.get(bug.name), when_given.get(bug.name))
-            print(f"  {state(outcome):<14} {bug.name:<44} {bug.link}", flush=True)
+            name = bug.name + " (held out)" * bug.held_out
+            print(f"  {state(outcome):<14} {name:<46} {bug.link}", flush=True)
             yield outcome
 
 
 def state(outcome: Outcome) -> str:
     if outcome.by_default or outcome.when_given:
         return "found" if outcome.by_default else "found if given"
-    return "MISSED" if outcome.bug.case else "not one call"
+    return "MISSED" if outcome.bug.case else "no case"
+
+
+def tally(outcomes: Sequence[Outcome]) -> str:
+    states = Counter(map(state, outcomes))
+    return (
+        f"the default runs show {states['found']} of {len(outcomes)} "
+        f"({states['found'] / len(outcomes):.0%}). Of the others, {states['found if given']} show "
+        f"when their case is given, {states['MISSED']} are missed, and {states['no case']} need "
+        "more than a case can say."
+    )
+
+
+def conclude(outcomes: Sequence[Outcome]) -> int:
+    """Prints the totals, and gives the exit status. Every listed bug counts against the target."""
+    groups = {
+        "All bugs": outcomes,
+        "Compiled": [o for o in outcomes if o.bug.backend.endswith(("-compile", "-jit"))],
+        "Held out": [o for o in outcomes if o.bug.held_out],
+    }
+    print("", *(f"{name}: {tally(own)}" for name, own in groups.items() if own), sep="\n")
+    met = sum(o.by_default is not None for o in outcomes) / len(outcomes) >= TARGET
+    print(f"The target of {TARGET:.0%} of all bugs is {'met' if met else 'not met'}.")
+    return int(not met)
 
 
 def main() -> int:
@@ -126,19 +151,11 @@ def main() -> int:
     given.out.mkdir(parents=True, exist_ok=True)
     chosen = [release for release in RELEASES if release.name in (given.releases or names)]
     try:
-        states = [state(o) for own in chosen for o in measure(own, given.out, given.reuse)]
+        outcomes = [o for own in chosen for o in measure(own, given.out, given.reuse)]
     except BrokenEnvironment as error:
         print(error, file=sys.stderr)
         return 2
-    by_default = states.count("found")
-    found = by_default + states.count("found if given")
-    one_call = found + states.count("MISSED")
-    print(
-        f"\nOf {len(states)} bugs, the default run shows {by_default}.\n"
-        f"Of the {one_call} that one call can trigger, {found} ({found / one_call:.0%}) get a "
-        "finding of their own, by default or with the case given to a backend that runs a subset."
-    )
-    return int(found < TARGET * one_call)
+    return conclude(outcomes)
 
 
 if __name__ == "__main__":

@@ -19,12 +19,14 @@ class Bug:
     verdicts: tuple[Verdict, ...]
     # Uses the framework alone. It raises or crashes on the pinned release, and returns if fixed.
     reproduce: Reproducer
-    # A failing case in the notation. None if the bug needs more than one call can say.
+    # A failing case in the notation. None if no case can say what the bug needs.
     case: str | None
     # Whether a case has what the report says the bug needs, at any size and with any dtype.
     triggers: Callable[[Case], bool] | None
     # For a refusal or a crash: a pattern that the framework's message holds.
     message: str
+    # Chosen without sight of the corpus, and not known to whoever wrote it.
+    held_out: bool
 
 
 @dataclass
@@ -42,14 +44,14 @@ class Release:
         case: str | None = None,
         triggers: Callable[[Case], bool] | None = None,
         message: str = "",
+        held_out: bool = False,
     ) -> Callable[[Reproducer], Reproducer]:
         """Decorates a reproducer, whose name becomes the bug's."""
 
         def add(reproduce: Reproducer) -> Reproducer:
             name = reproduce.__name__.replace("_", "-")
-            self.bugs.append(
-                Bug(name, link, summary, backend, verdicts, reproduce, case, triggers, message)
-            )
+            recognised = case, triggers, message, held_out
+            self.bugs.append(Bug(name, link, summary, backend, verdicts, reproduce, *recognised))
             return reproduce
 
         return add

@@ -122,6 +122,7 @@ def dask_list_beside_new_axis() -> None:
     assert da.arange(3)[[True, True, False], None].compute().tolist() == [[0], [1]]
 
 
+# A program that writes to a 0-d array is undefined.
 @OLDER.bug(
     f"{ISSUES}/11722",
     "An element that was read with an integer cannot be written to.",

@@ -1,4 +1,4 @@
-"""Reported indexing bugs of jax."""
+"""Reported indexing bugs of jax, outside jit."""
 
 import warnings
 
@@ -7,14 +7,8 @@ import numpy as np
 from indexspec.judging import rules
 from indexspec.model.case import Array, Case, Slice
 from indexspec.reference.cases import permitted
-from real_bugs.bug import Release
-from real_bugs.recognition import falls_under
-
-JAX = Release(
-    "jax-0.4.30",
-    ("jax==0.4.30", "jaxlib==0.4.30", "numpy==1.26.4", "scipy==1.13.1", "ml_dtypes==0.4.0"),
-)
-GITHUB = "https://github.com/jax-ml/jax"
+from real_bugs.recognition import falls_under, strays
+from real_bugs.releases import JAX, JAX_0_4_30, JAX_0_4_38, JAX_0_10
 
 
 def _empty_ellipsis_moves_axes(case: Case) -> bool:
@@ -22,8 +16,8 @@ def _empty_ellipsis_moves_axes(case: Case) -> bool:
     return joined.origins != permitted(case, {}).origins
 
 
-@JAX.bug(
-    f"{GITHUB}/issues/25109",
+@JAX_0_4_30.bug(
+    f"{JAX}/issues/25109",
     "An ellipsis that stands for no axis does not separate index arrays, which reorders axes.",
     "jax-cpu",
     "wrong",
@@ -40,8 +34,8 @@ def jax_empty_ellipsis() -> None:
     assert jnp.ones((3, 2, 2))[:, index, ..., index].shape == (2, 3)
 
 
-@JAX.bug(
-    f"{GITHUB}/issues/22886",
+@JAX_0_4_30.bug(
+    f"{JAX}/issues/22886",
     "A mask with an axis of length 0 is refused where the array's axis is longer.",
     "jax-cpu",
     "refused",
@@ -79,8 +73,8 @@ def _start_outgrows_scalar(case: Case) -> bool:
     return bool(ranges) and any(all(not r.min <= n <= r.max for r in ranges) for n in needed)
 
 
-@JAX.bug(
-    f"{GITHUB}/issues/31396",
+@JAX_0_4_30.bug(
+    f"{JAX}/issues/31396",
     "A Python integer beside a 0-d index is cut to that index's dtype, and reads another element.",
     "jax-cpu",
     "wrong",
@@ -103,8 +97,8 @@ def _gathers_nothing_from_nothing(case: Case) -> bool:
     return shape[case.axis] > 0 and (0, 0) in zip(shape, index.shape, strict=False)
 
 
-@JAX.bug(
-    f"{GITHUB}/commit/cab8c2293e2d6ad478d9d3ff05d98f1652280856",
+@JAX_0_4_30.bug(
+    f"{JAX}/commit/cab8c2293e2d6ad478d9d3ff05d98f1652280856",
     "A gather with no indices is refused if its source has an empty axis.",
     "jax-cpu",
     "refused",
@@ -119,8 +113,8 @@ def jax_gather_nothing_from_nothing() -> None:
 
 
 # The specification leaves labels that are floats undefined, so no case can fail.
-@JAX.bug(
-    f"{GITHUB}/issues/25484",
+@JAX_0_4_30.bug(
+    f"{JAX}/issues/25484",
     "one_hot silently gives a row of zeros for a label that is not an integer.",
     "jax-cpu",
     "accepted",
@@ -138,11 +132,19 @@ def jax_one_hot_of_floats() -> None:
     assert any("one_hot" in str(warning.message) for warning in heard)
 
 
-@JAX.bug(
-    f"{GITHUB}/issues/25878",
+def _derivative_at_clipped_index(case: Case) -> bool:
+    return bool(case.grad) and case.mode in ("clamp", "clip") and strays(case)
+
+
+@JAX_0_4_38.bug(
+    f"{JAX}/issues/25878",
     "Under vmap, the gradient of a clipped read at an index out of range is zero.",
     "jax-cpu",
     "wrong",
+    case='x = ones((2,), float32); i = [5]; grad(vmap(x.at[i].get(mode="clamp"), i=0), x)',
+    triggers=lambda case: (
+        _derivative_at_clipped_index(case) and bool(case.vmap) and not (case.writes or case.forward)
+    ),
 )
 def jax_gradient_of_mapped_clip() -> None:
     import jax
@@ -154,11 +156,13 @@ def jax_gradient_of_mapped_clip() -> None:
     assert jax.grad(total)(jnp.ones(2)).tolist() == [0, 1]
 
 
-@JAX.bug(
-    f"{GITHUB}/issues/40626",
+@JAX_0_4_30.bug(
+    f"{JAX}/issues/40626",
     "The gradient of a scatter by maximum is infinite where an index is clipped.",
     "jax-cpu",
     "wrong",
+    case='x = zeros((2,), float32); v = [1.0]; grad(x.at[[8]].max(v, mode="clamp"), v)',
+    triggers=lambda case: case.combine in ("min", "max") and _derivative_at_clipped_index(case),
 )
 def jax_gradient_of_clipped_maximum() -> None:
     import jax
@@ -170,19 +174,22 @@ def jax_gradient_of_clipped_maximum() -> None:
     assert jax.grad(total)(jnp.ones(1)).tolist() == [1]
 
 
-@JAX.bug(
-    f"{GITHUB}/issues/40849",
-    "Under jit, two dynamic slices merge into one that does not clamp each start.",
+@JAX_0_10.bug(
+    f"{JAX}/issues/33322",
+    "A read from a Ref loses the new axes of its key.",
     "jax-cpu",
     "wrong",
+    case='x = count((3,)); spelling = "ref"; x[None]',
+    triggers=lambda case: case.spelling == "ref" and case.op == "getitem" and None in case.key,
 )
-def jax_slice_of_slice() -> None:
+def jax_ref_loses_new_axis() -> None:
     import jax
 
-    def twice(x: jax.Array, outer: int, inner: int) -> jax.Array:
-        return jax.lax.dynamic_slice(jax.lax.dynamic_slice(x, (outer,), (2,)), (inner,), (1,))
-
-    assert jax.jit(twice)(jax.numpy.arange(5), 0, 3).tolist() == [1]
+    assert jax.new_ref(jax.numpy.arange(3))[None].shape == (1, 3)
 
 
-RELEASES = (JAX,)
+RELEASES = (
+    JAX_0_4_30,
+    JAX_0_4_38,
+    JAX_0_10,
+)

@@ -1,5 +1,6 @@
 """Reported indexing bugs of MLX on its CPU."""
 
+from indexspec.model.batches import batch_axis
 from indexspec.model.case import Array, Case, Slice
 from indexspec.model.keys import entry_kind
 from real_bugs.bug import Release
@@ -243,11 +244,19 @@ def mlx_at_without_a_key() -> None:
     assert_refused(lambda: mx.arange(3).at.add(1), ValueError)
 
 
+def _scatters_mapped_on_late_axis(case: Case) -> bool:
+    """The gradient of a gather is a scatter too."""
+    scatters = (case.writes or case.grad is not None) and _has_arrays(case)
+    return scatters and bool(case.vmap) and (batch_axis(case.x) or 0) >= 2
+
+
 @MLX.bug(
     f"{GITHUB}/issues/4321",
     "A scatter that is mapped over axis 2 or a later one writes to the wrong places.",
     "mlx-cpu",
     "wrong",
+    case="x = zeros((3, 3, 4), int32); vmap(x.at[[1]].add(array([1, 2, 3], int32)), x=2)",
+    triggers=_scatters_mapped_on_late_axis,
 )
 def mlx_vmap_of_scatter() -> None:
     import mlx.core as mx

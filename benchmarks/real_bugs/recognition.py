@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from msgspec.structs import replace
 
 from indexspec.model.case import Array, Case, Entry, Shape, Slice
 from indexspec.model.layout import view_of
@@ -46,6 +47,13 @@ def torch_strides(array: Array) -> Shape:
 
 def falls_under(case: Case, clause: str) -> bool:
     return clause in permitted(case, {}).clauses
+
+
+def strays(case: Case) -> bool:
+    """Whether an integer, or an entry of an index array, is out of range."""
+    plain = replace(case, mode=None, grad=None, forward=False, vmap_outside=False)
+    plain = replace(plain, beside_eager=False)
+    return refused_under(plain, "bounds.integer", "bounds.read", "bounds.write", "bounds.take")
 
 
 def refused_under(case: Case, *clauses: str) -> bool:

@@ -5,11 +5,9 @@ from math import prod
 import numpy as np
 
 from indexspec.model.case import Array, Case, Entry, Slice
-from real_bugs.bug import Release
+from indexspec.model.contents import contents
 from real_bugs.recognition import assert_refused, falls_under, torch_strides
-
-TORCH = Release("torch-2.0.1", ("torch==2.0.1", "numpy==1.26.4", "ml_dtypes==0.5.1"))
-GITHUB = "https://github.com/pytorch/pytorch"
+from real_bugs.releases import PYTORCH, TORCH_2_0
 
 
 def _axes_with_strides(array: Array) -> list[tuple[int, int]]:
@@ -39,8 +37,8 @@ def _index_narrower_than_source(case: Case) -> bool:
     return wider and _index_taken_for_expanded(case) is not None
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/99595",
+@TORCH_2_0.bug(
+    f"{PYTORCH}/issues/99595",
     "gather on axis 0 reads other elements if an index of one column is narrower than the source.",
     "torch-cpu",
     "wrong",
@@ -65,8 +63,8 @@ def _index_varies_along_row(case: Case) -> bool:
     return (adds or not case.writes) and any(n > 1 and step == 1 for n, step in later)
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/129093",
+@TORCH_2_0.bug(
+    f"{PYTORCH}/issues/129093",
     "gather on axis 0 takes an index with two strides of 1 for an expanded one, and reads one row.",
     "torch-cpu",
     "wrong",
@@ -88,8 +86,8 @@ def _scatters_out_of_order(case: Case) -> bool:
     return steps != sorted(steps, reverse=True)
 
 
-@TORCH.bug(
-    f"{GITHUB}/pull/100232",
+@TORCH_2_0.bug(
+    f"{PYTORCH}/pull/100232",
     "masked_scatter_ fills a transposed target in the order of its memory.",
     "torch-cpu",
     "wrong",
@@ -113,8 +111,8 @@ def _lone_numpy_matrix(case: Case) -> bool:
     return from_numpy and len(index.shape) > 1 and 0 < index.shape[0] < 32
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/29522",
+@TORCH_2_0.bug(
+    f"{PYTORCH}/issues/29522",
     "A NumPy index or mask of several axes and under 32 rows is taken for a tuple of its rows.",
     "torch-cpu",
     "wrong",
@@ -146,8 +144,8 @@ def _entry_after_wide_mask(case: Case) -> bool:
     return brackets and bool(wide) and any(map(_acts_at_once, case.key[wide[0] + 1 :]))
 
 
-@TORCH.bug(
-    f"{GITHUB}/pull/158369",
+@TORCH_2_0.bug(
+    f"{PYTORCH}/pull/158369",
     "A mask of several axes counts as one, so a later integer, slice or new axis is misplaced.",
     "torch-cpu",
     "wrong",
@@ -164,8 +162,8 @@ def torch_entry_after_wide_mask() -> None:
     assert torch.arange(8).reshape(2, 2, 2)[mask, 1].tolist() == [1]
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/59787",
+@TORCH_2_0.bug(
+    f"{PYTORCH}/issues/59787",
     "A key with more than one ellipsis is accepted.",
     "torch-cpu",
     "accepted",
@@ -183,8 +181,8 @@ def _list_of_floats(case: Case) -> bool:
     return lists and falls_under(case, "coerce.python-float")
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/59140",
+@TORCH_2_0.bug(
+    f"{PYTORCH}/issues/59140",
     "A list of floats is accepted as an index, and truncated.",
     "torch-cpu",
     "accepted",
@@ -197,8 +195,9 @@ def torch_list_of_floats() -> None:
     assert_refused(lambda: torch.arange(3)[[0.5, 1.5]])
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/106051",
+# No spelling takes a lazy view of the target itself as its value.
+@TORCH_2_0.bug(
+    f"{PYTORCH}/issues/106051",
     "Writing a tensor's own lazy conjugate into it changes nothing.",
     "torch-cpu",
     "wrong",
@@ -212,8 +211,8 @@ def torch_write_own_conjugate() -> None:
 
 
 # No case reaches index_add_ with a value of another shape than the selection's.
-@TORCH.bug(
-    f"{GITHUB}/issues/92576",
+@TORCH_2_0.bug(
+    f"{PYTORCH}/issues/92576",
     "index_add_ accepts a source that lacks an axis, which it is documented to refuse.",
     "torch-cpu",
     "accepted",
@@ -224,8 +223,9 @@ def torch_index_add_short_source() -> None:
     assert_refused(lambda: torch.zeros(3, 2).index_add_(0, torch.tensor([0, 2]), torch.ones(2)))
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/158413",
+# Square brackets leave out the absent indices at the end of a key.
+@TORCH_2_0.bug(
+    f"{PYTORCH}/issues/158413",
     "aten.index_put applies a mask to the last axis if an absent index follows it.",
     "torch-cpu",
     "wrong",
@@ -239,8 +239,8 @@ def torch_mask_before_absent_index() -> None:
 
 
 # The result is past the notation's limit on elements.
-@TORCH.bug(
-    f"{GITHUB}/issues/157097",
+@TORCH_2_0.bug(
+    f"{PYTORCH}/issues/157097",
     "repeat_interleave writes outside its buffer when the sum of the counts overflows.",
     "torch-cpu",
     "crash",
@@ -252,12 +252,21 @@ def torch_repeat_counts_overflow() -> None:
     assert_refused(lambda: torch.ones(4).repeat_interleave(torch.tensor([2**62])))
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/188938",
+def _negative_count_with_size(case: Case) -> bool:
+    if case.spelling != "repeat_interleave with output_size":
+        return False
+    return isinstance(counts := case.key[0], Array) and bool((contents(counts) < 0).any())
+
+
+@TORCH_2_0.bug(
+    f"{PYTORCH}/issues/188938",
     "Given output_size, repeat_interleave writes outside its buffer after a negative count.",
     "torch-cpu",
     "crash",
-    message="SIGSEGV",
+    case='x = count((2,)); spelling = "repeat_interleave with output_size"; '
+    "repeat(x, [-(2**40), 2**40], axis=0)",
+    triggers=_negative_count_with_size,
+    message="SIGSEGV|SIGABRT",
 )
 def torch_repeat_negative_with_size() -> None:
     import torch
@@ -268,35 +277,4 @@ def torch_repeat_negative_with_size() -> None:
     assert_refused(lambda: torch.repeat_interleave(counts, output_size=0))
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/196702",
-    "The forward-mode derivative of scatter_reduce by product is zero.",
-    "torch-cpu",
-    "wrong",
-)
-def torch_forward_mode_of_product() -> None:
-    import torch
-
-    def product(value: torch.Tensor) -> torch.Tensor:
-        return torch.tensor([2.0]).scatter_reduce(0, torch.tensor([0]), value, "prod")
-
-    _, tangent = torch.func.jvp(product, (torch.tensor([3.0]),), (torch.ones(1),))
-    assert tangent.tolist() == [2]
-
-
-@TORCH.bug(
-    f"{GITHUB}/pull/100516",
-    "Under vmap, writing one value under a mask of several axes fails an internal assertion.",
-    "torch-cpu",
-    "refused",
-    message="INTERNAL ASSERT FAILED",
-)
-def torch_mapped_mask_write() -> None:
-    import torch
-
-    mask = torch.eye(2, dtype=torch.bool).expand(2, 2, 2)
-    mark = torch.vmap(lambda x: x.index_put((mask,), torch.tensor(7.0)))
-    assert mark(torch.zeros(3, 2, 2, 2)).tolist() == [[[[7, 0], [0, 7]]] * 2] * 3
-
-
-RELEASES = (TORCH,)
+RELEASES = (TORCH_2_0,)

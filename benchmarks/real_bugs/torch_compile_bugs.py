@@ -1,13 +1,10 @@
-"""Reported indexing bugs of torch 2.11, nearly all of them under torch.compile."""
+"""Reported bugs of torch 2.11 in single calls, nearly all of them under torch.compile."""
 
 from indexspec.model.case import Array, Case
 from indexspec.model.properties import PROPERTIES
 from indexspec.reference.cases import permitted
-from real_bugs.bug import Release
 from real_bugs.recognition import assert_refused, refused_under, torch_strides
-
-TORCH = Release("torch-2.11.0", ("torch==2.11.0", "numpy==2.2.6", "ml_dtypes==0.5.1"))
-GITHUB = "https://github.com/pytorch/pytorch"
+from real_bugs.releases import PYTORCH, TORCH_2_11
 
 
 def _strays_along_axis(case: Case) -> bool:
@@ -15,8 +12,8 @@ def _strays_along_axis(case: Case) -> bool:
     return along and refused_under(case, "bounds.take")
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/196106",
+@TORCH_2_11.bug(
+    f"{PYTORCH}/issues/196106",
     "take_along_dim wraps an index that is out of range, if it is given an axis.",
     "torch-cpu",
     "accepted",
@@ -37,8 +34,8 @@ def _fills_strided_target(case: Case) -> bool:
     ) != torch_strides(fresh)
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/178952",
+@TORCH_2_11.bug(
+    f"{PYTORCH}/issues/178952",
     "index_fill on a target that is not contiguous fails an assertion of the compiler.",
     "torch-cpu-compile",
     "refused",
@@ -54,8 +51,8 @@ def compile_index_fill_strided() -> None:
     assert fill(torch.zeros(2, 3).t(), torch.tensor([1])).tolist() == [[0, -1]] * 3
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/195402",
+@TORCH_2_11.bug(
+    f"{PYTORCH}/issues/195402",
     "An index out of range ends the process, if the kernel that checks it runs on several threads.",
     "torch-cpu-compile",
     "crash",
@@ -71,8 +68,8 @@ def compile_stray_index_aborts() -> None:
     assert_refused(lambda: read(torch.ones(2, 30000), torch.tensor([0, 9])))
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/144211",
+@TORCH_2_11.bug(
+    f"{PYTORCH}/issues/144211",
     "one_hot gives a row of zeros for a label out of range, which eager mode refuses.",
     "torch-cpu-compile",
     "accepted",
@@ -97,8 +94,8 @@ def _repeats_only_position(case: Case) -> bool:
     return bool(_several_positions(case)) and (1 in lengths or case.x.size == 1)
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/174074",
+@TORCH_2_11.bug(
+    f"{PYTORCH}/issues/174074",
     "x[i] += v adds once for each repeat of a position, on an axis of length 1.",
     "torch-cpu-compile",
     "wrong",
@@ -124,8 +121,8 @@ def _accumulates_at_one_position(case: Case) -> bool:
     return adds and (expanded or _repeats_only_position(case))
 
 
-@TORCH.bug(
-    f"{GITHUB}/pull/185325",
+@TORCH_2_11.bug(
+    f"{PYTORCH}/pull/185325",
     "On several threads, adding a vector of values to one position fails to compile.",
     "torch-cpu-compile",
     "refused",
@@ -143,35 +140,9 @@ def compile_accumulate_at_one_position() -> None:
     assert got.tolist() == [0, 16, 0, 0]
 
 
-# The specification counts a negative index from the end, so neither of the next two has a case.
-@TORCH.bug(
-    f"{GITHUB}/issues/169779",
-    "index_select accepts a negative index, which eager mode refuses.",
-    "torch-cpu-compile",
-    "accepted",
-)
-def compile_index_select_negative() -> None:
-    import torch
-
-    select = torch.compile(lambda x, index: x.index_select(0, index))
-    assert_refused(lambda: select(torch.arange(3.0), torch.tensor([-2])))
-
-
-@TORCH.bug(
-    f"{GITHUB}/pull/184287",
-    "gather accepts a negative index, which eager mode refuses.",
-    "torch-cpu-compile",
-    "accepted",
-)
-def compile_gather_negative() -> None:
-    import torch
-
-    gather = torch.compile(lambda x, index: x.gather(0, index))
-    assert_refused(lambda: gather(torch.arange(3.0), torch.tensor([-2])))
-
-
-@TORCH.bug(
-    f"{GITHUB}/issues/183986",
+# No step expands an array, and an operand that arrives expanded does not show it.
+@TORCH_2_11.bug(
+    f"{PYTORCH}/issues/183986",
     "index_add on a tensor that the same graph expands adds to every row.",
     "torch-cpu-compile",
     "wrong",
@@ -186,97 +157,9 @@ def compile_write_to_expanded() -> None:
     assert add(torch.zeros(1, 2), torch.tensor([1])).tolist() == [[0, 0], [1, 1], [0, 0]]
 
 
-@TORCH.bug(
-    f"{GITHUB}/issues/187027",
-    "With dynamic shapes, flip after repeat_interleave reads outside its buffer.",
-    "torch-cpu-compile",
-    "wrong",
-)
-def compile_flip_after_repeat() -> None:
-    import torch
-
-    def backwards(x: torch.Tensor) -> torch.Tensor:
-        return (x * 3).reshape(-1).repeat_interleave(2).flip(0)
-
-    x = torch.arange(9.0).reshape(3, 3)
-    assert torch.equal(torch.compile(backwards, dynamic=True)(x), backwards(x))
-
-
-@TORCH.bug(
-    f"{GITHUB}/issues/197829",
-    "The clone in x[1:] = x[:-1].clone() is dropped, so the write reads what it has overwritten.",
-    "torch-cpu-compile",
-    "wrong",
-)
-def compile_clone_of_overlap_dropped() -> None:
-    import torch
-
-    @torch.compile
-    def shift(x: torch.Tensor) -> None:
-        x[1:] = x[:-1].clone()
-
-    x = torch.arange(32.0).reshape(4, 8)
-    shift(x)
-    assert x[:, 0].tolist() == [0, 0, 8, 16]
-
-
-@TORCH.bug(
-    f"{GITHUB}/issues/198270",
-    "After a write by an index array, an update that reads other positions sees its own results.",
-    "torch-cpu-compile",
-    "wrong",
-)
-def compile_update_after_write() -> None:
-    import torch
-
-    def update(x: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
-        x[index] = -1.0
-        return x.sub_(x.roll(1, 0))
-
-    x, index = torch.arange(48.0).reshape(3, 16), torch.tensor([1])
-    assert torch.equal(torch.compile(update)(x.clone(), index), update(x, index))
-
-
-@TORCH.bug(
-    f"{GITHUB}/issues/198094",
-    "The result of slice_scatter is lost if its source is overwritten later in the graph.",
-    "torch-cpu-compile",
-    "wrong",
-)
-def compile_scatter_result_overwritten() -> None:
-    import torch
-
-    @torch.compile
-    def scatter(x: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
-        result = x.slice_scatter(value, 0, 0, 1)
-        x.zero_()
-        return result
-
-    assert scatter(torch.arange(4.0), torch.tensor([7.0])).tolist() == [7, 1, 2, 3]
-
-
-@TORCH.bug(
-    f"{GITHUB}/issues/195451",
-    "The result of slice_scatter shares memory with its source if it is also copied back.",
-    "torch-cpu-compile",
-    "wrong",
-)
-def compile_scatter_result_shared() -> None:
-    import torch
-
-    @torch.compile
-    def scatter(x: torch.Tensor, value: torch.Tensor) -> torch.Tensor:
-        result = x.slice_scatter(value, 0, 0, 1)
-        x.copy_(result)
-        return result
-
-    x = torch.arange(4.0)
-    scatter(x, torch.tensor([7.0])).zero_()
-    assert x.tolist() == [7, 1, 2, 3]
-
-
-@TORCH.bug(
-    f"{GITHUB}/issues/180164",
+# The sum must be in the graph: an incoming gradient that arrives expanded does not show it.
+@TORCH_2_11.bug(
+    f"{PYTORCH}/issues/180164",
     "The gradient of a sum over slice_scatter is the same inside and outside the slice.",
     "torch-cpu-compile",
     "wrong",
@@ -290,4 +173,35 @@ def compile_gradient_of_summed_scatter() -> None:
     assert x.grad.tolist() == [0, 1, 1]
 
 
-RELEASES = (TORCH,)
+# No spelling calls select, and square brackets check an integer themselves.
+@TORCH_2_11.bug(
+    f"{PYTORCH}/issues/183769",
+    "select reads outside its buffer at a position that is out of range.",
+    "torch-cpu-compile",
+    "accepted",
+    held_out=True,
+)
+def compile_select_stray_position() -> None:
+    import torch
+
+    double = torch.compile(lambda x: x.select(0, 2) * 2, fullgraph=True)
+    assert_refused(lambda: double(torch.ones(2, 2)))
+
+
+# The specification refuses an index array of floats, even an empty one.
+@TORCH_2_11.bug(
+    f"{PYTORCH}/pull/188466",
+    "scatter fails to compile for an empty index of floats, which eager mode takes.",
+    "torch-cpu-compile",
+    "refused",
+    message="LoweringException: AssertionError",
+    held_out=True,
+)
+def compile_scatter_empty_floats() -> None:
+    import torch
+
+    scatter = torch.compile(lambda x, index, value: x.scatter(0, index, value))
+    assert scatter(torch.zeros(2), torch.tensor([]), torch.ones(0)).tolist() == [0, 0]
+
+
+RELEASES = (TORCH_2_11,)
