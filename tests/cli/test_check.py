@@ -1,9 +1,14 @@
 import json
+from functools import partial
 
+import numpy as np
 import pytest
 from diagnosed_runs import ASSORTED, planted
 
+from indexspec.adapters.numpy_like import NumpyAdapter
 from indexspec.cli import main
+from indexspec.model.outcome import Blob, Observed
+from indexspec.session.session import Settings
 
 
 @pytest.fixture
@@ -86,3 +91,39 @@ def test_a_known_skip_can_be_overridden(check, monkeypatch, tmp_path):
     status, output = check(*words)
     assert (status, "--no-known" in output) == (2, True)
     assert check(*words, "--no-known")[0] == 0
+
+
+def test_a_line_is_checked_as_it_is_written(check):
+    words = "last = w[torch.arange(2), w.argmax(dim=1) - 1]", "--shape=2,3", f"--backend={ASSORTED}"
+    assert check(*words)[0] == 0
+    status, output = check(*words, faults="outer")
+    assert status == 1
+    assert "x[[0, 1], [1, 1]]" in output
+
+
+def test_a_program_shows_each_output_of_each_backend(check):
+    status, output = check("y = x[1:]; y[0] = 9; y", "--shape=3", "--backend=numpy", "--json")
+    told = json.loads(output)
+    for side in (told["spec"], told["backends"]["numpy"]):
+        assert side["outputs"]["x"]["values"] == [0, 9, 2]
+        assert side["sharing"] == [["y", "x", True]]
+    assert status == 0
+
+
+def test_a_step_with_a_known_deviation_is_run_alone(check):
+    status, output = check("w[w > 0][::-1]", "--shape=3", "--backend=torch-cpu")
+    assert status == 1
+    assert "in the step x[::-1], run alone" in output
+
+
+def test_a_mode_is_also_run_beside_eager(check, monkeypatch):
+    def accepts(self, case, spelling):
+        return Observed(spelling.name, "returned", Blob.of(np.zeros(1, "int64")))
+
+    words = "x[[0]]", "--shape=3", "--backend=numpy"
+    monkeypatch.setattr("indexspec.cli.check.Settings", partial(Settings, in_process=True))
+    monkeypatch.setattr(NumpyAdapter, "_beside_eager", accepts)
+    assert check(*words)[0] == 0
+    monkeypatch.setattr(NumpyAdapter, "features", ("comparison with eager mode",))
+    status, output = check(*words)
+    assert (status, "mode.agreement" in output) == (1, True)

@@ -1,8 +1,11 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
-from indexspec.cli import explanation, main
+from indexspec.cli import main
+from indexspec.lines import explanation
 from indexspec.model import limits
 from indexspec.model.case import Alias
 from indexspec.model.clauses import clauses
@@ -69,9 +72,12 @@ def test_not_building_x_changes_no_answer(monkeypatch):
         case = example.case
         if case.grad or not case.operation.moves or Alias in map(type, (*case.key, case.value)):
             continue
+        if case.beside_eager or (whole.answer.undefined and case.combine in ("multiply", "mean")):
+            continue
         unbuilt = explanation.explain(case, example.choices)
         assert unbuilt.shape == whole.shape, case
-        assert {*whole.answer.clauses} - {*unbuilt.answer.clauses} <= {"result.subnormal"}, case
+        by_the_values = {"result.subnormal", "reduce.overflow", "reduce.nan"}
+        assert {*whole.answer.clauses} - {*unbuilt.answer.clauses} <= by_the_values, case
         if unbuilt.values is not None:
             assert unbuilt.values.tobytes() == whole.values.tobytes()
             compared += 1
@@ -99,3 +105,48 @@ def test_a_mistake_gets_its_cause(capsys, words, cause):
 def test_an_expression_is_never_run(tmp_path):
     assert main(["explain", f"x[open({str(tmp_path / 'made')!r}, 'w')]", "--shape=3"]) == 2
     assert not list(tmp_path.iterdir())
+
+
+def test_a_program_shows_every_output_and_what_shares_memory(explain, capsys):
+    words = "y = x[1:]; z = x[[0]]; y[0] = 9; y, z", "--shape=3"
+    told = explain(*words)
+    outputs = {name: own["values"] for name, own in told["outputs"].items()}
+    assert outputs == {"y": [9, 2], "z": [0], "x": [0, 9, 2]}
+    assert sorted(told["sharing"]) == [["y", "x", True], ["y", "z", False], ["z", "x", False]]
+    main(["explain", *words])
+    output = capsys.readouterr().out
+    assert "x after  int64 (3,) [0, 9, 2]" in output
+    assert "y shares memory with x" in output
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("y = x[7]; y", "undefined, since a step is refused: index 7"),
+        ("x[[0, 1]][0] = 9", "x[[0, 1]] is a copy, so the write misses x"),
+        ("x.at[[0, 0]].max([5, 7])", "the max of the values sent to a position, with its own"),
+        ("i = [[0], [2]]; vmap(x[i], i=0)", "2 members"),
+        ("jvp(x[[0, 0]], x)", "the result's derivative"),
+    ],
+)
+def test_each_kind_of_case_says_what_it_gives(capsys, line, said):
+    assert main(["explain", line, "--shape=3", "--dtype=float32"]) == 0
+    assert said in capsys.readouterr().out
+
+
+def test_a_profile_says_where_its_framework_deviates(explain):
+    def deviations(line, profile):
+        told = explain(line, "--shape=2,3,4", f"--profile={profile}")
+        return [own["clause"] for own in told["deviations"]]
+
+    assert "mixed.separated" in deviations("t[0, :, [0, 1]]", "torch")
+    assert "slice.negative-step" in deviations("t[0][::-1].sum()", "torch")
+    assert deviations("t[0, :, [0, 1]]", "numpy") == deviations("t[0]", "torch") == []
+
+
+def test_explaining_loads_no_backend_and_no_corpus():
+    program = (
+        "import sys; from indexspec.cli import main; main(['explain', 'w[w > 0]', '--shape=3'])\n"
+        "sys.exit(any(f'indexspec.{name}' in sys.modules for name in ('adapters', 'corpus')))"
+    )
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True).returncode == 0

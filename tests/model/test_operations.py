@@ -19,6 +19,7 @@ from indexspec.reference.cases import permitted
 CASES = [case for family in all_families() for case in family.cases("quick") if case.elements < 99]
 WRITES = list({case.op: case for case in CASES if case.writes and permitted(case).results}.values())
 MAY_NAME = ("model", "reference", "corpus", "adapters", "watch/torch_calls", "watch/jax_arrays")
+MAY_NAME += ("lines/indexing", "lines/walk")  # which know the libraries' own names
 
 
 def test_the_table_has_each_operation():

@@ -9,10 +9,14 @@ from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
+from indexspec import lines
 from indexspec.adapters import registry
 from indexspec.cli import expression, issue
 from indexspec.diagnosis import diagnose
+from indexspec.explaining import data, text
+from indexspec.explaining.account import outputs, sharing
 from indexspec.judging.trial import Trial
+from indexspec.lines.values import stored
 from indexspec.model import notation
 from indexspec.model.case import Array, Case, Entry, case_id
 from indexspec.model.clauses import CHOICES
@@ -41,6 +45,7 @@ class Outcome:
     report: Report | None = None
     as_list: "Outcome | None" = None  # with Python lists for the indices that were written as lists
     dimensions: Dimensions = field(default_factory=dict)  # the backend's own
+    alone: bool = False  # the trials are of a program's steps, each by itself
 
     @property
     def verdict(self) -> str:
@@ -69,7 +74,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    case = expression.read_case(arguments)
+    read = lines.read(arguments.expression, expression.given(arguments, arguments.backend))
+    case = lines.runnable(read)
     base_url = citation.configured_base_url(arguments.base_url)
     filing = arguments.issue or arguments.out is not None
     if filing and arguments.json:
@@ -89,7 +95,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps(_as_json(case, answer, outcomes)))
     else:
-        print("\n".join(_lines(case, answer, outcomes)))
+        print("\n".join([*_preface(read), *_lines(case, answer, outcomes)]))
     for number, report in enumerate([o.report for o in outcomes if o.report], 1):
         print()
         several = arguments.out and len(outcomes) > 1
@@ -143,19 +149,28 @@ def _with_lists(case: Case) -> Case:
                 return replace(entry, place="python")
         return entry
 
-    return replace(case, key=tuple(map(as_list, case.key)))
+    return case if case.steps or case.vmap else replace(case, key=tuple(map(as_list, case.key)))
 
 
 def _checked(case: Case, session: Session) -> Outcome:
     answer, declared = session.permitted(case), session.profile.choices
     own = replace(case, levels=tuple(p for p in case.levels if p[0] in session.dimensions))
+    alone = False
+    cases = at_every_level([own, *session.twins(own)], session.dimensions)
     trials = sorted(
-        (t for each in at_every_level([own], session.dimensions) for t in session.check(each)),
+        (trial for each in cases for trial in session.check(each)),
         key=lambda trial: trial.severity,
     )
+    if not trials and case.steps and not session.lacking(case):
+        # A program is not run if one of its steps has a known deviation, so those are run alone.
+        steps = (call.map_arrays(stored) for call, _ in answer.calls)
+        trials = [trial for step in steps for trial in session.check(step) if trial.failed]
+        alone = bool(trials)
+    # A twin asks less than the case does, so its pass adds nothing.
+    trials = [t for t in trials if t.failed or t.case.beside_eager == case.beside_eager]
     ran = [trial for trial in trials if trial.judgement.verdict != "unsupported"]
     outcome = Outcome(session.settings.backend, session.description.version, ran)
-    outcome.dimensions = session.dimensions
+    outcome.dimensions, outcome.alone = session.dimensions, alone
     outcome.choices = {
         c: declared[c]
         for c in answer.clauses
@@ -179,25 +194,58 @@ def _diagnosed(trials: list[Trial], session: Session) -> Report:
     return replace(tally.fill(session.blank_report(Selection(None)), 0), complete=True)
 
 
-def _specified(answer: Permitted) -> str:
-    refusal = expression.refusal_text(answer)
+def _preface(read: lines.Reading) -> Iterator[str]:
+    if read.line is not None:
+        yield text.heading(read)
+        yield from (f"  {plain(note)}" for note in read.notes)
+        part = "its indexing" if len(read.calls) == 1 else "this part of it"
+        whole = not read.rest and len(read.calls) == max(len(read.case.steps), 1)
+        yield f"In the notation, {'that' if whole else part} is:"
+
+
+def _specified(case: Case, answer: Permitted) -> str:
+    refusal = text.refusal_text(answer)
     if not answer.results:
-        return f"refused: {refusal}" if answer.refusal else "undefined"
+        return f"refused: {refusal}" if answer.refusal else text.undefined_text(case, answer)
+    if case.steps:
+        return _program_text(case, answer)
     result = answer.results[0]
     shown = f"{result.dtype} {result.shape} {notation.show(result)}"
     shown += ", or any other value written to a repeated position" * bool(answer.candidates)
     return shown + f", or refused: {refusal}" * bool(answer.refusal)
 
 
+def _program_text(case: Case, answer: Permitted) -> str:
+    arrays = [
+        f"{own.name}: {notation.described(own.values)}"
+        for own in outputs(case, answer)
+        if own.values is not None
+    ]
+    return "; ".join(filter(None, [*arrays, text.sharing_text(sharing(case, answer.sharing))]))
+
+
+def _observed(trial: Trial) -> Permitted:
+    """What a program gave, in the form of what it should."""
+    seen = trial.observed
+    first = (seen.result.values(),) if seen.result and seen.status == "returned" else ()
+    return Permitted((), first, more=tuple(own.values() for own in seen.more), sharing=seen.sharing)
+
+
+def _got(trial: Trial) -> str:
+    if trial.case.steps and not trial.failed and trial.observed.status == "returned":
+        return _program_text(trial.case, _observed(trial))
+    return trial.got()
+
+
 def _lines(case: Case, answer: Permitted, outcomes: list[Outcome]) -> Iterator[str]:
     yield plain(notation.expression(case))
     yield f"  where {plain('; '.join(operand_texts(case)))}\n"
     width = min(max(len("spec"), *(len(outcome.name) for outcome in outcomes)), 30)
-    yield f"{'spec':<{width}}  {'':<11} {plain(_specified(answer), 600)}"
+    yield f"{'spec':<{width}}  {'':<11} {plain(_specified(case, answer), 600)}"
     for outcome in outcomes:
-        for number, (label, text) in enumerate([*_rows(outcome), *_list_rows(outcome)]):
+        for number, (label, said) in enumerate([*_rows(outcome), *_list_rows(outcome)]):
             name = "" if number else plain(outcome.name)
-            yield f"{name:<{width}}  {label:<11} {plain(text, 600)}"
+            yield f"{name:<{width}}  {label:<11} {plain(said, 600)}"
 
 
 def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
@@ -205,15 +253,17 @@ def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
         yield "not checked" if outcome.available else "cannot run", outcome.reason or ""
     alike: dict[tuple[str, str, str], list[Trial]] = {}
     for trial in outcome.trials:
-        alike.setdefault((trial.judgement.verdict, trial.clause, trial.got()), []).append(trial)
+        alike.setdefault((trial.judgement.verdict, trial.clause, _got(trial)), []).append(trial)
     for (verdict, clause_id, got), trials in alike.items():
         trial = trials[0]
         yield "DEVIATES" if trial.failed else "conforms", got
+        if outcome.alone:
+            yield "", f"in the step {notation.expression(trial.case)}, run alone"
         if len(alike) > 1:
-            yield from (("", text) for text in _circumstances(outcome, trials))
+            yield from (("", said) for said in _circumstances(outcome, trials))
         if trial.failed:
             yield "", f"{clause_id}: {MEANINGS[verdict]}"
-            if outcome.choices or trial.judgement.expected:
+            if outcome.choices or outcome.alone or trial.judgement.expected:
                 yield "", f"expected {trial.expected()}"
         if trial.deviation:
             yield "", f"known: {trial.deviation.summary} {trial.deviation.upstream or ''}"
@@ -247,15 +297,16 @@ def _list_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
 
     other = outcome.as_list
     if other and other.trials and deeds(other) != deeds(outcome):
-        for label, text in _rows(replace_fields(other, choices={})):
-            yield label, f"with a Python list as the index: {text}" if label else text
+        for label, said in _rows(replace_fields(other, choices={})):
+            yield label, f"with a Python list as the index: {said}" if label else said
 
 
 def _as_json(case: Case, answer: Permitted, outcomes: list[Outcome]) -> dict[str, object]:
     specified = {
-        **expression.array_json(answer.results[0] if answer.results else None),
-        **expression.outcome_json(answer.refusal, bool(answer.results)),
+        **data.array_json(answer.results[0] if answer.results else None),
+        **data.outcome_json(answer.refusal, bool(answer.results)),
         "clauses": list(answer.clauses),
+        **data.program_json(case, answer),
     }
     backends = {
         outcome.name: {
@@ -292,7 +343,8 @@ def _trial_json(trial: Trial | None) -> dict[str, object]:
     deviation = trial.deviation if trial else None
     return {
         "verdict": trial and trial.judgement.verdict,
-        **expression.array_json(result.values() if result else None),
+        **data.array_json(result.values() if result else None),
+        **(data.program_json(trial.case, _observed(trial)) if trial and trial.case.steps else {}),
         "error": (trial.observed.message or None) if trial else None,
         "clause": trial.clause if trial and trial.failed else None,
         "known": deviation is not None,

@@ -12,7 +12,7 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from indexspec import corpus
+from indexspec import corpus, lines
 from indexspec.adapters import Backend
 from indexspec.corpus import fuzz
 from indexspec.corpus.design import subsets
@@ -153,7 +153,7 @@ def _resolve(text: str, subset: str) -> list[tuple[str, Case]]:
         # Reading each back from its notation checks that it has the operands that its op needs.
         return [("given", notation.parse(_as_text(text, case))) for case in stored.cases]
     if "=" in text or "(" in text or "[" in text:
-        return [("given", notation.parse(text))]
+        return [("given", lines.case_of(text))]
     families = {family.name: family for family in corpus.all_families()}
     prefix, slash, _ = text.lower().partition("/")
     wanted = text.lower() if slash else f"founding/{text.lower()}"

@@ -1,11 +1,14 @@
 """The words for a finding, shared by the terminal, issue text and the site."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from indexspec.model import notation
 from indexspec.model.case import Case
 from indexspec.model.properties import STEP_JOINT
-from indexspec.report.schema import Finding
+
+if TYPE_CHECKING:  # the schema loads the corpus, which `explain` should not wait for
+    from indexspec.report.schema import Finding
 
 MEANINGS = {
     "wrong": "wrong result, silently",
@@ -39,7 +42,7 @@ def operand_texts(case: Case) -> list[str]:
     return [text for text in named if not text.startswith(("spelling =", "runs ="))]
 
 
-def diagnosis_rows(finding: Finding) -> Iterator[tuple[str, str]]:
+def diagnosis_rows(finding: "Finding") -> Iterator[tuple[str, str]]:
     """What is known of the cause, as labelled sentences."""
     if diagnosis := finding.diagnosis:
         if needs := diagnosis.needs:

@@ -1,6 +1,5 @@
 """A Session: an open backend with the profile and known deviations that it is held to."""
 
-from indexspec.judging.rules import ANY_NAN
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
@@ -12,6 +11,7 @@ from indexspec.adapters import Backend, registry
 from indexspec.adapters.spelling import no_lists
 from indexspec.judging import known, profile
 from indexspec.judging.excuses import is_wholesale
+from indexspec.judging.rules import ANY_NAN
 from indexspec.judging.trial import Trial, judged
 from indexspec.model import files, own_dimensions
 from indexspec.model.case import Case

@@ -210,16 +210,10 @@ class Reader:
         return _including(Case(operation.name, x, **fields), given)
 
     def value(self, node: ast.expr, x: Array) -> Array | Alias:
-        """A bare list takes the target's dtype where that changes none of its values."""
         if alias := self.alias(node):
             return alias
         array = operand(node, self.names)
-        if isinstance(node, ast.List) and (KINDS[array.dtype] == "c") == (KINDS[x.dtype] == "c"):
-            converted = retyped(array, x.dtype)
-            inexact = KINDS[x.dtype] in "fc"
-            if inexact or same_bits(contents(retyped(converted, array.dtype)), contents(array)):
-                return converted
-        return array
+        return listed_value(array, x) if isinstance(node, ast.List) else array
 
     def alias(self, node: ast.expr) -> Alias | None:
         match node:
@@ -294,6 +288,16 @@ class Reader:
                     setattr(item, field, ast.Constant(bound))
         self.placeholders[:0] = kept
         return key
+
+
+def listed_value(array: Array, x: Array) -> Array:
+    """A bare list takes the target's dtype where that changes none of its values."""
+    if (KINDS[array.dtype] == "c") == (KINDS[x.dtype] == "c"):
+        converted = retyped(array, x.dtype)
+        inexact = KINDS[x.dtype] in "fc"
+        if inexact or same_bits(contents(retyped(converted, array.dtype)), contents(array)):
+            return converted
+    return array
 
 
 def _including(case: Case, given: Mapping[str, ast.expr]) -> Case:

@@ -18,7 +18,7 @@ from indexspec.reference.positions import Selection
 from indexspec.reference.trace import Trace
 
 # An answer is due within seconds, so no array past this size is made.
-_BUILT = 2**22
+BUILT = 2**22
 _LISTED = 10_000
 
 
@@ -33,12 +33,12 @@ class Explanation:
 def explain(case: Case, choices: Mapping[str, str]) -> Explanation:
     for role, array in case.arrays():
         if role != "x":
-            limits.within(f"the {role}'s number of elements", array.size, _BUILT)
-    trace = Trace(choices, lenient=True, limit=_BUILT)
+            limits.within(f"the {role}'s number of elements", array.size, BUILT)
+    trace = Trace(choices, lenient=True, limit=BUILT)
     try:
         answer = evaluate(case, trace)
     except LimitError:
-        if trace.selection is None:
+        if trace.selection is None or case.beside_eager:
             raise
         return _unbuilt(case, trace, trace.selection)
     if not answer.results:
@@ -48,12 +48,14 @@ def explain(case: Case, choices: Mapping[str, str]) -> Explanation:
 
 def _unbuilt(case: Case, trace: Trace, selected: Selection) -> Explanation:
     """Every rule has applied. If few elements are read, x is made at those alone."""
+    if not case.include_self:  # which applies as the values are stored
+        trace.apply("reduce.without-self")
     if not trace.defined:
         return Explanation(Permitted(tuple(trace.clauses)))
     answer = Permitted(tuple(trace.clauses), refusal=trace.optional_refusal)
     if case.writes:
         return Explanation(answer, case.x.shape, None, selected)
-    few = prod(selected.shape) <= _BUILT
+    few = prod(selected.shape) <= BUILT
     taken = _values_at(case.x, selected.positions.reshape(-1)) if few else None
     values = None if taken is None else results.filled(taken.reshape(selected.shape), selected)
     return Explanation(answer, selected.shape, values, selected)

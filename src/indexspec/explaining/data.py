@@ -1,0 +1,75 @@
+"""An account as JSON."""
+
+import ast
+from dataclasses import asdict
+from math import prod
+
+from indexspec.explaining.account import Account, Result, outputs, sharing
+from indexspec.model import notation
+from indexspec.model.case import Case
+from indexspec.model.contents import to_number, to_python
+from indexspec.model.dtypes import Values, dtype_name
+from indexspec.model.errors import Refusal
+from indexspec.model.outcome import Permitted
+
+JSON_ELEMENTS = 10_000
+
+
+def as_json(told: Account) -> dict[str, object]:
+    read, results = told.reading, told.results
+    return {
+        "case": notation.text(read.case),
+        **outcome_json(read.told.answer.refusal, bool(results)),
+        **(_result_json(results[0]) if results else array_json(None)),
+        "axes": [{"length": length, "origin": origin} for length, origin in told.axes],
+        "clauses": list(told.clauses),
+        "choices": told.taken,
+        **program_json(read.held_case, read.told.answer),
+        "results": [{"name": own.name, **_result_json(own)} for own in results if own.name],
+        "indexing": [
+            {"text": ast.unparse(call.node), "shape": call.told.shape} for call in read.calls
+        ],
+        "named_shape": told.named.get("result 0"),
+        "lengths": dict(told.lengths),
+        "notes": list(read.notes),
+        "deviations": [asdict(own) for own in told.departures],
+    }
+
+
+def program_json(case: Case, answer: Permitted) -> dict[str, object]:
+    if not case.steps:
+        return {"outputs": {}, "sharing": []}
+    return {
+        "outputs": {own.name: _result_json(own) for own in outputs(case, answer)},
+        "sharing": sharing(case, answer.sharing),
+    }
+
+
+def _result_json(result: Result) -> dict[str, object]:
+    return {**array_json(result.values), "shape": list(result.shape), "dtype": result.dtype}
+
+
+def array_json(values: Values | None) -> dict[str, object]:
+    """`values` is null for a large array. NaNs, infinities and complex numbers are strings."""
+    if values is None:
+        return {"shape": None, "dtype": None, "values": None}
+    small = prod(n or 1 for n in values.shape) <= JSON_ELEMENTS and values.dtype != object
+    listed = _numbers(to_python(values)) if small else None
+    return {"shape": list(values.shape), "dtype": dtype_name(values.dtype), "values": listed}
+
+
+def outcome_json(refusal: Refusal | None, has_result: bool) -> dict[str, object]:
+    """A refusal beside a result is permitted, and not required."""
+    outcome = "result" if has_result else "refused" if refusal else "undefined"
+    told = refusal and {
+        "clause": refusal.clause,
+        "reason": refusal.reason,
+        "required": not has_result,
+    }
+    return {"outcome": outcome, "refusal": told}
+
+
+def _numbers(nested: object) -> object:
+    if isinstance(nested, list):
+        return list(map(_numbers, nested))
+    return to_number(nested) if isinstance(nested, float | complex) else nested

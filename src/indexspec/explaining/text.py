@@ -1,0 +1,205 @@
+"""An account for a person to read."""
+
+import ast
+from collections.abc import Iterator, Sequence
+
+from indexspec.explaining.account import Account, Result, sharing
+from indexspec.lines import Reading
+from indexspec.lines.values import Call, Tensor, stored
+from indexspec.model import notation
+from indexspec.model.case import Case, Count
+from indexspec.model.clauses import CHOICES, clause
+from indexspec.model.contents import contents
+from indexspec.model.outcome import Permitted
+from indexspec.model.phrases import listed
+from indexspec.report.wording import operand_texts, plain
+
+_ORIGINS = {"new axis": "a new axis", "index arrays": "the index arrays", "mask": "the mask"}
+_STATUSES = {"documented": "documented", "by-design": "by design"}
+_UNDEFINED = "undefined: the specification requires nothing here"
+
+
+def lines(told: Account) -> Iterator[str]:
+    read = told.reading
+    yield heading(read)
+    rows = [*_where(told), *_outcome(told), *(("note", note) for note in read.notes)]
+    yield from (f"  {label:<8} {plain(text, 1600)}" for label, text in rows)
+    if len(read.calls) > 1 or read.rest:
+        yield "\nIndexing, in the order done:"
+        for number, call in enumerate(read.calls):
+            shape = call.told.shape
+            gives = "no result" if shape is None else told.shape_text(f"step {number}", shape)
+            yield f"  {_written(call):<30} {gives}"
+    if told.axes:
+        yield from _axes(told)
+    yield "\nClauses, in the order applied:"
+    for clause_id in told.clauses:
+        yield f"  {clause_id:<22} {clause(clause_id).title}"
+        if choice := told.taken.get(clause_id):
+            others = ", ".join(name for name in CHOICES[clause_id] if name != choice)
+            yield f"  {'':<22} choice: {choice} (--choice {clause_id}=NAME takes {others})"
+    if told.framework:
+        yield from _departures(told, plain(told.framework))
+
+
+def heading(read: Reading) -> str:
+    return plain(read.line.replace("\n", " ; ") if read.line else notation.expression(read.case))
+
+
+def refusal_text(answer: Permitted) -> str:
+    return f"{answer.refusal.reason} ({answer.refusal.clause})" if answer.refusal else ""
+
+
+def sharing_text(pairs: Sequence[tuple[str, str, bool]]) -> str:
+    return "; ".join(
+        f"{a} {'shares' if shares else 'does not share'} memory with {b}" for a, b, shares in pairs
+    )
+
+
+def undefined_text(case: Case, answer: Permitted) -> str:
+    """Of a program, with the step that makes it so."""
+    if not (case.steps and answer.calls and (last := answer.calls[-1][1]).refusal):
+        return _UNDEFINED
+    return f"undefined, since a step is refused: {refusal_text(last)}"
+
+
+def _written(call: Call) -> str:
+    return plain(ast.unparse(call.node), 80)
+
+
+def _where(told: Account) -> Iterator[tuple[str, str]]:
+    read = told.reading
+    if read.line is None and not told.lengths:
+        yield "where", plain("; ".join(operand_texts(read.case)))
+        if read.case.x.dtype == "bool" and read.case.x.size <= 200:
+            yield "x", notation.show(contents(read.case.x), 200)
+    elif read.line is None:
+        x = read.case.x
+        own = f"x is {x.dtype} {told.shape_text('x', x.shape)}"
+        yield "where", plain("; ".join([own, *operand_texts(read.case)[1:]]))
+    else:
+        named = [own for own in read.operands.items() if own[0] not in told.lengths]
+        for number, (name, value) in enumerate(named):
+            yield "" if number else "where", f"{name} {_operand(told, name, value)}"
+    if told.lengths and not told.results:  # a refusal speaks in numbers
+        yield "", ", ".join(f"{name} = {length}" for name, length in told.lengths.items()) + " here"
+
+
+def _operand(told: Account, name: str, value: object) -> str:
+    if not isinstance(value, Tensor):
+        return f"= {_python(value)}"
+    array = value.array
+    own = f"is {array.dtype} {told.shape_text(f'operand {name}', array.shape)}"
+    own += f", {array.layout}" * (array.layout != "contiguous")
+    if type(array.values) is Count and array.dtype != "bool":
+        return own if told.lengths else f"{own}, counting from {array.values.start}"
+    small = value.known and array.size <= 24
+    return f"{own}: {notation.show(contents(stored(array)))}" if small else own
+
+
+def _python(value: object, depth: int = 0) -> str:
+    if isinstance(value, Tensor):
+        return f"<{value.array.dtype} {value.shape}>"
+    if isinstance(value, slice):
+        return f"slice{_python((value.start, value.stop, value.step), depth)}"
+    if not isinstance(value, list | tuple):
+        return "..." if value is Ellipsis else str(value)
+    items = [_python(own, depth + 1) for own in value[:8] if depth < 3]
+    inner = ", ".join([*items, *["..."] * (len(items) < len(value))])
+    return f"[{inner}]" if isinstance(value, list) else f"({inner}{',' * (len(value) == 1)})"
+
+
+def _outcome(told: Account) -> Iterator[tuple[str, str]]:
+    read, results = told.reading, told.results
+    case, answer = read.held_case, read.told.answer
+    if not results:
+        refused = "refused", refusal_text(answer)
+        yield refused if answer.refusal else ("result", undefined_text(case, answer))
+        return
+    yield from _transforms(case)
+    large = not read.known or read.told.values is None
+    if case.writes and (selected := read.told.selection) and not read.rest:
+        yield "writes", f"a selection of shape {told.shape_text('selection', selected.shape)}"
+    if len(results) == 1 and not (case.steps and read.line is None):
+        yield "shape", told.shape_text("result 0", results[0].shape)
+        yield "dtype", results[0].dtype
+        in_place = case.writes or any(step.in_place for step in case.steps)
+        changes = in_place and not (case.transformed or read.rest)
+        label = f"{read.subject} after" if len(read.subject) < 3 else "after"
+        if told.fixed or not told.lengths:
+            yield label if changes else "values", _values(results[0], large)
+    else:
+        for number, own in enumerate(results):
+            shape = told.shape_text(f"result {number}", own.shape)
+            values = _values(own, large) if told.fixed or not told.lengths else ""
+            yield "x after" if own.name == "x" else own.name, f"{own.dtype} {shape} {values}"
+    if told.fixed:
+        yield "in full", " and ".join(str(own.shape) for own in results)
+    if any("?" in words for words in told.named.values()):
+        yield "note", "? is a length that the names alone do not settle, as when a mask selects."
+    if answer.candidates:
+        yield "or", "a position that is written twice may keep any one of its values"
+    yield from _memory(read)
+    if answer.refusal:
+        yield "or", f"it may be refused: {refusal_text(answer)}"
+
+
+def _values(result: Result, large: bool) -> str:
+    if result.values is None:
+        return "not worked out at this size" if large else "not worked out"
+    return notation.show(result.values, 200)
+
+
+def _transforms(case: Case) -> Iterator[tuple[str, str]]:
+    of = "x" if case.grad == "x" else "the value"
+    if case.vmap:
+        yield "batch", f"{case.vmap} members, whose results are stacked along axis 0"
+    if case.grad and case.forward:
+        yield "gives", f"the result's derivative along 1, 2, ..., 7, 1, ... laid over {of}"
+    elif case.grad:
+        weights = "3" if case.cotangent == "expanded" else "1, 2, ..., 7, 1, ..."
+        yield "gives", f"the gradient for {of} of the sum of the result times {weights}"
+    if case.combine in ("multiply", "min", "max", "mean") or not case.include_self:
+        joined = (
+            "sum" if case.combine == "accumulate" else case.combine.replace("multiply", "product")
+        )
+        own = "with" if case.include_self else "without"
+        yield "joins", f"the {joined} of the values sent to a position, {own} its own element"
+
+
+def _memory(read: Reading) -> Iterator[tuple[str, str]]:
+    case, answer = read.held_case, read.told.answer
+    if case.steps and read.line is None:
+        if pairs := sharing(case, answer.sharing):
+            yield "memory", f"{sharing_text(pairs)} (program.sharing)"
+    elif any(step.in_place for step in case.steps):
+        copies = [c for c in read.calls if (own := c.told.answer.shares) and not own[1]]
+        if copies and read.main and any(copy.case.x is case.x for copy in copies):
+            yield "memory", f"{_written(copies[0])} is a copy, so the write misses {read.subject}"
+    elif answer.shares and not read.rest:
+        clause_id, is_view = answer.shares
+        yield "memory", f"{f'a view of {read.subject}' if is_view else 'a copy'} ({clause_id})"
+
+
+def _axes(told: Account) -> Iterator[str]:
+    read = told.reading
+    whose = _written(read.main) if read.rest and read.main else "the result"
+    yield f"\nAxes of {'the selection' if read.held_case.writes else whose}:"
+    lengths = told.named.get("selection") or [f"{length:,}" for length, _ in told.axes]
+    for axis, (length, (_, origin)) in enumerate(zip(lengths, told.axes, strict=True)):
+        named = _ORIGINS.get(origin, origin) + f" of {read.subject}" * origin.startswith("axis")
+        yield f"  {axis}: length {length}, from {named}"
+
+
+def _departures(told: Account, framework: str) -> Iterator[str]:
+    if not told.departures:
+        yield f"\nNo known deviation of {framework} covers this; `indexspec check` runs it."
+        return
+    yield f"\nKnown to differ in {framework}:"
+    for own in told.departures:
+        yield f"  {own.clause:<22} {plain(own.summary)}"
+        facts = listed(
+            [*filter(None, [own.limits, _STATUSES.get(own.status or "")])] or [""], "and"
+        )
+        if remark := " ".join(filter(None, [facts and f"({facts})", own.upstream])):
+            yield f"  {'':<22} {plain(remark)}"

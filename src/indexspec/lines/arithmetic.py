@@ -1,0 +1,345 @@
+"""The rows that compute: operators, casts and reductions, with NumPy's values and dtypes."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from indexspec.lines.table import dtype_named, dtype_of, row
+from indexspec.lines.values import (
+    Number,
+    Tensor,
+    Work,
+    axis_of,
+    described,
+    integer,
+    integers,
+    number,
+    standing_in,
+)
+from indexspec.model.dtypes import DTYPES, NUMPY, Values, kind
+from indexspec.model.errors import InputError
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+    ast.Invert: operator.invert,
+}
+_OF_ONE: dict[str, Callable[..., Any]] = {
+    **{
+        name: getattr(np, name)
+        for name in """abs absolute exp expm1 log log1p log2 log10 sqrt square sin cos tan tanh sign
+        floor ceil trunc rint isnan isinf isfinite logical_not invert negative reciprocal real imag
+        conj conjugate nan_to_num bitwise_not""".split()
+    },
+    "neg": np.negative,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
+    "relu": lambda x: np.maximum(x, 0),
+    "zero": np.zeros_like,
+}
+_OF_TWO: dict[str, Callable[..., Any]] = {
+    **{
+        name: getattr(np, name)
+        for name in """add subtract multiply divide true_divide floor_divide mod remainder fmod
+        power maximum minimum logical_and logical_or logical_xor bitwise_and bitwise_or equal
+        not_equal less greater less_equal greater_equal isclose arctan2 hypot""".split()
+    },
+    **{name: getattr(operator, name) for name in "eq ne lt le gt ge sub mul pow".split()},
+    **{"clamp_min": np.maximum, "clamp_max": np.minimum},
+}
+_REDUCTIONS = "sum prod mean std var any all max min amax amin argmax argmin median nansum nanmean"
+
+
+def elementwise(work: Work, function: Callable[..., Any], *given: Any) -> Tensor:
+    own = [value if isinstance(value, Number) else work.tensor(value) for value in given]
+    shapes = [value.shape for value in own if isinstance(value, Tensor)]
+    try:
+        shape = np.broadcast_shapes(*shapes)
+    except ValueError:
+        raise InputError(f"the shapes {' and '.join(map(str, shapes))} do not broadcast") from None
+    result = work.computed(function, own, shape)
+    if work.dialect in ("torch", "jax") and kind(result.dtype) == "f":
+        # Neither library lets an integer or a Python number widen a float.
+        floats = {a.dtype for a in own if isinstance(a, Tensor) and kind(a.dtype) == "f"}
+        if len(floats) < 2:
+            return cast(work, result, next(iter(floats), NUMPY["float32"]))
+    return result
+
+
+def unary(work: Work, symbol: ast.unaryop, value: Any) -> Any:
+    if isinstance(symbol, ast.Not):
+        return not truth(value)
+    function = _OPERATORS[type(symbol)]
+    return function(value) if isinstance(value, Number) else elementwise(work, function, value)
+
+
+def truth(value: object) -> bool:
+    if isinstance(value, Tensor) and value.array.size != 1:
+        raise InputError("an array is neither true nor false; for masks write &, | and ~")
+    return bool(number(value) if isinstance(value, Tensor) else value)
+
+
+def binary(work: Work, symbol: ast.operator | ast.cmpop, left: Any, right: Any) -> Any:
+    match symbol, left, right:
+        case ast.Is() | ast.IsNot(), _, _:
+            return (left is right) == isinstance(symbol, ast.Is)
+        case ast.MatMult(), _, _:
+            return _matmul(work, left, right)
+        case ast.In() | ast.NotIn(), _, _:
+            raise InputError("`in` is not read; for a mask write isin(a, b)")
+        case ast.Add(), list() | tuple(), list() | tuple():
+            work.spend_items(len(left) + len(right))
+            return type(left)([*left, *right])
+        case (ast.Mult(), list() | tuple() as items, int(times)) | (
+            ast.Mult(),
+            int(times),
+            list() | tuple() as items,
+        ):
+            work.spend_items(len(items) * times)
+            return items * times
+        case ast.Eq() | ast.NotEq(), str() | np.dtype() | None, _:
+            return _OPERATORS[type(symbol)](left, right)
+        case ast.Pow() | ast.LShift(), int(), int() if abs(right) > 256:
+            raise InputError("an exponent or a shift goes up to 256")
+    if not (isinstance(left, Number) and isinstance(right, Number)):
+        return elementwise(work, _OPERATORS[type(symbol)], left, right)
+    return bounded(_OPERATORS[type(symbol)](left, right))
+
+
+def bounded(value: Any) -> Any:
+    if isinstance(value, int) and value.bit_length() > 257:
+        raise InputError("this integer is past the limit of 2**256")
+    return value
+
+
+@row("matmul mm bmm dot")
+def _matmul(work: Work, x: Any, value: Any) -> Tensor:
+    a, b = work.tensor(x), work.tensor(value)
+    if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise InputError(f"the shapes {a.shape} and {b.shape} cannot be multiplied as matrices")
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    shape = (*batch, *a.shape[-2:-1], *b.shape[-1:][: b.ndim - 1])
+    if work.affords(math.prod(shape) * a.shape[-1]):
+        return work.computed(np.matmul, [a, b], shape)
+    return standing_in(np.result_type(a.dtype, b.dtype), shape)
+
+
+@row("outer")
+def _outer(work: Work, x: Any, value: Any) -> Tensor:
+    a, b = work.tensor(x), work.tensor(value)
+    return work.computed(np.outer, [a, b], (a.array.size, b.array.size))
+
+
+def _of_one(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda work, x: _numbers_stay(elementwise(work, function, x), x)
+
+
+def _of_two(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda work, x, value: elementwise(work, function, x, value)
+
+
+def _numbers_stay(result: Tensor, given: object) -> Any:
+    return number(result) if isinstance(given, Number) else result
+
+
+for _name, _function in _OF_ONE.items():
+    row(_name)(_of_one(_function))
+for _name, _function in _OF_TWO.items():
+    row(_name)(_of_two(_function))
+row("math:floor")(lambda work, x: math.floor(number(x)))
+row("math:ceil")(lambda work, x: math.ceil(number(x)))
+row("python:round")(lambda work, x: round(number(x)))
+row("round around")(lambda work, x: elementwise(work, np.round, x))
+
+
+@row("div")
+def _div(work: Work, x: Any, value: Any, *, rounding_mode: Any = None) -> Tensor:
+    if rounding_mode == "trunc":
+        return elementwise(work, lambda a, b: (a - np.fmod(a, b)) // b, x, value)
+    return elementwise(work, np.floor_divide if rounding_mode else np.true_divide, x, value)
+
+
+@row("clip clamp")
+def _clip(work: Work, x: Any, low: Any = None, high: Any = None) -> Any:
+    x = x if low is None else elementwise(work, np.maximum, x, low)
+    return x if high is None else elementwise(work, np.minimum, x, high)
+
+
+@row("fill torch:copy")
+def _fill(work: Work, x: Any, value: Any) -> Tensor:
+    return elementwise(work, lambda a, b: np.full_like(a, b), x, value)
+
+
+@row("isin")
+def _isin(work: Work, x: Any, value: Any) -> Tensor:
+    return work.computed(np.isin, [x, value], work.tensor(x).shape)
+
+
+@row("searchsorted")
+def _searchsorted(work: Work, x: Any, value: Any, side: Any = "left") -> Tensor:
+    return work.computed(partial(np.searchsorted, side=side), [x, value], work.tensor(value).shape)
+
+
+def cast(work: Work, x: Any, dtype: np.dtype[Any]) -> Tensor:
+    own = work.tensor(x)
+    if own.dtype == dtype and own.array.place != "python":
+        return own
+    return work.computed(lambda values: values.astype(dtype), [own], own.shape)
+
+
+@row("astype type type_as to")
+def _to(work: Work, x: Any, *like: Any, dtype: Any = None) -> Tensor:
+    """Any other string names a device."""
+    wanted = [own for own in like if not isinstance(own, str) or dtype_named(own) is not None]
+    return cast(work, x, dtype_of(wanted[0] if wanted else dtype, work.tensor(x).dtype))
+
+
+def _casting(dtype: np.dtype[Any]) -> Callable[..., Tensor]:
+    return lambda work, x: cast(work, x, dtype)
+
+
+for _name in (*DTYPES, "long", "int", "float", "double", "half", "byte", "short", "intp", "bool_"):
+    row(_name)(_casting(dtype_of(f"torch.{_name}")))
+row("python:int")(lambda work, x: bounded(int(number(x))))
+row("python:float")(lambda work, x: float(x if isinstance(x, str) else number(x)))
+row("python:complex")(lambda work, real, imag=0: complex(number(real), number(imag)))
+row("python:bool")(lambda work, x: truth(x))
+row("item")(lambda work, x: number(x))
+
+
+@row("finfo iinfo")
+def _info(work: Work, dtype: Any) -> dict[str, Any]:
+    if kind(own := dtype_of(dtype)) in "iu":
+        return {"min": int(np.iinfo(own).min), "max": int(np.iinfo(own).max)}
+    return {n: float(getattr(ml_dtypes.finfo(own), n)) for n in ("min", "max", "eps", "tiny")}
+
+
+def _reduced(work: Work, function: Callable[..., Any], x: Any, axis: Any, keepdims: Any) -> Tensor:
+    own, keeps = work.tensor(x), truth(keepdims)
+    axes = range(own.ndim) if axis is None else [axis_of(own, a) for a in integers(axis)]
+    shape = tuple(1 if a in axes else n for a, n in enumerate(own.shape) if keeps or a not in axes)
+    given = None if axis is None else axes[0] if len(axes) == 1 else tuple(axes)
+    return work.computed(partial(function, axis=given, keepdims=keeps), [own], shape)
+
+
+def _reducing(function: Callable[..., Any]) -> Callable[..., Tensor]:
+    def reduce(
+        work: Work, x: Any, axis: Any = None, keepdims: Any = False, dtype: Any = None
+    ) -> Any:
+        result = _reduced(work, function, x, axis, keepdims)
+        return cast(work, result, dtype_of(dtype, result.dtype))
+
+    return reduce
+
+
+def _torch_extreme(name: str) -> Callable[..., Any]:
+    def extreme(work: Work, x: Any, axis: Any = None, keepdims: Any = False) -> Any:
+        if isinstance(axis, Tensor):
+            return elementwise(work, getattr(np, f"{name}imum"), x, axis)
+        found = (_reduced(work, getattr(np, f), x, axis, keepdims) for f in (name, f"arg{name}"))
+        return next(found) if axis is None else Found(found)
+
+    return extreme
+
+
+class Found(tuple[Tensor, ...]):
+    """torch's pair of `values` and `indices`."""
+
+
+def _python_reducing(function: Callable[..., Any]) -> Callable[..., Any]:
+    def reduce(work: Work, *given: Any) -> Any:
+        match given:
+            case [Tensor() as x]:
+                return _reduced(work, getattr(np, function.__name__), x, 0, False)
+            case [list() | tuple() | range() as items]:
+                work.spend_items(len(items))
+                return function(map(number, items))
+            case [other]:
+                raise InputError(f"expected a list here, not {described(other)}")
+        return function(map(number, given))
+
+    return reduce
+
+
+for _name in (*_REDUCTIONS.split(), "count_nonzero"):
+    row(_name)(_reducing(getattr(np, _name)))
+for _name in ("max", "min"):
+    row(f"torch:{_name}")(_torch_extreme(_name))
+for _function in (max, min, sum):
+    row(f"python:{_function.__name__}")(_python_reducing(_function))
+row("math:prod")(lambda work, x: bounded(math.prod(integers(x))))
+
+
+def _along(work: Work, function: Callable[..., Any], x: Any, axis: Any) -> Tensor:
+    own = work.viewed(lambda a: a.reshape(-1), x) if axis is None else work.tensor(x)
+    return work.computed(partial(function, axis=axis_of(own, axis or 0)), [own], own.shape)
+
+
+def _softmax(values: Values, axis: int) -> Any:
+    powers = np.exp(values - values.max(axis, keepdims=True))
+    return powers / powers.sum(axis, keepdims=True)
+
+
+row("cumsum")(lambda work, x, axis=None: _along(work, np.cumsum, x, axis))
+row("cumprod")(lambda work, x, axis=None: _along(work, np.cumprod, x, axis))
+row("softmax")(lambda work, x, axis=-1: _along(work, _softmax, x, axis))
+row("log_softmax")(
+    lambda work, x, axis=-1: elementwise(work, np.log, _along(work, _softmax, x, axis))
+)
+
+
+def _sorted(work: Work, function: Callable[..., Any], x: Any, axis: Any, down: Any) -> Tensor:
+    result = _along(work, partial(function, kind="stable"), x, axis)
+    return work.viewed(partial(np.flip, axis=axis), result) if truth(down) else result
+
+
+@row("argsort")
+def _argsort(work: Work, x: Any, axis: Any = -1, descending: Any = False) -> Tensor:
+    return _sorted(work, np.argsort, x, axis, descending)
+
+
+@row("sort")
+def _sort(work: Work, x: Any, axis: Any = -1, descending: Any = False) -> Tensor:
+    return _sorted(work, np.sort, x, axis, descending)
+
+
+@row("torch:sort")
+def _torch_sort(work: Work, x: Any, axis: Any = -1, descending: Any = False) -> Found:
+    return Found(_sorted(work, own, x, axis, descending) for own in (np.sort, np.argsort))
+
+
+@row("topk top_k")
+def _topk(work: Work, x: Any, k: Any, axis: Any = -1, largest: Any = True, sorted: Any = 1) -> Any:
+    own = work.tensor(x)
+    if not 0 <= integer(k) <= own.shape[axis_of(own, axis)]:
+        raise InputError(f"an array of shape {own.shape} has no {integer(k)} elements on that axis")
+    key = (*[slice(None)] * axis_of(own, axis), slice(integer(k)))
+    return Found(work.viewed(lambda a: a[key], a) for a in _torch_sort(work, x, axis, largest))
+
+
+def default_float(work: Work) -> np.dtype[Any]:
+    return NUMPY["float32" if work.dialect in ("torch", "jax") else "float64"]

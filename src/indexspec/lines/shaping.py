@@ -1,0 +1,369 @@
+"""The rows that make arrays, or move their elements about without indexing."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from indexspec.lines.arithmetic import cast, default_float
+from indexspec.lines.explanation import BUILT
+from indexspec.lines.table import dtype_of, row
+from indexspec.lines.values import (
+    Tensor,
+    Work,
+    axis_of,
+    described,
+    holding,
+    integer,
+    integers,
+    number,
+    require_shape,
+)
+from indexspec.model import limits
+from indexspec.model.case import Array, Count, Distinct, Drawn, Recipe, Shape
+from indexspec.model.contents import as_dtype, written_out
+from indexspec.model.dtypes import NUMPY, Values, dtype_name
+from indexspec.model.errors import InputError
+
+_RANDOM = "Fixed values stand in for random or uninitialised ones."
+
+
+def made(dtype: np.dtype[Any], shape: Shape, values: Recipe | tuple[Any, ...]) -> Tensor:
+    require_shape(shape)
+    return Tensor(Array(as_dtype(dtype_name(dtype)), shape, values))
+
+
+def _built(work: Work, size: float, build: Callable[[], Any]) -> Any:
+    if not (size <= BUILT and work.affords(max(math.ceil(size), 0))):
+        raise InputError(f"an array is made here only up to {BUILT:,} elements")
+    result = build()
+    return tuple(map(holding, result)) if isinstance(result, tuple | list) else holding(result)
+
+
+def _lengths(given: tuple[Any, ...], shape: Any) -> Shape:
+    return integers(*given) if shape is None else integers(shape)
+
+
+@row("array asarray asanyarray tensor as_tensor from_numpy ascontiguousarray Array")
+def _array(work: Work, x: Any, dtype: Any = None) -> Tensor:
+    own = work.tensor(x)
+    floats = own.dtype == "float64" and not isinstance(x, Tensor)
+    return cast(work, own, dtype_of(dtype, default_float(work) if floats else own.dtype))
+
+
+row("LongTensor")(lambda work, x: _array(work, x, "int64"))
+row("BoolTensor")(lambda work, x: _array(work, x, "bool"))
+row("FloatTensor Tensor")(lambda work, x: _array(work, x, "float32"))
+row("Size")(lambda work, shape: integers(shape))
+
+
+@row("arange")
+def _arange(work: Work, start: Any = 0, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
+    first, last, by = map(number, (0, start, step) if stop is None else (start, stop, step))
+    result = _built(work, (last - first) / by, lambda: np.arange(first, last, by))
+    return cast(work, result, dtype_of(dtype, result.dtype))
+
+
+@row("linspace")
+def _linspace(work: Work, start: Any, stop: Any, num: Any = 50, *, dtype: Any = None) -> Tensor:
+    result = _built(work, integer(num), lambda: np.linspace(number(start), number(stop), num))
+    return cast(work, result, dtype_of(dtype, default_float(work)))
+
+
+@row("full")
+def _full(work: Work, shape: Any, value: Any, dtype: Any = None) -> Tensor:
+    one = _array(work, number(value), dtype)
+    return made(one.dtype, integers(shape), written_out(one.values).values)
+
+
+def _constant(value: int | None) -> Callable[..., Tensor]:
+    def make(work: Work, *lengths: Any, shape: Any = None, dtype: Any = None) -> Tensor:
+        if lengths and isinstance(lengths[-1], np.dtype | str):
+            lengths, dtype = lengths[:-1], lengths[-1]
+        if value is None:
+            work.note(_RANDOM)
+        own = dtype_of(dtype, default_float(work))
+        return made(own, _lengths(lengths, shape), Count() if value is None else (value,))
+
+    return make
+
+
+def _like(value: int | None) -> Callable[..., Tensor]:
+    def like(work: Work, x: Any, dtype: Any = None) -> Tensor:
+        own = work.tensor(x)
+        return _constant(value)(work, own.shape, dtype=dtype_of(dtype, own.dtype))
+
+    return like
+
+
+def _new(value: int | None) -> Callable[..., Tensor]:
+    def new(work: Work, x: Any, *lengths: Any, shape: Any = None, dtype: Any = None) -> Tensor:
+        own = dtype_of(dtype, work.tensor(x).dtype)
+        return _constant(value)(work, _lengths(lengths, shape), dtype=own)
+
+    return new
+
+
+for _name, _value in {"zeros": 0, "ones": 1, "empty": None, "rand": None, "randn": None}.items():
+    row(_name)(_constant(_value))
+    row(f"{_name}_like")(_like(_value))
+    row(f"new_{_name}")(_new(_value))
+row("random")(_constant(None))
+
+
+@row("full_like")
+def _full_like(work: Work, x: Any, value: Any, dtype: Any = None) -> Tensor:
+    return _full(work, work.tensor(x).shape, value, dtype_of(dtype, work.tensor(x).dtype))
+
+
+@row("randint")
+def _randint(work: Work, low: Any, high: Any = None, shape: Any = (), dtype: Any = None) -> Tensor:
+    if isinstance(high, tuple | list):
+        high, shape = None, high
+    first, last = map(integer, (0, low) if high is None else (low, high))
+    if not -(2**63) <= first < last < 2**63:
+        raise InputError("randint needs a low below its high, both of 64 bits")
+    work.note(_RANDOM)
+    return made(dtype_of(dtype, "int64"), integers(shape), Drawn(first, last))
+
+
+@row("randperm permutation")
+def _randperm(work: Work, n: Any) -> Tensor:
+    work.note(_RANDOM)
+    limits.within("the length of a permutation", integer(n), BUILT)
+    return made(NUMPY["int64"], (integer(n),), Distinct(0, max(integer(n), 1)))
+
+
+@row("eye identity")
+def _eye(work: Work, n: Any, m: Any = None, k: Any = 0, dtype: Any = None) -> Any:
+    rows, columns = integers(n, n if m is None else m)
+    own = dtype_of(dtype, default_float(work))
+    size = max(rows, 1) * max(columns, 1)
+    return _built(work, size, lambda: np.eye(rows, columns, integer(k), own))
+
+
+def _triangle_indices(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda work, n, k=0: _built(work, integer(n) ** 2, lambda: function(n, integer(k)))
+
+
+row("triu_indices")(_triangle_indices(np.triu_indices))
+row("tril_indices")(_triangle_indices(np.tril_indices))
+row("diag_indices")(lambda work, n: (_arange(work, n),) * 2)
+row("diag_indices_from")(lambda work, x: tuple(_arange(work, n) for n in work.tensor(x).shape))
+
+
+@row("ix_")
+def _ix(work: Work, *vectors: Any) -> Any:
+    given = [work.tensor(own).values for own in vectors]
+    return _built(work, sum(own.size for own in given), lambda: np.ix_(*given))
+
+
+@row("unravel_index")
+def _unravel_index(work: Work, indices: Any, shape: Any) -> Any:
+    flat, lengths = work.tensor(indices).values, integers(shape)
+    return _built(work, flat.size * len(lengths), lambda: np.unravel_index(flat, lengths))
+
+
+@row("unique")
+def _unique(work: Work, x: Any) -> Any:
+    values = work.tensor(x).values
+    return _built(work, values.size, lambda: np.unique(values))
+
+
+@row("bincount")
+def _bincount(work: Work, x: Any, *, minlength: Any = 0) -> Any:
+    values, least = work.tensor(x).values, integer(minlength)
+    size = max(least, values.size, values.max(initial=0))
+    return _built(work, size, lambda: np.bincount(values, minlength=least))
+
+
+@row("diff")
+def _diff(work: Work, x: Any, *, axis: Any = -1) -> Any:
+    values = work.tensor(x).values
+    return _built(work, values.size, lambda: np.diff(values, axis=integer(axis)))
+
+
+@row("diag")
+def _diag(work: Work, x: Any) -> Any:
+    values = work.tensor(x).values
+    return _built(work, values.size ** (2 if values.ndim == 1 else 1), lambda: np.diag(values))
+
+
+@row("contiguous detach cpu cuda numpy tolist block_until_ready requires_grad stop_gradient")
+def _same(work: Work, x: Any, *ignored: Any) -> Tensor:
+    return work.tensor(x)
+
+
+row("copy clone")(lambda work, x: work.viewed(lambda values: values, x))
+row("numel")(lambda work, x: work.tensor(x).array.size)
+row("dim ndim ndimension")(lambda work, x: work.tensor(x).ndim)
+row("shape")(lambda work, x: work.tensor(x).shape)
+row("numpy:size jax:size")(lambda work, x: work.tensor(x).array.size)
+
+
+@row("size")
+def _size(work: Work, x: Any, axis: Any = None) -> Any:
+    own = work.tensor(x)
+    return own.shape if axis is None else own.shape[axis_of(own, axis)]
+
+
+@row("python:len")
+def _len(work: Work, x: Any) -> int:
+    return len(x) if isinstance(x, list | tuple | range) else int(_size(work, x, 0))
+
+
+@row("python:range")
+def _range(work: Work, *numbers: Any) -> range:
+    return range(*map(integer, numbers))
+
+
+def items(work: Work, value: object) -> list[Any]:
+    """What iterating gives."""
+    if isinstance(value, Tensor) and value.ndim:
+        work.spend_items(value.shape[0] * 32)  # an array costs that much more than a number
+        return list(map(number if value.ndim == 1 else _itself, map(holding, value.values)))
+    if not isinstance(value, list | tuple | range):
+        raise InputError(f"expected a list or a tuple here, not {described(value)}")
+    work.spend_items(len(value))
+    return list(value)
+
+
+def _itself(value: object) -> Any:
+    return value
+
+
+row("python:list")(items)
+row("python:tuple")(lambda work, x: tuple(items(work, x)))
+row("python:slice")(lambda work, *bounds: slice(*bounds))
+row("python:print")(lambda work, *shown: shown[0] if len(shown) == 1 else shown)
+
+
+@row("reshape view")
+def _reshape(work: Work, x: Any, *lengths: Any, shape: Any = None) -> Tensor:
+    return work.viewed(lambda values: values.reshape(_lengths(lengths, shape)), x)
+
+
+row("view_as reshape_as")(lambda work, x, value: _reshape(work, x, work.tensor(value).shape))
+
+
+@row("flatten ravel")
+def _flatten(work: Work, x: Any, start: Any = 0, stop: Any = -1) -> Tensor:
+    own = work.viewed(np.atleast_1d, x)
+    first, last, shape = axis_of(own, start), axis_of(own, stop) + 1, own.shape
+    return _reshape(work, own, (*shape[:first], math.prod(shape[first:last]), *shape[last:]))
+
+
+@row("expand broadcast_to")
+def _expand(work: Work, x: Any, *lengths: Any, shape: Any = None) -> Tensor:
+    wanted, own = _lengths(lengths, shape), work.tensor(x)
+    have = (*[-1] * len(wanted), *own.shape)[-len(wanted) :] if wanted else ()
+    full = tuple(old if new == -1 else new for old, new in zip(have, wanted, strict=True))
+    require_shape(full)
+    return work.viewed(lambda values: np.broadcast_to(values, full), own)
+
+
+row("expand_as")(lambda work, x, value: _expand(work, x, work.tensor(value).shape))
+
+
+@row("unsqueeze expand_dims")
+def _unsqueeze(work: Work, x: Any, axis: Any) -> Tensor:
+    return work.viewed(lambda values: np.expand_dims(values, integers(axis)), x)
+
+
+@row("squeeze")
+def _squeeze(work: Work, x: Any, axis: Any = None) -> Tensor:
+    """torch leaves a longer axis as it is, where NumPy refuses."""
+    own = work.tensor(x)
+    axes = range(own.ndim) if axis is None else [axis_of(own, a) for a in integers(axis)]
+    strict = axis is not None and work.dialect in ("numpy", "jax")
+    return work.viewed(lambda v: v.squeeze(tuple(a for a in axes if strict or v.shape[a] == 1)), x)
+
+
+@row("permute permute_dims transpose t")
+def _permute(work: Work, x: Any, *order: Any, axis: Any = None) -> Tensor:
+    return work.viewed(lambda values: values.transpose(_lengths(order, axis) or None), x)
+
+
+@row("swapaxes swapdims torch:transpose")
+def _swapaxes(work: Work, x: Any, dim0: Any, dim1: Any) -> Tensor:
+    return work.viewed(lambda values: values.swapaxes(integer(dim0), integer(dim1)), x)
+
+
+@row("moveaxis movedim")
+def _moveaxis(work: Work, x: Any, source: Any, destination: Any) -> Tensor:
+    return work.viewed(lambda v: np.moveaxis(v, integers(source), integers(destination)), x)
+
+
+@row("flip")
+def _flip(work: Work, x: Any, *axes: Any, axis: Any = None) -> Tensor:
+    return work.viewed(lambda values: np.flip(values, _lengths(axes, axis) or None), x)
+
+
+row("atleast_1d")(lambda work, x: work.viewed(np.atleast_1d, x))
+row("atleast_2d")(lambda work, x: work.viewed(np.atleast_2d, x))
+row("diagonal")(lambda work, x, k=0: work.viewed(lambda v: v.diagonal(integer(k)), x))
+
+
+def _same_shape(work: Work, function: Callable[[Values], Any], x: Any) -> Tensor:
+    return work.computed(function, [x], work.tensor(x).shape)
+
+
+@row("roll")
+def _roll(work: Work, x: Any, shift: Any, axis: Any = None) -> Tensor:
+    axes = None if axis is None else integers(axis)
+    return _same_shape(work, lambda values: np.roll(values, integers(shift), axes), x)
+
+
+def _triangle(function: Callable[..., Any]) -> Callable[..., Tensor]:
+    def triangle(work: Work, x: Any, k: Any = 0) -> Tensor:
+        if work.tensor(x).ndim < 2:
+            raise InputError("a triangle is taken of a matrix")
+        return _same_shape(work, partial(function, k=integer(k)), x)
+
+    return triangle
+
+
+row("tril")(_triangle(np.tril))
+row("triu")(_triangle(np.triu))
+
+
+@row("concatenate concat cat")
+def concatenate(work: Work, x: Any, axis: Any = 0) -> Tensor:
+    parts = [work.tensor(own) for own in _parts(work, x)]
+    along = axis_of(parts[0], axis)
+    if len({(*own.shape[:along], None, *own.shape[along + 1 :], own.ndim) for own in parts}) > 1:
+        raise InputError(f"the shapes {', '.join(str(p.shape) for p in parts[:4])} do not join")
+    shape = list(parts[0].shape)
+    shape[along] = sum(own.shape[along] for own in parts)
+    return work.computed(lambda *each: np.concatenate(each, along), parts, tuple(shape))
+
+
+def _parts(work: Work, x: Any) -> list[Any]:
+    limits.within("the number of arrays to join", len(parts := items(work, x)), 256)
+    if not parts:
+        raise InputError("there is nothing to join")
+    return parts
+
+
+@row("stack")
+def _stack(work: Work, x: Any, axis: Any = 0) -> Tensor:
+    return concatenate(work, [_unsqueeze(work, own, axis) for own in _parts(work, x)], axis)
+
+
+@row("hstack")
+def hstack(work: Work, x: Any) -> Tensor:
+    parts = [work.viewed(np.atleast_1d, own) for own in _parts(work, x)]
+    return concatenate(work, parts, int(parts[0].ndim > 1))
+
+
+@row("vstack")
+def _vstack(work: Work, x: Any) -> Tensor:
+    return concatenate(work, [work.viewed(np.atleast_2d, own) for own in _parts(work, x)])
+
+
+@row("column_stack")
+def column_stack(work: Work, x: Any) -> Tensor:
+    parts = map(work.tensor, _parts(work, x))
+    return concatenate(work, [p if p.ndim > 1 else _reshape(work, p, -1, 1) for p in parts], 1)

@@ -1,0 +1,127 @@
+"""The table of functions and methods that a line may name, and how arguments reach a row.
+
+A method is the function of its name with the array first. A row's parameters have one set of
+names, to which each library's keywords are mapped.
+"""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
+from inspect import Parameter, signature
+from typing import Any, TypeVar
+
+import numpy as np
+
+from indexspec.lines.values import Dialect, Tensor, Work, described
+from indexspec.model.dtypes import NUMPY
+from indexspec.model.errors import InputError, unknown
+
+Row = Callable[..., Any]
+R = TypeVar("R", bound=Row)
+
+# By name, or by "torch:name" where one library means something else by it.
+ROWS: dict[str, Row] = {}
+INDEXING: set[str] = set()
+
+MODULES: dict[str, Dialect | None] = {
+    **dict.fromkeys("np numpy onp cp cupy da".split(), "numpy"),
+    **dict.fromkeys("torch th F nn".split(), "torch"),
+    **dict.fromkeys("jnp jax lax".split(), "jax"),
+    **dict.fromkeys("xp mx mlx math".split()),
+}
+_KEYWORDS = {
+    "x": "input a arr array A ary tensor tensors arrays operand self data object condition",
+    "axis": "dim dims axes dimension",
+    "indices": "index ind idx",
+    "value": "src source values v vals fill_value other update",
+    "keepdims": "keepdim",
+    "shape": "size newshape sizes",
+    "reps": "dims",
+    "depth": "num_classes",
+    "start": "start_index start_indices start_dim",
+    "stop": "end limit_index end_dim",
+    "length": "slice_size slice_sizes",
+    "low": "min a_min",
+    "high": "max a_max",
+    "k": "diagonal offset",
+}
+# These change neither the shape of a result nor, on a valid call, its values.
+IGNORED = frozenset(
+    """device requires_grad non_blocking copy memory_format pin_memory sparse_grad stream generator
+    unique_indices indices_are_sorted output_size out_sharding stable kind grad_fn weak_type
+    allow_negative_indices""".split()
+)
+
+_DTYPES = {
+    **dict.fromkeys("int long intp int_ longlong".split(), "int64"),
+    **dict.fromkeys("float double float_".split(), "float64"),
+    **dict.fromkeys("complex cdouble".split(), "complex128"),
+    **{"half": "float16", "single": "float32", "short": "int16", "intc": "int32"},
+    **{"bool_": "bool", "boolean": "bool", "pred": "bool", "byte": "uint8", "cfloat": "complex64"},
+}
+_TORCH_DTYPES = {"int": "int32", "float": "float32"}
+_LETTERS = {"f": "float", "fp": "float", "bf": "bfloat", "i": "int", "u": "uint", "c": "complex"}
+
+
+def row(names: str, indexing: bool = False) -> Callable[[R], R]:
+    def enter(function: R) -> R:
+        ROWS.update(dict.fromkeys(names.split(), function))
+        INDEXING.update(name.rpartition(":")[2] for name in names.split() if indexing)
+        return function
+
+    return enter
+
+
+def find(name: str, dialect: Dialect | None) -> Row | None:
+    """torch's in-place methods return what their plain forms do."""
+    names = (f"{dialect}:{name}", name, f"{dialect}:{name[:-1]}", name[:-1])
+    return next((ROWS[own] for own in names[: 4 if name.endswith("_") else 2] if own in ROWS), None)
+
+
+def nearest(name: str) -> str:
+    """A spelling that works, if the name is a slip for one."""
+    close = get_close_matches(name[:100], [own for own in ROWS if ":" not in own], 1, 0.8)
+    return close[0] + usage(ROWS[close[0]]) if close else ""
+
+
+def usage(function: Row) -> str:
+    parameters = list(signature(function).parameters.values())[1:]
+    return f"({', '.join(str(own.replace(annotation=Parameter.empty)) for own in parameters)})"
+
+
+def apply(
+    name: str, function: Row, work: Work, given: Sequence[object], keywords: Mapping[str, object]
+) -> Any:
+    own = signature(function)
+
+    def parameter(word: str) -> str:
+        meant = (p for p in own.parameters if word in _KEYWORDS.get(p, "").split())
+        return word if word in own.parameters else next(meant, word)
+
+    try:
+        bound = own.bind(work, *given, **{parameter(word): v for word, v in keywords.items()})
+    except TypeError as error:
+        raise InputError(f"{error}; write {name}{usage(function)}") from None
+    return function(*bound.args, **bound.kwargs)
+
+
+def dtype_named(text: str, dialect: Dialect | None = None) -> np.dtype[Any] | None:
+    """As it is written or printed: `torch.float32`, `bf16`, `dtype('int8')`."""
+    said = re.sub(r"^dtype[(=]['\"]?|['\"]?\)$|^<class '|'>$", "", text.strip()[:100].lower())
+    module, _, name = said.rpartition(".")
+    if module == "torch" or dialect == "torch":
+        name = _TORCH_DTYPES.get(name, name)
+    if (short := re.fullmatch(r"([a-z]+)(\d+)", name)) and short[1] in _LETTERS:
+        name = _LETTERS[short[1]] + short[2]
+    return NUMPY.get(_DTYPES.get(name, name))
+
+
+def dtype_of(value: object, default: str | np.dtype[Any] | None = None) -> np.dtype[Any]:
+    match default if value is None else value:
+        case Tensor(dtype=dtype) | (np.dtype() as dtype):
+            return dtype
+        case str(text):
+            if (named := dtype_named(text)) is None:
+                raise InputError(unknown("dtype", text.rpartition(".")[2], NUMPY))
+            return named
+    raise InputError(f"expected a dtype here, such as float32, not {described(value)}")

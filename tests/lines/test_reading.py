@@ -1,0 +1,158 @@
+"""What a line is lowered to, how its operands are given, and what is said of a mistake."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gate_runs import command
+
+from indexspec import lines
+from indexspec.cli import main
+from indexspec.lines import Given
+from indexspec.model import notation
+
+
+@pytest.fixture
+def explain(capsys):
+    def run(line, *words):
+        assert main(["explain", *words, "--json", "--", line]) == 0, capsys.readouterr().err
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("line", "notated"),
+    [
+        ("w[w > 3]", "x[[[False, False, False], [False, True, True]]]"),
+        ("w.gather(1, torch.tensor([[2], [0]]))", "take_along_axis(x, [[2], [0]], axis=1)"),
+        ("w.index_add_(0, [1], [[1, 2, 3]])", "put(x, [1], v, axis=0, accumulate=True)"),
+        ("w.at[5].get(mode='clip')", 'x.at[5].get(mode="clamp")'),
+        ("w[1:] = w[:-1]", "x[1:] = x[:-1]"),
+        ("w[0][1:]", "y = x[0]; z = y[1:]; z"),
+        ("row = w[0]; row[1] = 9; w", "y = x[0]; y[1] = 9; x"),
+        ("vmap(w[0], w=0)", "vmap(x[0], x=0)"),
+    ],
+)
+def test_a_line_is_lowered_to_the_notation(line, notated):
+    case = lines.read(line, Given("2,3")).case
+    assert notation.expression(case) == notated
+    assert notation.text(notation.parse(notation.text(case))) == notation.text(case)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        ">>> out = h[:, -1]\ntensor([2, 5])",
+        "In [3]: h[:, -1]",
+        "\ufeff  return h[:, -1]  # the last\r\n",
+        "`h[:, \u22121]`",
+        "```python\nimport torch\nlast: Tensor = self.h[\n    :, -1\n]\n```",
+        "hidden=batch['h'][:, -1],",
+        "loss = self.head(h[:, -1], labels)",
+        "for own in h[:, -1]:",
+    ],
+)
+def test_a_line_is_read_as_it_was_pasted(explain, line):
+    assert explain(line, "--shape=2,3")["values"] == [2, 5]
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "read_as"),
+    [
+        ("torch.Size([2, 3])", "torch.float32", "float32"),
+        ("[2 3]", "bf16", "bfloat16"),
+        ("2 x 3", "dtype('int8')", "int8"),
+        ("(2, 3)", "torch.float", "float32"),
+        ("2\u00d73", "mlx.core.FP16", "float16"),
+    ],
+)
+def test_shapes_and_dtypes_are_read_as_they_print(explain, shape, dtype, read_as):
+    told = explain("w[0]", "--shape", shape, "--dtype", dtype)
+    assert (told["shape"], told["dtype"]) == ([3], read_as)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "tensor([1, 2], device='mps:0')",
+        "Array([1, 2], dtype=int32)",
+        "[1 2]",
+        "1:3",
+        "range(1, T)",
+        "i32[2] + 1",
+    ],
+)
+def test_operands_are_read_as_they_print(explain, value):
+    assert explain("w[i]", "--shape=4", "--let=T=3", f"--let=i={value}")["values"] == [1, 2]
+
+
+def test_an_operand_comes_from_a_file_that_is_never_unpickled(explain, tmp_path, capsys):
+    np.save(tmp_path / "ids.npy", np.asfortranarray([[2, 0], [1, 1]], ">i4"))
+    assert explain("w[i]", "--shape=3", f"--let=i={tmp_path}/ids.npy")["values"] == [[2, 0], [1, 1]]
+    np.save(tmp_path / "objects.npy", np.array([{}]), allow_pickle=True)
+    (tmp_path / "cut.npy").write_bytes((tmp_path / "ids.npy").read_bytes()[:-5])
+    (tmp_path / "empty.npy").touch()
+    for name in ("objects", "cut", "empty", "absent"):
+        assert main(["explain", "w[i]", "--shape=3", f"--let=i={tmp_path}/{name}.npy"]) == 2
+        assert f"{name}.npy" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "lets", "named"),
+    [
+        ("logits[:, -1]", [], "B C"),
+        ("h[:, 1:, ::2]", [], "B T-1 (C+1)//2"),
+        ("h[:, :128, : h.size(-1) // 2]", [], "B 128 C//2"),
+        ("h[:, :-1].reshape(-1, C)", [], "B*(T-1) C"),
+        ("h[torch.arange(B), n - 1]", ["n=ones(B, dtype=long)"], "B C"),
+        ("h[:, :T, None]", ["T=4"], "B T 1 C"),
+        ("h[m]", ["m=[True, False]", "B=2"], "1 T C"),
+        ("h[h > 0]", [], "?"),
+    ],
+)
+def test_a_shape_of_names_is_answered_in_names(explain, line, lets, named):
+    told = explain(line, "--shape=B,T,C", *(f"--let={own}" for own in lets))
+    assert told["named_shape"] == named.split()
+
+
+def test_a_line_on_huge_arrays_gets_its_shape(explain):
+    line = "(h[:, None, -1] * 2).float().softmax(-1).view(-1, 10)"
+    told = explain(line, "--shape=1000000,1000,1000000")
+    assert (told["shape"], told["values"]) == ([10**11, 10], None)
+    assert main(["explain", "h[h > 0]", "--shape=100000,100000"]) == 2
+    assert main(["check", "h[h.argmax(1)]", "--shape=10000,10000", "--backend=numpy"]) == 2
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("w[0, idx]", "unknown name 'idx'\n  w[0, idx]\n       ^\nGive it a value: --let idx=2"),
+        ("w[self.n]", "--let self.n=2"),
+        ("w.scater(0, [0], 1)", "    ^\nDid you mean scatter(x, axis, indices, value"),
+        ("torch.gather(w, 1)", "write gather(x, axis, indices)"),
+        ("w[0] = f(1)", "--let 'f(1)=float32[2, 3]'"),
+        ("w[0 < w < 2]", "(a < x) & (x < b)"),
+        ("w[w > 0 and w < 2]", "write &, | and ~"),
+        ("w[0] *= 0.5", "--dtype float32"),
+        ("w.gather(1, zeros((5, 1), int))", "does not broadcast"),
+        ("w[[n for n in range(2)]]", "give it with --let"),
+    ],
+)
+def test_what_is_not_read_is_pointed_at_with_a_remedy(capsys, line, said):
+    assert main(["explain", line, "--shape=2,3"]) == 2
+    assert said in capsys.readouterr().err
+
+
+def test_a_refusal_within_a_line_is_the_answer(explain):
+    told = explain("w[i[5]].sum()", "--shape=3", "--let=i=[0, 1]")
+    assert (told["outcome"], told["refusal"]["clause"]) == ("refused", "bounds.integer")
+
+
+def test_the_gate_takes_a_line():
+    case = "w = torch.arange(6).view(2, 3); out = w.gather(dim=1, index=w % 2)"
+    source = str(Path(lines.__file__).parents[2])
+    run = command("indexspec", "run", "--backend=numpy", f"--spec-case={case}", PYTHONPATH=source)
+    assert run.status == 0, run.output
+    assert lines.case_of(case).op == "take_along_axis"
