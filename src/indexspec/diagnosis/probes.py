@@ -75,7 +75,7 @@ class Probe:
             session.profile
         )
         # Where eager mode takes the call, there is nothing to disagree with.
-        passed |= case.beside_eager and trial.observed.status == "unsupported"
+        passed |= trial.observed.status == "unsupported" and "eager mode" in trial.observed.message
         known = frozenset(
             d.record.id for d in session.known if symptom and d.covers(case, trial.answer)
         )

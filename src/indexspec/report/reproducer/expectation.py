@@ -82,6 +82,15 @@ def comparison(case: Case, answer: Permitted) -> list[str]:
     return [*lines, bits] if _needs_bits(case, expected, answer) else lines
 
 
+def same(got: str, expected: Values) -> list[str]:
+    """For one of a program's several arrays, each of which has one right value, bit for bit."""
+    with np.errstate(invalid="ignore"):
+        parts = _parts(expected.astype("float32") if expected.dtype.kind == "V" else expected)
+        if any((np.isnan(part) | (np.signbit(part) & (part == 0))).any() for part in parts):
+            return [f"assert {got}.tobytes() == {literal(expected)}.tobytes(), {got}"]
+    return [f"np.testing.assert_array_equal({got}, {literal(expected)}, strict=True)"]
+
+
 def _moves_nans_beside(made: Values, expected: Values) -> bool:
     with np.errstate(invalid="ignore"):
         return kind(expected.dtype) in "fc" and bool(np.isnan(np.delete(expected, made)).any())

@@ -13,13 +13,13 @@ from indexspec.adapters.batching import BatchingAdapter
 from indexspec.adapters.listing import Listing
 from indexspec.model.case import Case
 from indexspec.model.clauses import clause
-from indexspec.model.code import Code, subscript
+from indexspec.model.code import Code, source, subscript
 from indexspec.model.contents import contents, slab
 from indexspec.model.dtypes import Values, dtype_name
 from indexspec.model.layout import view_of
 from indexspec.model.outcome import Permitted
 from indexspec.report.reproducer.expectation import Unscriptable as Unscriptable
-from indexspec.report.reproducer.expectation import comparison, literal
+from indexspec.report.reproducer.expectation import comparison, literal, same
 from indexspec.report.schema import Finding
 
 _LINES = 20
@@ -38,13 +38,7 @@ def program(adapter: Adapter, finding: Finding, answer: Permitted) -> str:
         listing = adapter.listing(_spelled(adapter, example.case)[0])
     body = _checked(listing, finding.clause, answer)
     if example.case.beside_eager:
-        eager = adapter.eager_listing(listing.case)
-        body = [
-            "# Eager mode on the CPU refuses it.",
-            *_checked(eager, finding.clause, answer),
-            "",
-            *body,
-        ]
+        body = _beside_eager(adapter.eager_listing(listing.case), listing, body)
     if example.case.runs > 1:
         body = [f"for attempt in range({example.case.runs}):", *_indented(body)]
     if example.before and not example.together:
@@ -79,6 +73,20 @@ def _earlier_calls(adapter: Adapter, before: Sequence[Case]) -> Iterator[str]:
             yield "with contextlib.suppress(Exception):"
         listing = adapter.listing(case)
         yield from _indented([*listing.operands, *listing.statements])
+
+
+def _beside_eager(eager: Listing, listing: Listing, checked: list[str]) -> list[str]:
+    """The two may come to agree either way. A refused read leaves its operands fit to use again."""
+    reused = eager.operands == listing.operands and not listing.case.writes
+    return [
+        *eager.operands,
+        "try:",
+        *_indented([*eager.statements, 'raise SystemExit(print("eager mode takes it too"))']),
+        "except Exception as error:",
+        '    print("eager mode on the CPU refuses it:", error)',
+        "",
+        *checked[len(listing.operands) * reused :],
+    ]
 
 
 def _checked(listing: Listing, clause_id: str, answer: Permitted) -> list[str]:
@@ -128,14 +136,19 @@ def _program_checked(listing: Listing, clause_id: str, answer: Permitted) -> Ite
         yield from (*before, *listing.statements, "", *after)
         return
     yield from (*listing.statements, "")
+    if clause_id == "device.result":
+        yield 'assert all(own.device == x.device for own in got), "a result is on another device"'
+        return
     if clause_id == "program.sharing":
         for a, b, shares in (own for own in answer.sharing if own[0] < count):
             if (test := adapter.sharing_test(Code(names[a]), Code(names[b]))) is None:
                 raise Unscriptable
-            yield f"assert {'' if shares else 'not '}{test}"
+            complaint = f"{names[a]} and {names[b]} should {'' if shares else 'not '}share memory"
+            yield f"assert {test if shares else f'not ({test})'}, {source(complaint)}"
         return
     for name, values in zip(names, expected[: count if adapter.immutable else None], strict=False):
-        yield _SAME.format(listing.on_host(name, dtype_name(values.dtype)), literal(values))
+        got = listing.on_host(name, dtype_name(values.dtype))
+        yield from same(got, values)
 
 
 def _transferred(listing: Listing) -> Iterator[str]:
@@ -157,7 +170,7 @@ def _side_effects(
     x_now, x_copy = (listing.on_host("x", case.x.dtype, copied) for copied in (False, True))
     match clause_id:
         case "result.operands" | "write.functional":
-            in_place = case.writes and not case.grad and clause_id == "result.operands"
+            in_place = case.writes and not case.transformed and clause_id == "result.operands"
             kept = [(n, a.dtype) for n, a in named.items() if not (n == "x" and in_place)]
             kept = kept[:1] if clause_id == "write.functional" else kept
             return (
@@ -188,10 +201,10 @@ def _sharing(listing: Listing, is_view: bool) -> list[str]:
     x = listing.case.x
     complaint = "a view of x" if is_view else "a copy, not a view of x"
     verdict = f'assert {"" if is_view else "not "}shared, "the result should be {complaint}"'
-    got, source = listing.on_host("got", x.dtype), listing.on_host("x", x.dtype)
+    got, origin = listing.on_host("got", x.dtype), listing.on_host("x", x.dtype)
     if view_of(x.shape, x.layout).broadcast is not None:  # x cannot be written
-        return [f"shared = np.shares_memory({got}, {source})", verdict]
-    other = Code(f"np.array({source} == 0, before.dtype)")
+        return [f"shared = np.shares_memory({got}, {origin})", verdict]
+    other = Code(f"np.array({origin} == 0, before.dtype)")
     uploaded = listing.adapter.upload_operand(cast(Values, other), x, "x", listing.case)
     return [
         f"before = {listing.on_host('got', x.dtype, copied=True)}",
