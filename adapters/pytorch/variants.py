@@ -85,7 +85,11 @@ def _on_lazy_views(plain: Spelling) -> Spelling:
         def call(c: Call) -> Any:
             x = lazy(c.lib, "lazy_x", c.x) if turn != 1 else let("copied", c.x.clone())
             value = lazy(c.lib, "lazy_v", c.value) if turn else c.value
-            return stepping(plain)(Call(c.lib, c.case, x, c.entries, value))
+            return (
+                stepping(plain)(Call(c.lib, c.case, x, c.entries, value))
+                .resolve_conj()
+                .resolve_neg()
+            )
 
         return call
 
