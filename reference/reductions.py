@@ -61,7 +61,7 @@ def _mean(values: Values, starts: Values, trace: Trace) -> Values:
     if kind(dtype) in "bc":
         trace.undefined("reduce.mean")
         return values[starts]
-    wide = np.where(np.isfinite(values), values, 0).astype(np.float64)
+    wide = np.where(np.isfinite(values), values.astype(np.float64), 0)
     sums = np.add.reduceat(values.astype(np.float64), starts)
     # Whole numbers whose every partial sum the dtype holds.
     most = np.add.reduceat(np.abs(wide), starts).max()
@@ -88,7 +88,7 @@ def _overflows(join: np.ufunc, values: Values, starts: Values, joined: Values) -
 def _exact_product(values: Values, starts: Values) -> bool:
     """Whether the finite factors give one product in any order: whole, and never too large."""
     finite = np.isfinite(values)
-    parts = np.where(finite, values, 1).astype(np.complex128)
+    parts = np.where(finite, values.astype(np.complex128), 1)
     if (kind(values.dtype) == "c" and not finite.all()) or (np.round(parts) != parts).any():
         return False
     most = np.multiply.reduceat(np.maximum(np.abs(parts.real) + np.abs(parts.imag), 1), starts)
