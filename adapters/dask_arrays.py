@@ -54,7 +54,8 @@ class DaskAdapter(ModuleAdapter):
         self.preamble = ("import dask.array as da",)
 
     def _has(self, spelling: str) -> bool:
-        return spelling == "copy" or super()._has(spelling)
+        """Its `reshape` only merges and splits axes, which is no matter of indexing."""
+        return spelling == "copy" or (spelling != "reshape" and super()._has(spelling))
 
     def device_name(self) -> str:
         return "cpu"

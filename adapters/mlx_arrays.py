@@ -19,7 +19,7 @@ from indexspec.adapters.numpy_spellings import (
     UFUNCS,
 )
 from indexspec.adapters.programs import NUMPY_MOVES
-from indexspec.adapters.spelling import Call, Spelling, index_of, is_number, no_lists
+from indexspec.adapters.spelling import Call, Spelling, Unsupported, index_of, is_number, no_lists
 from indexspec.adapters.transforms import Step, Transform
 from indexspec.model.case import Array, Case
 from indexspec.model.code import function, let, within
@@ -64,6 +64,10 @@ def _puts_array(case: Case) -> bool:
     return plain and all(array.place in ("device", "host") for _, array in case.arrays())
 
 
+_NO_DERIVATIVE = (
+    "[scatter] JVP not yet implemented",
+    "[scatter] VJP not implemented for scatter_prod",
+)
 _TABLE = (
     *(spelling for spelling in TABLE if spelling.name in ("[]", "tile")),
     *(_reduction(op, combine) for op in KEYS for combine in UFUNCS),
@@ -101,6 +105,14 @@ class MlxAdapter(ModuleAdapter):
         else:
             self.features = (*self.features, "comparison with eager mode")
         self.preamble = ("import mlx.core as mx", f"mx.set_default_device(mx.{self.kind})")
+
+    def perform(self, spelling: Spelling, call: Call) -> Any:
+        try:
+            return super().perform(spelling, call)
+        except RuntimeError as error:
+            if str(error) in _NO_DERIVATIVE:
+                raise Unsupported(f"a derivative that MLX lacks: {error}") from None
+            raise
 
     def open(self) -> Description:
         with suppress(ImportError):  # which the base class reports, with the remedy

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from indexspec.adapters import numpy_spellings
 from indexspec.adapters.spelling import Call, Spelling
@@ -48,15 +49,13 @@ class Language:
         calls = _calls(case)
         if calls is None or any(s.op in MOVES and s.op not in self.moves for s in case.steps):
             return []
-        options = [
-            self._options(s, own)
-            for s, own in zip(case.steps, calls, strict=True)
-            if is_indexing(s)
-        ]
+        pairs = [(s, own) for s, own in zip(case.steps, calls, strict=True) if is_indexing(s)]
         asked = (case.spelling or "").split(STEP_JOINT)
-        if len(asked) == len(options) and all(map(dict.__contains__, options, asked)):
-            return [case.spelling or ""]
-        listed, first = list(map(list, options)), int(digest(case), 16)
+        if case.spelling and len(asked) == len(pairs):
+            found = (self._named(*pair, name) for pair, name in zip(pairs, asked, strict=True))
+            if all(found):
+                return [case.spelling]
+        listed, first = [list(self._options(*pair)) for pair in pairs], int(digest(case), 16)
         count = min(max(map(len, listed), default=1), _VARIANTS) * all(listed)
         turns = range(first, first + count)
         named = (STEP_JOINT.join(own[turn % len(own)] for own in listed) for turn in turns)
@@ -68,11 +67,15 @@ class Language:
             return {own.name: own for own in usable if own.in_place or self.immutable}
         return {own.name: own for own in usable if "copy" in self.moves or not own.in_place}
 
+    def _named(self, step: Step, call: Case, name: str) -> Spelling | None:
+        """One that only a sample of cases get is there for any that asks."""
+        return self._options(step, replace(call, spelling=name)).get(name)
+
     def spelling(self, case: Case, name: str) -> Spelling:
         names = iter(name.split(STEP_JOINT))
         plan: list[Any] = []
         for step, call in zip(case.steps, _calls(case) or (), strict=True):
-            chosen = self._options(step, call)[next(names)] if is_indexing(step) else None
+            chosen = self._named(step, call, next(names)) if is_indexing(step) else None
             rebinds = step.in_place and chosen is not None and not chosen.in_place
             target = _place(step.x, case) if rebinds else None
             results = sum(not own.in_place for own in case.steps[: len(plan)])

@@ -26,6 +26,7 @@ from indexspec.model.outcome import Description, Observed
 
 # torch has these dtypes only as "shells", which most of its operations do not take.
 _SHELL_DTYPES = ("uint16", "uint32", "uint64")
+_OF_TORCH_FUNC = ("vmap", "forward mode")
 _FALLBACK = re.compile(r"fall(ing|s)? ?back (to run )?(on|to) (the )?CPU", re.IGNORECASE)
 _NO_KERNEL = re.compile(r"'aten::(\w+)[\w.]*' is not currently implemented for the MPS device")
 
@@ -62,6 +63,8 @@ class TorchAdapter(Adapter):
         if name != "torch-cpu":
             self.features = (*self.features, "comparison with eager mode")
         self.has_views = kind not in ("lazy", "xla")
+        if not self.has_views:  # there torch.func ends the process, even on a sine
+            self.features = tuple(own for own in self.features if own not in _OF_TORCH_FUNC)
         if kind in ("cuda", "mps", "xpu") and not self.batch:
             self.table = (*self.table, *variants.ACCELERATED)
         self.fragile = kind in ("cuda", "xpu")

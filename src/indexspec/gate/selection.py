@@ -16,11 +16,12 @@ from indexspec import corpus, lines
 from indexspec.adapters import Backend
 from indexspec.corpus import fuzz
 from indexspec.corpus.design import subsets
+from indexspec.corpus.families.named import DEVIATIONS
 from indexspec.model import files, notation
 from indexspec.model.case import TIERS, Case, Record, Tier, case_id, digest, form
 from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError, unknown
-from indexspec.model.own_dimensions import at_drawn_levels, at_every_level, at_levels
+from indexspec.model.own_dimensions import Dimensions, at_drawn_levels, at_every_level, at_levels
 from indexspec.report.schema import Selection
 from indexspec.report.wording import counted
 
@@ -100,6 +101,8 @@ def _of_family(
         formed = [(form(case), case) for case in cases]
         chosen = set(heapq.nsmallest(forms, {own for own, _ in formed}))
         cases = [case for own, case in formed if own in chosen]
+    if family.name == DEVIATIONS:  # an example keeps the levels that this backend has
+        cases = dict.fromkeys(_at_own_levels(case, backend.own_dimensions) for case in cases)
     # Levels change no shard. One form goes to one, where its cases share a compilation or a cache.
     numbered: Iterable[tuple[int, Case]] = enumerate(cases)
     if shard:
@@ -111,7 +114,13 @@ def _of_family(
         if family.runs_whole(tier):
             return (case for _, case in numbered)
         return (_in_batch(case, family.name, place, backend) for place, case in numbered)
-    return (at_drawn_levels(case, dimensions) if dimensions else case for _, case in numbered)
+    drawn = partial(at_drawn_levels, dimensions=dimensions)
+    return (drawn(case) if dimensions and not case.levels else case for _, case in numbered)
+
+
+def _at_own_levels(case: Case, dimensions: Dimensions) -> Case:
+    own = tuple((name, level) for name, level in case.levels if level in dimensions.get(name, ()))
+    return at_levels(replace(case, levels=own), {}, dimensions)
 
 
 def _in_batch(case: Case, family: str, place: int, backend: Backend) -> Case:

@@ -7,7 +7,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, TypeAlias, get_args
 
+import numpy as np
+
 from indexspec.model import phrases
+from indexspec.model.batches import whole
 from indexspec.model.case import (
     CONTAINERS,
     COTANGENTS,
@@ -123,6 +126,13 @@ def _repeated(case: Case) -> list[int]:
     """How many of each index array's first entries repeat an earlier one."""
     firsts = [contents(own).flat[:64] for own in indices(case).values() if not is_mask(own)]
     return [len(own) - len(set(own.tolist())) for own in firsts]
+
+
+def _values_in_target(case: Case) -> list[int]:
+    if not isinstance(case.value, Array):
+        return []
+    value, x = (contents(whole(own, case)) for own in (case.value, case.x))
+    return [int(np.isin(value, x).sum())]
 
 
 def _first_lengths(case: Case) -> list[int]:
@@ -244,6 +254,7 @@ PROPERTIES: dict[str, Property] = {
         lambda case, _: [_value_kind(case.value)], VALUE_KINDS, band={"scalar": "scalar"}.get
     ),
     **_operand_properties("value", 2),
+    "values_in_target": _number(lambda case, _: _values_in_target(case)),
     "nans": Property(lambda case, _: _with_nans(case), _ROLES),
     "subnormals": Property(lambda case, _: _with_subnormals(case), _ROLES),
     "scalar": _number(lambda case, _: _written_integer(case)),

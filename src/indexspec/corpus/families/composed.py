@@ -174,7 +174,8 @@ def transforms() -> list[Family]:
         **_BATCHED,
         **_DERIVED,
     }
-    moded = (*both("a z aa"), *actions("setitem", "a", "accumulate"), *actions("take", "axis"))
+    joins = (Action("setitem", "a", combine) for combine in ("accumulate", "max"))
+    moded = (*both("a z aa"), *joins, *actions("take", "axis"))
     strays: Factors = {"mode": ("nearest", "other"), "stray": ("end", "past", "before")}
     mapped: Factors = {"transform": ("vmap",), **_BATCHED}
     joined: Factors = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -40,6 +41,15 @@ FOUNDING = {
 }
 
 
+# Reported bugs that are fixed, and so are no example of a known deviation.
+_FIXED = (
+    'x = count((2, 3, 1), float32, layout="permuted"); put(x, [1], -1.0, axis=1)',  # pytorch#178952
+    'graph = "dynamic"; x = count((3, 3), float32); y = x * 3; z = y.reshape(-1); '
+    "repeat(z, 2).flip(0)",  # pytorch#187027
+    'x = zeros((2,), float32); i = [5]; grad(vmap(x.at[i].get(mode="clamp"), i=0), x)',  # jax#25878
+)
+
+
 def founding() -> Family:
     def source(tier: Tier) -> Iterator[Case]:
         return (replace(parse(text), name=name) for name, text in FOUNDING.items())
@@ -58,11 +68,14 @@ def examples() -> list[Family]:
 
 def _deviations(tier: Tier) -> Iterator[Case]:
     """A bug in one framework is the best test of the next, under whatever spellings that has."""
-    for path in sorted(_KNOWN.glob("*.toml")) if tier != "quick" else ():
-        for entry in msgspec.toml.decode(path.read_bytes()).get("deviation", ()):
-            case = replace(parse(entry["example"]), spelling=None, levels=())
-            if encode(case) not in _first_appearances():
-                yield case
+    files = sorted(_KNOWN.glob("*.toml"))
+    entries = (
+        e for path in files for e in msgspec.toml.decode(path.read_bytes()).get("deviation", ())
+    )
+    for text in chain((entry["example"] for entry in entries), _FIXED) if tier != "quick" else ():
+        case = replace(parse(text), spelling=None)
+        if encode(case) not in _first_appearances():
+            yield case
 
 
 def _examples(chapter: str, tier: Tier) -> Iterator[Case]:
