@@ -14,6 +14,7 @@ from indexspec.adapters.pytorch.eager import TorchAdapter, differentiable
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, no_lists
 from indexspec.adapters.transforms import Step, Transform, compiled_as, over_arrays, plain
+from indexspec.model.batches import whole
 from indexspec.model.case import Alias, Array, Case
 from indexspec.model.code import Code, do, function, let, named, within
 from indexspec.model.errors import Unavailable
@@ -210,7 +211,7 @@ def _first_arguments(case: Case, arguments: list[Any]) -> list[Any]:
         if isinstance(own, Alias)
         else given
         if own.place == "numpy"
-        else given.detach().repeat([times if length > 1 else 1 for length in own.shape])
+        else given.detach().repeat([times if n > 1 else 1 for n in whole(own, case).shape])
         for own, given in zip(arrays, arguments, strict=True)
     ]
 
