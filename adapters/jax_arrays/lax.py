@@ -1,8 +1,11 @@
 """What jax has beneath `jax.numpy`: dynamic slices, and Refs, which are written in place."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from indexspec.adapters.spelling import (
     Call,
@@ -15,8 +18,9 @@ from indexspec.adapters.spelling import (
     same_dtype,
     value_shape,
 )
-from indexspec.model.case import Case, Shape, Slice
+from indexspec.model.case import Array, Case, Shape, Slice, basic_entry
 from indexspec.model.code import do, let
+from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS
 from indexspec.model.keys import WHOLE, entry_kind
 
@@ -49,7 +53,7 @@ def _slice(case: Case) -> Callable[[Call], Any]:
 
 
 def _fills_window(case: Case) -> bool:
-    if not (case.combine == "replace" and same_dtype(case) and case.value.place == "device"):  # type: ignore[union-attr]
+    if not (case.combine == "replace" and _own_array(case)):
         return False
     window = _window(case)
     return window is not None and value_shape(case) == window[2]
@@ -73,11 +77,23 @@ def _through_ref(call: Call) -> Any:
 
 
 def _fits_ref(case: Case) -> bool:
-    """A Ref takes no mask, no cast, and no promise about a stray index."""
+    """A Ref takes no mask, no cast, no value to broadcast, and no promise about a stray index."""
     kinds = set(map(entry_kind, case.key))
-    own_type = not case.writes or (same_dtype(case) and case.value.place == "device")  # type: ignore[union-attr]
     plain = not (case.mode or case.transformed) and no_lists(case)
-    return plain and own_type and kinds.isdisjoint(("mask", "alias")) and in_range(case)
+    if not (plain and kinds.isdisjoint(("mask", "alias")) and in_range(case)):
+        return False
+    return not case.writes or (_own_array(case) and value_shape(case) == _selected(case))
+
+
+def _selected(case: Case) -> Shape | None:
+    with suppress(Exception):
+        key = tuple(contents(e) if isinstance(e, Array) else basic_entry(e) for e in case.key)  # type: ignore[arg-type]
+        return tuple(np.broadcast_to(False, case.x.shape)[key].shape)  # type: ignore[index]
+    return None
+
+
+def _own_array(case: Case) -> bool:
+    return isinstance(case.value, Array) and case.value.place == "device" and same_dtype(case)
 
 
 _REF = Spelling("getitem", "ref", _through_ref, _fits_ref, combines=("replace", "accumulate"))

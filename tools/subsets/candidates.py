@@ -87,7 +87,7 @@ def candidates(family: Family, sessions: dict[str, tuple[Target, Session]]) -> d
             kind = case.op if case.steps else f"{case.op} {_kind(case)}"
             needed = [*((c, 1) for c in answer.clauses), *((kind, s) for s in parts)]
             cost = len(spellings) * (1 + answer.elements(case) / target.elements)
-            cost *= (1 + len(case.steps) / (2 if backend.costly else 1)) * (2 if case.vmap else 1)
+            cost *= (1 + len(case.steps) / 2) * (2 if case.vmap else 1)
             group = _group(replace(case, spelling=spellings[0]), answer, session)
             if backend.costly:
                 alone = backend.batch and not (answer.results or case.beside_eager)

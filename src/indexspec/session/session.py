@@ -126,15 +126,19 @@ class Session:
         return None
 
     def _deviates(self, whole: Case, call: Case, answer: Permitted) -> bool:
-        """Under any spelling, since the backend chooses those."""
+        """Under any spelling that the whole would be run with."""
         asked = replace(call, levels=whole.levels)
-        return any(
-            own.covers(replace(asked, spelling=name), answer)
+        names = [
+            name
             for own in self.known
             if own.record.rule != ANY_NAN  # which can be said of the whole as well
             for name in own.spellings
-            if name is None or name in (whole.spelling or name).lower().split(STEP_JOINT)
-        )
+            if own.covers(replace(asked, spelling=name), answer)
+        ]
+        if not names or None in names:
+            return bool(names)
+        spellings = [whole.spelling] if whole.spelling else self.backend.spellings(whole)
+        return any(part in names for own in spellings for part in own.lower().split(STEP_JOINT))
 
     def judged(self, case: Case, answer: Permitted, runs: Sequence[Observed]) -> Trial:
         """The worst of one spelling's runs."""

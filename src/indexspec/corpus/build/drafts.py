@@ -61,8 +61,12 @@ class Draft:
 
     def overwrite(self, target: Ref, shape: Shape) -> None:
         """Change all of an array, or its first or last row."""
+        exact = (self.call.writes or target == SOURCE) and self.call.x.dtype != "bool"
         key = self.dice.pick([("...",), ("...",), (WHOLE,), (0,), (Slice(-1),)]) if shape else ()
-        value = True if self.call.x.dtype == "bool" else 7
+        value: Ref | int = True if self.call.x.dtype == "bool" else 7
+        if exact and key in (("...",), (WHOLE,)) and self.dice.below(2):
+            others = Array(self.call.x.dtype, shape, Distinct(2, 15, self.traits.seed))
+            value = self.builder.given(others, is_value=True)
         combine = "augment" if self.computes and not self.dice.below(3) else "replace"
         self.step("setitem", target, key=key, value=value, combine=combine, in_place=True)
 

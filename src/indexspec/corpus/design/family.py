@@ -18,7 +18,7 @@ from indexspec.model.case import Case, Tier, encode, form
 Factors = Mapping[str, Sequence[Any]]
 
 _FULL_ROUNDS = 10
-QUICK_SHARE = 28
+QUICK_SHARE = 34
 _SIBLING_EVERY = 7
 _CONTENTS = ("data", "entries", "value_data")
 _REFILLED_ELEMENTS = 2**18
