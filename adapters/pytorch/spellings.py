@@ -199,7 +199,7 @@ def _reductions(
 ) -> list[Spelling]:
     def method(spelled: str) -> Callable[[Call], Any]:
         return lambda c: getattr(c.x, spelled)(
-            *_along(c), _REDUCE[c.case.combine], include_self=c.case.include_self
+            *_along(c), REDUCE[c.case.combine], include_self=c.case.include_self
         )
 
     return [
@@ -216,7 +216,7 @@ def _put(indices: Callable[[Call], Any]) -> Callable[[Call], tuple[Any, ...]]:
     return lambda call: (indices(call), call.value, *([True] if _accumulates(call.case) else []))
 
 
-_REDUCE = {"accumulate": "sum", "multiply": "prod", "min": "amin", "max": "amax", "mean": "mean"}
+REDUCE = {"accumulate": "sum", "multiply": "prod", "min": "amin", "max": "amax", "mean": "mean"}
 # Without these a call cannot be written at all, or says another operation.
 _FORMS = (_flat, _on_axis, _replaces, _accumulates, _tensors_only, _has_coordinates, _on_rows)
 _FORMS += (_selects, _slices, _whole, _labels, has_axis, same_lanes)  # type: ignore[assignment]
