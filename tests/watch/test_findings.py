@@ -12,8 +12,8 @@ from indexspec.model.case import Count
 from indexspec.model.errors import InputError
 from indexspec.report import schema
 from indexspec.watch import WrongResult, checking, watching
-from indexspec.watch.ledger import OWN_FAULT
-from indexspec.watch.monitor import FIRST_CALLS, SAMPLED_OUT
+from indexspec.watch.ledger import OWN_FAULT, SAMPLED_OUT
+from indexspec.watch.monitor import FIRST_CALLS
 
 LABELS = [[4711, 0, 2, 0, -100, -100, -100]] * 2
 

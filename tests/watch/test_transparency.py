@@ -161,7 +161,7 @@ def test_compilers_work(watched, function, transform):
         (lambda: torch.ones(2).to(torch.float8_e5m2)[0], "float8_e5m2"),
         (lambda: torch.ones(2).repeat(600), "too large"),
         (lambda: torch.ones(2000).masked_fill(torch.tensor(True), 0), "too large"),
-        (lambda: torch.take(torch.ones(2), torch.tensor([0]), out=torch.ones(1)), "out="),
+        (lambda: torch.ones(2).index_add(0, torch.tensor([0]), torch.ones(1), alpha=2), "argument"),
         (lambda: torch.ones(2)[[torch.tensor(0)]], "of a type"),
         (lambda: torch.ones(1).expand(3).__setitem__(0, 2), "share memory"),
     ],

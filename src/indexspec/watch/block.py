@@ -26,6 +26,8 @@ class Watch:
     reports: list["Report"] = field(default_factory=list)  # one for each backend, worst first
     notes: list[str] = field(default_factory=list)  # on portability
     summary: str = ""
+    compared: int = 0  # calls of compiled code, with eager mode
+    disagreements: list[str] = field(default_factory=list)  # where those two differed
 
     @property
     def checked(self) -> int:
@@ -58,6 +60,7 @@ def watching(
     """
     from indexspec.model.files import check_writable
     from indexspec.watch.conclusion import conclude
+    from indexspec.watch.summary import disagreements
 
     options = Options(check_all, max_elements, shrink_seconds)
     path = None if report is None else Path(report).absolute()
@@ -78,6 +81,7 @@ def watching(
             if outer:
                 ended.ledger.save(outer.new_ledger_path())
             watch.reports, watch.notes, watch.summary = ended.reports, ended.notes, ended.summary
+            watch.compared, watch.disagreements = ended.ledger.compared, disagreements(ended.ledger)
             print(watch.summary, file=sys.stderr)
-    if raising and watch.findings:
+    if raising and (watch.findings or watch.disagreements):
         raise WrongResult(watch.summary)

@@ -14,7 +14,8 @@ from indexspec.model.operations import OPERATIONS, Combine, Mode, Op
 from indexspec.model.outcome import Description
 
 TRACED = "traced or compiled, so that there are no values to look at"
-OTHER_ARGUMENTS = "an argument that the specification does not cover, such as out="
+OTHER_ARGUMENTS = "an argument that the specification does not cover"
+RAISED = "raised an error, which the program saw for itself"
 
 
 class Unchecked(Exception):
@@ -36,6 +37,10 @@ class ProgramCall:
     combine: Combine = "replace"
     tupled: bool = False
     in_place: bool = False
+    include_self: bool = True
+    out: Any = None  # the array that is to take the result
+    # Gives the result afterwards, where that is neither returned nor x.
+    result: Callable[[], Any] | None = None
     # Why a failure of this call would prove nothing, if there is such a reason.
     doubt: str = ""
 
@@ -70,6 +75,10 @@ class Framework(ABC):
     @abstractmethod
     def doors(self) -> Iterator[tuple[type | ModuleType, dict[str, Translate]]]:
         """Each class and module through which indexing calls come, with its names for them."""
+
+    @abstractmethod
+    def graphs_hooked(self) -> AbstractContextManager[None]:
+        """Sends each call of compiled code that indexes to `interception.compiled_call`."""
 
     def introduce(self, stand_in: Any) -> None:  # noqa: B027
         """Tell the framework's compilers of an object that stands for one of its functions."""
@@ -109,6 +118,10 @@ class Framework(ABC):
 
     def shares(self, result: Any, x: Any) -> bool | None:
         return None
+
+    def has_derivative(self, array: Any) -> bool:
+        """Whether a gradient or a tangent may go through the array."""
+        return False
 
     def stamp(self, array: Any) -> object:
         """Something that differs afterwards if a write may have come between."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from indexspec.model.case import Alias, Array, Case, Entry, Slice
 from indexspec.model.contents import contents, held, python
@@ -60,6 +61,7 @@ class Capture:
     case: Case
     limit: int
     arrays: list[_Seen]
+    has_derivative: bool = False  # of the result, once that is observed
 
     def observe(self, returned: Any, error: Exception | None) -> Observed:
         request, framework = self.request, self.framework
@@ -67,10 +69,12 @@ class Capture:
             message = encodable(error_text(error))
             return Observed(request.spelling, "raised", message=message)
         result = request.x if request.in_place else returned
+        result = request.result() if request.result else result
         if isinstance(result, tuple) and not self.case.operation.moves:  # of coordinates
             columns = [self._download(column) for column in result]
             return Observed(request.spelling, "returned", Blob.of(np.stack(columns, axis=1)))
         blob = Blob.of(self._download(result))
+        self.has_derivative = framework.has_derivative(result)
         shares = framework.shares(result, request.x) if request.op == GETITEM.name else None
         return Observed(request.spelling, "returned", blob, shares=shares)
 
@@ -109,6 +113,8 @@ def capture(request: ProgramCall, framework: Framework, limit: int) -> Capture:
     case = Case(
         request.op, x, key, value, axis, sizes, request.mode, request.combine, request.tupled
     )
+    if not request.include_self:
+        case = replace(case, include_self=False)
     if case.writes and value is None:
         raise Unchecked(_OTHER_OPERAND)
     return Capture(framework, request, backend, case, limit, operands.arrays)

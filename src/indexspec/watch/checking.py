@@ -2,6 +2,8 @@
 
 import linecache
 import sys
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +13,15 @@ from indexspec.model.outcome import SILENT, Observed
 from indexspec.report.schema import Selection
 from indexspec.report.tally import Tally
 from indexspec.report.wording import MEANINGS, plain
-from indexspec.watch import neutral, rounding, shrinking
-from indexspec.watch.calls import Unchecked
+from indexspec.watch import agreement, neutral, rounding, shrinking
+from indexspec.watch.agreement import Graph
+from indexspec.watch.calls import RAISED, Unchecked
 from indexspec.watch.capture import Capture
-from indexspec.watch.ledger import Ledger, Note, WrongLine
+from indexspec.watch.ledger import DISAGREES, Ledger, Note, WrongLine
 from indexspec.watch.local import LocalSession
 from indexspec.watch.places import Place
 from indexspec.watch.portability import Portability
 
-_RAISED = "raised an error, which the program saw for itself"
 _RACED = "another thread or process may have written to an operand during the call"
 
 
@@ -42,11 +44,35 @@ class Checker:
                 return self._wrong(session, captured, trial, place)
             notes = [Note(str(place), *note) for note in portability.notes(trial)]
             tally = self._count(session, trial)
+            self.ledger.derivatives += captured.has_derivative
             if trial.deviation:
                 _count_known(tally, trial)
             if trial.deviation and trial.judgement.verdict in SILENT:
                 self.ledger.add_wrong(_line(captured, trial, place), known=True)
         return any([self.ledger.add_note(note) for note in notes])  # noqa: C419 - adds them all
+
+    def compare(
+        self,
+        graph: Graph,
+        kept: Any,
+        call: tuple[Sequence[Any], Sequence[Any]],
+        place: Place,
+        limit: int,
+    ) -> bool:
+        """Like `check`, for a compiled call with these inputs and outputs."""
+        with np.errstate(all="ignore"):
+            found = agreement.compare(graph, kept, *call, limit)
+        self.ledger.compared += 1
+        if found is None:
+            return False
+        # torch names the first line of a compiled function, which may be a decorator.
+        lines = linecache.getlines(place.file)[place.line - 1 :]
+        source = next((own for own in lines if not own.lstrip().startswith("@")), "")
+        line = WrongLine(graph.backend, found.clause, str(place), source, "", *found[1:])
+        if news := self.ledger.add_disagreement(line):
+            notice = f"indexspec watch: {place}: {found.clause}: {DISAGREES}"
+            print(plain(notice), file=sys.stderr, flush=True)
+        return news
 
     def shrink(self, seconds: float) -> None:
         for name, tally in self.ledger.tallies.items():
@@ -98,7 +124,7 @@ def _trial(session: LocalSession, captured: Capture, observed: Observed) -> Tria
     if observed.status == "raised":
         # Autograd, devices and memory all have errors that are no fault of indexing.
         if trial.judgement.verdict != "pass" and not trial.deviation:
-            raise Unchecked(_RAISED)
+            raise Unchecked(RAISED)
     elif trial.failed and not trial.deviation:
         trial = rounding.reconsider(session, trial)
     return trial

@@ -29,12 +29,13 @@ class Conclusion:
 
     @property
     def wrong(self) -> bool:
-        return any(report.new_findings for report in self.reports)
+        return bool(self.ledger.disagreements) or any(r.new_findings for r in self.reports)
 
     @property
     def blind(self) -> bool:
-        """Whether the program made indexing calls, and not one could be checked."""
-        return bool(self.ledger.unchecked) and not any(r.totals.cases for r in self.reports)
+        """Whether the program made indexing calls, and not one could be held to the reference."""
+        made = self.ledger.unchecked or self.ledger.compared
+        return bool(made) and not any(r.totals.cases for r in self.reports)
 
 
 def conclude(
@@ -47,7 +48,7 @@ def conclude(
         except Exception as error:
             print(f"indexspec watch: a fault in indexspec: {error!r}", file=sys.stderr)
     notes = summary.notes(ledger)
-    reports = _reports(ledger, seconds, complete, notes)
+    reports = _reports(ledger, seconds, complete, [*summary.disagreements(ledger), *notes])
     saved = _save(reports, path) if path else []
     return Conclusion(ledger, reports, notes, "\n".join(summary.lines(ledger, reports, saved)))
 

@@ -2,14 +2,16 @@
 
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from types import CodeType, FrameType, FunctionType, TracebackType
 from typing import TYPE_CHECKING, Any
 
-from indexspec.watch.calls import Framework, Translate
+from indexspec.watch.calls import RAISED, Framework, Translate, Unchecked
 
 if TYPE_CHECKING:
+    from indexspec.watch.agreement import Graph
     from indexspec.watch.monitor import Monitor
 
 
@@ -41,6 +43,46 @@ def _relay(caller: FrameType) -> Callable[..., Any]:
 def _past_the_relay(trace: TracebackType | None) -> TracebackType | None:
     relay = trace and trace.tb_next
     return relay and relay.tb_next
+
+
+def compiled_call(
+    graph: "Graph",
+    inputs: Sequence[Any],
+    call: Callable[[], Any],
+    outputs: Callable[[Any], Sequence[Any]] = lambda returned: returned,
+) -> Any:
+    """Make a call of compiled code, and let the monitor compare it with eager mode."""
+    if thread.busy or not monitors:
+        return call()
+    monitor = monitors[0]
+    try:
+        thread.busy = True
+        pending = monitor.before_graph(graph, sys._getframe(), inputs)
+        try:
+            returned = call()
+        except Exception:
+            if pending:
+                count_unchecked(Unchecked(RAISED))
+            raise
+        if pending:
+            monitor.after_graph(graph, pending, inputs, outputs(returned))
+        return returned
+    finally:
+        thread.busy = False
+
+
+@contextmanager
+def counted_if_it_fails() -> Iterator[None]:
+    """A change in a compiler's insides must cost a check, and not the program."""
+    try:
+        yield
+    except Exception as error:
+        count_unchecked(error)
+
+
+def count_unchecked(reason: Exception) -> None:
+    for monitor in monitors:
+        monitor.leave_unchecked(reason)
 
 
 class Watched:

@@ -3,6 +3,7 @@
 Parameters have jax's names, since programs pass them by keyword.
 """
 
+import operator
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
@@ -14,11 +15,14 @@ import numpy as np
 
 from indexspec.adapters import Adapter
 from indexspec.adapters.jax_arrays import platforms, spellings
+from indexspec.adapters.numpy_spellings import UFUNCS
 from indexspec.model.case import Array
 from indexspec.model.contents import held
 from indexspec.model.dtypes import DTYPES, NUMPY, Values
-from indexspec.model.operations import Combine, Mode
+from indexspec.model.notation.syntax import METHODS
+from indexspec.model.operations import Combine, Mode, Op
 from indexspec.model.outcome import Description
+from indexspec.watch import jax_graphs
 from indexspec.watch.calls import (
     OTHER_ARGUMENTS,
     TRACED,
@@ -86,7 +90,7 @@ def _update(
 
 
 def _arithmetic(*args: Any, **kwargs: Any) -> ProgramCall:
-    raise Unchecked("an update other than set or add, which the specification does not cover")
+    raise Unchecked("an update that the specification does not cover, such as divide")
 
 
 def _take(a: Any, indices: Any, axis: Any = None, *, mode: Any = None) -> ProgramCall:
@@ -119,6 +123,58 @@ def _one_hot(x: Any, num_classes: Any, *, dtype: Any = None) -> ProgramCall:
     return ProgramCall("one_hot", "nn.one_hot", x, sizes=(num_classes,))
 
 
+def _run(start: Any, size: int, length: int) -> slice:
+    """A dynamic slice is documented to move its start until it fits."""
+    first = operator.index(start)
+    first = max(min(first + length * (first < 0), length - size), 0)
+    return slice(first, first + size)
+
+
+def _window(operand: Any, starts: Any, sizes: Any, update: Any = None) -> ProgramCall:
+    if not len(starts) == len(sizes) == operand.ndim:
+        raise Unchecked(OTHER_ARGUMENTS)
+    key = tuple(map(_run, starts, sizes, operand.shape))
+    if update is None:
+        return ProgramCall("getitem", "dynamic_slice", operand, key)
+    return ProgramCall("setitem", "dynamic_update_slice", operand, key, update)
+
+
+def _dynamic_slice(operand: Any, start_indices: Any, slice_sizes: Any) -> ProgramCall:
+    return _window(operand, start_indices, slice_sizes)
+
+
+def _dynamic_update_slice(operand: Any, update: Any, start_indices: Any) -> ProgramCall:
+    return _window(operand, start_indices, update.shape, update)
+
+
+def _but(items: Any, axis: int, own: Any) -> list[Any]:
+    if not -len(items) <= axis < len(items):
+        raise Unchecked(OTHER_ARGUMENTS)
+    return [own if place == axis % len(items) else item for place, item in enumerate(items)]
+
+
+def _slice_in_dim(operand: Any, start_index: Any, slice_size: Any, axis: Any = 0) -> ProgramCall:
+    starts = _but([0] * operand.ndim, axis, start_index)
+    return _window(operand, starts, _but(operand.shape, axis, slice_size))
+
+
+def _update_in_dim(operand: Any, update: Any, start_index: Any, axis: Any) -> ProgramCall:
+    return _window(operand, _but([0] * operand.ndim, axis, start_index), update.shape, update)
+
+
+def _index_in_dim(operand: Any, index: Any, axis: Any = 0, keepdims: bool = True) -> ProgramCall:
+    call = _slice_in_dim(operand, index, 1, axis)
+    call.key = call.key if keepdims else tuple(_but(call.key, axis, call.key[axis].start))
+    return call
+
+
+_LAX: dict[str, Translate] = {
+    "dynamic_slice": _dynamic_slice,
+    "dynamic_update_slice": _dynamic_update_slice,
+    "dynamic_slice_in_dim": _slice_in_dim,
+    "dynamic_update_slice_in_dim": _update_in_dim,
+    "dynamic_index_in_dim": _index_in_dim,
+}
 _METHODS: dict[str, Translate] = {
     "take": _take,
     "repeat": reading("repeat", "repeat", a="x", repeats="index", axis="axis"),
@@ -133,9 +189,9 @@ _FUNCTIONS: dict[str, Translate] = {
 }
 _UPDATES: dict[str, Translate] = {
     "get": _get,
-    "set": partial(_update, "at.set", "replace"),
-    "add": partial(_update, "at.add", "accumulate"),
-    **dict.fromkeys("subtract multiply divide power min max apply".split(), _arithmetic),
+    **{METHODS[own]: partial(_update, f"at.{METHODS[own]}", own) for own in ("replace", *UFUNCS)},
+    "mul": partial(_update, "at.multiply", "multiply"),
+    **dict.fromkeys("subtract divide power apply".split(), _arithmetic),
 }
 
 
@@ -153,11 +209,27 @@ class Arrays(Framework):
         yield self._at, _UPDATES
         yield self.jax.numpy, _FUNCTIONS
         yield self.jax.nn, {"one_hot": _one_hot}
+        yield self.jax.lax, _LAX
+        if hasattr(self.jax, "new_ref"):
+            reads, writes = (partial(self._through_ref, op) for op in ("getitem", "setitem"))
+            yield self.jax.Ref, {"__getitem__": reads, "__setitem__": writes}
+
+    def _through_ref(self, op: Op, ref: Any, key: Any, value: Any = None) -> ProgramCall:
+        """Under a trace, even a read of the whole Ref would become part of the program."""
+        if not import_module("jax._src.core").trace_state_clean():
+            raise Unchecked(TRACED)
+        after = None if value is None else lambda: ref[...]
+        return subscript(op, "ref", ref[...], key, value=value, result=after)
+
+    def graphs_hooked(self) -> AbstractContextManager[None]:
+        return jax_graphs.graphs_hooked(self)
 
     def quietly(self) -> AbstractContextManager[object]:
         return self.jax.transfer_guard("allow")  # type: ignore[no-any-return]
 
     def parts(self, argument: Any) -> tuple[Any, ...] | None:
+        if type(argument) is list and argument and isinstance(argument[0], self.jax.core.Tracer):
+            raise Unchecked(TRACED)
         return (argument.array, argument.index) if type(argument) is self._at else None
 
     def trait(self, array: Any) -> Hashable:

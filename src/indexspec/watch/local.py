@@ -4,6 +4,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
 from indexspec.adapters import Adapter, registry
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Case
@@ -39,7 +41,7 @@ class LocalSession(Session):
     def spells(self, case: Case, spelling: str) -> bool:
         """Whether the case is within what the framework documents for the spelling."""
         domain = self._domains.get((case.op, spelling))
-        return domain is not None and domain(case)
+        return domain is not None and domain(replace(case, spelling=spelling))
 
     def replay(self, case: Case) -> Trial | None:
         """Run the case's spelling on operands of its own."""

@@ -4,7 +4,7 @@ import multiprocessing.util
 import sys
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,15 +15,15 @@ from typing import Any
 
 from indexspec.model.errors import LimitError
 from indexspec.watch import hooks
+from indexspec.watch.agreement import Graph
 from indexspec.watch.calls import OTHER_ARGUMENTS, Framework, Translate, Unchecked
 from indexspec.watch.capture import Capture, capture, signature
 from indexspec.watch.checking import Checker
 from indexspec.watch.interception import Watched, monitors, thread
-from indexspec.watch.ledger import OWN_FAULT, Ledger
+from indexspec.watch.ledger import OWN_FAULT, SAMPLED_OUT, Ledger
 from indexspec.watch.places import Place, place_of
 from indexspec.watch.watcher import Options
 
-SAMPLED_OUT = "left out by sampling; --all checks every call"
 FIRST_CALLS = 3
 # A prime, so that samples do not keep landing on the same step of a loop.
 _LONGEST_GAP = 1009
@@ -41,6 +41,12 @@ class _Site:
     skipped: int = 0
     indexing: bool = True
 
+    def is_due(self, always: bool) -> bool:
+        """Counts a call."""
+        self.calls += 1
+        self.skipped += (skipped := self.calls < self.due and not always)
+        return not skipped
+
     def schedule(self, elements: int) -> None:
         """The first few calls, then at doubling gaps. Large operands wait longer in the end."""
         longest = max(_LONGEST_GAP, elements // _ELEMENTS_A_CALL)
@@ -55,6 +61,10 @@ class Monitor:
         self._attached: set[str] = set()
         self._checker = Checker()
         self.begin()
+
+    @property
+    def checks_all(self) -> bool:
+        return self._options.check_all
 
     def begin(self) -> None:
         """Start a ledger. A forked process does so again, lest its parent's calls count twice."""
@@ -84,6 +94,7 @@ class Monitor:
                     if isinstance(owner, ModuleType)
                     else hooks.methods_hooked(owner, wraps, framework.own_metaclass)
                 )
+            placed.enter_context(framework.graphs_hooked())
             self._hooks.push(placed.pop_all())
         self._attached.add(name)
         monitors[:] = [self]
@@ -103,11 +114,7 @@ class Monitor:
                 place = place_of(caller)
                 kind = signature((*args, *kwargs.values()), framework)
                 site = self._site((place, watched.translate, kind))
-                if not site.indexing:
-                    return None
-                site.calls += 1
-                if site.calls < site.due and not self._options.check_all:
-                    site.skipped += 1
+                if not (site.indexing and site.is_due(self.checks_all)):
                     return None
                 try:
                     request = watched.translate(*args, **kwargs)
@@ -120,7 +127,7 @@ class Monitor:
                 site.schedule(captured.case.elements)
                 return captured, place
         except Exception as error:
-            self._leave_unchecked(error)
+            self.leave_unchecked(error)
             return None
 
     def after(self, pending: tuple[Capture, Place], result: Any, error: Exception | None) -> None:
@@ -130,7 +137,37 @@ class Monitor:
                 news = self._checker.check(captured, captured.observe(result, error), place)
                 self._attempted(news)
         except Exception as fault:
-            self._leave_unchecked(fault)
+            self.leave_unchecked(fault)
+
+    def before_graph(
+        self, graph: Graph, frame: FrameType, inputs: Sequence[Any]
+    ) -> tuple[Any, Place] | None:
+        try:
+            graph.framework.require_eager()
+            with graph.framework.quietly():
+                place = Place(*place_of(frame)[:2])
+                if not (site := self._site((place, graph.identity))).is_due(self.checks_all):
+                    return None
+                kept = graph.kept(inputs, self._options.max_elements)
+                site.schedule(graph.elements)
+                return kept, place
+        except Exception as error:
+            self.leave_unchecked(error)
+            return None
+
+    def after_graph(
+        self,
+        graph: Graph,
+        pending: tuple[Any, Place],
+        inputs: Sequence[Any],
+        outputs: Sequence[Any],
+    ) -> None:
+        (kept, place), limit = pending, self._options.max_elements
+        try:
+            with self._lock, graph.framework.quietly():
+                self._attempted(self._checker.compare(graph, kept, (inputs, outputs), place, limit))
+        except Exception as fault:
+            self.leave_unchecked(fault)
 
     def shrink(self) -> None:
         with self._outside_the_program():
@@ -163,7 +200,7 @@ class Monitor:
             site = self._sites[key] = _Site()
         return site
 
-    def _leave_unchecked(self, error: Exception) -> None:
+    def leave_unchecked(self, error: Exception) -> None:
         if isinstance(error, Unchecked):
             reason = str(error)
         elif isinstance(error, LimitError | MemoryError):

@@ -10,10 +10,11 @@ from indexspec.model import notation
 from indexspec.model.clauses import clause
 from indexspec.report.schema import Finding, Report
 from indexspec.report.wording import MEANINGS, counted, diagnosis_rows, plain
-from indexspec.watch.ledger import KNOWN, OWN_FAULT, Ledger, WrongLine
+from indexspec.watch.ledger import DISAGREES, KNOWN, OWN_FAULT, SAMPLED_OUT, Ledger, WrongLine
 
 _SHOWN_LINES = 5
 _SHOWN_NOTES = 20
+_DERIVATIVES = "the derivative, of a call whose result was checked"
 
 
 def notes(ledger: Ledger, beside: Container[str] = ()) -> list[str]:
@@ -25,8 +26,18 @@ def notes(ledger: Ledger, beside: Container[str] = ()) -> list[str]:
     ]
 
 
+def disagreements(ledger: Ledger) -> list[str]:
+    """With none of the program's values."""
+    lines = ledger.disagreements.values()
+    return [f"{line.place}: {line.group}: {DISAGREES} on {line.backend}" for line in lines]
+
+
 def lines(ledger: Ledger, reports: list[Report], saved: list[Path]) -> Iterator[str]:
     yield "---- indexspec watch ----"
+    if unchecked := list(_unchecked(ledger)):
+        yield from ("Not checked:", *unchecked, "")
+    for line in ledger.disagreements.values():
+        yield from (*_disagreement(line), "")
     for report in reports:
         for finding in report.new_findings:
             yield from _finding(ledger, report, finding)
@@ -37,10 +48,6 @@ def lines(ledger: Ledger, reports: list[Report], saved: list[Path]) -> Iterator[
         yield from (f"  {plain(note, 600)}" for note in noted[:_SHOWN_NOTES])
         if rest := noted[_SHOWN_NOTES:]:
             yield f"  and {len(rest):,} more, which --report lists"
-    if ledger.unchecked:
-        yield "Calls not checked:"
-    for reason, calls in sorted(ledger.unchecked.items(), key=lambda item: -item[1]):
-        yield f"  {calls:>9,}  {plain(reason)}"
     if ledger.unfinished:
         yield "A process ended abruptly or is still running: its last calls may not be counted."
     for report, path in zip(reports, saved, strict=False):
@@ -51,6 +58,23 @@ def lines(ledger: Ledger, reports: list[Report], saved: list[Path]) -> Iterator[
     if ledger.wrong and not saved:
         yield "For a reproducer, add --report FILE and then run: indexspec issue FILE"
     yield _verdict(ledger, reports)
+
+
+def _unchecked(ledger: Ledger) -> Iterator[str]:
+    counts = {**ledger.unchecked, _DERIVATIVES: ledger.derivatives}
+    for reason, calls in sorted(counts.items(), key=lambda item: -item[1]):
+        if calls:
+            yield f"  {counted(calls, 'call'):>13}  {plain(reason)}"
+
+
+def _disagreement(line: WrongLine) -> Iterator[str]:
+    calls = f"{counted(line.count, 'call')} on {line.backend}"
+    yield f"{plain(line.place)}: {line.group}: {DISAGREES} ({calls})"
+    if line.source.strip():
+        yield f"  line      {plain(line.source)}"
+    yield f"  eager     {plain(line.expected)}"
+    yield f"  compiled  {plain(line.got)}"
+    yield f"  rule      {clause(line.group).title}"
 
 
 def _near(path: Path) -> str:
@@ -94,19 +118,29 @@ def _finding(ledger: Ledger, report: Report, finding: Finding) -> Iterator[str]:
 
 
 def _verdict(ledger: Ledger, reports: list[Report]) -> str:
+    """It says that nothing was wrong only after it has said what was out of sight."""
     checked = sum(report.totals.cases for report in reports)
+    seen = counted(checked + sum(ledger.unchecked.values()), "indexing call")
+    done = f"checked {checked:,} of {seen} on {', '.join(report.backend for report in reports)}"
+    compared = f"compared {counted(ledger.compared, 'compiled call')} with eager mode"
+    done = ", and ".join([done] * bool(checked) + [compared] * bool(ledger.compared))
+    if faults := sum(n for reason, n in ledger.unchecked.items() if reason.startswith(OWN_FAULT)):
+        done += f", and indexspec itself failed on {faults:,}"
+    if places := {line.place for line in (*ledger.wrong.values(), *ledger.disagreements.values())}:
+        return f"FAILED: wrong results at {counted(len(places), 'line')}; {done}"
     if not checked:
         if not ledger.frameworks:
             return "NOTHING CHECKED: the program did not load torch or jax"
+        if ledger.compared:
+            return f"NOTHING CHECKED against the reference; {compared}, and found no difference"
         cause = "none could be checked" if ledger.unchecked else "none was seen"
         return f"NOTHING CHECKED: of the program's indexing calls, {cause}"
-    seen = counted(checked + sum(ledger.unchecked.values()), "indexing call")
-    done = f"checked {checked:,} of {seen} on {', '.join(report.backend for report in reports)}"
-    if faults := sum(n for reason, n in ledger.unchecked.items() if reason.startswith(OWN_FAULT)):
-        done += f", and indexspec itself failed on {faults:,}"
-    if places := {line.place for line in ledger.wrong.values()}:
-        return f"FAILED: wrong results at {counted(len(places), 'line')}; {done}"
     if places := {line.place for line in ledger.known.values()}:
         done = f"those are at {counted(len(places), 'line')}; {done}"
-    known = any(report.findings for report in reports)
-    return f"No wrong result{' beyond known deviations' if known else ''}; {done}"
+    beyond = " beyond known deviations" * any(report.findings for report in reports)
+    blind = sum(n for reason, n in ledger.unchecked.items() if reason != SAMPLED_OUT)
+    missed = [counted(n, w) for n, w in ((blind, "call"), (ledger.derivatives, "derivative")) if n]
+    if missed:
+        lead = f"PARTLY CHECKED: {' and '.join(missed)} could not be"
+        return f"{lead}; nothing wrong in the rest{beyond}; {done}"
+    return f"No wrong result{beyond}; {done}"

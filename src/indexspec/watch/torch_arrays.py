@@ -16,7 +16,7 @@ from indexspec.model.contents import held
 from indexspec.model.dtypes import DTYPES, NUMPY, Values
 from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Description
-from indexspec.watch import strides, torch_calls
+from indexspec.watch import strides, torch_calls, torch_graphs
 from indexspec.watch.calls import TRACED, Framework, ProgramCall, Translate, Unchecked
 from indexspec.watch.capture import require_dtype, require_size
 from indexspec.watch.interception import Watched
@@ -24,6 +24,7 @@ from indexspec.watch.interception import Watched
 # A source of a read that is larger than this, and on the host, is looked at where it lies.
 _COPIED = 2**16
 _OVERLAP = "a write whose operands overlap in memory in a way that no key describes"
+_OUT = "an out= that shares memory with an operand, or has another dtype"
 
 
 class Arrays(Framework):
@@ -53,6 +54,9 @@ class Arrays(Framework):
         yield self.torch.Tensor, torch_calls.METHODS
         yield self.torch, torch_calls.FUNCTIONS
         yield self.torch.nn.functional, torch_calls.FUNCTIONAL
+
+    def graphs_hooked(self) -> AbstractContextManager[None]:
+        return torch_graphs.graphs_hooked(self)
 
     def introduce(self, stand_in: Any) -> None:
         """TorchScript knows its operators by `id`, so the stand-in is kept alive too."""
@@ -103,6 +107,9 @@ class Arrays(Framework):
         place: Place = "device" if array.device == x.device else "host"
         if place == "host" and not array.is_cpu:
             raise Unchecked("operands on different devices")
+        out = request.out
+        if out is not None and (self.shares(out, array) or out.dtype is not x.dtype):
+            request.doubt = _OUT
         view = _view(array)
         if array is x and request.in_place and strides.overlaps_itself(view):
             raise Unchecked("a write to a tensor whose elements share memory")
@@ -148,6 +155,11 @@ class Arrays(Framework):
         if x.device.type in ("lazy", "xla") or result.device != x.device:
             return None
         return bool(result.untyped_storage().data_ptr() == x.untyped_storage().data_ptr())
+
+    def has_derivative(self, array: Any) -> bool:
+        forward = self.torch.autograd.forward_ad
+        is_dual = forward._current_level >= 0 and forward.unpack_dual(array).tangent is not None
+        return bool(is_dual or (array.requires_grad and self.torch.is_grad_enabled()))
 
     def stamp(self, array: Any) -> object:
         """The version misses other processes, and a write that is still under way.

@@ -6,7 +6,9 @@ Parameters have torch's names, since programs pass them by keyword.
 from functools import partial
 from typing import Any
 
-from indexspec.model.operations import Combine, Op
+from indexspec.adapters.pytorch.spellings import REDUCE
+from indexspec.adapters.pytorch.variants import TRACEABLE
+from indexspec.model.operations import OPERATIONS, Combine, Op
 from indexspec.watch.calls import (
     OTHER_ARGUMENTS,
     ProgramCall,
@@ -15,6 +17,9 @@ from indexspec.watch.calls import (
     reading,
     subscript,
 )
+
+_COMBINES: dict[str, Any] = {name: combine for combine, name in REDUCE.items()}
+_VARIANTS = {spelling.name for spelling in TRACEABLE}
 
 
 def _brackets(op: Op, x: Any, key: Any, *value: Any) -> ProgramCall:
@@ -90,14 +95,60 @@ def _scatter_add(input: Any, dim: Any, index: Any, src: Any) -> ProgramCall:
     return ProgramCall("put_along_axis", "", input, (index,), written, dim, combine="accumulate")
 
 
+def _reduced(call: ProgramCall, reduce: Any, include_self: bool) -> ProgramCall:
+    if reduce not in _COMBINES:
+        raise Unchecked(OTHER_ARGUMENTS)
+    call.combine, call.include_self = _COMBINES[reduce], include_self
+    return call
+
+
+def _scatter_reduce(
+    input: Any, dim: Any, index: Any, src: Any, reduce: Any, *, include_self: bool = True
+) -> ProgramCall:
+    return _reduced(_scatter(input, dim, index, src), reduce, include_self)
+
+
+def _index_reduce(
+    input: Any, dim: Any, index: Any, source: Any, reduce: Any, *, include_self: bool = True
+) -> ProgramCall:
+    return _reduced(_index_add(input, dim, index, source), reduce, include_self)
+
+
+def _on_axis(input: Any, dim: int, entry: Any, src: Any) -> ProgramCall:
+    if not -input.ndim <= dim < input.ndim:
+        raise Unchecked(OTHER_ARGUMENTS)
+    return ProgramCall("setitem", "", input, (*[slice(None)] * (dim % input.ndim), entry), src)
+
+
+def _slice_scatter(
+    input: Any, src: Any, dim: Any = 0, start: Any = None, end: Any = None, step: Any = 1
+) -> ProgramCall:
+    return _on_axis(input, dim, slice(start, end, step), src)
+
+
+def _select_scatter(input: Any, src: Any, dim: Any, index: Any) -> ProgramCall:
+    return _on_axis(input, dim, index, src)
+
+
+def _embedding(weight: Any, indices: Any, *for_gradients: Any, **named: Any) -> ProgramCall:
+    """What `nn.Embedding` and `functional.embedding` call, after any `max_norm`."""
+    return ProgramCall("take", "embedding", weight, (indices,), axis=0)
+
+
 def _spelled(name: str, translate: Translate, /, *args: Any, **kwargs: Any) -> ProgramCall | None:
+    out = kwargs.pop("out", None)
     request = translate(*args, **kwargs)
     assert request
     request.spelling, request.in_place = name, name.endswith("_")
+    if out is not None and OPERATIONS[request.op].moves:
+        request.out = out
+        request.spelling += " with out" * (f"{name} with out" in _VARIANTS)
+    if kwargs.get("output_size") is not None:
+        request.spelling += " with output_size"
     return request
 
 
-_READS: dict[str, Translate] = {
+_NEVER_IN_PLACE: dict[str, Translate] = {
     "take": reading("take", input="x", index="index"),
     "index_select": reading("take", input="x", dim="axis", index="index"),
     "gather": _gather,
@@ -106,6 +157,8 @@ _READS: dict[str, Translate] = {
     "masked_select": reading("masked_select", input="x", mask="index"),
     "tile": _tile,
     "repeat_interleave": reading("repeat", input="x", repeats="index", dim="axis", output_size=""),
+    "slice_scatter": _slice_scatter,
+    "select_scatter": _select_scatter,
 }
 _WRITES: dict[str, Translate] = {
     "index_put": _index_put,
@@ -115,15 +168,21 @@ _WRITES: dict[str, Translate] = {
     "index_fill": reading("put", input="x", dim="axis", index="index", value="value"),
     "scatter": _scatter,
     "scatter_add": _scatter_add,
+    "scatter_reduce": _scatter_reduce,
+    "index_reduce": _index_reduce,
     "masked_fill": reading("masked_fill", input="x", mask="index", value="value"),
     "masked_scatter": reading("masked_scatter", input="x", mask="index", source="value"),
 }
 _EITHER: dict[str, Translate] = {
     name: partial(_spelled, name, translate)
-    for name, translate in {**_READS, **_WRITES, **{f"{n}_": t for n, t in _WRITES.items()}}.items()
+    for name, translate in {
+        **_NEVER_IN_PLACE,
+        **_WRITES,
+        **{f"{n}_": t for n, t in _WRITES.items()},
+    }.items()
 }
 
-FUNCTIONS: dict[str, Translate] = {**_EITHER, "where": _where}
+FUNCTIONS: dict[str, Translate] = {**_EITHER, "where": _where, "embedding": _embedding}
 FUNCTIONAL: dict[str, Translate] = {"one_hot": _one_hot}
 METHODS: dict[str, Translate] = {
     **_EITHER,

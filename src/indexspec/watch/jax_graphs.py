@@ -1,0 +1,201 @@
+"""The jaxprs that jax.jit compiles, and running one again a primitive at a time."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from indexspec.model.dtypes import NUMPY, kind
+from indexspec.watch import agreement
+from indexspec.watch.agreement import Firmness, Graph, Result, Run, Shaker
+from indexspec.watch.calls import Unchecked
+from indexspec.watch.interception import compiled_call, counted_if_it_fails, monitors, thread
+
+if TYPE_CHECKING:
+    from indexspec.watch.jax_arrays import Arrays
+
+# Each primitive is compiled by itself, which takes some hundredths of a second.
+_EQUATIONS = 500
+_INDEXING = ("gather", "scatter", "dynamic_slice", "dynamic_update_slice", "slice", "rev", "tile")
+_MOVES = frozenset(
+    "broadcast_in_dim reshape squeeze transpose concatenate pad select_n copy copy_p neg abs "
+    "split stack unstack stop_gradient".split()
+).union(_INDEXING)
+_JUMPS = frozenset("floor ceil round sign rem atan2 nextafter reduce_precision".split())
+# Ties, memory that was never set, or one of several right answers.
+_OPEN = frozenset(
+    "sort top_k approx_top_k empty empty2 rng_bit_generator rng_uniform "
+    "eig eigh svd qr lu geqrf schur".split()
+)
+_INLINED = ("jit", "pjit", "closed_call", "core_call", "custom_jvp_call", "custom_vjp_call")
+# Python, foreign code and memory that is written, not all of which jax counts as effects.
+_FOREIGN = ("callback", "ffi", "custom_partitioning", "pallas", "shard_map", "_ref", "debug")
+
+
+@contextmanager
+def graphs_hooked(arrays: "Arrays") -> Iterator[None]:
+    """After its first call with some types and shapes, a function no longer goes through Python."""
+    pjit: Any = import_module("jax._src.pjit")
+    if not {"_pjit_call_impl_python", "_get_fastpath_data"} <= vars(pjit).keys():
+        yield  # what is traced is counted as not checked all the same
+        return
+    run, fast_path = pjit._pjit_call_impl_python, pjit._get_fastpath_data
+    own_folder = str(Path(arrays.jax.__file__).parent)
+    slow: list[object] = []  # the executable of the call just compared
+
+    def call(*inputs: Any, **params: Any) -> Any:
+        graph = None
+        with counted_if_it_fails():
+            jaxpr = params["jaxpr"].jaxpr
+            is_jaxs = own_folder in (getattr(jaxpr.debug_info, "func_src_info", None) or own_folder)
+            if not (thread.busy or is_jaxs) and any(n.startswith(_INDEXING) for n in _names(jaxpr)):
+                graph = JaxGraph(arrays, params["jaxpr"], params["donated_invars"])
+        if graph is None:
+            return run(*inputs, **params)
+        ran = compiled_call(graph, inputs, lambda: run(*inputs, **params), lambda own: own[0])
+        slow[:] = [ran[1]] if monitors and monitors[0].checks_all else []
+        return ran
+
+    def unless_all_are_checked(executable: Any, *args: Any, **kwargs: Any) -> Any:
+        wanted = any(own is executable for own in slow)
+        return None if wanted else fast_path(executable, *args, **kwargs)
+
+    pjit._pjit_call_impl_python, pjit._get_fastpath_data = call, unless_all_are_checked
+    try:
+        yield
+    finally:
+        pjit._pjit_call_impl_python, pjit._get_fastpath_data = run, fast_path
+
+
+def _inner(equation: Any) -> list[Any]:
+    """The jaxprs among its parameters, closed or not."""
+    each = (own if isinstance(own, tuple | list) else [own] for own in equation.params.values())
+    return [own for some in each for own in some if hasattr(own, "eqns")]
+
+
+def _names(jaxpr: Any) -> Iterator[str]:
+    for equation in jaxpr.eqns:
+        yield equation.primitive.name
+        for inner in _inner(equation):
+            yield from _names(inner)
+
+
+def _kind(array: Any) -> str:
+    """A random key's dtype is none of NumPy's, and counts as an integer's."""
+    return kind(array.dtype) if array.dtype in NUMPY.values() else "i"
+
+
+class JaxGraph(Graph):
+    def __init__(self, arrays: "Arrays", closed: Any, donated: Sequence[bool]) -> None:
+        self.framework = self._arrays = arrays
+        self._jax, self._closed, self._donated = arrays.jax, closed, donated
+
+    @property
+    def identity(self) -> int:
+        return id(self._closed)
+
+    def kept(self, inputs: Sequence[Any], limit: int) -> list[Any]:
+        jax, names = self._jax, list(_names(self._closed.jaxpr))
+        if self._closed.effects or any(word in name for name in names for word in _FOREIGN):
+            raise Unchecked(agreement.EFFECTS)
+        self.elements = sum(int(np.size(own)) for own in inputs)
+        if self.elements > limit or len(names) > _EQUATIONS:
+            raise Unchecked(agreement.TOO_LARGE)
+        arrays = [own for own in inputs if isinstance(own, jax.Array)]
+        if any(len(own.sharding.device_set) > 1 for own in arrays):
+            raise Unchecked(agreement.NOT_COMPARED + "an input lies on several devices")
+        self.backend = self._arrays.backend(arrays[0] if arrays else jax.numpy.zeros(())) + "-jit"
+        pairs = zip(inputs, self._donated, strict=True)
+        return [own.copy() if donated and hasattr(own, "copy") else own for own, donated in pairs]
+
+    def eagerly(self, kept: list[Any], limit: int, shaker: Shaker | None = None) -> Run:
+        jax, run = self._jax, Run()
+        inputs = [(own, Firmness.EXACT) for own in kept]
+        with jax.log_compiles(False), jax.debug_nans(False), jax.debug_infs(False):
+            outputs = _Interpreter(jax, run, limit, shaker).closed(self._closed, inputs)
+        results = self.seen((), [value for value, _ in outputs]).results
+        run.results = [r._replace(firmness=f) for r, (_, f) in zip(results, outputs, strict=True)]
+        return run
+
+    def seen(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
+        """A constant that a jaxpr returns is no array until it is made one."""
+        arrays = [self._jax.numpy.asarray(own) for own in outputs]
+        values = [self._arrays.download(a) if a.dtype in NUMPY.values() else None for a in arrays]
+        return Run([Result(f"output {number}", own) for number, own in enumerate(values)])
+
+
+Known = tuple[Any, Firmness]
+
+
+class _Interpreter:
+    def __init__(self, jax: Any, run: Run, limit: int, shaker: Shaker | None) -> None:
+        self._jax, self._run, self._limit, self._shaker = jax, run, limit, shaker
+        self._core: Any = import_module("jax._src.core")
+
+    def closed(self, closed: Any, inputs: Sequence[Known]) -> list[Known]:
+        jaxpr = closed.jaxpr
+        known = dict(zip(jaxpr.invars, inputs, strict=True))
+        constants = zip(jaxpr.constvars, closed.consts, strict=True)
+        known.update((name, (value, Firmness.EXACT)) for name, value in constants)
+
+        def read(own: Any) -> Known:
+            if isinstance(own, self._core.Literal):
+                return np.asarray(own.val, own.aval.dtype), Firmness.EXACT
+            return known[own]
+
+        for equation in jaxpr.eqns:
+            results = self._equation(equation, list(map(read, equation.invars)))
+            known.update(zip(equation.outvars, results, strict=True))
+        return list(map(read, jaxpr.outvars))
+
+    def _equation(self, equation: Any, given: list[Known]) -> list[Known]:
+        name, inner = equation.primitive.name, _inner(equation)
+        if name in _INLINED and hasattr(inner[0], "consts"):
+            return self.closed(inner[0], given)
+        if any(own.aval.size > self._limit for own in equation.outvars):
+            raise Unchecked(agreement.TOO_LARGE)
+        values, before = [value for value, _ in given], [own for _, own in given]
+        moves, floats = name in _MOVES, [_kind(own.aval) in "fc" for own in equation.invars]
+        finite = moves or all(self._is_finite(v) for v, f in zip(values, floats, strict=True) if f)
+        if self._shaker and not moves:
+            values = [self._shaken(v) if f else v for v, f in zip(values, floats, strict=True)]
+        results = self._applied(equation, values)
+        # What goes on inside a loop or a branch is not followed.
+        hidden = inner and not name.startswith(("scatter", "reduce"))
+        unsure = name in _OPEN or hidden or (name == "scatter" and self._repeats(equation, values))
+        found = []
+        for own in results:
+            if is_float := _kind(own) in "fc":
+                self._run.note_dtype(own.dtype)
+            overflows = is_float and not moves and finite and not self._is_finite(own)
+            truncates = name == "convert_element_type" and floats[0] and _kind(own) in "iu"
+            firm = agreement.firmness(before, _kind(own), moves, name in _JUMPS)
+            found.append((own, Firmness.OPEN if unsure or overflows or truncates else firm))
+        return found
+
+    def _applied(self, equation: Any, values: list[Any]) -> list[Any]:
+        """By jax's own evaluator, since releases differ in how a primitive takes its parameters."""
+        core = self._core
+        alone = equation.replace(invars=[core.gensym()(own.aval) for own in equation.invars])
+        parts = {"constvars": [], "invars": alone.invars, "outvars": alone.outvars, "eqns": [alone]}
+        return list(core.eval_jaxpr(SimpleNamespace(**parts), [], *values))
+
+    def _is_finite(self, array: Any) -> bool:
+        return bool(np.isfinite(np.array(array)).all())
+
+    def _shaken(self, array: Any) -> Any:
+        assert self._shaker
+        values = np.array(array)
+        dtype = self._jax.dtypes.canonicalize_dtype(values.dtype)
+        return (values * self._shaker.factors(values.shape)).astype(dtype)
+
+    def _repeats(self, equation: Any, values: list[Any]) -> bool:
+        """Whether a write sends values that may differ to one position."""
+        jnp, params, (target, indices, sent) = self._jax.numpy, equation.params, values
+        ones = jnp.zeros(np.shape(target), "int32"), indices, jnp.ones(np.shape(sent), "int32")
+        counts = self._jax.lax.scatter_add(*ones, params["dimension_numbers"], mode=params["mode"])
+        return bool(np.array(counts).max(initial=0) > 1 and len(np.unique(np.array(sent))) > 1)

@@ -1,0 +1,229 @@
+"""The graphs that torch.compile captures, and running one again in eager mode on the CPU."""
+
+import copy
+import re
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from indexspec.model.dtypes import same_bits
+from indexspec.model.outcome import encodable, error_text
+from indexspec.watch import agreement, torch_calls
+from indexspec.watch.agreement import NOT_COMPARED, Graph, Result, Run, Shaker
+from indexspec.watch.calls import Unchecked
+from indexspec.watch.imports import ImportListener
+from indexspec.watch.interception import compiled_call, count_unchecked, counted_if_it_fails, thread
+
+if TYPE_CHECKING:
+    from indexspec.watch.torch_arrays import Arrays
+
+_DYNAMO = "torch._dynamo.output_graph"
+_INDEXING = {*torch_calls.METHODS, *torch_calls.FUNCTIONS, "one_hot", "narrow", "select", "copy_"}
+# Their functions do nothing but call operators, each of which is looked at before it runs.
+_PLAIN_MODULES = (
+    "torch torch.functional torch.nn.functional torch._tensor torch._ops.aten torch._C._nn "
+    "torch._C._linalg torch._C._special torch._C._fft _operator math"
+).split()
+_HARMLESS = ("_set_grad_enabled", "_log_api_usage_once", "getattr", "min", "max", "abs", "round")
+_NOT_COMPILED = "torch.compile raised an error, which the program saw for itself"
+
+
+@contextmanager
+def graphs_hooked(arrays: "Arrays") -> Iterator[None]:
+    """Dynamo takes seconds to load, so it is waited for. Only what it compiles later is seen."""
+    undo: list[Callable[[], None]] = []
+
+    @counted_if_it_fails()
+    def hook(name: str) -> None:
+        owner = sys.modules[name].OutputGraph
+        original = owner.call_user_compiler
+        owner.call_user_compiler = _compiler(original, arrays)
+        undo.append(lambda: setattr(owner, "call_user_compiler", original))
+
+    listener = ImportListener([_DYNAMO], hook)
+    listener.start()
+    try:
+        yield
+    finally:
+        listener.stop()
+        for step in undo:
+            step()
+
+
+def _compiler(original: Callable[..., Any], arrays: "Arrays") -> Callable[..., Any]:
+    def call_user_compiler(output: Any, module: Any, *rest: Any) -> Any:
+        graph = None
+        with counted_if_it_fails():
+            # What is exported or packaged must stay the compiler's own object.
+            leaves = output.export or getattr(output, "package", None) is not None
+            if not leaves and any(_indexes(node, arrays.torch) for node in module.graph.nodes):
+                graph = TorchGraph(arrays, module)
+        busy, thread.busy = thread.busy, True  # a compiler's own indexing is not the program's
+        try:
+            compiled = original(output, module, *rest)
+        except Exception as error:
+            if graph and hasattr(error, "inner_exception"):  # and not one of dynamo's restarts
+                count_unchecked(Unchecked(_NOT_COMPILED))
+            raise
+        finally:
+            thread.busy = busy
+        if graph is None:
+            return compiled
+        return lambda *inputs: compiled_call(graph, inputs, lambda: compiled(*inputs))
+
+    return call_user_compiler
+
+
+def _name(node: Any) -> str:
+    return str(getattr(node.target, "__name__", node.target)).partition(".")[0]
+
+
+def _indexes(node: Any, torch: Any) -> bool:
+    if not node.op.startswith("call_"):
+        return False
+    if f"__{_name(node)}__" in _INDEXING:  # square brackets, which also unpack a tuple
+        return isinstance(getattr(node.args[0], "meta", {}).get("example_value"), torch.Tensor)
+    return _name(node) in _INDEXING
+
+
+def _is_plain(node: Any) -> bool:
+    if node.op != "call_function":
+        return node.op not in ("get_attr", "call_module")
+    module, name = getattr(node.target, "__module__", None), _name(node)
+    if module in ("builtins", "torch._C"):
+        return name in _HARMLESS
+    return module in _PLAIN_MODULES and not re.match(r"_?(set|use|print)(_|$)", name)
+
+
+class TorchGraph(Graph):
+    def __init__(self, arrays: "Arrays", module: Any) -> None:
+        """The graph is copied, since a backend may change it."""
+        self.framework = self._arrays = arrays
+        self._torch, self._module = arrays.torch, None
+        nodes = list(module.graph.nodes)
+        self._names = [_input_name(node.name) for node in nodes if node.op == "placeholder"]
+        if all(map(_is_plain, nodes)):
+            graph = copy.deepcopy(module.graph)
+            for node in graph.nodes:
+                node.meta = {}
+            self._module = self._torch.fx.GraphModule({}, graph)
+
+    def kept(self, inputs: Sequence[Any], limit: int) -> list[Any]:
+        torch = self._torch
+        if self._module is None:
+            raise Unchecked(agreement.EFFECTS)
+        if torch._C._is_any_autocast_enabled():
+            raise Unchecked(NOT_COMPARED + "autocast is on")
+        tensors = [own for own in inputs if not isinstance(own, int | float)]
+        for own in tensors:
+            if not isinstance(own, torch.Tensor) or own.is_conj() or own.is_neg():
+                raise Unchecked(agreement.OTHER_INPUT)
+            self._arrays.trait(own)
+            if own.is_cpu and own.is_shared():
+                raise Unchecked(agreement.RACED)
+        sizes = {_storage(t): t.untyped_storage().nbytes() // t.element_size() for t in tensors}
+        self.elements = sum(sizes.values())
+        if self.elements > limit:
+            raise Unchecked(agreement.TOO_LARGE)
+        device = next((own.device.type for own in tensors if not own.is_cpu), "cpu")
+        self.backend = f"torch-{device}-compile"
+        return self._copies(inputs)
+
+    def _copies(self, inputs: Sequence[Any]) -> list[Any]:
+        """On the CPU, where a stray index harms no device; with their strides and their sharing."""
+        torch, storages = self._torch, dict[int, Any]()
+
+        def copied(own: Any) -> Any:
+            if _storage(own) not in storages:
+                storage = torch.UntypedStorage(own.untyped_storage().nbytes(), device="cpu")
+                storages[_storage(own)] = storage.copy_(own.untyped_storage())
+            view = storages[_storage(own)], own.storage_offset(), own.shape, own.stride()
+            return torch.empty(0, dtype=own.dtype, device="cpu").set_(*view)
+
+        with torch.inference_mode(False):
+            return [copied(own) if isinstance(own, torch.Tensor) else own for own in inputs]
+
+    def eagerly(self, kept: list[Any], limit: int, shaker: Shaker | None = None) -> Run:
+        from indexspec.watch.torch_operators import Follower  # which needs torch to be defined
+
+        torch, inputs = self._torch, self._copies(kept)
+        follower = Follower(limit, shaker)
+        assert self._module is not None
+        try:
+            with _unwarned(), torch.inference_mode(False), torch.no_grad(), follower:
+                outputs = self._module(*inputs)
+        except Unchecked:
+            raise
+        except Exception as error:
+            if error is not follower.refusal:
+                raise Unchecked(NOT_COMPARED + "it does not run on the CPU") from None
+            return Run(refusal=encodable(error_text(error)))
+        run = self.seen(inputs, outputs)
+        every = [*outputs, *inputs]
+        run.results = [
+            own._replace(firmness=follower.firmness(tensor))
+            for own, tensor in zip(run.results, every, strict=True)
+        ]
+        # A move between devices, which makes a copy or not, is none here.
+        pairs = combinations(range(len(every)), 2)
+        run.shared = {(a, b) for a, b in pairs if follower.moved or self._alike(every[a], every[b])}
+        run.epsilon = follower.epsilon
+        return run
+
+    def _alike(self, first: Any, second: Any) -> bool:
+        tensors = all(isinstance(own, self._torch.Tensor) for own in (first, second))
+        return tensors and _storage(first) == _storage(second)
+
+    def seen(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
+        from indexspec.watch.torch_operators import overlap
+
+        names = [f"output {number}" for number in range(len(outputs))]
+        names += [f"{name} afterwards" for name in self._names]
+        every, run = [*outputs, *inputs], Run()
+        for name, own in zip(names, every, strict=True):
+            values = np.asarray(own) if type(own) in (int, bool) else None
+            if isinstance(own, self._torch.Tensor):
+                self._arrays.trait(own)
+                values = self._arrays.download(own)
+            run.results.append(Result(name, values))
+        for a in range(len(outputs)):
+            later = range(a + 1, len(every))
+            alike = (b for b in later if self._alike(every[a], every[b]))
+            run.shared |= {(a, b) for b in alike if overlap(every[a], every[b])}
+        return run
+
+    def raced(self, kept: list[Any], inputs: Sequence[Any], eager: Run) -> bool:
+        """Whether an input that the graph leaves alone has changed, with other threads about."""
+        download, after = self._arrays.download, eager.results[len(eager.results) - len(inputs) :]
+        return any(
+            same_bits(download(before), result.values)
+            and not same_bits(download(now), result.values)
+            for before, now, result in zip(kept, inputs, after, strict=True)
+            if result.values is not None and isinstance(now, self._torch.Tensor)
+            if self._arrays.exposed(now)
+        )
+
+
+def _storage(tensor: Any) -> int:
+    return int(tensor.untyped_storage()._cdata)
+
+
+def _input_name(placeholder: str) -> str:
+    """Dynamo calls the argument x `l_x_`."""
+    return "the input " + re.sub(r"^[lLgG]_|_$", "", placeholder)
+
+
+@contextmanager
+def _unwarned() -> Iterator[None]:
+    """`catch_warnings` would make the program's own warnings show a second time."""
+    filters: Any = warnings.filters
+    filters.insert(0, ignoring := ("ignore", None, Warning, None, 0))
+    try:
+        yield
+    finally:
+        filters.remove(ignoring)
