@@ -18,7 +18,6 @@ from indexspec.reference import (
     devices,
     gradients,
     keys,
-    one_hot,
     programs,
     reductions,
     results,
@@ -26,6 +25,7 @@ from indexspec.reference import (
     tiling,
     writes,
 )
+from indexspec.reference.one_hot import encode, mapped, select
 from indexspec.reference.positions import Selection
 from indexspec.reference.trace import Trace
 
@@ -163,11 +163,11 @@ def _located(case: Case, key: tuple[Any, ...], trace: Trace) -> Selection | Valu
         case "repeat":
             return tiling.repeat(shape, key[0], case.axis, trace)
         case "one_hot":
-            return one_hot.encode(_source(case, trace), case.sizes[0], trace)
+            return encode(_source(case, trace), case.sizes[0], trace)
         case "one_hot_select":
-            return one_hot.select(_source(case, trace), key[0], trace)
+            return select(_source(case, trace), key[0], trace)
         case "one_hot_map":
-            return one_hot.mapped(_source(case, trace), case.sizes[0], trace)
+            return mapped(_source(case, trace), case.sizes[0], trace)
         case "program":
             raise InputError("a program is no step of another")
 
