@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from indexspec.cli import main
+from indexspec.model import notation
+from indexspec.model.features import needed
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "bridge_numpy.py"))
 decode = EXAMPLE["decode"]
@@ -103,3 +105,14 @@ def test_bad_options_are_refused_before_anything_is_written(options, said, tmp_p
     assert main(["vectors", "--out", str(tmp_path), *options]) == 2
     assert said in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_no_later_kind_of_case_reaches_format_1(exported):
+    folder, vectors = exported
+    schema = json.loads((folder / "vectors.schema.json").read_text())
+    fields = schema["$defs"]["Operation"]["properties"]
+    assert fields["combine"]["enum"] == ["accumulate", "augment", "replace"]
+    assert len(fields["op"]["enum"]) == 17
+    assert not [own["text"] for own in vectors if needed(notation.parse(own["text"]))]
+    omitted = " ".join(json.loads((folder / "manifest.json").read_text())["omitted"])
+    assert all(kind in omitted for kind in ("programs", "reductions", "vmap", "forward mode"))

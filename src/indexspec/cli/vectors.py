@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from indexspec import __version__, corpus
 from indexspec.adapters.bridge import protocol, wire
@@ -16,10 +17,12 @@ from indexspec.adapters.spelling import Unsupported
 from indexspec.cli import shared_options
 from indexspec.gate.selection import matching_clauses
 from indexspec.model import files, notation
-from indexspec.model.case import TIERS, Case, case_id
+from indexspec.model.case import TIERS, Array, Case, case_id
 from indexspec.model.clauses import CHOICES, clauses
 from indexspec.model.dtypes import kind
 from indexspec.model.errors import InputError
+from indexspec.model.features import needed
+from indexspec.model.operations import SETITEM
 from indexspec.model.outcome import Permitted
 from indexspec.reference.cases import permitted
 
@@ -63,10 +66,16 @@ class Vector(msgspec.Struct, frozen=True):
 
 
 def schema() -> dict[str, Any]:
+    """Of format 1, which has none of the kinds of case that a backend must ask for."""
+    described, x = msgspec.json.schema(Vector), Array("int64", ())
+    fields = described["$defs"][protocol.Operation.__name__]["properties"]
+    for name in ("op", "combine"):
+        cases = {own: replace(Case(SETITEM.name, x), **{name: own}) for own in fields[name]["enum"]}
+        fields[name]["enum"] = [own for own, case in cases.items() if not needed(case)]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"One indexspec test vector, format {files.FORMAT}",
-        **msgspec.json.schema(Vector),
+        **described,
     }
 
 
@@ -136,6 +145,9 @@ def _vectors(
 ) -> Iterator[Vector]:
     too_large = "larger than --max-bytes"
     for case in cases:
+        if kinds := needed(case):
+            omitted[f"{kinds[0]}, which format {files.FORMAT} cannot hold"] += 1
+            continue
         if (size := wire.size(case)) > max_bytes:
             omitted[too_large] += 1
             continue
