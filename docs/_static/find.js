@@ -1,4 +1,4 @@
-// Finding a clause by its id or its words, as you type. Sphinx's own search finds only pages.
+// Finding a clause by its id, words, an error message or an expression, as you type. Sphinx's own search finds only pages.
 "use strict";
 
 {
@@ -7,7 +7,7 @@
   const address = (clause) => `${root}spec/${clause.chapter}.html#${clause.id}`;
 
   let loading;
-  const clauses = () =>
+  const index = () =>
     (loading ??= new Promise((resolve) => {
       const script = document.createElement("script");
       script.src = `${root}_static/clause-index.js`;
@@ -15,22 +15,39 @@
       document.head.append(script);
     }));
 
-  const score = (clause, word) => {
-    if (clause.id === word) return 100;
-    const stem = word.length > 3 ? word.replace(/s$/, "") : word;
-    const inTitle = clause.title.toLowerCase().includes(stem);
-    return 4 * clause.id.includes(stem) + 3 * inTitle + clause.words.includes(stem);
+  // The same ranking as `find` in indexspec/model/search.py, which makes the index.
+  const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+  const pattern = (word, synonyms) => {
+    const stem = word.replace(/(?<=\w{4})(ing|ed|es|s|e)$/, "").replaceAll("+", "\\+");
+    const others = Object.keys(synonyms).filter((said) => word.startsWith(said));
+    return new RegExp(`(?<![a-z])(?:${[stem, ...others.map((said) => synonyms[said])].join("|")})`);
   };
 
-  const matches = async (query) => {
-    const words = query.toLowerCase().match(/[^\s`,]+/g);
-    if (!words) return [];
-    return (await clauses())
-      .map((clause) => ({ clause, scores: words.map((word) => score(clause, word)) }))
-      .filter(({ scores }) => scores.every(Boolean) || scores.includes(100))
-      .map(({ clause, scores }) => ({ clause, total: scores.reduce((a, b) => a + b) }))
-      .sort((a, b) => b.total - a.total)
-      .map(({ clause }) => clause);
+  const matches = async (given) => {
+    const known = await index();
+    const query = given.slice(0, known.length).trim().toLowerCase();
+    const named = known.clauses.filter(({ id }) => id === query);
+    if (named.length) return named;
+    const scores = new Map();
+    for (const [cue, weights] of known.cues) {
+      for (const [id, weight] of new RegExp(cue).test(query) ? Object.entries(weights) : []) {
+        scores.set(id, Math.max(scores.get(id) ?? 0, weight));
+      }
+    }
+    const words = (query.match(/[a-z0-9+=]+/g) ?? []).filter((word) => !known.fillers.includes(word));
+    const patterns = words.map((word) => pattern(word, known.synonyms));
+    const found = known.clauses.map(({ id, places }) => ({
+      id,
+      each: patterns.map((own) => sum(places.map(([text, weight]) => weight * own.test(text)))),
+    }));
+    const isPhrase = words.length <= 5 && !query.includes("[");
+    const most = Math.max(...found.map(({ each }) => each.filter(Boolean).length));
+    const byWords = most && (!scores.size || (isPhrase && most === words.length));
+    for (const { id, each } of found) {
+      if (scores.has(id)) scores.set(id, scores.get(id) + isPhrase * 5 * each.filter((n) => n >= 8).length);
+      else if (byWords && each.filter(Boolean).length === most) scores.set(id, sum(each));
+    }
+    return known.clauses.filter(({ id }) => scores.has(id)).sort((a, b) => scores.get(b.id) - scores.get(a.id));
   };
 
   const element = (name, properties, ...children) => {
@@ -43,7 +60,7 @@
 
   const list = element("ul", { className: "found" });
   box.form.after(list);
-  box.placeholder = "Clause or words";
+  box.placeholder = "Words, error or code";
   box.autocomplete = "off";
   box.addEventListener("input", async () => {
     list.replaceChildren(...(await matches(box.value)).slice(0, 7).map(item));
@@ -71,8 +88,8 @@
   // A link to a clause that has since moved to another chapter still arrives.
   const wanted = location.hash.slice(1);
   if (wanted.includes(".") && !document.getElementById(wanted)) {
-    clauses().then((all) => {
-      const moved = all.find((clause) => clause.id === wanted);
+    index().then(({ clauses }) => {
+      const moved = clauses.find((clause) => clause.id === wanted);
       if (moved) location.replace(address(moved));
     });
   }

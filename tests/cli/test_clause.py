@@ -1,7 +1,9 @@
 import pytest
 from gate_runs import command
+from queries import QUERIES
 
 from indexspec.cli import main
+from indexspec.model import search
 from indexspec.model.clauses import clause, clauses
 
 
@@ -21,11 +23,9 @@ def test_a_clause_has_a_link_only_with_a_base_url(capsys, monkeypatch):
     assert main(["clause", "mixed.separated", "--base-url", "javascript:alert(1)"]) == 2
 
 
-@pytest.mark.parametrize(
-    ("words", "first"), [("negative step", "slice.negative-step"), ("boolean order", "mask.order")]
-)
+@pytest.mark.parametrize(("words", "first"), QUERIES.items())
 def test_words_find_their_clause_first(capsys, words, first):
-    assert main(["clause", *words.split()]) == 0
+    assert main(["clause", "--", *words.split()]) == 0
     assert capsys.readouterr().out.startswith(first)
 
 
@@ -43,3 +43,7 @@ def test_a_clause_prints_where_the_encoding_lacks_its_signs():
     run = command("indexspec", "clause", "bounds.unsigned", PYTHONIOENCODING="ascii")
     assert run.status == 0
     assert "\\u" in run.output or "\\x" in run.output
+
+
+def test_every_cue_points_to_clauses():
+    assert {id for _, weights in search.index()["cues"] for id in weights} <= clauses().keys()

@@ -2,8 +2,10 @@ import re
 
 import pytest
 from playwright.sync_api import expect
+from queries import QUERIES
 from site_reports import MARKUP, UPSTREAM
 
+from indexspec.model import search
 from indexspec.model.clauses import clauses
 from indexspec.report.citation import citation
 
@@ -151,3 +153,11 @@ def test_text_from_a_report_is_shown_as_written(visit):
 def test_a_phone_needs_no_sideways_scrolling(visit, address):
     page = visit(address, viewport=PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
+
+
+def test_the_site_finds_what_the_command_finds(visit):
+    page = visit("index.html")
+    for query in QUERIES:
+        page.locator(".sidebar-search").fill(query)
+        ids = [own.id for own in search.find(query)][:7]
+        expect(page.locator(".sidebar-sticky .found code")).to_have_text(ids)

@@ -14,6 +14,7 @@ from sphinx.application import Sphinx
 from sphinx.project import Project
 from sphinx.util._pathlib import _StrPath
 
+from indexspec.model import search
 from indexspec.model.clauses import CHAPTERS, clauses
 from indexspec.model.errors import InputError
 from specsite import sources
@@ -113,14 +114,7 @@ def write_clause_files(app: Sphinx, error: Exception | None) -> None:
     for id in clauses():
         redirect = render(site, "redirect", f"clause/{id}", id)
         (out / "clause" / f"{id}.html").write_text(redirect, "utf-8")
-    index = [
-        {
-            "id": c.id,
-            "chapter": c.chapter,
-            "title": c.title.replace("`", ""),
-            "words": " ".join(f"{c.text} {c.reason}".replace("{clause}", "").split()).lower(),
-        }
-        for c in clauses().values()
-    ]
     # A script rather than JSON, since a page opened from a file cannot fetch.
-    (out / "_static" / "clause-index.js").write_text(f"CLAUSES = {json.dumps(index)};\n", "utf-8")
+    (out / "_static" / "clause-index.js").write_text(
+        f"CLAUSES = {json.dumps(search.index())};\n", "utf-8"
+    )

@@ -7,14 +7,12 @@ from fnmatch import fnmatchcase
 from textwrap import indent
 
 from indexspec.cli import shared_options
+from indexspec.model import search
 from indexspec.model.clauses import Clause, clauses
 from indexspec.model.errors import InputError, unknown
 from indexspec.report import citation
 
 _SHOWN_MATCHES = 15
-_FILLERS = frozenset("a an and by for in is of on or the to with".split())
-# What people say, and the specification's word for it.
-_SYNONYMS = {"boolean": "mask", "fancy": "array", "advanced": "array", "assign": "write"}
 _RELATIONS = {
     "same": "the same as the Array API standard",
     "stricter": "stricter than the Array API standard",
@@ -25,14 +23,17 @@ _RELATIONS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "words", metavar="ID", nargs="*", help="an id, a glob or some words; none lists all clauses"
+        "words",
+        metavar="ID",
+        nargs="*",
+        help="an id, a glob, words, a function, an error message or an expression; none lists all",
     )
     shared_options.add_base_url(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     base_url = citation.configured_base_url(arguments.base_url)
-    query = " ".join(arguments.words).strip().lower()[:500]
+    query = " ".join(arguments.words).strip().lower()[: search.QUERY_LENGTH]
     found = _find(query)
     if not found:
         raise InputError(unknown("clause", query, clauses()))
@@ -47,22 +48,13 @@ def run(arguments: argparse.Namespace) -> int:
 def _find(query: str) -> list[Clause]:
     every = list(clauses().values())
     named = [c for c in every if fnmatchcase(c.id, query or "*") or c.id.startswith(f"{query}.")]
-    if named or re.fullmatch(r"[a-z-]+\.[a-z0-9*-]+", query):
+    family = query.partition(".")[0]
+    is_id = re.fullmatch(r"[a-z-]+\.[a-z0-9*-]+", query) and any(
+        c.id.startswith(f"{family}.") for c in every
+    )
+    if named or is_id:
         return named
-    words = [word for word in re.findall(r"[\w+=]+", query) if word not in _FILLERS]
-    scores = {rule.id: [_score(rule, word) for word in words] for rule in every}
-    # Those that have most of the words, and among them those that have them in their titles.
-    most = max(sum(map(bool, own)) for own in scores.values())
-    matches = [rule for rule in every if 0 < sum(map(bool, scores[rule.id])) == most]
-    return sorted(matches, key=lambda rule: -sum(scores[rule.id]))[:_SHOWN_MATCHES]
-
-
-def _score(rule: Clause, word: str) -> int:
-    stem = re.sub(r"(?<=\w{4})(ing|ed|es|s|e)$", "", word)
-    stems = [stem, *(own for said, own in _SYNONYMS.items() if word.startswith(said))]
-    pattern = re.compile("|".join(rf"(?<![a-z]){re.escape(stem)}" for stem in stems), re.IGNORECASE)
-    places = {rule.id: 4, rule.title: 4, rule.text: 2, rule.reason: 1}
-    return sum(weight for text, weight in places.items() if pattern.search(text))
+    return search.find(query)[:_SHOWN_MATCHES]
 
 
 def _paragraphs(rule: Clause, base_url: str | None) -> Iterator[str]:
