@@ -58,7 +58,7 @@ def test_it_goes_on_to_issue_text(check):
     words = "x[1:, [-1, 0]]", "--shape=3,4", "--dtype=int8", f"--backend={ASSORTED}", "--issue"
     status, output = check(*words, faults="int8")
     assert status == 1
-    assert "# [array.select] `x[[1, 0]]`" in output
+    assert "for `x[[1, 0]]` with int8" in output
 
 
 @pytest.mark.parametrize("expression", ["x[1]", "x[7]"])

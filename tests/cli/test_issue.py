@@ -43,7 +43,7 @@ def test_an_unfinished_diagnosis_is_finished_unless_declined(tmp_path, capsys):
     report = report_of("int8", CLUTTERED, seconds=0)
     with planted("int8"):
         issue(tmp_path, report)
-        assert "# [array.select] `x[[1, 0]]`" in capsys.readouterr().out
+        assert "for `x[[1, 0]]` with int8" in capsys.readouterr().out
         issue(tmp_path, report, "--as-recorded")
         assert "`x[1:, [3, 0, 2]]`" in capsys.readouterr().out
 

@@ -24,7 +24,7 @@ def test_an_issue_holds_the_clause_the_script_and_the_environment():
     (finding,) = report.findings
     program = script(report, finding)
     text = issue(report, finding, program)
-    assert text.startswith("# [array.zip] ")
+    assert text.partition("\n")[0].endswith(" [array.zip]")
     assert all(line in text for line in portable(clause("array.zip").text).splitlines())
     assert program.text in text
     assert "outer indexing" in text

@@ -3,17 +3,16 @@
 import argparse
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from indexspec import filing
 from indexspec.cli import shared_options
 from indexspec.diagnosis import resuming
 from indexspec.model import files
 from indexspec.model.errors import InputError, Unavailable
-from indexspec.model.outcome import VERDICTS
 from indexspec.report import citation, schema
-from indexspec.report.issue_text import issue
-from indexspec.report.reproducer import script
+from indexspec.report.issue_text import Draft, Script
 from indexspec.report.schema import Finding, Report
 from indexspec.report.wording import counted, plain
 from indexspec.session.process import HarnessError
@@ -25,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("report", metavar="REPORT", type=Path, help="from --spec-report")
     parser.add_argument("--known", action="store_true", help="include known deviations")
     parser.add_argument(
-        "--as-recorded", action="store_true", help="do not finish diagnoses on the backend"
+        "--as-recorded", action="store_true", help="run nothing: use only what the report holds"
     )
     add_output_arguments(parser)
 
@@ -49,7 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         known = counted(len(report.findings), "known finding")
         hint = f"; --known includes its {known}" if report.findings else ""
         print(f"The report has no new finding{hint}.", file=sys.stderr)
-    publish(report, findings, arguments.out, base_url)
+    publish(report, findings, arguments.out, base_url, not arguments.as_recorded)
     return 0
 
 
@@ -73,19 +72,36 @@ def _check_names(findings: Sequence[Finding]) -> None:
 
 
 def publish(
-    report: Report, findings: Sequence[Finding], folder: Path | None, base_url: str | None
+    report: Report,
+    findings: Sequence[Finding],
+    folder: Path | None,
+    base_url: str | None,
+    running: bool = True,
 ) -> None:
-    """To files in `folder`, or else to standard output."""
+    """To files in `folder`, or else to standard output. Advice goes to standard error."""
     if folder:
         _check_names(findings)
-    silent_first = sorted(findings, key=lambda f: (f.known, VERDICTS.index(f.verdict)))
-    for number, finding in enumerate(silent_first):
-        program = script(report, finding)
-        text = issue(report, finding, program, base_url)
+    for number, (finding, program, draft) in enumerate(
+        filing.drafts(report, findings, base_url, running)
+    ):
         if folder is None:
-            print("\n---\n\n" * bool(number) + text, end="")
-            continue
-        contents = {".md": text, **({program.suffix: program.text} if program else {})}
-        for suffix, content in contents.items():
-            files.write(folder / f"{finding.name}{suffix}", content)
-            print(folder / f"{finding.name}{suffix}")
+            print("\n---\n\n" * bool(number) + draft.text, end="", flush=True)
+        else:
+            contents = {".md": draft.text, **({program.suffix: program.text} if program else {})}
+            for suffix, content in contents.items():
+                files.write(folder / f"{finding.name}{suffix}", content)
+                print(folder / f"{finding.name}{suffix}", flush=True)
+        for advice in _advice(finding, program, draft):
+            print(f"{plain(finding.name)}: {advice}", file=sys.stderr)
+
+
+def _advice(finding: Finding, program: Script | None, draft: Draft) -> Iterator[str]:
+    if program is None:
+        yield "this finding has no script; its text gives the gate's own command instead."
+    if draft.dissuasion:
+        yield plain(draft.dissuasion.partition("\n")[0].replace("**", ""))
+    elif draft.link:
+        if finding.known:
+            yield "a known deviation is not shrunk; `indexspec check --no-known --issue` does that."
+        yield from filter(None, [draft.tracker.caution])
+        yield f"nothing was sent. This opens {draft.tracker.name}'s form, filled in:\n{draft.link}"

@@ -25,6 +25,7 @@ _SOURCE_FOLDERS = re.compile(r"(?<![\w/.:])/(?:[^\s/:'\"]+/)+(?=[^\s/:]+\.py:\d)
 _INSTALLATIONS = re.compile(r"(?<![\w.:])[^\s'\"(]*[/\\](?:site|dist)-packages[/\\]+")
 _USER_CACHES = re.compile(r"[^\s'\"]*torchinductor_[^/\\\s]+")
 _HOMES = re.compile(r"(/home/|/Users/|[A-Za-z]:\\+Users\\+)[^/\\\s'\"]+")
+_PLACES = re.compile(r"\b[a-z+]+://\S+|(?<![\w/)\]])(?:~|[A-Za-z]:)?(?:[/\\][\w.@+-]+){2,}")
 
 
 def scrub(text: str) -> str:
@@ -36,6 +37,24 @@ def scrub(text: str) -> str:
         own = r"[/\\]+".join(map(re.escape, re.split(r"[/\\]", home)))
         text = re.sub(rf"{own}(?![\w-]|\.\w)", "~", text)
     return _HOMES.sub("~", text)
+
+
+def impersonal(text: str) -> str:
+    """A framework's own account of the machine, less names, paths, processes and secrets."""
+    text = re.sub(r"node='[^']*', ", "", re.split(r"\n[^\n]*\n\| Processes:", text)[0])
+    kept: list[str] = []
+    for line in scrub(text).splitlines():
+        if setting := re.fullmatch(r"([A-Z][A-Z0-9_]*)=(.*)", line):
+            kept += map("=".join, _variables({setting[1]: setting[2]}).items())
+        else:
+            kept.append(_PLACES.sub("(a path)", line))
+    text = "\n".join(kept)
+    logins = (os.environ.get(name, "") for name in ("USER", "LOGNAME", "USERNAME"))
+    for name in (platform.node(), platform.node().partition(".")[0], *logins):
+        # A shorter one is likelier to be a word of the report than to tell anyone apart.
+        if len(name) > 3:
+            text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", "(a name)", text)
+    return text.strip()
 
 
 def _sysctl(name: str) -> bytes:

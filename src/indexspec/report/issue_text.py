@@ -1,23 +1,28 @@
-"""A finding as an issue for the framework's tracker."""
+"""A finding as an issue for the framework's tracker, whose readers owe this project nothing."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote, urlencode
 
+from indexspec.model import notation
 from indexspec.model.clauses import clause
+from indexspec.model.phrases import listed
+from indexspec.report import their_terms
 from indexspec.report.citation import WEB_ADDRESS, citation, portable
 from indexspec.report.markdown import block, code, prose, quotation
-from indexspec.report.schema import Finding, Report
+from indexspec.report.schema import DeviationNote, Finding, Report
 from indexspec.report.terminal import rerun_command
-from indexspec.report.wording import counted, diagnosis_rows, operation, plain
+from indexspec.report.trackers import Part, Tracker, tracker_of
+from indexspec.report.wording import diagnosis_rows, plain
 
-_HEADLINES = {
-    "wrong": "silently gives a wrong result",
-    "accepted": "is accepted, but should be refused",
-    "refused": "is refused, but is valid",
-    "crash": "crashes the process",
-    "timeout": "hangs",
-}
 _RERUN_LIMIT = 2000
+_TITLE_LENGTH = 160  # past which a detail is left out; nothing is ever cut short
+_LINK_LENGTH = 8000  # GitHub refuses a longer address
+_DULL = re.compile(r"spell|^rank ")  # needs that a title does without
+_PASTE = "(Paste this part from the issue's text: it is too long for a link.)"
+_LABELS = {"needs": "It needs", "passes with": "It passes with", "also": "It also shows in"}
+_LABELS |= {"same as": "The result is that of"}
 
 
 @dataclass(frozen=True)
@@ -27,47 +32,124 @@ class Script:
     suffix: str
 
 
+@dataclass(frozen=True)
+class Gathered:
+    """What was run for the issue, beyond what its report holds."""
+
+    # By who made the same call: whether it gave what is expected, and what it gave.
+    comparisons: Mapping[str, tuple[bool, str]] = field(default_factory=dict)
+    traceback: str | None = None
+    environment: str | None = None  # in the form that the tracker asks for
+
+
+@dataclass(frozen=True)
+class Draft:
+    title: str
+    tracker: Tracker
+    parts: Mapping[Part, Sequence[str]]
+    dissuasion: str | None = None  # why it should not be filed
+
+    @property
+    def text(self) -> str:
+        return f"# {self.title}\n\n{self._body(self.parts)}\n"
+
+    def _sections(self, parts: Mapping[Part, Sequence[str]]) -> list[str]:
+        return [
+            "\n\n".join(text for name in section.parts for text in parts[name])
+            for section in self.tracker.sections
+        ]
+
+    def _body(self, parts: Mapping[Part, Sequence[str]]) -> str:
+        if self.dissuasion:
+            shown = (*parts["script"], *parts["outcome"], *parts["environment"])
+            return "\n\n".join([self.dissuasion, *shown])
+        pairs = zip(self.tracker.sections, self._sections(parts), strict=True)
+        return "\n\n".join(f"{section.heading}\n\n{text}" for section, text in pairs if text)
+
+    @property
+    def link(self) -> str | None:
+        """Opens the tracker's form, filled in. The longest parts are left out until it fits."""
+        if self.dissuasion or not self.tracker.repository:
+            return None
+        parts, ids = dict(self.parts), [section.field for section in self.tracker.sections]
+        for longest in sorted(parts, key=lambda name: -sum(map(len, parts[name]))):
+            fields = dict(zip(map(str, ids), self._sections(parts), strict=True))
+            query = {"template": self.tracker.template, "title": self.title}
+            query |= fields if all(ids) else {"body": self._body(parts)}
+            words = urlencode({name: own for name, own in query.items() if own}, quote_via=quote)
+            link = f"https://github.com/{self.tracker.repository}/issues/new?{words}"
+            if len(link) <= _LINK_LENGTH:
+                break
+            parts[longest] = [_PASTE]
+        return link
+
+
 def title(report: Report, finding: Finding) -> str:
-    what = f"{code(operation(finding.shown.case), 70)} {_HEADLINES[finding.verdict]}"
-    return f"[{finding.clause}] {what} on {prose(report.backend, 60)}"
+    case = finding.shown.case
+    head = f"{tracker_of(report.backend).prefix}{_headline(report, finding)}"
+    details = []
+    if case.operation.brackets and "[]" in (case.spelling or "[]") and not case.transformed:
+        details.append(f" for {code(notation.expression(case), _RERUN_LIMIT)}")
+    needs = finding.diagnosis.needs if finding.diagnosis else ()
+    if needs := tuple(own for own in needs if own == prose(own) and not _DULL.search(own)):
+        details.append(f" with {listed(needs[:2], 'and')}")
+    for detail in details:
+        head += detail * (len(head + detail) <= _TITLE_LENGTH)
+    return f"{head} [{finding.clause}]"
+
+
+def _headline(report: Report, finding: Finding) -> str:
+    case = finding.shown.case
+    called = " with ".join(map(code, their_terms.functions(report, case)[:3]))
+    return f"{called} {their_terms.circumstances(report, case)} {their_terms.symptom(finding)}"
+
+
+def draft(
+    report: Report,
+    finding: Finding,
+    script: Script | None,
+    base_url: str | None = None,
+    gathered: Gathered | None = None,
+) -> Draft:
+    gathered, tracker = gathered or Gathered(), tracker_of(report.backend)
+    note = report.deviations.get(finding.deviation or "")
+    parts: dict[Part, list[str]] = {
+        "summary": [_summary(report, finding, note)],
+        "script": list(_reproducer(report, finding, script)),
+        "outcome": list(_outcome(finding, gathered)),
+        "evidence": list(_evidence(report, finding, gathered, base_url)),
+        "diagnosis": list(filter(None, ["\n".join(_diagnosis(finding))])),
+        "environment": list(_environment(report, tracker, gathered)),
+        "origin": list(_origin(finding)),
+    }
+    return Draft(title(report, finding), tracker, parts, dissuasion(report, finding))
 
 
 def issue(
     report: Report, finding: Finding, script: Script | None, base_url: str | None = None
 ) -> str:
-    example = finding.shown
-    told = [f"expected: {plain(example.expected, 1500)}", f"got:      {plain(example.got, 1500)}"]
-    parts = [
-        f"# {title(report, finding)}",
-        *_known(report, finding),
-        "## Rule",
-        citation(finding.clause, base_url),
-        quotation(portable(clause(finding.clause).text)),
-        *_declared_choice(report, finding),
-        "## Reproducer",
-        *_reproducer(report, finding, script),
-        "## Expected and got",
-        block("\n".join(told)),
-        "## Diagnosis",
-        "\n".join(_diagnosis(finding)),
-        "## Environment",
-        block("\n".join(plain(line) for line in _environment(report))),
-    ]
-    return "\n\n".join(parts) + "\n"
+    return draft(report, finding, script, base_url).text
 
 
-def _known(report: Report, finding: Finding) -> Iterator[str]:
-    if note := report.deviations.get(finding.deviation or ""):
-        link = note.upstream or ""
-        where = f" See {f'<{link}>' if WEB_ADDRESS.fullmatch(link) else code(link)}." * bool(link)
-        yield f"This is a known deviation: {prose(note.summary)}{where}"
+def dissuasion(report: Report, finding: Finding) -> str | None:
+    """A finding that is reported, documented or declined is not one to file."""
+    note = report.deviations.get(finding.deviation or "")
+    if note is None or note.status == "unreported" or not (note.upstream or note.status):
+        return None
+    link = note.upstream or ""
+    where = f": {f'<{link}>' if WEB_ADDRESS.fullmatch(link) else code(link)}" * bool(link)
+    said = {
+        "documented": f"**This is not a bug to report.** The framework documents it{where}",
+        "by-design": f"**This is not a bug to report.** Its maintainers mean it, or have declined "
+        f"to change it{where}",
+    }.get(note.status or "", f"**This is already reported**, so add to it and open no other{where}")
+    return f"{said}\n\nThis is a known deviation: {prose(note.summary)}"
 
 
-def _declared_choice(report: Report, finding: Finding) -> Iterator[str]:
-    rule = clause(finding.clause)
-    if (choice := report.choices.get(rule.id)) in rule.choices:
-        offered = ", ".join(f"`{name}`" for name in rule.choices)
-        yield f"The clause offers {offered}. The backend's profile holds it to `{choice}`."
+def _summary(report: Report, finding: Finding, note: DeviationNote | None) -> str:
+    version = prose(f"version {report.environment.version}", 100)
+    known = f" {prose(note.summary)}" if note else ""
+    return f"{_headline(report, finding)}, in {version}.{known}"
 
 
 def _reproducer(report: Report, finding: Finding, script: Script | None) -> Iterator[str]:
@@ -75,28 +157,73 @@ def _reproducer(report: Report, finding: Finding, script: Script | None) -> Iter
         if finding.diagnosis and finding.diagnosis.state == "unreproduced":
             yield "This is the call that failed. It passed when it was run again alone."
         else:
-            yield "This fails while the bug is there, and passes once it is fixed."
+            yield "This fails while the behaviour is there, and passes once it is gone."
         yield block(script.text, script.language)
+        return
+    yield "There is no standalone script for this. The call is:"
+    yield block(plain(notation.text(finding.shown.case), _RERUN_LIMIT))
     if len(command := rerun_command(report, finding)) <= _RERUN_LIMIT:
-        yield "The same case through the gate:" if script else "Run the case through the gate:"
+        yield "It runs with indexspec installed:"
         yield block(command.replace("\n", " "), "sh")
+
+
+def _outcome(finding: Finding, gathered: Gathered) -> Iterator[str]:
+    expected, got = (plain(own, 1500) for own in (finding.shown.expected, finding.shown.got))
+    yield block(f"expected: {expected}\ngot:      {got}")
+    if gathered.traceback:
+        yield block(gathered.traceback, "pytb")
+
+
+def _evidence(
+    report: Report, finding: Finding, gathered: Gathered, base_url: str | None
+) -> Iterator[str]:
+    """In the order in which it persuades: their manual, their other modes, NumPy, and last us."""
+    points = []
+    if promise := their_terms.promise(report, finding):
+        points.append(f"**Documentation.** {promise}")
+    for who, (agrees, got) in gathered.comparisons.items():
+        said = "does as expected" if agrees else "does not do as expected either"
+        points.append(f"**{who}** {said}: {code(got, 300)}")
+    rule = clause(finding.clause)
+    points.append(f"**The rule**, from {citation(rule.id, base_url)}:")
+    yield "\n".join(f"- {point}" for point in points)
+    yield quotation(portable(rule.text))
+    if (choice := report.choices.get(rule.id)) in rule.choices:
+        offered = ", ".join(f"`{name}`" for name in rule.choices)
+        yield f"The rule offers {offered}. This library is taken to have chosen `{choice}`."
 
 
 def _diagnosis(finding: Finding) -> Iterator[str]:
     for label, text in diagnosis_rows(finding):
-        yield f"- **{label.capitalize()}:** {'; '.join(map(prose, text.split('; ')))}"
+        said = _LABELS.get(label, label.capitalize())
+        yield f"- **{said}:** {'; '.join(map(prose, text.split('; ')))}"
     yield from (f"- **Called at:** {code(place)}" for place in finding.shown.called_at)
     yield from (f"- {prose(remark)}" for remark in finding.shown.remarks)
-    shrunk = "" if finding.diagnosis else ", not shrunk"
-    yield f"- **Extent:** {counted(finding.count, 'failing case')} in this run{shrunk}"
 
 
-def _environment(report: Report) -> Iterator[str]:
+def _origin(finding: Finding) -> Iterator[str]:
+    shrunk = ", which shrank the case" * bool(finding.diagnosis)
+    extent = f" {finding.count:,} of its cases fail alike." * (finding.count > 1)
+    known = " This is a known deviation there, with no report of it linked." * finding.known
+    yield f"This was found with indexspec, a conformance suite for indexing{shrunk}.{extent}{known}"
+
+
+def _environment(report: Report, tracker: Tracker, gathered: Gathered) -> Iterator[str]:
     used = report.environment
-    yield f"backend: {report.backend} {used.version} on {used.device}"
-    yield from (f"{name}: {value}" for name, value in used.details.items() if name != "numpy")
-    yield f"python: {used.python}, numpy {used.numpy}"
+    variables = [f"{name}={value}" for name, value in used.variables.items()]
+    if gathered.environment:
+        own = [line for line in variables if line not in gathered.environment]
+        yield block("\n".join([gathered.environment, *map(plain, own)]))
+        return
     rosetta = ", under Rosetta" if used.rosetta else ""
-    yield f"system: {used.os} {used.os_version}, {used.machine}{rosetta}, {used.chip}"
-    yield from (f"{name}={value}" for name, value in used.variables.items())
-    yield f"indexspec: {used.indexspec}, profile {report.profile}, run on {report.date}"
+    lines = [
+        f"{report.backend} {used.version} on {used.device}",
+        *(f"{name}: {value}" for name, value in used.details.items() if name != "numpy"),
+        f"python: {used.python}, numpy {used.numpy}",
+        f"system: {used.os} {used.os_version}, {used.machine}{rosetta}, {used.chip}",
+        *variables,
+    ]
+    yield block("\n".join(map(plain, lines)))
+    if tracker.environment:
+        command = code(f'python -c "{tracker.environment}"')
+        yield f"<!-- The template asks for the output of {command} on the machine that failed. -->"

@@ -1,0 +1,154 @@
+"""A finding in its framework's own terms: the function, the device, the symptom, the manual."""
+
+import re
+
+from indexspec.model.case import Case
+from indexspec.model.clauses import clause
+from indexspec.model.properties import STEP_JOINT
+from indexspec.report.markdown import code, prose
+from indexspec.report.schema import Finding, Report
+from indexspec.report.trackers import tracker_of
+
+_ARRAYS = {"PyTorch": "Tensor", "JAX": "Array", "MLX": "array", "Dask": "Array", "DJL": "NDArray"}
+_MODULES = {
+    "PyTorch": "torch",
+    "JAX": "jax.numpy",
+    "MLX": "mlx.core",
+    "NumPy": "numpy",
+    "CuPy": "cupy",
+    "Dask": "dask.array",
+    "DJL": "NDArray",
+}
+# Where a spelling's function is not in its framework's main module.
+_ELSEWHERE = {
+    ("PyTorch", r"embedding|one_hot"): "torch.nn.functional",
+    ("PyTorch", r".*_|repeat|put|(index|masked)_(put|fill|scatter)"): "torch.Tensor",
+    ("JAX", r"dynamic_.*"): "jax.lax",
+    ("JAX", r"nn\..*|ref"): "jax",
+    ("JAX", r"at\..*"): "Array",
+    ("MLX", r"at\..*"): "array",
+}
+_REFERENCES = {
+    "torch.": "https://docs.pytorch.org/docs/stable/generated/{}.html",
+    "jax.": "https://docs.jax.dev/en/latest/_autosummary/{}.html",
+    "mlx.": "https://ml-explore.github.io/mlx/build/html/python/_autosummary/{}.html",
+    "numpy.": "https://numpy.org/doc/stable/reference/generated/{}.html",
+    "dask.": "https://docs.dask.org/en/stable/generated/{}.html",
+}
+_KEYS = ("basic", "arrays", "masks", "mixed")
+_MOVING = (*_KEYS, "selection", "tiling", "one_hot", "reductions")
+_PLAIN_WRITES = (
+    "write.select",
+    "write.array-index",
+    "write.broadcast",
+    "write.untouched",
+    "write.accumulate",
+    "write.mask-value",
+    "layout.independent",
+)
+_TORCH_VIEWS = "[Tensor Views](https://docs.pytorch.org/docs/stable/tensor_view.html)"
+_PROMISES = {
+    ("PyTorch", "view"): f"{_TORCH_VIEWS} says that basic indexing gives a view, and advanced "
+    "indexing a copy, as in NumPy.",
+    ("PyTorch", "key"): f"{_TORCH_VIEWS} refers to NumPy's documentation for how indexing works.",
+    ("JAX", "write"): "[`Array.at`](https://docs.jax.dev/en/latest/_autosummary/jax.numpy.ndarray"
+    ".at.html) is described as the pure equivalent of NumPy's in-place write.",
+    ("MLX", "key"): "[Indexing Arrays](https://ml-explore.github.io/mlx/build/html/usage/indexing"
+    ".html) says that mixing integers, slices, `...` and arrays works as in NumPy.",
+    ("NumPy", "key"): "[Indexing on ndarrays](https://numpy.org/doc/stable/user/basics.indexing"
+    ".html) defines what a key selects.",
+    ("Dask", "write"): "[Assignment](https://docs.dask.org/en/stable/array-assignment.html) says "
+    "that most of NumPy's syntax is supported, with its broadcasting rules.",
+    ("Dask", "key"): "[Slicing](https://docs.dask.org/en/stable/array-slicing.html) says that most "
+    "of NumPy's syntax is supported.",
+}
+_DEVICES = {"cpu": "CPU", "cuda": "CUDA", "mps": "MPS", "gpu": "GPU", "tpu": "TPU", "xpu": "XPU"}
+_DEVICES |= {"metal": "Metal", "rocm": "ROCm", "lazy": "the lazy device"}
+_MODES = {"-compile": "torch.compile", "-jit": "jax.jit"}
+_SIDE_EFFECTS = {
+    "view": "is wrong about sharing memory",
+    "program.sharing": "is wrong about sharing memory",
+    "result.operands": "silently changes an operand",
+    "result.dtype": "silently gives the wrong dtype",
+    "bounds.refused-write": "leaves a refused write half done",
+    "device.result": "puts its result on the wrong device",
+    "device.fallback": "falls back to the CPU",
+    "device.bulk": "reads elements to the host one by one",
+    "error.class": "raises the wrong class of error",
+}
+_DESCRIBED = re.compile(r"\w+ (\([\d, ]*\))")
+
+
+def functions(report: Report, case: Case) -> list[str]:
+    """A variant such as "gather with out" is its first word, and a program has one to a step."""
+    framework = tracker_of(report.backend).name
+    spelled = (case.spelling or ("[]" if case.operation.brackets or case.steps else case.op)).split(
+        STEP_JOINT
+    )
+    writes = case.writes or any(step.in_place for step in case.steps)
+    names = []
+    for word in (re.split(r"[ +]", own.strip())[0] for own in spelled):
+        if word == "[]":
+            method = ("set", "get") if framework == "DJL" else ("__setitem__", "__getitem__")
+            names.append(f"{_ARRAYS.get(framework, 'ndarray')}.{method[not writes]}")
+            continue
+        homes = (
+            home
+            for (owner, pattern), home in _ELSEWHERE.items()
+            if owner == framework and re.fullmatch(pattern, word)
+        )
+        home = next(homes, _MODULES.get(framework))
+        names.append(f"{home}.{word}".replace(".at.", ".at[].") if home else word)
+    return list(dict.fromkeys(names))
+
+
+def circumstances(report: Report, case: Case) -> str:
+    """The device, and the compiler and transforms around the call."""
+    if tracker_of(report.backend).repository is None:
+        device = prose(report.backend, 200)
+    else:
+        kind = report.environment.device.partition(":")[0].lower()
+        device = _DEVICES.get(kind) or prose(kind, 200)
+    modes = [f"`{mode}`" for ending, mode in _MODES.items() if report.backend.endswith(ending)]
+    modes += ["`vmap`"] * bool(case.vmap)
+    return f"on {device}" + f" under {' and '.join(modes)}" * bool(modes)
+
+
+def symptom(finding: Finding) -> str:
+    example, case = finding.shown, finding.shown.case
+    match finding.verdict:
+        case "accepted" if finding.clause.startswith("bounds."):
+            return "silently accepts an index out of range"
+        case "accepted":
+            return "silently accepts an invalid call"
+        case "refused":
+            error = re.match(r"[A-Za-z]{1,60}(Error|Exception)\b", example.got)
+            return f"raises {error[0] if error else 'an error'} on a valid call"
+        case "crash":
+            return "crashes the process"
+        case "timeout":
+            return "hangs"
+    if effect := _SIDE_EFFECTS.get(finding.clause) or _SIDE_EFFECTS.get(finding.clause[:4]):
+        return effect
+    if case.grad:
+        return f"silently gives a wrong {'forward derivative' if case.forward else 'gradient'}"
+    shapes = {own and own[1] for own in map(_DESCRIBED.match, (example.expected, example.got))}
+    if len(shapes - {None}) == 2:
+        return "silently gives the wrong shape"
+    return f"silently {'writes' if case.writes else 'gives'} wrong values"
+
+
+def promise(report: Report, finding: Finding) -> str | None:
+    """What the framework's own manual says, where it bears on the clause that is broken."""
+    case, framework = finding.shown.case, tracker_of(report.backend).name
+    if finding.clause.startswith("view."):
+        return _PROMISES.get((framework, "view"))
+    moves = clause(finding.clause).chapter in _MOVING or finding.clause in _PLAIN_WRITES
+    if not moves or finding.verdict == "accepted" or case.transformed or case.steps:
+        return None
+    name = re.sub(r"numpy\.\w+\.at\[?\]?$", "numpy.ufunc.at", functions(report, case)[0])
+    for start, address in _REFERENCES.items():
+        if name.startswith(start) and re.fullmatch(r"[\w.]+", name, re.ASCII):
+            return f"[{code(name)}]({address.format(name)}) defines the result of this call."
+    written = _PROMISES.get((framework, "write")) if case.writes else None
+    return written or _PROMISES.get((framework, "key"))

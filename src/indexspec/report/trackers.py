@@ -1,0 +1,145 @@
+"""Each framework's tracker: the headings of its template, and what it asks to be told."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+# The parts of an issue. A tracker's template says under which heading each goes.
+Part = Literal["summary", "script", "outcome", "evidence", "diagnosis", "environment", "origin"]
+
+
+@dataclass(frozen=True)
+class Section:
+    heading: str  # as Markdown
+    parts: tuple[Part, ...]
+    field: str | None = None  # its id, in a form whose fields a link can fill
+
+
+@dataclass(frozen=True)
+class Tracker:
+    name: str
+    sections: tuple[Section, ...]
+    repository: str | None = None
+    template: str | None = None  # None: its form's fields have no ids, so a blank issue is opened
+    prefix: str = ""  # of a title
+    module: str | None = None
+    environment: str | None = None  # Python that prints what the template asks for
+    caution: str = ""  # for whoever files
+
+
+_TORCH_VERSIONS = "from torch.utils.collect_env import get_pretty_env_info as e; print(e())"
+_TORCH = Tracker(
+    "PyTorch",
+    (
+        Section("### \N{BUG} Describe the bug", ("summary", "script", "outcome")),
+        Section("#### Why this is a bug", ("evidence", "origin")),
+        Section("#### What it depends on", ("diagnosis",)),
+        Section("### Versions", ("environment",)),
+    ),
+    "pytorch/pytorch",
+    module="torch",
+    environment=_TORCH_VERSIONS,
+)
+_TORCH_COMPILE = Tracker(
+    "PyTorch",
+    (
+        Section("### \N{BUG} Describe the bug", ("summary", "script")),
+        *_TORCH.sections[1:3],
+        Section("### Error logs", ("outcome",)),
+        _TORCH.sections[3],
+    ),
+    "pytorch/pytorch",
+    module="torch",
+    environment=_TORCH_VERSIONS,
+    caution='PyTorch asks for the label "topic: fuzzer" on a generated case of torch.compile.',
+)
+_JAX = Tracker(
+    "JAX",
+    (
+        Section("### Description", ("summary", "script", "outcome")),
+        *_TORCH.sections[1:3],
+        Section(
+            "### System info (python version, jaxlib version, accelerator, etc.)", ("environment",)
+        ),
+    ),
+    "jax-ml/jax",
+    module="jax",
+    environment="import jax; jax.print_environment_info()",
+)
+_MLX = Tracker(
+    "MLX",
+    (
+        Section("**Describe the bug**", ("summary", "outcome")),
+        Section("**To Reproduce**", ("script",)),
+        Section("**Expected behavior**", ("evidence",)),
+        Section("**Desktop**", ("environment",)),
+        Section("**Additional context**", ("diagnosis", "origin")),
+    ),
+    "ml-explore/mlx",
+    "bug_report.md",
+    "[BUG] ",
+    "mlx.core",
+    caution="MLX's template has a pledge on who writes an issue. Read it before you file.",
+)
+_NUMPY = Tracker(
+    "NumPy",
+    (
+        Section("### Describe the issue:", ("summary", "evidence", "diagnosis")),
+        Section("### Reproduce the code example:", ("script",)),
+        Section("### Error message:", ("outcome",)),
+        Section("### Python and NumPy Versions:", ("environment",)),
+        Section("### Context for the issue:", ("origin",)),
+    ),
+    "numpy/numpy",
+    prefix="BUG: ",
+    module="numpy",
+    environment="import sys, numpy; print(numpy.__version__); print(sys.version)",
+)
+_CUPY = Tracker(
+    "CuPy",
+    (
+        Section("### Description", ("summary", "outcome", "evidence"), "description"),
+        Section("### To Reproduce", ("script",), "reproducer"),
+        Section("### Environment", ("environment",), "env"),
+        Section("### Additional Information", ("diagnosis", "origin"), "additional-info"),
+    ),
+    "cupy/cupy",
+    "bug.yml",
+    module="cupy",
+    environment="import cupy; cupy.show_config()",
+)
+_DJL = Tracker(
+    "DJL",
+    (
+        Section("## Description", ("summary",)),
+        Section("### Expected Behavior", ("evidence",)),
+        Section("### Error Message", ("outcome",)),
+        Section("## How to Reproduce?", ("script",)),
+        Section("## What have you tried to solve it?", ("diagnosis", "origin")),
+        Section("## Environment Info", ("environment",)),
+    ),
+    "deepjavalibrary/djl",
+    "bug_report.md",
+)
+_PLAIN = (
+    Section("## Description", ("summary",)),
+    Section("## Reproducer", ("script", "outcome")),
+    Section("## Why this is a bug", ("evidence", "origin")),
+    Section("## What it depends on", ("diagnosis",)),
+    Section("## Environment", ("environment",)),
+)
+_BY_BACKEND = {
+    r"torch-.+-compile": _TORCH_COMPILE,
+    r"torch-.+": _TORCH,
+    r"jax-.+": _JAX,
+    r"mlx-.+": _MLX,
+    r"numpy": _NUMPY,
+    r"cupy": _CUPY,
+    r"djl(-.+)?": _DJL,
+    r"dask": Tracker("Dask", _PLAIN, "dask/dask", module="dask"),
+}
+
+
+def tracker_of(backend: str) -> Tracker:
+    found = (own for pattern, own in _BY_BACKEND.items() if re.fullmatch(pattern, backend))
+    return next(found, Tracker("The library", _PLAIN))
