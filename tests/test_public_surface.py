@@ -9,8 +9,8 @@ PAGE = (MANUAL / "public-surface.md").read_text("utf-8")
 
 
 def test_the_page_lists_just_what_each_module_exports():
-    rows = re.findall(r"^\| `(indexspec\.\w+)` \| (.*?) \|", PAGE, re.M)
-    assert len(rows) == 3
+    rows = re.findall(r"^\| `(indexspec[.\w]*)` \| (.*?) \|", PAGE, re.M)
+    assert len(rows) == 4
     for module, names in rows:
         assert set(re.findall(r"`(\w+)`", names)) == set(import_module(module).__all__)
 

@@ -70,7 +70,11 @@ def test_not_building_x_changes_no_answer(monkeypatch):
     compared = 0
     for example, whole in zip(examples, built, strict=True):
         case = example.case
-        if case.grad or not case.operation.moves or Alias in map(type, (*case.key, case.value)):
+        if (
+            case.transformed
+            or not case.operation.moves
+            or Alias in map(type, (*case.key, case.value))
+        ):
             continue
         if case.beside_eager or (whole.answer.undefined and case.combine in ("multiply", "mean")):
             continue

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from indexspec.explaining.picture import Grid, grid, hues_for, numbered
 from indexspec.model import notation
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import InputError
 from specsite.bugs import Sighting, sightings
 from specsite.columns import Column
-from specsite.pictures import Grid, grid, hues_for, numbered
 
 _DRAWABLE_ELEMENTS = 48
 

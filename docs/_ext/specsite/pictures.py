@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from msgspec.structs import replace
 
+from indexspec.explaining.picture import Grid, grid, hues_for, numbered
 from indexspec.model import notation
-from indexspec.model.case import Array, Shape
+from indexspec.model.case import Array
 from indexspec.model.contents import contents
-from indexspec.model.dtypes import Values
 from indexspec.reference.cases import permitted
 
 _EYE = "x = array([1, 2, 3, 4, 5], shape=(5, 5)); i = eye(5); x[i]"
@@ -37,20 +36,6 @@ SCENES: Mapping[str, Sequence[tuple[str, str | None]]] = {
 
 
 @dataclass(frozen=True)
-class Box:
-    text: str
-    origin: int | None = None  # the flat position in the source, if that cell is selected
-    hue: int = 0
-
-
-@dataclass(frozen=True)
-class Grid:
-    name: str
-    shape: Shape
-    planes: Sequence[Sequence[Sequence[Box]]]
-
-
-@dataclass(frozen=True)
 class Picture:
     code: str
     choice: str | None
@@ -58,25 +43,6 @@ class Picture:
     indices: Sequence[Grid]
     result: Grid | None  # None: the case is refused
     axes: Sequence[str]  # where each axis of the result came from
-
-
-def grid(name: str, values: Values, origins: Values, hues: Mapping[int, int]) -> Grid:
-    """Cells with one origin share a hue. An origin that has none stays plain."""
-    boxes = np.empty(values.size, object)
-    for place, (value, origin) in enumerate(zip(values.flat, origins.flat, strict=True)):
-        text = "FT"[int(value)] if values.dtype == bool else f"{value.item():g}"
-        boxes[place] = Box(text, int(origin), hues[origin]) if origin in hues else Box(text)
-    rows, columns = (1, 1, *values.shape)[-2:]
-    return Grid(name, values.shape, boxes.reshape(-1, rows, columns).tolist())
-
-
-def hues_for(origins: Values) -> dict[int, int]:
-    selected = np.unique(origins).tolist()
-    return {origin: 25 + 330 * n // len(selected) for n, origin in enumerate(selected)}
-
-
-def numbered(values: Values) -> Values:
-    return np.arange(values.size).reshape(values.shape)
 
 
 def pictures(clause: str) -> Iterator[Picture]:

@@ -1,0 +1,229 @@
+"""`indexspec.check`: the user's own call on the user's own array, before the gate's judge."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from indexspec.adapters import Adapter, Call, Spelling
+from indexspec.explaining import picture
+from indexspec.explaining.text import refusal_text
+from indexspec.filing import drafts
+from indexspec.judging.trial import Trial
+from indexspec.lines import Reading
+from indexspec.lines.values import stored
+from indexspec.live.asking import Asking, Question
+from indexspec.live.frameworks import Live, framework_of
+from indexspec.model import limits, notation
+from indexspec.model.case import Alias, Case, basic_key, case_id
+from indexspec.model.errors import InputError
+from indexspec.model.operations import GETITEM, SETITEM
+from indexspec.model.outcome import Permitted
+from indexspec.report import citation
+from indexspec.report.issue_text import Draft
+from indexspec.report.schema import Report, Selection
+from indexspec.report.tally import Tally
+from indexspec.report.wording import MEANINGS, diagnosis_rows, operand_texts, operation, plain
+from indexspec.session.session import Session, Settings
+from indexspec.watch import neutral, rounding, shrinking
+from indexspec.watch.calls import Unchecked, subscript
+from indexspec.watch.capture import Capture, capture
+from indexspec.watch.local import LocalSession
+
+_SHRINKING_SECONDS = 120.0
+_APART = "run in a process of its own, on a copy, since it could end or damage this one"
+
+
+@dataclass(repr=False)
+class Checked:
+    """The verdict on one call. It is true if the call conforms."""
+
+    backend: str
+    reason: str | None = None  # why there is no verdict
+    _case: Case | None = None
+    _trial: Trial | None = None
+    _report: Report | None = None
+    _remarks: list[str] = field(default_factory=list)
+
+    @property
+    def conforms(self) -> bool | None:
+        """None if the call could not be judged."""
+        return None if self._trial is None else not self._trial.failed
+
+    @property
+    def verdict(self) -> str:
+        return self._trial.judgement.verdict if self._trial else "unsupported"
+
+    @property
+    def clause(self) -> str | None:
+        """The one that it breaks."""
+        return self._report.findings[0].clause if self._report else None
+
+    @property
+    def issue(self) -> str | None:
+        """The text for the framework's tracker, if it deviates."""
+        return self._draft.text if self._draft else None
+
+    @property
+    def link(self) -> str | None:
+        """Opens the tracker's form with that text, if it is one to file."""
+        return self._draft.link if self._draft else None
+
+    @cached_property
+    def _draft(self) -> Draft | None:
+        if (report := self._report) is None:
+            return None
+        return next(drafts(report, report.findings, citation.configured_base_url(None)))[2]
+
+    def __bool__(self) -> bool:
+        return bool(self.conforms)
+
+    def __repr__(self) -> str:
+        said = {True: "conforms", False: "DEVIATES", None: "not checked"}[self.conforms]
+        head = f"{notation.expression(self._case)} on " if self._case else ""
+        rows = (f"  {label:<12} {plain(text, 600)}" for label, text in self._rows())
+        return "\n".join([plain(f"{head}{self.backend}: {said}"), *rows])
+
+    def _repr_html_(self) -> str:
+        return picture.page(Reading(self._case, {}) if self._case else None, repr(self))
+
+    def _rows(self) -> list[tuple[str, str]]:
+        trial, rows = self._trial, [("note", remark) for remark in self._remarks]
+        if trial is None:
+            return [("because", self.reason or ""), *rows]
+        if self._report is None:
+            refused = trial.observed.status == "raised"
+            return [
+                ("got", trial.got()),
+                *[("as due", refusal_text(trial.answer))] * refused,
+                *rows,
+            ]
+        finding = self._report.findings[0]
+        rows[:0] = [
+            ("breaks", f"{finding.clause}: {MEANINGS[finding.verdict]}"),
+            ("expected", trial.expected()),
+            ("got", trial.got()),
+        ]
+        if known := trial.deviation:
+            return [*rows, ("known", f"{known.summary} {known.upstream or ''}")]
+        if finding.diagnosis:
+            least = finding.shown.case
+            rows.append(
+                ("smallest", f"{operation(least)}, where {'; '.join(operand_texts(least))}")
+            )
+        rows += [*diagnosis_rows(finding), *(("note", own) for own in finding.shown.remarks)]
+        return [*rows, ("to report it", "print(result.issue), or open result.link")]
+
+
+def checking(x: Any) -> Asking[Checked]:
+    if (framework := framework_of(x)) is None:
+        raise InputError(
+            f"check takes an array of NumPy, torch, jax or MLX, not {type(x).__name__}"
+        )
+    return Asking(partial(_checked, x, framework))
+
+
+def _checked(x: Any, framework: Live, question: Question) -> Checked:
+    writes = question.combine is not None
+    request = subscript((SETITEM if writes else GETITEM).name, "[]", x, question.key)
+    request.value, request.combine = question.value, question.combine or "replace"
+    request.in_place = writes
+    try:
+        framework.require_eager()
+        framework.trait(x)
+        with framework.quietly(), np.errstate(all="ignore"):
+            captured = capture(request, framework, limits.RESULT_ELEMENTS)
+            session = LocalSession(captured.backend, framework)
+            with session:
+                return _judged(captured, framework, session)
+    except Unchecked as lack:
+        return Checked(framework.name, str(lack))
+
+
+def _judged(captured: Capture, framework: Live, session: LocalSession) -> Checked:
+    x, adapter = captured.request.x, session.backend
+    assert isinstance(adapter, Adapter)
+    spelling = _spelling(adapter, captured.case)
+    case = replace(captured.case, spelling=spelling.name)
+    answer, checked = session.permitted(case), Checked(captured.backend, _case=captured.case)
+    if reason := session.reason_not_to_run(case, answer):
+        return Checked(captured.backend, reason, captured.case)
+    if _is_dangerous(session, case, answer):
+        checked._remarks.append(_APART)
+        with Session(Settings(captured.backend)) as apart:
+            (trial,) = apart.check(case.map_arrays(stored))
+    else:
+        trial = _trial(captured, framework, session, spelling, answer)
+    if trial.judgement.verdict == "unsupported":
+        return Checked(captured.backend, f"unsupported: {trial.got()}", captured.case)
+    if trial.failed and captured.request.doubt:
+        return Checked(captured.backend, captured.request.doubt, captured.case)
+    checked._trial = trial
+    if trial.failed:
+        laid_out = framework.laid_out(x) if case.x.layout != "contiguous" else ""
+        checked._report = _report(session, trial, laid_out, apart=bool(checked._remarks))
+    return checked
+
+
+def _spelling(adapter: Adapter, case: Case) -> Spelling:
+    """The first is the one that people write."""
+    fitting = (s for s in adapter.table if s.op == case.op and case.combine in s.combines)
+    if (spelling := next(fitting, None)) is None or not spelling.takes(case):
+        raise Unchecked(f"{adapter.framework} has no call for this write with such a key")
+    return spelling
+
+
+def _is_dangerous(session: LocalSession, case: Case, answer: Permitted) -> bool:
+    """A stray index can ruin a GPU's context, and some invalid keys end MLX's process."""
+    ends = (d for d in session.known if d.record.behaviour in ("crash", "timeout"))
+    careful = session.description.device != "cpu" or session.backend.framework == "mlx"
+    return (careful and answer.refusal is not None) or any(d.covers(case, answer) for d in ends)
+
+
+def _trial(
+    captured: Capture, framework: Live, session: LocalSession, spelling: Spelling, answer: Permitted
+) -> Trial:
+    request, case = captured.request, captured.case
+    request.spelling, request.in_place = spelling.name, spelling.in_place
+    if spelling.in_place:
+        request.x = framework.twin(request.x)
+
+    def own(entry: object, given: Any) -> Any:
+        return request.x[basic_key(entry.key)] if isinstance(entry, Alias) else given
+
+    returned, error = None, None
+    try:
+        entries, value = tuple(map(own, case.key, request.key)), own(case.value, request.value)
+        call = Call(getattr(session.backend, "lib", None), case, request.x, entries, value)
+        returned = spelling.call(call)
+        if isinstance(returned, np.generic):
+            returned = np.array(returned)
+        # A lazy framework raises only when the result is read.
+        with suppress(Unchecked):
+            framework.download(request.x if spelling.in_place else returned)
+    except Exception as raised:
+        error = raised
+    trial = session.judged(case, answer, [captured.observe(returned, error)])
+    return rounding.reconsider(session, trial) if trial.failed and not trial.deviation else trial
+
+
+def _report(session: LocalSession, trial: Trial, laid_out: str, apart: bool) -> Report:
+    """With none of the user's values, if the failure can do without them."""
+    blank = neutral.replaced(trial.case)
+    if trial.deviation or apart:
+        example = neutral.outline(case_id("given", blank), blank, trial)
+        if apart and not trial.deviation:
+            example = trial.example(case_id("given", trial.case))
+    else:
+        example = neutral.example(session, trial)
+    tally = Tally(cases=1)
+    tally.add_group(trial.group(example))
+    shrinking.shrink(session.backend.name, tally, _SHRINKING_SECONDS, None if apart else session)
+    if laid_out and not trial.deviation:
+        for key, group in tally.groups.items():
+            remarks = (*group.example.remarks, f"The array that was checked has {laid_out}.")
+            tally.groups[key] = replace(group, example=replace(group.example, remarks=remarks))
+    return replace(tally.fill(session.blank_report(Selection(None)), 0), complete=True)

@@ -1,0 +1,127 @@
+"""`indexspec.explain` and `indexspec.check` on each framework's own arrays."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import indexspec
+from indexspec.model.errors import InputError
+
+VALUES = np.arange(24, dtype="float32").reshape(2, 3, 4)
+
+
+@pytest.fixture(params=["numpy", "torch", "jax.numpy", "mlx.core"])
+def array(request):
+    module = pytest.importorskip(request.param)
+    return getattr(module, "tensor" if request.param == "torch" else "array")
+
+
+def test_importing_loads_neither_numpy_nor_a_framework():
+    program = "import sys, indexspec; indexspec.explain; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_explain_answers_of_a_live_array(array):
+    told = indexspec.explain(array(VALUES))[0, :, array([0, 1])]
+    assert (told.shape, told.dtype) == ((2, 3), "float32")
+    assert told.values.tolist() == VALUES[0, :, [0, 1]].tolist()
+    assert "mixed.separated" in told.clauses
+    assert "0: length 2, from the index arrays" in repr(told)
+
+
+def test_reads_and_writes_conform_and_change_nothing(array):
+    x, i = array(VALUES).swapaxes(0, 2), array([1, 1, 0])
+    asked = indexspec.check(x)
+    verdicts = [asked[i, 1:], asked[0, 0, 0], asked.at[1:, 0].set(7.0), asked.at[i].add(x[:3])]
+    assert [own.conforms for own in verdicts] == [True] * 4, verdicts
+    assert verdicts[0].issue is None
+    assert indexspec.explain(x).at[i].add(1.0).values[1, 0, 0] == 3
+    assert np.asarray(x).tolist() == VALUES.swapaxes(0, 2).tolist()
+    assert np.asarray(i).tolist() == [1, 1, 0]
+
+
+def test_an_assignment_prints_its_answer(capsys):
+    x = np.arange(3)
+    indexspec.explain(x)[1:] = 9
+    assert "x after  [0, 9, 9]" in capsys.readouterr().out
+    assert x.tolist() == [0, 1, 2]
+
+
+def test_a_known_deviation_gives_its_link_and_no_new_issue():
+    x = pytest.importorskip("torch").tensor(VALUES, requires_grad=True)
+    checked = indexspec.check(x)[0, :, [0, 1]]
+    assert (checked.conforms, checked.clause, checked.link) == (False, "mixed.separated", None)
+    assert "https://github.com/pytorch/pytorch/" in checked.issue
+    assert "Known to differ in torch" in repr(indexspec.explain(x)[0, :, [0, 1]])
+
+
+def test_a_write_keeps_the_strides_and_the_overlap_of_its_operands():
+    x = np.arange(10)[::2]
+    checked = indexspec.check(x).at[::2].set(x[:3])
+    assert (checked.conforms, checked.clause) == (False, "write.overlap")
+    assert x.tolist() == [0, 2, 4, 6, 8]
+
+
+def test_a_fault_of_one_layout_is_found_and_shrunk_without_the_users_values(monkeypatch):
+    torch = pytest.importorskip("torch")
+    honest = torch.Tensor.__setitem__
+
+    def faulty(self, key, value):
+        if self.is_contiguous() or not isinstance(key, torch.Tensor):
+            honest(self, key, value)
+
+    monkeypatch.setattr(torch.Tensor, "__setitem__", faulty)
+    monkeypatch.setattr("indexspec.filing._probe", lambda report: None)
+    x = torch.full((5, 7), 31337.0)
+    assert indexspec.check(x).at[torch.tensor([3, 1])].set(0.0).conforms
+    checked = indexspec.check(x.T).at[torch.tensor([3, 1])].set(0.0)
+    assert checked.conforms is False
+    assert "transposed" in repr(checked)
+    assert checked.issue.startswith("# `Tensor.__setitem__` on CPU silently writes wrong values")
+    assert "31337" not in checked.issue
+    assert checked.link.startswith("https://github.com/pytorch/pytorch/issues/new?")
+
+
+def test_a_call_that_would_end_the_process_runs_in_another():
+    x = pytest.importorskip("mlx.core").arange(3)
+    checked = indexspec.check(x)[::0]
+    assert checked.conforms is False
+    assert "a process of its own" in repr(checked)
+    assert indexspec.check(x)[x + 9].conforms is None  # undefined in MLX, and so never run
+
+
+def test_what_cannot_be_judged_is_not_called_conforming():
+    checked = indexspec.check(np.ma.array([1, 2]))[0]
+    assert (checked.conforms, bool(checked)) == (None, False)
+    assert "subclass" in checked.reason
+    with pytest.raises(InputError, match="not list"):
+        indexspec.check([1, 2])
+    with pytest.raises(TypeError):
+        list(indexspec.explain([1, 2]))
+
+
+def test_a_refusal_is_an_answer():
+    assert indexspec.explain([1, 2])[5].refusal.clause == "bounds.integer"
+    assert indexspec.explain([1, 2], choices={"bounds.read": "clamp"})[[5]].values.tolist() == [2]
+    assert indexspec.check(np.arange(2))[5].conforms
+
+
+def test_an_array_without_values_is_explained_by_its_shape():
+    x = pytest.importorskip("torch").empty(10**5, 10**5, 8, device="meta")
+    told = indexspec.explain(x)[:, [1, 2], None]
+    assert (told.shape, told.values) == ((10**5, 2, 1, 8), None)
+
+
+def test_the_picture_colours_each_element_as_its_source():
+    page = indexspec.explain(np.arange(6).reshape(2, 3) * 10)[[1, 0], [2, 0]]._repr_html_()
+    cells = re.findall(r'hsl\((\d+)[^>]*data-origin="(\d+)">(\d+)<', page)
+    assert [(origin, text) for _, origin, text in cells] == [
+        *(("0", "0"), ("5", "50")),
+        *(("5", "50"), ("0", "0")),
+    ]
+    assert cells[0][0] == cells[3][0] != cells[1][0] == cells[2][0]
+    assert "data-origin" not in indexspec.explain(np.zeros(10**4))[:2]._repr_html_()
+    assert "data-origin" in indexspec.check(np.arange(4)).at[1].set(9)._repr_html_()
