@@ -33,6 +33,7 @@ a[:, T:, ::T]
 g[m][:, 1]
 g[v.argsort()[:2]]
 g.T[1:3]
+a[tuple(0 if n == T else slice(None) for n in range(a.ndim))]
 a[(slice(None),) * 2 + (0,)]
 g[g.sum(1) > 0]
 a[1, i[0]]
@@ -42,6 +43,7 @@ v[-T:] if T > 1 else v
 """
 NUMPY = """
 g[range(3), i]
+np.arange(g.shape[1])[None] < np.arange(T)[:, None]
 g[np.ix_(i, [0, 3])]
 g[np.where(g > 2)]
 np.where(m[:, None], g[:, :1], -1)
@@ -128,6 +130,7 @@ jnp.take(g, i, axis=1)
 jnp.take_along_axis(g, j, -1)
 jax.nn.one_hot(i, 4)
 jnp.nonzero(g > 4, size=3, fill_value=-1)[1]
+lax.dynamic_update_slice_in_dim(g, g[:1], 5, axis=0)
 lax.dynamic_slice(g, (2, 1), (2, 2))
 lax.dynamic_slice_in_dim(g, 1, 2, axis=1)
 lax.dynamic_update_slice(g, g[:1, :2], (2, 3))

@@ -63,6 +63,7 @@ def fuzzed(rng):
     atoms = "x x x i m 0 1 -1 2 7 None ... 0.5 1j True 'a' [] () [0,1] (2,3) np.float32 inf nan"
     atoms += " 10**6 10**9 2**63 -2**200 range(10**9) x.shape x.T slice(2) zeros((10**5,10**5))"
     forms = "{}[{}] {}[{},{}] {}[{}:{}] ({}+{}) ({}*{}) ({}**{}) ({}<<{}) ({}>{}) (~{}) [{},{}]"
+    forms += " [{}for(i)in{}]"
     forms += " ({},{}) ({}@{}) [*{}] {}.NAME() {}.NAME({}) {}.NAME({},{}) {}.NAME({},{},{})"
     forms += " np.NAME({}) np.NAME({},{}) torch.NAME({},dim={}) NAME({}) {}.at[{}].set({})"
 
@@ -85,6 +86,7 @@ HOSTILE = [
     "x" + "[None]" * 70,
     "x[" + "+".join(["i"] * 20_000) + "]",
     "x[9**9**9**9]",
+    "x[[[a for a in range(500)] for b in range(500)]]",
     "x[[[0] * 100000] * 100000]",
     "a = (0, 0); " + "a = (a, a); " * 2000 + "x[a]",
     "x[" + ", ".join(["np.sort(np.arange(4_000_000))[0]"] * 500) + "]",

@@ -137,7 +137,8 @@ def test_a_line_on_huge_arrays_gets_its_shape(explain):
         ("w[w > 0 and w < 2]", "write &, | and ~"),
         ("w[0] *= 0.5", "--dtype float32"),
         ("w.gather(1, zeros((5, 1), int))", "does not broadcast"),
-        ("w[[n for n in range(2)]]", "give it with --let"),
+        ("w[(lambda: 0)]", "give it with --let"),
+        ("w = count((4,)); w[w > 0]", "--shape is (2, 3)"),
     ],
 )
 def test_what_is_not_read_is_pointed_at_with_a_remedy(capsys, line, said):

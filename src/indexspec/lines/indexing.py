@@ -451,3 +451,10 @@ def _dynamic_slice(work: Work, x: Any, start: Any, length: Any) -> Tensor:
 @row("dynamic_update_slice", indexing=True)
 def _dynamic_update(work: Work, x: Any, value: Any, start: Any) -> Tensor:
     return write(work, x, _windows(work.tensor(x), start, work.tensor(value).shape), value)
+
+
+@row("dynamic_update_slice_in_dim", indexing=True)
+def _dynamic_update_in_dim(work: Work, x: Any, value: Any, start: Any, axis: Any) -> Tensor:
+    starts = [0] * work.tensor(x).ndim
+    starts[axis_of(work.tensor(x), axis)] = integer(start)
+    return _dynamic_update(work, x, value, starts)

@@ -78,8 +78,10 @@ def read(
             names, subject = _names(body, given, lengths, start, work)
             reading = _notated(line, body, names, subject, choices)
             reading = reading or _lowered(line, body, names, given.hinted, work)
-    if reading.line is None and subject in names:
-        _require_as_given(reading.held_case.x, names[subject], given)
+    # The line itself may have defined the array.
+    own = reading.operands.get(subject) if reading.line else Tensor(reading.held_case.x)
+    if isinstance(own, Tensor) and subject in names:
+        _require_as_given(own.array, names[subject], given)
     return reading
 
 
@@ -138,11 +140,17 @@ def _root(node: ast.expr, names: Mapping[str, Any]) -> str | None:
     match node:
         case ast.Attribute(inner, "T" | "mT" | "shape" | "data" | "flat" | "real" | "imag"):
             return _root(inner, names)
+        case ast.Subscript(ast.Attribute(inner, "shape")) | ast.Call(ast.Name("len"), [inner]):
+            return _root(inner, names)
         case ast.BinOp(inner) | ast.Compare(inner) | ast.UnaryOp(_, inner):
             return _root(inner, names)
         case ast.Call(ast.Attribute(base, name), arguments) if table.find(name, None):
             parts = arguments[:1] if module_of(base) else [base]
-            return _root(parts[0], names) if parts else None
+            # The n of arange(n) is a number, and no array that wants a shape.
+            plain = parts and isinstance(parts[0], ast.Name | ast.Attribute)
+            return (
+                _root(parts[0], names) if parts and (table.takes_array(name) or not plain) else None
+            )
     return path(node)
 
 

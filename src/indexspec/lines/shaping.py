@@ -91,9 +91,9 @@ def _constant(value: int | None) -> Callable[..., Tensor]:
 
 
 def _like(value: int | None) -> Callable[..., Tensor]:
-    def like(work: Work, x: Any, dtype: Any = None) -> Tensor:
+    def like(work: Work, x: Any, dtype: Any = None, *, shape: Any = None) -> Tensor:
         own = work.tensor(x)
-        return _constant(value)(work, own.shape, dtype=dtype_of(dtype, own.dtype))
+        return _constant(value)(work, own.shape, shape=shape, dtype=dtype_of(dtype, own.dtype))
 
     return like
 

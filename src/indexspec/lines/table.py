@@ -78,6 +78,12 @@ def find(name: str, dialect: Dialect | None) -> Row | None:
     return next((ROWS[own] for own in names[: 4 if name.endswith("_") else 2] if own in ROWS), None)
 
 
+def takes_array(name: str) -> bool:
+    """Whether the row's first argument is one."""
+    function = find(name, None)
+    return function is not None and list(signature(function).parameters)[1] == "x"
+
+
 def nearest(name: str) -> str:
     """A spelling that works, if the name is a slip for one."""
     close = get_close_matches(name[:100], [own for own in ROWS if ":" not in own], 1, 0.8)

@@ -32,6 +32,7 @@ _TORCH_ONLY = frozenset(
     keepdim as_tuple put_ copy_ device""".split()
 )
 _PATH_LENGTH = 200
+_NODE_COST = 8  # in items, of reading one node again
 
 
 class Unread(Misread):
@@ -177,7 +178,21 @@ class Walk:
                 return self._subscript(node, base, key)
             case ast.Call():
                 return self._call(node)
+            case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]):
+                return self._comprehension(node, item, loop)
         raise Unread(node, "this part is not read", "Put a name here, and give it with --let.")
+
+    def _comprehension(self, node: ast.expr, item: ast.expr, loop: ast.comprehension) -> list[Any]:
+        each = shaping.items(self.work, self.value(loop.iter))
+        self.work.spend_items(len(each) * _NODE_COST * sum(1 for _ in ast.walk(node)))
+        inner, values = Walk(self.work, self.names), []
+        for own in each:
+            inner.assign(loop.target, own)
+            if all(arithmetic.truth(inner.value(test)) for test in loop.ifs):
+                values.append(inner.value(item))
+        local = {path(own) for own in ast.walk(loop.target)}
+        self.used |= {name: own for name, own in inner.used.items() if name not in local}
+        return values
 
     def _each(self, nodes: list[ast.expr]) -> list[Any]:
         values: list[Any] = []

@@ -34,6 +34,8 @@ from indexspec.watch.capture import Capture, capture
 from indexspec.watch.local import LocalSession
 
 _SHRINKING_SECONDS = 120.0
+_OWN = "The case holds the values of the arrays that were checked."
+_NOT = "The case has the shapes of the call and neutral values, and is not known to fail."
 _APART = "run in a process of its own, on a copy, since it could end or damage this one"
 
 
@@ -212,11 +214,15 @@ def _trial(
 
 def _report(session: LocalSession, trial: Trial, laid_out: str, apart: bool) -> Report:
     """With none of the user's values, if the failure can do without them."""
-    blank = neutral.replaced(trial.case)
-    if trial.deviation or apart:
-        example = neutral.outline(case_id("given", blank), blank, trial)
-        if apart and not trial.deviation:
-            example = trial.example(case_id("given", trial.case))
+    if apart:
+        example = replace(trial.example(case_id("given", trial.case)), remarks=(_OWN,))
+    elif trial.deviation:
+        blank = neutral.replaced(trial.case)
+        again, name = session.replay(blank), case_id("given", blank)
+        alike = again is not None and again.deviation == trial.deviation
+        example = (
+            again.example(name) if again and alike else neutral.outline(name, blank, trial, _NOT)
+        )
     else:
         example = neutral.example(session, trial)
     tally = Tally(cases=1)
