@@ -36,8 +36,8 @@ _REFERENCES = {
     "dask.": "https://docs.dask.org/en/stable/generated/{}.html",
 }
 _KEYS = ("basic", "arrays", "masks", "mixed")
-_MOVING = (*_KEYS, "selection", "tiling", "one_hot", "reductions")
-_PLAIN_WRITES = (
+_MOVING = (*_KEYS, "selection", "tiling", "reductions")
+_ALSO_MOVING = (
     "write.select",
     "write.array-index",
     "write.broadcast",
@@ -45,6 +45,7 @@ _PLAIN_WRITES = (
     "write.accumulate",
     "write.mask-value",
     "layout.independent",
+    "one-hot.encode",
 )
 _TORCH_VIEWS = "[Tensor Views](https://docs.pytorch.org/docs/stable/tensor_view.html)"
 _PROMISES = {
@@ -143,7 +144,7 @@ def promise(report: Report, finding: Finding) -> str | None:
     case, framework = finding.shown.case, tracker_of(report.backend).name
     if finding.clause.startswith("view."):
         return _PROMISES.get((framework, "view"))
-    moves = clause(finding.clause).chapter in _MOVING or finding.clause in _PLAIN_WRITES
+    moves = clause(finding.clause).chapter in _MOVING or finding.clause in _ALSO_MOVING
     if not moves or finding.verdict == "accepted" or case.transformed or case.steps:
         return None
     name = re.sub(r"numpy\.\w+\.at\[?\]?$", "numpy.ufunc.at", functions(report, case)[0])
