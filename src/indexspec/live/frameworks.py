@@ -60,6 +60,9 @@ class _Unwatched(Live):
     def doors(self) -> Iterator[Any]:
         return iter(())
 
+    def graphs_hooked(self) -> AbstractContextManager[None]:
+        return nullcontext()
+
     def quietly(self) -> AbstractContextManager[object]:
         return nullcontext()
 
