@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from indexspec.model.dtypes import NUMPY, DType, Values, dtype_name
-from indexspec.model.operations import Combine, Mode, Op
+from indexspec.model.operations import Mode, PlainCombine, SingleOp
 
 VERSION = 1
 LINE_BYTES = 128 * 2**20
@@ -143,14 +143,14 @@ class Operand(Sent, frozen=True):
 class Operation(Sent, frozen=True):
     """What to do. x is operands[0]; a function's indices, mask or counts are key[0]."""
 
-    op: Op
+    op: SingleOp
     operands: tuple[Operand, ...]
     key: tuple[BasicEntry | Use | Part, ...]
     value: Use | Part | None
     axis: int | None
     sizes: tuple[int, ...]
     mode: Mode | None
-    combine: Combine
+    combine: PlainCombine
     grad: Literal["x", "value"] | None
 
 
@@ -173,7 +173,7 @@ class Request(Sent, frozen=True, tag_field="type", tag="run"):
 class Offer(Received, frozen=True):
     """One way that the framework says an operation. A functional write returns a new array."""
 
-    op: Op
+    op: SingleOp
     name: Name
     functional: bool = False
 

@@ -10,6 +10,7 @@ from indexspec.model.case import Alias, Array, Case, Entry, Layout, Shape, Slice
 from indexspec.model.dtypes import NUMPY
 from indexspec.model.features import needed
 from indexspec.model.layout import laid_out, view_of
+from indexspec.model.operations import PlainCombine, SingleOp
 
 _CACHED_ELEMENTS = 2048
 
@@ -33,14 +34,14 @@ def operation(case: Case) -> protocol.Operation:
         return _basic(given)
 
     return protocol.Operation(
-        case.op,
+        cast("SingleOp", case.op),
         tuple([_cached(a) if a.size <= _CACHED_ELEMENTS else _operand(a) for a in arrays]),
         tuple([entry(given) for given in case.key]),
         None if case.value is None else entry(case.value),
         None if case.axis is None else _int64(case.axis),
         tuple(map(_int64, case.sizes)),
         case.mode,
-        case.combine,
+        cast("PlainCombine", case.combine),
         case.grad,
     )
 
@@ -69,7 +70,7 @@ def features(sent: protocol.Operation) -> set[protocol.Feature]:
     if sent.mode:
         needed.add("modes")
     if sent.combine != "replace":
-        needed.add(cast("protocol.Feature", sent.combine))
+        needed.add(sent.combine)
     if sent.grad:
         needed.add("gradients")
     return needed

@@ -1,6 +1,7 @@
 """`djl`, `djl-cpu`, `djl-gpu` and `djl-mps`."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from indexspec.adapters.bridge import protocol
 from indexspec.adapters.bridge.backend import BridgeBackend
@@ -8,6 +9,7 @@ from indexspec.adapters.djl import install, reproducers, spellings, translation
 from indexspec.adapters.djl.script import Script
 from indexspec.model.case import Case
 from indexspec.model.dtypes import Values
+from indexspec.model.operations import SingleOp
 
 
 class DjlBackend(BridgeBackend):
@@ -33,7 +35,9 @@ class DjlBackend(BridgeBackend):
         return runtime.command("indexspec.djl.Bridge", self.device), runtime.environment
 
     def offers(self, hello: protocol.Hello) -> Sequence[protocol.Offer]:
-        return [protocol.Offer(s.op, s.name, not s.in_place) for s in spellings.TABLE]
+        return [
+            protocol.Offer(cast("SingleOp", s.op), s.name, not s.in_place) for s in spellings.TABLE
+        ]
 
     def spellings(self, case: Case) -> Sequence[str]:
         if not spellings.sayable(case):

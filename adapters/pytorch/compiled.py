@@ -165,6 +165,15 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
                 raise
             raise Unsupported("cases that torch.compile cannot capture as one graph") from None
 
+    def poisoned(self) -> bool:
+        """A compilation that fails inside torch.func can leave its level entered for good."""
+        entered = self.lib.autograd.forward_ad._current_level >= 0
+        return (
+            entered
+            or self.lib._C._functorch.peek_interpreter_stack() is not None
+            or super().poisoned()
+        )
+
     def _visible(self, case: Case) -> Any:
         return _plain_fields(case)
 
@@ -191,6 +200,8 @@ def _traced(step: Step, call: Call, level: str) -> tuple[Run, list[Any]]:
     case = call.case
     if level == "exported" and not all(map(_is_own_tensor, (*case.key, case.value))):
         raise Unsupported("exporting with NumPy inputs, or with inputs that share memory")
+    if level == "exported" and (case.vmap or case.forward):
+        raise Unsupported("exporting a transform of torch.func")
     symbolic = level == "dynamic" and case.operation.brackets
     return over_arrays(step, call, _plain_fields(case), integers=symbolic, bounds=symbolic)
 

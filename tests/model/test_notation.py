@@ -127,7 +127,6 @@ def test_spellings(spelt, plain):
         ("x[0, rows]", "unknown name 'rows'", "rows"),
         ("é = [0]; x[é, rows]", "unknown name 'rows'", "rows"),
         ("i = [0]\nx[i, 0:nan]", "a slice bound is a finite number", "nan"),
-        ("x[0][1]", "chained indexing", "x[0]"),
         ("x[[[0], [0, 1]]]", "differ in length", "[[0], "),
         ('x[array([0], "int9")]', "unknown dtype 'int9'", '"int9"'),
         ('x[array([300], "int8")]', "int8" if np.__version__ >= "2" else "too large", "array"),

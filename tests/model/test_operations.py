@@ -12,12 +12,14 @@ from indexspec.adapters import registry
 from indexspec.corpus import all_families
 from indexspec.model import notation
 from indexspec.model.errors import InputError
+from indexspec.model.features import needed
 from indexspec.model.keys import as_read, equal_key, with_key
 from indexspec.model.operations import OPERATIONS, OPS, Combine
 from indexspec.reference.cases import permitted
 
 CASES = [case for family in all_families() for case in family.cases("quick") if case.elements < 99]
-WRITES = list({case.op: case for case in CASES if case.writes and permitted(case).results}.values())
+PLAIN = [case for case in CASES if case.writes and not needed(case) and permitted(case).results]
+WRITES = list({case.op: case for case in PLAIN}.values())
 MAY_NAME = ("model", "reference", "corpus", "adapters", "watch/torch_calls", "watch/jax_arrays")
 MAY_NAME += ("lines/indexing", "lines/walk")  # which know the libraries' own names
 
@@ -40,7 +42,7 @@ def test_no_other_package_names_an_operation():
 
 def test_a_function_selects_what_its_key_does():
     compared = set()
-    for case in (as_read(case) for case in CASES if not (case.grad or case.mode)):
+    for case in (as_read(case) for case in CASES if not (case.transformed or case.mode)):
         key, answer = equal_key(case), permitted(case)
         if (
             key
@@ -56,8 +58,8 @@ def test_a_function_selects_what_its_key_does():
 
 @pytest.mark.parametrize("case", WRITES, ids=lambda case: case.op)
 def test_a_reduction_that_nothing_has_been_taught_runs_nowhere(case):
-    assert "multiply" not in get_args(Combine)
-    case = replace(case, combine="multiply")
+    assert "median" not in get_args(Combine)
+    case = replace(case, combine="median")
     for name in ("numpy", "torch-cpu", "torch-cpu-compile", "jax-cpu", "mlx-cpu", "dask", "cupy"):
         assert not registry.resolve(name).spellings(case), name
     with pytest.raises(KeyError):

@@ -83,7 +83,7 @@ def _returned(case: Case, answer: Permitted, observed: Observed, profile: Profil
         return Judgement("accepted", refusal_clause(answer))
     assert observed.result is not None
     got = observed.result.values()
-    if case.op == "program" and (fault := _program_fault(case, answer, observed)):
+    if case.steps and (fault := _program_fault(case, answer, observed)):
         return fault
     if not (same_bits(got, answer.results[0]) or _permitted_otherwise(got, answer)):
         return Judgement("wrong", _wrong_clause(case, answer, got))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
-Op = Literal[
+SingleOp = Literal[
     "getitem",
     "setitem",
     "take",
@@ -23,12 +23,13 @@ Op = Literal[
     "one_hot",
     "one_hot_select",
     "one_hot_map",
-    "program",
 ]
+Op = Literal[SingleOp, "program"]
 OPS: tuple[Op, ...] = get_args(Op)
 
 # "accumulate" adds once for each occurrence of a position; "augment" is `x[key] += value`.
-Combine = Literal["replace", "accumulate", "augment", "multiply", "min", "max", "mean"]
+PlainCombine = Literal["replace", "accumulate", "augment"]
+Combine = Literal[PlainCombine, "multiply", "min", "max", "mean"]
 # These join every value that is sent to a position.
 REDUCTIONS: tuple[Combine, ...] = ("accumulate", "multiply", "min", "max", "mean")
 # The steps of a program that are not indexing: an element at a time, or moving them all.

@@ -20,6 +20,8 @@ from indexspec.model.case import (
     Array,
     Case,
     Entry,
+    Given,
+    Made,
     Nans,
     Slice,
     Step,
@@ -28,7 +30,7 @@ from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import DTYPES, KINDS, subnormal
 from indexspec.model.errors import InputError, unknown
-from indexspec.model.keys import ENTRY_KINDS, entry_kind, indices, is_mask, spans, width
+from indexspec.model.keys import ENTRY_KINDS, X, entry_kind, indices, is_mask, spans, width
 from indexspec.model.operations import OPS, Combine, Mode
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import DEFAULT
@@ -51,6 +53,18 @@ def _transform(case: Case) -> str:
 
 def _step_kind(step: Step) -> str:
     return step.op + "_" * step.in_place
+
+
+def _written_from(case: Case) -> list[str]:
+    """For each write in place whose value comes from x, the steps that it comes by."""
+    chains = []
+    for write in (step for step in case.steps if step.in_place):
+        chain, ref = list[str](), write.value
+        while isinstance(ref, Made):
+            chain.insert(0, case.steps[ref.step].op)
+            ref = case.steps[ref.step].x
+        chains += [",".join(chain)] * (ref == Given(X))
+    return chains
 
 
 def _value_kind(value: Array | Alias | None) -> str:
@@ -212,6 +226,7 @@ PROPERTIES: dict[str, Property] = {
     ),
     "steps": Property(lambda case, _: [",".join(map(_step_kind, case.steps))]),
     "any_step": Property(lambda case, _: list(map(_step_kind, case.steps))),
+    "written_from": Property(lambda case, _: _written_from(case)),
     "step_spelling": Property(lambda case, _: (case.spelling or "").lower().split(STEP_JOINT)),
     "container": Property(
         lambda case, _: [own.container for _, own in case.arrays()],

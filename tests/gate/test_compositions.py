@@ -1,0 +1,62 @@
+"""Programs, transforms and other modes, from the corpus to a verdict."""
+
+import os
+
+import pytest
+from gate_runs import LIBRARY, SUPPORT, cases, gate, library
+
+from indexspec.model.notation import parse
+from indexspec.session.session import Session, Settings
+
+# Each is right as a single call on arrays of its own, and wrong only after another step.
+STALE_READ = """
+seen = {}
+def read(x, key, given):
+    if any(isinstance(own, np.ndarray) and own.ndim for own in key):
+        name = x.ctypes.data, x.shape, x.strides, repr(key)
+        return seen.setdefault(name, (x, x[key].view(Array)))[1]
+"""
+
+
+def test_a_result_that_is_kept_for_an_equal_call_is_found_by_a_program(tmp_path):
+    variables = library(tmp_path, STALE_READ, getitem="read")
+    run = gate(tmp_path, LIBRARY, "--spec-tier=quick", "-k", "program.read", "-n0", **variables)
+    assert run.status == 1, run.output
+    assert {finding["clause"] for finding in run.new} <= {"program.order", "program.sharing"}
+    assert all(len(own["diagnosis"]["minimal"]["case"]["steps"]) <= 3 for own in run.new)
+
+
+def test_a_mode_that_takes_what_eager_refuses_is_a_finding(tmp_path):
+    (record := tmp_path / "lenient-1.0.dist-info").mkdir()
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: lenient\nVersion: 1.0\n")
+    entry = "[indexspec.backends]\nlenient = lenient_mode:LenientAdapter\n"
+    (record / "entry_points.txt").write_text(entry)
+    variables = {"PYTHONPATH": os.pathsep.join([str(tmp_path), str(SUPPORT)])}
+    given = cases("x = count((3,)); take(x, [1])", "x = count((3,)); take(x, [-2])")
+    (finding,) = gate(tmp_path, "--backend=lenient", *given, **variables).new
+    assert (finding["clause"], finding["verdict"], finding["count"]) == (
+        "mode.agreement",
+        "accepted",
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x = count((3,)); x[1:][0]",
+        "x = count((2, 3)); vmap(x[0], x=0)",
+        "x = count((3,), float32); jvp(x[0], x)",
+        "x = count((3,)); x.at[[0]].max(5)",
+    ],
+)
+def test_a_backend_gets_no_kind_of_case_that_it_has_not_named(text):
+    with Session(Settings("array-api-strict")) as session:
+        assert session.lacking(parse(text)).startswith("unsupported: ")
+
+
+def test_a_program_is_unchecked_only_for_a_deviation_of_a_spelling_that_it_uses():
+    program = 'x = count((3,)); spelling = "{}"; y = x * 2; y[None]'
+    with Session(Settings("jax-cpu")) as session:
+        assert session.check(parse(program.format("ref"))) == []
+        assert [trial.failed for trial in session.check(parse(program.format("[]")))] == [False]
