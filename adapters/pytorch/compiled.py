@@ -166,13 +166,12 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
             raise Unsupported("cases that torch.compile cannot capture as one graph") from None
 
     def poisoned(self) -> bool:
-        """A compilation that fails inside torch.func can leave its level entered for good."""
-        entered = self.lib.autograd.forward_ad._current_level >= 0
-        return (
-            entered
-            or self.lib._C._functorch.peek_interpreter_stack() is not None
-            or super().poisoned()
-        )
+        """A compilation that fails in forward mode can leave that entered for good."""
+        try:
+            with self.lib.autograd.forward_ad.dual_level():
+                return super().poisoned()
+        except RuntimeError:
+            return True
 
     def _visible(self, case: Case) -> Any:
         return _plain_fields(case)
