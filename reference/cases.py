@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from indexspec.model import limits
 from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_key
 from indexspec.model.contents import as_python, contents
-from indexspec.model.dtypes import NUMPY, Values, differing
+from indexspec.model.dtypes import NUMPY, Values
 from indexspec.model.errors import InputError, LacksMemory, Refusal
 from indexspec.model.outcome import Permitted
 from indexspec.reference import (
@@ -71,8 +71,7 @@ def evaluate(case: Case, trace: Trace) -> Permitted:
 
 def _either(kept: tuple[Values, Values], flushed: tuple[Values, Values]) -> tuple[Values, Values]:
     """A repeated position may keep any of its values, as it was sent or as a zero."""
-    tiny = differing(kept[1], flushed[1])
-    return np.append(kept[0][tiny], flushed[0]), np.append(kept[1][tiny], flushed[1])
+    return np.append(kept[0], flushed[0]), np.append(kept[1], flushed[1])
 
 
 def _evaluate(case: Case, trace: Trace, answer: Permitted) -> None:
