@@ -14,7 +14,8 @@ from indexspec.model.own_dimensions import level_of
 class Backend(ABC):
     """Constructing one imports no framework: the gate reads its attributes in its own process.
 
-    Only `open`, `prepare`, `spellings`, `observe` and `close` run in the worker.
+    `open`, `prepare`, `spellings`, `observe`, `device_bytes`, `empty_cache` and `close` run in the
+    worker.
     """
 
     # The shipped profile and known deviations, by name (see `profiles/` and `known/`) or path.
@@ -84,6 +85,13 @@ class Backend(ABC):
     def observe_together(self, cases: Sequence[Case]) -> list[Observed]:
         """Run cases, each with its spelling set, as one. Any may be left out as "unsupported"."""
         raise NotImplementedError(f"{self.name} runs no batches")
+
+    def device_bytes(self) -> int:
+        """What the framework holds of the host's memory, beyond the process's resident size."""
+        return 0
+
+    def empty_cache(self) -> None:  # noqa: B027
+        """Give back what can be spared of `device_bytes`."""
 
     def close(self) -> None:  # noqa: B027
         """Release what would outlive the worker."""

@@ -166,6 +166,14 @@ class MlxAdapter(ModuleAdapter):
         in_kernel = observed.status == "raised" and "::eval_" in observed.message
         return msgspec.structs.replace(observed, poisoned=True) if in_kernel else observed
 
+    def device_bytes(self) -> int:
+        if self.kind == "cpu":
+            return 0
+        return int(self.lib.get_active_memory() + self.lib.get_cache_memory())
+
+    def empty_cache(self) -> None:
+        self.lib.clear_cache()
+
     def _eagerly(self, spelling: Spelling, call: Call) -> Any:
         with within(self.lib.stream(self.lib.cpu)):
             return let("y", super()._eagerly(spelling, call))

@@ -9,6 +9,10 @@ from indexspec.adapters.inspection import device_fault
 from indexspec.model.errors import Unavailable, unknown
 
 _DEVICE_TYPES = ("cpu", "cuda", "mps", "lazy", "xpu", "xla", "hpu", "mtia")
+# Metal recommends two thirds of an 8 GB machine, and torch allows 1.7 times that, which swaps.
+# Under half of it a case that is too large fails to allocate instead, and counts as unsupported.
+_MPS_MEMORY_FRACTION = 0.5
+MPS_RECYCLE_BYTES = 2 * 2**30
 
 
 def find(torch: Any, name: str) -> Any:
@@ -21,6 +25,7 @@ def find(torch: Any, name: str) -> Any:
         raise Unavailable(unknown("backend", f"torch-{name}", others)) from None
     if kind == "mps":
         _require_mps(torch)
+        torch.mps.set_per_process_memory_fraction(_MPS_MEMORY_FRACTION)
     elif kind == "cuda" and not torch.cuda.is_available():
         cause = "torch finds no CUDA device" if torch.version.cuda else "torch has no CUDA support"
         raise Unavailable(f"{cause}; check `nvidia-smi` and install a CUDA build of torch")
@@ -39,6 +44,11 @@ def fault(torch: Any, device: Any) -> str:
         return computed if probe.device.type == device.type else f"{computed} on {probe.device}"
 
     return device_fault(doubled)
+
+
+def is_ruined(torch: Any, device: Any) -> bool:
+    """Asked twice, since the first wait may only deliver an error that was still on its way."""
+    return bool(fault(torch, device) and fault(torch, device))
 
 
 @cache

@@ -72,6 +72,7 @@ class TorchAdapter(Adapter):
         self.variables = {"OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "PASSIVE")}
         if kind == "mps":
             self.variables["PYTORCH_ENABLE_MPS_FALLBACK"] = "0"
+            self.recycle_bytes = devices.MPS_RECYCLE_BYTES
         self.preamble = ("import torch",)
         if kind == "lazy":
             self.preamble = ("import torch._lazy.ts_backend", "torch._lazy.ts_backend.init()")
@@ -159,7 +160,8 @@ class TorchAdapter(Adapter):
         except NotImplementedError as error:
             # The device lacks this very function. A gap beneath another, such as [], is a refusal.
             missing = _NO_KERNEL.search(str(error))
-            if missing and missing[1].rstrip("_") == spelling.name.rstrip("_"):
+            named = [word.rstrip("_") for word in spelling.name.split()]
+            if missing and missing[1].rstrip("_") in named:
                 raise Unsupported(f"{missing[1]}, which this torch lacks on MPS") from None
             raise
 
@@ -191,7 +193,13 @@ class TorchAdapter(Adapter):
         return heard
 
     def poisoned(self) -> bool:
-        return not self.on_host and bool(devices.fault(self.lib, self.device))
+        return not self.on_host and devices.is_ruined(self.lib, self.device)
+
+    def device_bytes(self) -> int:
+        return int(self.lib.mps.driver_allocated_memory()) if self.device.type == "mps" else 0
+
+    def empty_cache(self) -> None:
+        self.lib.mps.empty_cache()
 
     def count_host_reads(self, action: Callable[[], object]) -> int:
         return host_reads.count(self.lib, action, dispatched=self.has_views)

@@ -45,6 +45,7 @@ def mac(monkeypatch):
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
     monkeypatch.setattr(torch.Tensor, "to", to)
     monkeypatch.setattr(torch.mps, "synchronize", synchronize)
+    monkeypatch.setattr(torch.mps, "set_per_process_memory_fraction", lambda fraction: None)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: state.available)
     monkeypatch.setattr(torch.backends.mps, "is_built", lambda: state.built)
     monkeypatch.setattr(torch.backends.mps, "get_name", lambda: "Apple Stub", raising=False)
@@ -92,6 +93,7 @@ def test_an_old_stack_lacks_more_dtypes(mac, monkeypatch, query):
     ("spelling", "operator", "status"),
     [
         ("take", "take", "unsupported"),
+        ("take with out", "take.out", "unsupported"),
         ("put", "put_", "unsupported"),
         ("index_copy_", "index_copy.out", "unsupported"),
         ("[]", "index.Tensor_out", "raised"),
@@ -116,6 +118,15 @@ def test_an_error_at_synchronise_belongs_to_its_case(mac):
     observed = adapter.observe(CASE, "[]")
     assert (observed.status, observed.poisoned) == ("raised", False)
     assert "index 9" in observed.message
+
+
+def test_a_late_error_behind_an_early_one_does_not_cost_the_worker(mac):
+    def twice(call):
+        mac.pending = IndexError("index 9 is out of bounds")
+        raise RuntimeError("shape mismatch")
+
+    observed = opened(twice)[0].observe(CASE, "[]")
+    assert (observed.status, observed.poisoned, mac.pending) == ("raised", False, None)
 
 
 def test_a_device_that_stays_broken_is_poisoned(mac):

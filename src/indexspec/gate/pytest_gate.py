@@ -219,6 +219,9 @@ class Gate:
         return share.tally.fill(replace(report, notes=notes), time.monotonic() - self.started)
 
     def _notes(self, report: schema.Report) -> Iterator[str]:
+        if self.session.halves and report.selection.tier:
+            pairs = ", ".join(f"{wide} as {half}" for wide, half in self.session.halves.items())
+            yield f"cases of a dtype that this backend lacks ran as 32-bit twins: {pairs}"
         if self.skipped:
             yield f"a mark of the project's skipped {', '.join(sorted(self.skipped))}"
         if killings := self.share.killings:

@@ -29,6 +29,8 @@ from indexspec.session.worker import Job
 _BEFORE_DIAGNOSIS = 12
 _BUDGET = 24
 _COSTS = {"crash": 1, "timeout": 6}
+# Where a restart takes seconds, a cause gets so many workers in all before its sample thins out.
+_SLOW_BUDGET = 40
 # A cause must have been right about this many cases for each that did something else.
 _ODDS = 9
 # A case runs while it has a value of one of these that no lost case had.
@@ -52,13 +54,14 @@ class Suspect:
 
     @property
     def trusted(self) -> bool:
-        costly = self.right * _COSTS[self.symptom.verdict] >= _BUDGET
+        costly = self.right * _cost(self.symptom) >= _BUDGET
         return costly and self.right >= _ODDS * self.wrong
 
-    def wants(self, job: Job) -> bool:
+    def wants(self, job: Job, thrifty: bool) -> bool:
         """Cases unlike those lost, and ever fewer of the rest. Of hangs, one in 8, 64, 512..."""
         hangs = self.symptom.verdict == "timeout"
-        if not hangs and not self.traits(job) <= self.lost:
+        spent = thrifty and self.right >= _SLOW_BUDGET
+        if not (hangs or spent or self.traits(job) <= self.lost):
             return True
         self.asked += 1
         job.sample = (
@@ -90,7 +93,7 @@ class Quarantine:
     def reason(self, job: Job) -> str | None:
         for suspect in self._suspects.values():
             covered = not job.sample and suspect.trusted and suspect.covers(job.case, job.answer)
-            if covered and not suspect.wants(job):
+            if covered and not suspect.wants(job, self._session.restarts_slowly):
                 return f"{SET_ASIDE}more cases of {suspect.name}, each of which costs a process"
         return None
 
@@ -102,12 +105,13 @@ class Quarantine:
         )
 
     def record(self, job: Job, trials: Sequence[Trial]) -> None:
-        lost = [trial for trial in trials if trial.judgement.verdict in _COSTS]
+        lost = [trial for trial in trials if self._loses_worker(trial)]
         for trial in lost:
             if (entry := trial.deviation) and entry.id not in self._suspects:
                 (known,) = [d for d in self._session.known if d.record is entry]
+                covers = _if_valid(known.covers) if entry.behaviour == "refused" else known.covers
                 self._suspects[entry.id] = Suspect(
-                    entry.id, _symptom(trial), known.covers, properties=_SAMPLED_IF_KNOWN
+                    entry.id, _symptom(trial), covers, properties=_SAMPLED_IF_KNOWN
                 )
         explained = set()
         ran = any(trial.judgement.verdict != "unsupported" for trial in trials)
@@ -122,12 +126,18 @@ class Quarantine:
             if not trial.deviation and _symptom(trial) not in explained:
                 self._look_into(trial)
 
+    def _loses_worker(self, trial: Trial) -> bool:
+        """A refusal can ruin the process too, as one from inside a kernel of MLX does."""
+        verdict = trial.judgement.verdict
+        ruins = verdict == "refused" and trial.observed.poisoned
+        return verdict in _COSTS or (ruins and self._session.restarts_slowly)
+
     def _look_into(self, trial: Trial) -> None:
         symptom = _symptom(trial)
         waiting = self._unexplained.setdefault(symptom, [])
         waiting.append(Example("", trial.case, "", "", clauses=trial.answer.clauses))
         # Where a diagnosis finds nothing, as on a damaged heap, each is put off twice as long.
-        if len(waiting) * _COSTS[symptom.verdict] < _BEFORE_DIAGNOSIS << self._fruitless[symptom]:
+        if len(waiting) * _cost(symptom) < _BEFORE_DIAGNOSIS << self._fruitless[symptom]:
             return
         example = min(waiting, key=lambda own: own.order)
         waiting.remove(example)
@@ -144,7 +154,7 @@ class Quarantine:
             conditions = {n: w for n, w in cause.diagnosis.conditions.items() if n != "spelling"}
             found = replace(cause.diagnosis, conditions=conditions)
             left = [own for own in waiting if not predicts(found, own.case, own.clauses)]
-            what = "hang" if symptom.verdict == "timeout" else "crash"
+            what = {"timeout": "hang", "refused": "refusal"}.get(symptom.verdict, "crash")
             self._suspects[name] = Suspect(
                 f"the {what} on {plain(notation.expression(found.minimal.case), 60)}",
                 symptom,
@@ -153,6 +163,14 @@ class Quarantine:
             )
             waiting[:] = left
         self._fruitless[symptom] += len(waiting) == before
+
+
+def _cost(symptom: Symptom) -> int:
+    return _COSTS.get(symptom.verdict, 1)
+
+
+def _if_valid(covers: Test) -> Test:
+    return lambda case, answer: answer.refusal is None and covers(case, answer)
 
 
 def _symptom(trial: Trial) -> Symptom:

@@ -102,7 +102,8 @@ class Runner:
 
     def _jobs(self, family: str, cases: Iterable[Case], tally: Tally) -> Iterator[Job]:
         twins: list[Case] = []
-        for case in chain(cases, twins):
+        for drawn in chain(cases, twins):
+            case = drawn if family == "given" else self._narrowed(family, drawn)
             lacking = self.session.lacking(case)
             if lacking and self._clauses is None and case.elements > _SMALL_ELEMENTS:
                 tally.leave_unchecked(lacking)
@@ -123,6 +124,13 @@ class Runner:
                 self._clause_counts.left_out(job, "unsupported" if lacking else "not_run")
             elif self._admit(job, tally):
                 yield job
+
+    def _narrowed(self, family: str, case: Case) -> Case:
+        """A 32-bit twin goes by the id of its case, which is how a rerun finds it."""
+        if (twin := self.session.narrowed(case)) is None:
+            return case
+        name = case_id(family, replace(case, **self._added)).removeprefix(f"{family}/")
+        return replace(twin, name=name)
 
     def _admit(self, job: Job, tally: Tally) -> bool:
         reason = self._quarantine.reason(job)

@@ -21,6 +21,7 @@ from indexspec.model.case import encode
 from indexspec.model.errors import Crashed, Unavailable
 from indexspec.model.outcome import Description
 from indexspec.session import serving, wire
+from indexspec.session.device_memory import DeviceMemory
 from indexspec.session.forking import ForkServer
 from indexspec.supervisor import PROGRESS_PREFIX, Child, piped
 
@@ -176,6 +177,7 @@ class InProcess:
         self._backend = backend
         self._replies: Iterator[wire.Reply] = iter(())
         self._requests: list[wire.Errands] = []
+        self._memory = DeviceMemory(backend)
 
     def open(self) -> Description:
         os.environ.update(self._backend.variables)
@@ -191,7 +193,8 @@ class InProcess:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 while (reply := next(self._replies, None)) is None:
-                    self._replies = serving.serve(self._backend, self._requests.pop(0))
+                    request = self._requests.pop(0)
+                    self._replies = serving.serve(self._backend, request, self._memory)
                 return reply
         except Exception:
             raise HarnessError(traceback.format_exc()) from None

@@ -19,21 +19,24 @@ from indexspec.model.case import Case
 from indexspec.model.errors import Crashed, InputError, Unavailable
 from indexspec.model.outcome import Observed, encodable
 from indexspec.session import wire
+from indexspec.session.device_memory import DeviceMemory
 from indexspec.supervisor import die_with, leave_no_core
 
 _KEPT_RUNS = 4
 
 
-def serve(backend: Backend, request: wire.Errands) -> Iterator[wire.Plan | wire.Seen]:
+def serve(
+    backend: Backend, request: wire.Errands, memory: DeviceMemory
+) -> Iterator[wire.Plan | wire.Seen]:
     backend.prepare([case for case, _, _ in request])
     for case, done, others in request:
         if others:
-            yield wire.Plan([case.spelling or ""])
+            yield wire.Plan([case.spelling or ""], memory.trimmed())
             with np.errstate(all="ignore"):
                 yield wire.Seen(list(map(_encodable, backend.observe_together([case, *others]))))
             continue
         spellings = [name for name in backend.spellings(case) if case.spelling in (None, name)]
-        yield wire.Plan(spellings[done:])
+        yield wire.Plan(spellings[done:], memory.trimmed())
         for spelling in spellings[done:]:
             # A library may ask NumPy to raise at an overflow, which the cases have on purpose.
             with np.errstate(all="ignore"):
@@ -108,10 +111,11 @@ def main(gate_pid: int) -> NoReturn:
         replies.write(wire.frame(encode(wire.Ready(backend.open()))))
         warnings.simplefilter("ignore")  # again, since an import may have made them errors
         tune_memory()
+        memory = DeviceMemory(backend)
         replies.flush()
         while (frame := wire.receive(requests)) is not None:
             left = 0
-            for reply in serve(backend, decode(frame)):
+            for reply in serve(backend, decode(frame), memory):
                 replies.write(wire.frame(encode(reply)))
                 left = len(reply.spellings) if isinstance(reply, wire.Plan) else left - 1
                 if left:  # the framework runs next, and may never come back

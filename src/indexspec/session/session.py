@@ -24,6 +24,7 @@ from indexspec.model.properties import STEP_JOINT
 from indexspec.reference.cases import permitted
 from indexspec.report import environment
 from indexspec.report.schema import Report, Selection, Totals
+from indexspec.session import narrowing
 from indexspec.session.worker import Job, Worker
 
 
@@ -69,6 +70,7 @@ class Session:
         self._skips = [d for d in self.known if d.record.behaviour == "skip"]
         self._wholesale = [d for d in self.known if is_wholesale(d.record)]
         self._lacking = set(DTYPES) - {*self.description.dtypes, *self.profile.promised_dtypes}
+        self.halves = narrowing.stand_ins(self._lacking)
 
     def __enter__(self) -> "Session":
         return self
@@ -87,6 +89,18 @@ class Session:
         plain = not (case.beside_eager or case.grad or case.steps or case.host_reads)
         wanted = plain and "comparison with eager mode" in self.backend.features
         return [replace(case, beside_eager=True, runs=1, name=None)] * wanted
+
+    def narrowed(self, case: Case) -> Case | None:
+        """The case's 32-bit twin, if only that can run here."""
+        if not (self.halves and self.lacking(case)):
+            return None
+        twin = narrowing.narrowed(case, self.halves)
+        return None if self.lacking(twin) else twin
+
+    @property
+    def restarts_slowly(self) -> bool:
+        """Whether each new worker must import the framework again, or open a device."""
+        return not self.worker.may_fork or self.description.device not in ("cpu", "lazy")
 
     def lacking(self, case: Case) -> str | None:
         """The reasons not to run a case that need no answer from the reference."""

@@ -26,6 +26,7 @@ class Plan(msgspec.Struct, tag=1, array_like=True):
     """The next case will run under these spellings, so that a crash has a name."""
 
     spellings: list[str]
+    device_bytes: int = 0  # what the framework holds before it, beside the resident size
 
 
 class Seen(msgspec.Struct, tag=2, array_like=True):

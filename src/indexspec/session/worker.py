@@ -41,7 +41,7 @@ class Worker:
         self._in_process = in_process
         self._process: Process | InProcess | None = None
         self._fork_server: ForkServer | None = None
-        self._may_fork = sys.platform == "linux"
+        self.may_fork = sys.platform == "linux"
         self._starts = self._served = 0
         self._memory_check = 0.0
         self._room = MemoryRoom()
@@ -59,13 +59,13 @@ class Worker:
                 raise
         # An import may have started the device, which then fails in every forked process.
         self.shut_down()
-        self._may_fork = False
+        self.may_fork = False
         return self.start()
 
     def _new_process(self) -> Process:
         """Most sessions need only one. From the second on, they are forked."""
         self._starts += 1
-        if self._starts > 1 and self._may_fork:
+        if self._starts > 1 and self.may_fork:
             self._fork_server = self._fork_server or ForkServer(self._backend)
             try:
                 return Process(self._backend, self._fork_server)
@@ -165,17 +165,17 @@ class Worker:
                 self.close()
                 return number == len(plan.spellings)
         self._served += 1
-        if self._worn_out(process, job):
+        if self._worn_out(process, job, plan.device_bytes):
             self.close()
         return True
 
-    def _worn_out(self, process: Process | InProcess, job: Job) -> bool:
+    def _worn_out(self, process: Process | InProcess, job: Job, device_bytes: int) -> bool:
         if self._served == self._backend.recycle_cases:
             return True
         if time.monotonic() < self._memory_check or job.elements >= _BATCH_ELEMENTS:
             return False
         self._memory_check = time.monotonic() + _MEMORY_CHECK_SECONDS
-        return process.memory() > self._backend.recycle_bytes
+        return process.memory() + device_bytes > self._backend.recycle_bytes
 
 
 def _batch(source: Iterator[Job]) -> list[Job]:
