@@ -142,3 +142,27 @@ def test_strictness_is_about_the_users_own_entries(tmp_path):
     for content, status in [("format = 1", 0), (ENTRY, 1)]:
         (tmp_path / "k.toml").write_text(content)
         assert gate(tmp_path, *options).status == status
+
+
+@pytest.mark.parametrize(
+    ("added", "standing", "is_bug"),
+    [
+        ("", "", False),
+        ('status = "unreported"\nsearched = 2026-01-02', "bug, unreported", True),
+        (
+            'status = " Confirmed"\nupstream = "u"\nsilent = true',
+            "silent bug, confirmed upstream",
+            True,
+        ),
+        ('status = "documented"\nupstream = "u"\nseen = "2.4"', "documented", False),
+        ('status = "by-design"\nupstream = "u"', "by design", False),
+    ],
+)
+def test_only_what_nothing_excuses_is_a_bug(tmp_path, machine, added, standing, is_bug):
+    (deviation,) = load(tmp_path, machine, ENTRY + added)
+    assert (deviation.record.note.standing, deviation.record.note.is_bug) == (standing, is_bug)
+
+
+def test_a_status_needs_its_link(tmp_path, machine):
+    with pytest.raises(InputError, match='status = "documented" needs an upstream link'):
+        load(tmp_path, machine, ENTRY + 'status = "documented"')

@@ -10,7 +10,7 @@ from indexspec.model.clauses import clause
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import VERDICTS
 from indexspec.report.reproducer import Script, script
-from indexspec.report.schema import Example, Finding, Report
+from indexspec.report.schema import DeviationNote, Example, Finding, Report
 from indexspec.report.terminal import rerun_command
 from indexspec.report.wording import MEANINGS, diagnosis_rows, operand_texts
 from specsite.columns import Column, slug
@@ -42,7 +42,7 @@ class Sighting:
 
     @property
     def cause(self) -> str:
-        """The same on two backends that share a bug. A new finding's name alone is too common."""
+        """The same on two backends that share it. A new finding's name alone is too common."""
         return self.finding.deviation or f"{self.finding.name} {self.case}"
 
     @property
@@ -72,9 +72,21 @@ class Sighting:
         return f"{meaning}, against the rule “{clause(self.finding.clause).title}”."
 
     @property
+    def note(self) -> DeviationNote | None:
+        return self.report.deviations.get(self.finding.deviation or "")
+
+    @property
     def upstream(self) -> str | None:
-        name = self.finding.deviation
-        return self.report.deviations[name].upstream if name else None
+        return self.note.upstream if self.note else None
+
+    @property
+    def is_bug(self) -> bool:
+        """A new finding is none until it has been read against the framework's documentation."""
+        return self.note is not None and self.note.is_bug
+
+    @property
+    def standing(self) -> str:
+        return (self.note and self.note.standing) or "not yet read against its documentation"
 
     @property
     def diagnosis(self) -> list[tuple[str, str]]:
@@ -105,7 +117,7 @@ def sightings(column: Column) -> Sequence[Sighting]:
 
 
 def by_framework(columns: Iterable[Column]) -> dict[str, list[list[Sighting]]]:
-    """Each framework's bugs. A bug has one sighting for each backend and verdict that shows it."""
+    """Each framework's deviations, with a sighting for each backend and verdict that shows one."""
     found: dict[str, dict[str, list[Sighting]]] = {}
     for column in columns:
         for seen in sightings(column):

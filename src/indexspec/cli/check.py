@@ -266,7 +266,9 @@ def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
             if outcome.choices or outcome.alone or trial.judgement.expected:
                 yield "", f"expected {trial.expected()}"
         if trial.deviation:
-            yield "", f"known: {trial.deviation.summary} {trial.deviation.upstream or ''}"
+            note = trial.deviation.note
+            standing = f"({note.standing})" * bool(note.standing)
+            yield "", " ".join(filter(None, ["known:", note.summary, standing, note.upstream]))
     for clause_id, choice in outcome.choices.items():
         yield "", f"declared choice: {clause_id} = {choice}"
 
