@@ -1,21 +1,31 @@
 # Works with make 3.81, which macOS ships. Each stamp in .venv records one finished installation.
 BACKEND ?= numpy
-PYTHON ?= python3
+# By default, the first Python that will do; see tools/make_venv.sh.
+PYTHON ?=
 ARGS ?=
 
-VENV := .venv
+# jax-metal needs an old jax, and that an older Python, so it has an environment of its own.
+METAL := $(filter jax-metal%,$(BACKEND))
+VENV := .venv$(if $(METAL),-jax-metal)
 RUN := $(VENV)/bin/python
 FRAMEWORKS := torch jax mlx dask array-api-strict
 EXTRA := $(firstword $(foreach name,$(FRAMEWORKS) cupy,$(if $(filter $(name) $(name)-%,$(BACKEND)),$(name))) parallel)
-PLUGIN := $(if $(filter jax-cuda%,$(BACKEND)),jax-cuda)$(if $(filter jax-metal%,$(BACKEND)),jax-metal)
+PLUGIN := $(if $(filter jax-cuda%,$(BACKEND)),jax-cuda)$(if $(METAL),jax-metal)
+FRAMEWORK := $(VENV)/has-parallel $(VENV)/has-$(if $(PLUGIN),$(PLUGIN),$(EXTRA))
 EVERYTHING := $(addprefix $(VENV)/has-,parallel dev docs $(FRAMEWORKS))
 export BACKEND
 
-.PHONY: gate test lint docs bench bench-watch recall agreement mutation stacks record subsets
+.PHONY: gate report rehearsal test lint docs bench bench-watch recall agreement mutation stacks record subsets
 .NOTPARALLEL:
 
-gate: $(VENV)/has-parallel $(VENV)/has-$(if $(PLUGIN),$(PLUGIN),$(EXTRA))
+gate: $(FRAMEWORK)
 	$(RUN) -m pytest --backend="$$BACKEND" $(ARGS)
+
+report: $(FRAMEWORK)
+	$(RUN) tools/submit.py "$$BACKEND" $(ARGS)
+
+rehearsal: $(VENV)/has-torch
+	$(RUN) tests/support/rehearsal.py $(ARGS)
 
 test: $(EVERYTHING)
 	$(RUN) -m pytest -n 2 --dist loadfile $(ARGS)
@@ -60,12 +70,11 @@ mutation: $(VENV)/has-dev $(VENV)/has-mutation
 	mkdir -p build/mutation && cp -RL src tests tools pyproject.toml build/mutation
 	cd build/mutation && ../../$(VENV)/bin/mutmut run $(ARGS) && ../../$(VENV)/bin/mutmut results
 
-stacks:
-	$(PYTHON) tools/stacks.py $(ARGS)
+stacks: | $(RUN)
+	$(RUN) tools/stacks.py $(ARGS)
 
 $(RUN):
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "indexspec needs Python 3.10 or later; try make PYTHON=python3.12")'
-	$(PYTHON) -m venv $(VENV)
+	@sh tools/make_venv.sh $(VENV) "$(PYTHON)" $(if $(METAL),13)
 
 $(VENV)/has-%: pyproject.toml constraints.txt | $(RUN)
 	$(RUN) -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[$*]"

@@ -47,7 +47,7 @@ class CupyAdapter(ModuleAdapter):
     table: Sequence[Spelling] = [
         s.within(_LIMITS[s.name]) if s.name in _LIMITS else s for s in TABLE
     ]
-    remedy = "on a machine with an NVIDIA GPU, run `pip install cupy-cuda12x`"
+    remedy = "on a machine with an NVIDIA GPU, run `pip install 'cupy-cuda12x[ctk]'`"
     fragile = True
     # The first use of a kernel compiles it, for each dtype and rank.
     timeout = 60.0

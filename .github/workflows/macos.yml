@@ -17,19 +17,18 @@ permissions:
 
 jobs:
   gate:
-    name: ${{ matrix.backend }}
+    name: ${{ matrix.backend }} ${{ matrix.shard }}/4
     # On macos-14 the GPU is reported to fail its first allocation.
     runs-on: macos-15
-    timeout-minutes: 120
+    timeout-minutes: 75
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { backend: torch-mps, extra: torch }
-          - { backend: mlx-gpu, extra: mlx }
+        backend: [torch-mps, mlx-gpu]
+        shard: [1, 2, 3, 4]
     env:
       BACKEND: ${{ matrix.backend }}
-      EXTRA: ${{ matrix.extra }}
+      SHARD: ${{ matrix.shard }}
       TIER: ${{ inputs.tier || 'standard' }}
     steps:
       - uses: actions/checkout@v4
@@ -39,15 +38,56 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install
-        run: python -m pip install ".[$EXTRA]"
+        run: python -m pip install ".[${BACKEND%%-*}]"
+      # The job's own time limit would lose the report. On SIGTERM the gate writes what it has.
       - name: Run the gate
+        timeout-minutes: 60
         run: |
           mkdir reports
-          indexspec run --backend="$BACKEND" --spec-tier="$TIER" --spec-report="reports/$BACKEND.json"
+          indexspec run --backend="$BACKEND" --spec-tier="$TIER" --spec-shard="$SHARD/4" \
+            --spec-report="reports/shard-$SHARD.json" > >(tee "reports/shard-$SHARD.log") 2>&1 &
+          gate=$!
+          (sleep 3000 && kill -TERM "$gate") > /dev/null 2>&1 &
+          wait "$gate"
+      - name: Upload whatever there is
+        if: ${{ always() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.backend }}-shard-${{ matrix.shard }}
+          path: reports/
+          if-no-files-found: warn
+
+  merge:
+    name: ${{ matrix.backend }}
+    needs: gate
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        backend: [torch-mps, mlx-gpu]
+    env:
+      BACKEND: ${{ matrix.backend }}
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: ${{ matrix.backend }}-shard-*
+          merge-multiple: true
+          path: shards
+      - name: Join the shards
+        run: |
+          python -m pip install .
+          indexspec merge shards/*.json --out "$BACKEND.json"
       - name: Upload the report
         if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.backend }}
-          path: reports/
-          if-no-files-found: error
+          path: ${{ matrix.backend }}.json
+          if-no-files-found: warn

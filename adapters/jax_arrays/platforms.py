@@ -15,7 +15,8 @@ _REMEDIES = {
     "cuda": 'check `nvidia-smi` and run `pip install "jax[cuda12]"`',
     "rocm": "install jax's ROCm plugin",
     "tpu": 'run `pip install "jax[tpu]"`',
-    "metal": f"it needs a Mac and one of the plugins {', '.join(_METAL_PLUGINS)}",
+    "metal": f"it needs a Mac and one of the plugins {', '.join(_METAL_PLUGINS)}; "
+    "the first needs Python 3.13 or older, which `make gate BACKEND=jax-metal` sets up",
 }
 
 
