@@ -2,8 +2,8 @@
 
 import pytest
 from msgspec.structs import replace
-from site_reports import TRANSPOSED, deviating, report, save
-from specsite.bugs import web_address
+from site_reports import TRANSPOSED, deviating, finding, report, save
+from specsite.bugs import Sighting, web_address
 from specsite.cells import Status
 from specsite.columns import Column, read_columns
 from specsite.divergence import divergence
@@ -13,7 +13,7 @@ from specsite.site import ROOT, Site
 
 from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError
-from indexspec.report.schema import Selection, Totals
+from indexspec.report.schema import DeviationNote, Selection, Totals
 
 
 def site_of(*reports):
@@ -131,3 +131,20 @@ def test_the_recorded_runs_are_seldom_blind():
         if column.report and column.report.environment.device != "cuda":  # recorded before `blind`
             most = 0.001 if column.name in ("numpy", "torch-cpu", "jax-cpu") else 0.01
             assert column.report.totals.blind < most * column.report.totals.cases, column.name
+
+
+@pytest.mark.parametrize(
+    ("status", "is_bug"),
+    [
+        ("confirmed", True),
+        ("unreported", True),
+        ("documented", False),
+        ("by-design", False),
+        (None, False),
+    ],
+)
+def test_the_site_calls_a_bug_only_what_its_status_does(status, is_bug):
+    found = finding("int.select", "wrong", "x = [1]; x[0]", "1", "2", "listed")
+    note = DeviationNote("int.select", "It is wrong.", status=status)
+    seen = Sighting(None, report("any", [found], deviations={"listed": note}), found)
+    assert (seen.is_bug, "bug" in seen.standing) == (is_bug, is_bug)

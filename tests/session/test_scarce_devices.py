@@ -10,6 +10,7 @@ from indexspec.gate.runner import Runner
 from indexspec.model.case import case_id
 from indexspec.model.contents import contents
 from indexspec.model.notation import parse
+from indexspec.model.outcome import Observed
 from indexspec.report.tally import Tally
 from indexspec.session import narrowing
 from indexspec.session.device_memory import DeviceMemory
@@ -136,3 +137,19 @@ def test_a_refusal_that_ruins_the_process_has_a_cap(tmp_path):
     tally = run(tmp_path, backend := Ruined("numpy"), "family", cases, RUINOUS)
     assert 24 <= backend.opened < 60
     assert tally.cases + sum(tally.unchecked.values()) == len(cases)
+
+
+def test_a_cause_that_is_often_wrong_has_a_cap_on_invalid_cases(tmp_path):
+    class Aborting(Device):
+        def observe(self, case, spelling):
+            if case.key[0] % 2:
+                return Observed(spelling, "crash", message="SIGABRT", poisoned=True)
+            return super().observe(case, spelling)
+
+    known = RUINOUS.replace('"refused"', '"crash"')
+    strays = [parse(f"x = count((3,), int32); x[{n}]") for n in range(3, 400)]
+    valid = [parse("x = count((3,), int32); x[2]")] * 5
+    tally = run(tmp_path, backend := Aborting("numpy"), "family", strays + valid, known)
+    assert 40 <= backend.opened < 50
+    assert sum(tally.unchecked.values()) == len(strays + valid) - tally.cases > 300
+    assert tally.verdicts["pass"] >= 39 + len(valid)

@@ -49,6 +49,7 @@ class Suspect:
     right: int = 0
     wrong: int = 0
     asked: int = 0
+    workers: int = 0  # one for each spelling of each case that it was right about
     properties: Sequence[str] = _SAMPLED
     lost: set[tuple[str, Value]] = field(default_factory=set)  # the traits of the cases lost to it
 
@@ -57,15 +58,21 @@ class Suspect:
         costly = self.right * _cost(self.symptom) >= _BUDGET
         return costly and self.right >= _ODDS * self.wrong
 
-    def wants(self, job: Job, thrifty: bool) -> bool:
-        """Cases unlike those lost, and ever fewer of the rest. Of hangs, one in 8, 64, 512..."""
-        hangs = self.symptom.verdict == "timeout"
-        spent = thrifty and self.right >= _SLOW_BUDGET
-        if not (hangs or spent or self.traits(job) <= self.lost):
+    def sets_aside(self, job: Job, thrifty: bool) -> bool:
+        """Past its budget, a cause need not be trusted to set aside cases that are invalid."""
+        spent = thrifty and self.workers >= _SLOW_BUDGET
+        heeded = self.trusted or (spent and job.answer.refusal is not None)
+        if job.sample or not (heeded and self.covers(job.case, job.answer)):
+            return False
+        return not self._wants(job, dear=spent or self.symptom.verdict == "timeout")
+
+    def _wants(self, job: Job, dear: bool) -> bool:
+        """Cases unlike those lost, and ever fewer of the rest. If dear, one in 8, 64, 512..."""
+        if not (dear or self.traits(job) <= self.lost):
             return True
         self.asked += 1
         job.sample = (
-            self.asked in (8, 64, 512, 4096, 32768) if hangs else self.asked.bit_count() == 1
+            self.asked in (8, 64, 512, 4096, 32768) if dear else self.asked.bit_count() == 1
         )
         return job.sample
 
@@ -92,8 +99,7 @@ class Quarantine:
 
     def reason(self, job: Job) -> str | None:
         for suspect in self._suspects.values():
-            covered = not job.sample and suspect.trusted and suspect.covers(job.case, job.answer)
-            if covered and not suspect.wants(job, self._session.restarts_slowly):
+            if suspect.sets_aside(job, self._session.restarts_slowly):
                 return f"{SET_ASIDE}more cases of {suspect.name}, each of which costs a process"
         return None
 
@@ -121,6 +127,7 @@ class Quarantine:
                 # A case that is lost to another cause counts neither for this one nor against it.
                 suspect.right += suspect.symptom in map(_symptom, lost)
                 suspect.wrong += not lost
+                suspect.workers += [*map(_symptom, lost)].count(suspect.symptom)
                 explained.add(suspect.symptom)
         for trial in lost:
             if not trial.deviation and _symptom(trial) not in explained:
@@ -160,6 +167,7 @@ class Quarantine:
                 symptom,
                 lambda case, answer, found=found: predicts(found, case, answer.clauses),  # type: ignore[misc]
                 right=len(waiting) - len(left),
+                workers=len(waiting) - len(left),
             )
             waiting[:] = left
         self._fruitless[symptom] += len(waiting) == before
