@@ -39,12 +39,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-m", dest="is_module", action="store_true", help="run a module, as `python -m` does"
     )
     parser.add_argument(
-        "program", nargs=argparse.REMAINDER, metavar="SCRIPT", help="all that follows is its own"
+        "words", nargs=argparse.REMAINDER, metavar="SCRIPT", help="all that follows is its own"
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    words = arguments.program[1:] if arguments.program[:1] == ["--"] else arguments.program
+    words = arguments.words[1:] if arguments.words[:1] == ["--"] else arguments.words
     if not words:
         raise InputError("watch needs a program: `indexspec watch train.py`, or `-m MODULE`")
     if not arguments.is_module and not Path(words[0]).exists():

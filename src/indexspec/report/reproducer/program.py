@@ -17,6 +17,7 @@ from indexspec.model.code import Code, source, subscript
 from indexspec.model.contents import contents, slab
 from indexspec.model.dtypes import Values, dtype_name
 from indexspec.model.layout import view_of
+from indexspec.model.operations import SETITEM
 from indexspec.model.outcome import Permitted
 from indexspec.report.reproducer.expectation import Unscriptable as Unscriptable
 from indexspec.report.reproducer.expectation import comparison, literal, same
@@ -93,7 +94,7 @@ def _checked(listing: Listing, clause_id: str, answer: Permitted) -> list[str]:
     case = listing.case
     if clause_id == "transfer.round-trip":
         return [*listing.operands, *_transferred(listing)]
-    if case.op == "program":
+    if case.steps:
         return [*listing.operands, *_program_checked(listing, clause_id, answer)]
     dtype = dtype_name(answer.results[0].dtype) if answer.results else case.x.dtype
     before, after = _side_effects(listing, clause_id, answer)
@@ -131,7 +132,7 @@ def _program_checked(listing: Listing, clause_id: str, answer: Permitted) -> Ite
     others = [name for name, array in listing.named.items() if array.place == "device"]
     names = [*(f"got[{place}]" for place in range(count)), *others]
     if clause_id in ("result.operands", "write.functional", "write.untouched"):
-        written = replace(case, op="setitem") if not adapter.immutable else case
+        written = replace(case, op=SETITEM.name) if not adapter.immutable else case
         before, after = _side_effects(dataclasses.replace(listing, case=written), clause_id, answer)
         yield from (*before, *listing.statements, "", *after)
         return
