@@ -16,7 +16,7 @@ from indexspec import corpus, lines
 from indexspec.adapters import Backend
 from indexspec.corpus import fuzz
 from indexspec.corpus.design import subsets
-from indexspec.corpus.families.named import DEVIATIONS
+from indexspec.corpus.families.named import DEVIATIONS, reported
 from indexspec.model import files, notation
 from indexspec.model.case import TIERS, Case, Record, Tier, case_id, digest, form
 from indexspec.model.clauses import clauses
@@ -102,7 +102,7 @@ def _of_family(
         chosen = set(heapq.nsmallest(forms, {own for own, _ in formed}))
         cases = [case for own, case in formed if own in chosen]
     if family.name == DEVIATIONS:  # an example keeps the levels that this backend has
-        cases = dict.fromkeys(_at_own_levels(case, backend.own_dimensions) for case in cases)
+        cases = [_at_own_levels(case, backend.own_dimensions) for case in cases]
     # Levels change no shard. One form goes to one, where its cases share a compilation or a cache.
     numbered: Iterable[tuple[int, Case]] = enumerate(cases)
     if shard:
@@ -119,8 +119,8 @@ def _of_family(
 
 
 def _at_own_levels(case: Case, dimensions: Dimensions) -> Case:
-    own = tuple((name, level) for name, level in case.levels if level in dimensions.get(name, ()))
-    return at_levels(replace(case, levels=own), {}, dimensions)
+    own = {name: level for name, level in reported()[case] if level in dimensions.get(name, ())}
+    return at_levels(case, own, dimensions)
 
 
 def _in_batch(case: Case, family: str, place: int, backend: Backend) -> Case:

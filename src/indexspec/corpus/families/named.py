@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cache, partial
-from itertools import chain
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from indexspec.corpus.design.family import Family
-from indexspec.model.case import Case, Tier, encode
+from indexspec.model.case import Case, Level, Tier, encode
 from indexspec.model.clauses import clauses
 from indexspec.model.notation import parse
 
@@ -68,14 +67,16 @@ def examples() -> list[Family]:
 
 def _deviations(tier: Tier) -> Iterator[Case]:
     """A bug in one framework is the best test of the next, under whatever spellings that has."""
-    files = sorted(_KNOWN.glob("*.toml"))
-    entries = (
-        e for path in files for e in msgspec.toml.decode(path.read_bytes()).get("deviation", ())
-    )
-    for text in chain((entry["example"] for entry in entries), _FIXED) if tier != "quick" else ():
-        case = replace(parse(text), spelling=None)
-        if encode(case) not in _first_appearances():
-            yield case
+    return iter(reported() if tier != "quick" else ())
+
+
+@cache
+def reported() -> dict[Case, tuple[Level, ...]]:
+    """The examples of known deviations, each with the levels that it needs where it was seen."""
+    files = (msgspec.toml.decode(path.read_bytes()) for path in sorted(_KNOWN.glob("*.toml")))
+    texts = [entry["example"] for own in files for entry in own.get("deviation", ())]
+    found = {replace(c, spelling=None, levels=()): c.levels for c in map(parse, [*texts, *_FIXED])}
+    return {case: own for case, own in found.items() if encode(case) not in _first_appearances()}
 
 
 def _examples(chapter: str, tier: Tier) -> Iterator[Case]:
