@@ -11,6 +11,7 @@ CASES = cases(
     "x = count((3,), float32); take_along_axis(x, [9], axis=0)",  # aborts
     "x = count((2, 2), float32); take(x, [1, 0])",  # has no kernel, with `out` or without
     "x = count((3,), float64); x[0]",
+    "x = count((2, 2), float32); vmap(grad(x[:], x), x=0)",
     "x = count((2, 2), int32); x[[[True, True], [False, True]]]",
     *LARGE,
 )

@@ -14,6 +14,7 @@ Every tensor is on the device unless it is marked as the host's, so that those w
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 import torch
@@ -173,9 +174,10 @@ def install():
         return True
 
     torch.from_numpy = lambda values: _hosted(from_numpy(values))
-    torch.backends.mps.is_available = is_available
-    torch.backends.mps.is_macos_or_newer = lambda *_: True
-    torch.backends.mps.get_name = lambda: NAME
+    # Cached as torch's own are, since dynamo unwraps them when `torch.func` imports it.
+    torch.backends.mps.is_available = cache(is_available)
+    torch.backends.mps.is_macos_or_newer = cache(lambda *_: True)
+    torch.backends.mps.get_name = cache(lambda: NAME)
     torch.mps.synchronize = torch.accelerator.synchronize = device.wait
     torch.mps.driver_allocated_memory = device.memory.held
     torch.mps.empty_cache = device.memory.empty_cache
