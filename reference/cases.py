@@ -46,6 +46,18 @@ def permitted(case: Case, choices: Mapping[str, str] | None = None) -> Permitted
 def evaluate(case: Case, trace: Trace) -> Permitted:
     if case.beside_eager:
         return devices.beside_eager(evaluate(replace(case, beside_eager=False), trace))
+    answer = _as_chosen(case, trace)
+    flushes = "result.subnormal" in trace.clauses and trace.peek("result.subnormal") == "flush"
+    if flushes and trace.defined:
+        kept = permitted(case, {**trace.choices, "result.subnormal": "keep"})
+        answer.results += kept.results
+        if answer.candidates and kept.candidates:
+            answer.candidates = _either(kept.candidates, answer.candidates)
+    return answer
+
+
+def _as_chosen(case: Case, trace: Trace) -> Permitted:
+    """Where subnormal numbers may be flushed, they are."""
     answer = Permitted(())
     try:
         _evaluate(case, trace, answer)
@@ -61,11 +73,6 @@ def evaluate(case: Case, trace: Trace) -> Permitted:
     if not trace.defined:
         return Permitted(tuple(trace.clauses), calls=answer.calls)
     answer.clauses = tuple(trace.clauses)
-    if "result.subnormal" in trace.clauses and trace.peek("result.subnormal") == "flush":
-        kept = permitted(case, {**trace.choices, "result.subnormal": "keep"})
-        answer.results += kept.results
-        if answer.candidates and kept.candidates:
-            answer.candidates = _either(kept.candidates, answer.candidates)
     return answer
 
 
@@ -78,7 +85,7 @@ def _evaluate(case: Case, trace: Trace, answer: Permitted) -> None:
     if case.op == "program":
         programs.run(case, evaluate, trace, answer)
     elif case.vmap:
-        batches.mapped(case, evaluate, trace, answer)
+        batches.mapped(case, _as_chosen, trace, answer)
     else:
         _call(case, trace, answer)
 
