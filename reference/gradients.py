@@ -81,6 +81,8 @@ def _of_reduction(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> tup
             signed = values if case.combine == "max" else -values
             wins = signed == joined(np.maximum, -np.inf, signed)
             slopes = wins / np.maximum(total(wins), 1)
+            if (np.log2(np.bincount(groups)) % 1).any():  # a share may be added up in such parts
+                trace.undefined("grad.reduce")
         case "mean":
             slopes = 1 / total(np.ones(values.size))
         case "replace" | "accumulate" | "augment":

@@ -35,7 +35,7 @@ def _window(case: Case) -> tuple[list[int], Shape, Shape] | None:
             case int():
                 starts.append(entry)
                 lengths.append(1)
-            case Slice(int() | None, int() | None, None | 1, None):
+            case Slice(int() | None, int() | None, None | int(1), None):
                 run = range(length)[entry.python()]
                 starts.append(run.start)
                 lengths.append(len(run))

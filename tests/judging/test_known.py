@@ -6,6 +6,8 @@ from msgspec.structs import replace
 
 from indexspec.judging import known, profile
 from indexspec.model.errors import InputError
+from indexspec.model.notation import parse
+from indexspec.reference.cases import permitted
 from indexspec.session.session import Session, Settings
 
 STEP = cases("x = count((5,), int32); x[::-2]")
@@ -166,3 +168,14 @@ def test_only_what_nothing_excuses_is_a_bug(tmp_path, machine, added, standing, 
 def test_a_status_needs_its_link(tmp_path, machine):
     with pytest.raises(InputError, match='status = "documented" needs an upstream link'):
         load(tmp_path, machine, ENTRY + 'status = "documented"')
+
+
+def test_an_entry_for_a_spelling_covers_its_variants_and_no_other():
+    entry = known.DeviationRecord("e", "take.axis", "It fails.", "refused", {"spelling": "take"})
+    case = parse("x = count((3,)); take(x, [0])")
+    names = ["take", "take with out", "take_along_dim", "index_select then take"]
+    covered = [
+        known.compiled(entry).covers(replace(case, spelling=name), permitted(case))
+        for name in names
+    ]
+    assert covered == [True, True, False, False]

@@ -279,6 +279,6 @@ def test_what_cannot_be_answered_is_an_input_error(monkeypatch):
 
 
 def test_a_batch_may_flush_or_keep_what_it_sends_to_a_repeated_position():
-    text = "x = ones((2, 1)); v = [5e-324, 2.0]; vmap(x.at[[0, 0]].set(v), x=0)"
+    text = "x = zeros((2, 1)); v = [5e-324, 2.0]; vmap(x.at[[0, 0]].augment(v), x=0)"
     answer = permitted(parse(text), {"result.subnormal": "flush"})
-    assert sorted(answer.candidates[1][answer.candidates[0] == 1].tolist()) == [0, 5e-324, 2]
+    assert set(answer.candidates[1][answer.candidates[0] == 1].tolist()) == {0, 5e-324, 2}

@@ -76,10 +76,18 @@ class Deviation:
         return [name for own in named for name in (wanted_words(own) if own else [None])]
 
     def covers(self, case: Case, answer: Permitted) -> bool:
+        plain = _plain_spelling(case)
         for test in self.when:
-            if test(case, answer):
+            if test(case, answer) or (plain and test(plain, answer)):
                 return not any(test(case, answer) for test in self.unless)
         return False
+
+
+def _plain_spelling(case: Case) -> Case | None:
+    """A spelling that adds words to another's name is that same call on other operands."""
+    if not case.spelling or case.steps or " " not in case.spelling:
+        return None
+    return replace(case, spelling=case.spelling.partition(" ")[0])
 
 
 def compiled(entry: DeviationRecord, dimensions: Dimensions | None = None) -> Deviation:
