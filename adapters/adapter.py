@@ -272,6 +272,8 @@ class Adapter(Backend):
                 with suppress(Exception):
                     target = Blob.of(self._read(built[0].native))
                     return replace(raised, result=target, changed=self._changed(built, True))
+                # And that error may be raised once more, at the next use of the device.
+                return replace(raised, poisoned=self.poisoned())
             return raised
         return self._returned(case, spelling, built, result, blobs)
 

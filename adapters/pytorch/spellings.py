@@ -29,9 +29,14 @@ def _all(*domains: Domain) -> Domain:
 
     def within(case: Case) -> bool:
         asked = [own for own in domains if own in _FORMS] if case.beside_eager else domains
-        return case.mode is None and all(domain(case) for domain in asked)
+        return case.mode is None and _beside_x(case) and all(domain(case) for domain in asked)
 
     return within
+
+
+def _beside_x(case: Case) -> bool:
+    """Only square brackets are documented to bring a value from a device to the host."""
+    return case.x.place == "device" or not case.writes
 
 
 def _index(*dtypes: str) -> Domain:
