@@ -1,12 +1,15 @@
 """torch.compile with inductor. A case that was not really compiled is never counted."""
 
 import contextlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from importlib import import_module
 from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any
+
+from msgspec.structs import replace
 
 from indexspec.adapters.batching import BatchingAdapter
 from indexspec.adapters.pytorch import variants
@@ -19,7 +22,7 @@ from indexspec.model.case import Alias, Array, Case
 from indexspec.model.code import Code, do, function, let, named, within
 from indexspec.model.errors import Unavailable
 from indexspec.model.keys import indices, is_mask
-from indexspec.model.outcome import Description
+from indexspec.model.outcome import Description, Observed
 from indexspec.model.properties import STEP_JOINT
 
 Run = Callable[..., Any]
@@ -33,6 +36,7 @@ _TURNS = "static static dynamic static static resized static static exported sta
 _RESIZED_ELEMENTS = 2**22
 # What dynamo and export raise of code that they document as beyond one graph.
 _UNCAPTURED = ("Unsupported", "UserError", "GuardOnDataDependentSymNode")
+_MET = re.compile(r"(?s)^Observed exception.*?raised exception (?:.*?\): got )?([^\n]*)")
 
 
 class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
@@ -164,6 +168,13 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
             if kinds.isdisjoint(_UNCAPTURED) or "Observed exception" in str(error):
                 raise
             raise Unsupported("cases that torch.compile cannot capture as one graph") from None
+
+    def _raised(self, spelling: Spelling, error: Exception) -> Observed:
+        """Dynamo puts the error that it met after more advice than a report keeps."""
+        raised = super()._raised(spelling, error)
+        if met := _MET.search(str(error)):
+            return replace(raised, message=f"{type(error).__name__}: {met[1][:500]}")
+        return raised
 
     def poisoned(self) -> bool:
         """A compilation that fails in forward mode can leave that entered for good."""

@@ -41,7 +41,7 @@ class TorchAdapter(Adapter):
     profile = "torch"
     known: Sequence[str] = ("torch",)
     preloaded: Sequence[str] = ("torch",)
-    table: Sequence[Spelling] = (*TABLE, *settings.TABLE, *variants.TRACEABLE, *variants.EAGER)
+    table: Sequence[Spelling] = (*TABLE, *settings.TABLE, *variants.EAGER)
     features = (*Adapter.features, "programs", "vmap", "forward mode", "cotangent layouts")
     moves = {  # noqa: RUF012
         "reshape": lambda _, x, shape: x.reshape(shape),

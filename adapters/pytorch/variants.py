@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from indexspec.adapters.pytorch import spellings
@@ -47,7 +48,7 @@ def _with_larger_source(plain: Spelling) -> Spelling:
     return replace(plain, name=f"{plain.name} from a larger source", call=call, domain=domain)
 
 
-def _with_out(plain: Spelling) -> Spelling:
+def _with_out(plain: Spelling, strided: bool = True) -> Spelling:
     """Where the result's shape is known beforehand, `out` is a view with strides of its own."""
 
     def fit(case: Case) -> Callable[[Call], Any]:
@@ -57,9 +58,10 @@ def _with_out(plain: Spelling) -> Spelling:
         axis, name = [case.axis] * (plain.name in ("index_select", "gather")), plain.name
 
         def call(c: Call) -> Any:
-            out = let(
-                "out", c.x.new_empty(0) if shape is None else c.x.new_zeros((*shape, 2))[..., 1]
-            )
+            if shape is None or not strided:
+                out = let("out", c.x.new_zeros(0 if shape is None else shape))
+            else:
+                out = let("out", c.x.new_zeros((*shape, 2))[..., 1])
             do(getattr(c.lib, name)(c.x, *axis, c.index, out=out))
             return out
 
@@ -126,10 +128,14 @@ def _each(variant: Callable[[Spelling], Spelling], names: str, one_in: int) -> l
 
 
 _MOVING = "[] index_select gather take masked_select index_copy_ scatter_ index_add_ index_put_"
-# Those that mean the same inside a compiled graph.
-TRACEABLE = (
-    *_each(_with_larger_source, "scatter scatter_add scatter_reduce", 3),
-    *_each(_with_out, "index_select gather take masked_select", 3),
+_WITH_OUT = "index_select gather take masked_select"
+_LARGER = _each(_with_larger_source, "scatter scatter_add scatter_reduce", 3)
+EAGER = (
+    *_LARGER,
+    *_each(_with_out, _WITH_OUT, 3),
+    *_each(_widened, "gather scatter scatter_add", 1),
+    *_each(_on_lazy_views, _MOVING, 4),
 )
-EAGER = (*_each(_widened, "gather scatter scatter_add", 1), *_each(_on_lazy_views, _MOVING, 4))
+# Those that mean the same inside a compiled graph, where dynamo takes no strided `out`.
+TRACEABLE = (*_LARGER, *_each(partial(_with_out, strided=False), _WITH_OUT, 3))
 ACCELERATED = tuple(_each(_between_transfers, "[]", 8))

@@ -21,7 +21,9 @@ _RELEVANT = re.compile(r"(PYTORCH|TORCH|TORCHINDUCTOR|JAX|XLA|MLX|CUDA|CUPY|DJL|
 _PRIVATE = re.compile(r"TOKEN|SECRET|KEY|PASS|AUTH|HOST|ADDR|USER|URL|PROXY")
 _TRACEBACK_FOLDERS = re.compile(r'File "[^"\n]*[/\\]')
 # As a compiler names a place: /folder/file.py:12. A long message can be cut in the middle of one.
-_SOURCE_FOLDERS = re.compile(r"(?<![\w/.:])/(?:[^\s/:'\"]+/)+(?=[^\s/:]+\.py:\d)|\n/\S*\Z")
+_SOURCE_FOLDERS = re.compile(
+    r"(?<![\w/.:])/(?:[^\s/:'\"]+/)+(?=[^\s/:]+\.(?:py|main\.cpp):\d)|\n/\S*\Z"
+)
 _INSTALLATIONS = re.compile(r"(?<![\w.:])[^\s'\"(]*[/\\](?:site|dist)-packages[/\\]+")
 _USER_CACHES = re.compile(r"[^\s'\"]*torchinductor_[^/\\\s]+")
 _HOMES = re.compile(r"(/home/|/Users/|[A-Za-z]:\\+Users\\+)[^/\\\s'\"]+")
