@@ -60,7 +60,7 @@ def backend(device):
 
 def test_a_missing_cupy_names_the_remedy(monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
-    with pytest.raises(Unavailable, match="pip install cupy"):
+    with pytest.raises(Unavailable, match="pip install 'cupy"):
         registry.resolve("cupy").open()
 
 

@@ -10,7 +10,7 @@ from indexspec.corpus.design.family import built
 from indexspec.corpus.families import composed
 from indexspec.model.batches import members
 from indexspec.model.case import Made
-from indexspec.model.contents import held
+from indexspec.model.contents import written_out
 from indexspec.model.notation import parse, text
 from indexspec.model.properties import PROPERTIES
 from indexspec.reference.cases import permitted
@@ -70,7 +70,7 @@ def test_transforms_come_in_every_order_on_every_operand(transformed):
 
 def test_the_members_of_a_batch_mostly_differ_in_their_index(transformed):
     batches = [
-        members(case, held)
+        members(case, written_out)
         for _, case, answer in transformed
         if case.vmap > 1 and "index" in PROPERTIES["mapped"].values(case, answer)
     ]

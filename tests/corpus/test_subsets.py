@@ -10,6 +10,7 @@ from indexspec.corpus.design import subsets
 from indexspec.corpus.families.named import DEVIATIONS
 from indexspec.gate import selection
 from indexspec.model.case import TIERS, form
+from indexspec.model.properties import STEP_JOINT
 from indexspec.report.schema import Selection
 
 COSTLY = ["torch-cpu-compile", "jax-cpu", "jax-cpu-jit", "dask", "torch-lazy"]
@@ -47,6 +48,7 @@ def test_torch_compile_gets_every_spelling_at_every_kind_of_graph():
     backend = registry.resolve("torch-cpu-compile")
     cases = cases_of(backend)
     run = {s for case in cases for s in backend.spellings(case) if case.spelling in (None, s)}
+    run = {step for name in run for step in name.split(STEP_JOINT)}
     assert run == {spelling.name for spelling in backend.table}
     assert {"index_fill", "index_copy"} <= run
     levels = {backend.own_level(case, "graph") for case in cases if case.spelling}

@@ -12,9 +12,11 @@ import pytest
 
 from indexspec.corpus import all_families, fuzz
 from indexspec.corpus.design import coverage
+from indexspec.corpus.design.family import built
 from indexspec.model.case import Case, case_id, digest, encode, form
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import same_bits
+from indexspec.model.features import needed
 from indexspec.model.notation import text
 from indexspec.model.operations import OPS
 from indexspec.reference.cases import permitted
@@ -30,6 +32,7 @@ NOT_ALL_VALID = (
     "one-hot",
     "size.feature",
     "mingled",
+    "modes",
 )
 
 
@@ -91,7 +94,9 @@ def test_cases_are_valid_and_nearly_all_effective(quick):
             answer = permitted(case)
             # The sized families also cast, and a Python number need not fit its target.
             unfit = getattr(answer.refusal, "clause", "").startswith("write.scalar-")
-            assert answer.results or case.grad or unfit, text(case)
+            assert answer.results or case.grad or unfit or (needed(case) and answer.undefined), (
+                text(case)
+            )
             if name not in ("empty", "slice.any") and answer.results:
                 result = answer.results[0]
                 idle = not result.size or (case.writes and same_bits(result, contents(case.x)))
@@ -106,11 +111,11 @@ def test_cases_to_refuse_mostly_are(quick):
             assert sum(refused) / len(refused) > 0.5, name
 
 
-def test_sums_are_exact_in_any_order(standard):
+def test_sums_are_exact_in_any_order():
     """Each target cell plus all of its addends' magnitudes is itself a value of the dtype."""
     checked = 0
     for name in ("accumulate.key", "accumulate.function", "size.write", "size.put"):
-        for case in standard[name]:
+        for case in map(built, FAMILIES[name].source("standard")):
             if case.combine != "accumulate" or case.x.dtype not in ("float16", "bfloat16", "int8"):
                 continue
             wide = case.map_arrays(

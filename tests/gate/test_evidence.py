@@ -25,12 +25,14 @@ NO_MASK_READS = """
 
 def test_the_smallest_subset_of_the_standard_tier_holds_every_example():
     parts = selection.parts(Selection("standard"), registry.resolve("torch-cpu-compile"))
-    run = {encode(case) for part in parts if "examples" in part.name for case in part.cases()}
+    cases = [case for part in parts if "examples" in part.name for case in part.cases()]
+    run = {encode(replace(case, levels=())) for case in cases}
     printed = [example.case for clause in clauses().values() for example in clause.examples]
     stored = (files.load(path, known.KnownFile, "toml") for path in shipped("known").values())
     seen = [parse(entry.example) for file in stored for entry in file.deviation]
     bare = [replace(case, spelling=None, levels=()) for case in seen]
-    assert run == set(map(encode, [*printed, *bare]))
+    assert run >= set(map(encode, [*printed, *bare]))
+    assert {case.levels for case in cases} == {(), (("graph", "dynamic"),)}
 
 
 def test_reads_and_writes_are_recorded_apart(tmp_path):

@@ -21,6 +21,7 @@ CASES = [case for family in all_families() for case in family.cases("quick") if 
 PLAIN = [case for case in CASES if case.writes and not needed(case) and permitted(case).results]
 WRITES = list({case.op: case for case in PLAIN}.values())
 MAY_NAME = ("model", "reference", "corpus", "adapters", "watch/torch_calls", "watch/jax_arrays")
+MAY_NAME += ("watch/torch_operators",)
 MAY_NAME += ("lines/indexing", "lines/walk")  # which know the libraries' own names
 
 
@@ -42,7 +43,7 @@ def test_no_other_package_names_an_operation():
 
 def test_a_function_selects_what_its_key_does():
     compared = set()
-    for case in (as_read(case) for case in CASES if not (case.transformed or case.mode)):
+    for case in (as_read(case) for case in CASES if not (needed(case) or case.grad or case.mode)):
         key, answer = equal_key(case), permitted(case)
         if (
             key

@@ -9,6 +9,8 @@ import msgspec
 import pytest
 from gate_runs import FAULTY, command, gate
 
+from indexspec.model.case import Case
+from indexspec.model.features import needed
 from indexspec.report import schema
 
 RELEASE = Path(__file__).parent / "507584c"
@@ -32,8 +34,11 @@ def test_written_deviations_still_make_their_run_green(tmp_path):
 def test_torch_is_green_under_the_profile_and_deviations_of_then(tmp_path):
     stored = {"profile": "profile-torch.toml", "known": "known-torch.toml"}
     options = [f"--spec-{kind}={RELEASE / name}" for kind, name in stored.items()]
+    options += ["--spec-shrink=0"]
     run = gate(tmp_path, "--backend=torch-cpu", "--spec-tier=quick", "--spec-no-known", *options)
-    assert run.status == 0, run.output
+    # But for the kinds of case, and the spelling, that have come since.
+    later = [msgspec.convert(own["example"]["case"], Case) for own in run.new]
+    assert all(needed(case) or "larger source" in case.spelling for case in later), run.output
     assert run.report["totals"]["blind"] > 0
 
 

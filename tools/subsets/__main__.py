@@ -35,7 +35,7 @@ TARGETS = {
     "torch-lazy": Target("torch-lazy", (800, 8_000, 60_000), 300_000),
 }
 STANDARD = {
-    "torch": Target("torch-cpu", (0, 66_000, 0), 40_000),
+    "torch": Target("torch-cpu", (0, 74_000, 0), 40_000),
     "numpy": Target("numpy", (0, 15_000, 0), 40_000),
 }
 FAMILIES = all_families()

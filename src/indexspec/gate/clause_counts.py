@@ -4,6 +4,7 @@ from collections import Counter
 
 from indexspec.judging.blame import refusing_clauses
 from indexspec.judging.trial import Trial
+from indexspec.model.case import Case
 from indexspec.model.outcome import Permitted
 from indexspec.report.schema import Fate
 from indexspec.report.tally import Tally
@@ -22,17 +23,18 @@ class ClauseCounts:
         self._others: Counter[tuple[tuple[str, ...], bool, Fate]] = Counter()
 
     def record(self, trial: Trial) -> None:
-        judgement, writes = trial.judgement, trial.case.writes
+        judgement, case = trial.judgement, trial.case
+        at_stake = _own(case, _at_stake(trial.answer))
         if judgement.verdict == "pass":
             fate: Fate = "unsupported" if trial.refuses_the_feature(self._profile) else "judged"
-            self._passes[trial.upheld, judgement.checked, writes, fate] += 1
+            self._passes[_own(case, trial.upheld), judgement.checked, case.writes, fate] += 1
         elif judgement.verdict == "unsupported":
-            self._others[_at_stake(trial.answer), writes, "unsupported"] += 1
+            self._others[at_stake, case.writes, "unsupported"] += 1
         else:
-            self._others[(*_at_stake(trial.answer), trial.clause), writes, "judged"] += 1
+            self._others[(*at_stake, trial.clause), case.writes, "judged"] += 1
 
     def left_out(self, job: Job, fate: Fate) -> None:
-        self._others[_at_stake(job.answer), job.case.writes, fate] += 1
+        self._others[_own(job.case, _at_stake(job.answer)), job.case.writes, fate] += 1
 
     def hand_over(self, tally: Tally) -> None:
         for (applied, checked, writes, fate), count in self._passes.items():
@@ -54,3 +56,8 @@ class ClauseCounts:
 def _at_stake(answer: Permitted) -> tuple[str, ...]:
     must_refuse = answer.refusal is not None and not answer.results
     return refusing_clauses(answer) if must_refuse else answer.clauses
+
+
+def _own(case: Case, clauses: tuple[str, ...]) -> tuple[str, ...]:
+    """A program both reads and writes, so it is no evidence of either for its steps' clauses."""
+    return tuple(c for c in clauses if c.startswith("program.")) if case.steps else clauses

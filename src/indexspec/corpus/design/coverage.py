@@ -13,6 +13,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.model.case import Array, Case
+from indexspec.model.features import needed
 from indexspec.model.outcome import Permitted
 from indexspec.model.properties import PROPERTIES
 
@@ -39,7 +40,9 @@ class Reach:
 
 
 def operation(case: Case) -> str:
-    """The operation, with brackets told apart by their most advanced entry."""
+    """The operation, with brackets told apart by their most advanced entry; or the kind of case."""
+    if features := needed(case):
+        return features[0]
     if not case.operation.brackets:
         return case.op
     arrays = [entry for entry in case.key if isinstance(entry, Array) and entry.shape]

@@ -18,7 +18,7 @@ from indexspec.model.case import Case, Tier, encode, form
 Factors = Mapping[str, Sequence[Any]]
 
 _FULL_ROUNDS = 10
-QUICK_SHARE = 34
+_QUICK_SHARE = 34
 _SIBLING_EVERY = 7
 _CONTENTS = ("data", "entries", "value_data")
 _REFILLED_ELEMENTS = 2**18
@@ -142,7 +142,7 @@ def designed(name: str, *designs: Design, rounds: int = _FULL_ROUNDS) -> Family:
             for place, design in enumerate(designs):
                 rows = design.traits(f"{name} {place}", round_)
                 if tier == "quick":
-                    rows = islice(rows, -(-len(design) // QUICK_SHARE) if design.quick else 0)
+                    rows = islice(rows, -(-len(design) // _QUICK_SHARE) if design.quick else 0)
                 yield from _with_siblings(rows)
 
     return Family(name, source, designs=designs)

@@ -6,10 +6,12 @@ from math import prod
 
 from indexspec.corpus.build import data
 from indexspec.corpus.build.traits import Dice
-from indexspec.corpus.design.family import QUICK_SHARE, Family, contents_seed
+from indexspec.corpus.design.family import Family, contents_seed
 from indexspec.model.case import Array, Case, Count, Entry, Shape, Slice, Tier
 from indexspec.model.contents import python
 from indexspec.model.dtypes import DTYPES, KINDS, DType
+
+_QUICK_SHARE = 28
 
 # A source's shape, a key, and the shape of what it selects.
 Keyed = tuple[Shape, tuple[Entry, ...], Shape]
@@ -51,7 +53,7 @@ def _keyed(name: str, space: Callable[[bool], Iterator[Keyed]]) -> Family:
 
     def source(tier: Tier) -> Iterator[Case]:
         listed = Dice(seed).shuffled(list(space(tier == "full")))
-        for shape, key, selected in listed[:: QUICK_SHARE if tier == "quick" else 1]:
+        for shape, key, selected in listed[:: _QUICK_SHARE if tier == "quick" else 1]:
             dtype = _COMMON[(sum(shape) + sum(selected)) % len(_COMMON)]
             x = Array(dtype, shape, Count(seed))
             yield Case("getitem", x, key)
@@ -61,7 +63,7 @@ def _keyed(name: str, space: Callable[[bool], Iterator[Keyed]]) -> Family:
 
 
 def _scalar_writes(tier: Tier) -> Iterator[Case]:
-    return islice(_every_scalar_write(), 0, None, QUICK_SHARE + 1 if tier == "quick" else 1)
+    return islice(_every_scalar_write(), 0, None, _QUICK_SHARE + 1 if tier == "quick" else 1)
 
 
 def _every_scalar_write() -> Iterator[Case]:
