@@ -54,6 +54,8 @@ def wording(index: Index) -> Iterator[str]:
     for id, clause in index.items():
         if clause.level not in clause.text:
             yield f"{id} has the level {clause.level}, and its text does not say so"
+        if clause.array_api != "silent" and not clause.array_api_section:
+            yield f"{id} names no section: write `:array-api: {clause.array_api}, HEADING`"
         for choice in clause.choices:
             if f"`{choice}`" not in clause.text and clause.chapter != "bounds":
                 yield f"{id} does not say what the choice {choice} means"

@@ -44,6 +44,8 @@ def test_the_checkout_is_clean_and_exports_its_index(tmp_path, capsys):
         ("spec/writes.md", "under wrap:", "under raise:", "no example under the choice wrap"),
         ("spec/writes.md", "- `wrap`:", "- or:", "does not say what the choice wrap means"),
         ("spec/masks.md", ":level: MUST", ":level: SHOULD", "its text does not say so"),
+        ("spec/masks.md", "same, Boolean Array Indexing", "same", "names no section"),
+        ("spec/masks.md", "Boolean Array Indexing", "Masks", "the section of the standard must"),
         ("spec/terms.md", "`mask.order`", "`mask.orders`", "terms.md cites mask.orders"),
         ("reference/masks.py", '"mask.none"', "NONE", "mask.none is applied by neither"),
         ("reference/masks.py", '"mask.none"', '"masc.none"', "masks.py cites masc.none"),

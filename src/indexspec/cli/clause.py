@@ -64,6 +64,8 @@ def _paragraphs(rule: Clause, base_url: str | None) -> Iterator[str]:
     if rule.choices:
         yield f"Choices: {', '.join([f'{rule.choices[0]} (the default)', *rule.choices[1:]])}"
     yield f"Reason: {citation.portable(rule.reason)}"
+    if rule.array_api_section:
+        yield f"Section of the Array API standard: {rule.array_api_section}"
     if rule.listing:
         yield indent(rule.listing, "    ")
     link = citation.url(rule.id, base_url)

@@ -10,6 +10,7 @@ from indexspec.model.case import Record
 from indexspec.model.clauses import clause, clauses
 from indexspec.model.dtypes import DType
 from indexspec.model.errors import InputError, unknown
+from indexspec.model.standard import PARTLY_SHARED
 from indexspec.report.schema import Environment
 
 
@@ -57,7 +58,7 @@ def load(given: str | Path, backend: str, environment: Environment) -> Profile:
             profile = load(stored.extends, backend, environment)
     profile.name = path.stem
     if stored.scope is not None:
-        beyond = [c.id for c in clauses().values() if c.array_api != "same"]
+        beyond = {c.id for c in clauses().values() if c.array_api != "same"} - PARTLY_SHARED
         profile.out_of_scope = frozenset(beyond if stored.scope == "array-api" else ())
     if stored.dtypes is not None:
         profile.promised_dtypes = set(stored.dtypes)

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from indexspec.model.case import Case, encode
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.examples import Example, read_examples
+from indexspec.model.standard import SECTIONS
 
 Level = Literal["MUST", "SHOULD", "MAY"]
 Relation = Literal["same", "stricter", "silent", "contrary"]
@@ -69,6 +70,11 @@ class Clause:
     text: str
     reason: str
     listing: str  # the examples as they are printed
+    array_api_section: str | None = None  # the heading under which the standard says so
+
+    @property
+    def array_api_url(self) -> str | None:
+        return SECTIONS.get(self.array_api_section or "")
 
     @cached_property
     def examples(self) -> tuple[Example, ...]:
@@ -133,6 +139,7 @@ def read_chapter(markdown: str, chapter: str) -> Iterator[Clause]:
         options = dict(_OPTION.findall(parts["options"]))
         if "title" not in options or options.keys() - _OPTIONS:
             raise InputError(f"{where}: expected a title, and only {', '.join(sorted(_OPTIONS))}")
+        relation, _, section = options.get("array-api", "").partition(", ")
         yield Clause(
             id,
             chapter,
@@ -140,11 +147,12 @@ def read_chapter(markdown: str, chapter: str) -> Iterator[Clause]:
             _one_of(get_args(Level), options.get("level"), f"{where}: level"),
             "optional" in options,
             tuple(options.get("choices", "").replace(",", " ").split()),
-            _one_of(get_args(Relation), options.get("array-api"), f"{where}: array-api"),
+            _one_of(get_args(Relation), relation, f"{where}: array-api"),
             _one_of((*get_args(Occasion), None), options.get("judged"), f"{where}: judged"),
             parts["text"],
             parts["reason"],
             parts["listing"] or "",
+            _one_of((*SECTIONS, None), section or None, f"{where}: the section of the standard"),
         )
 
 
