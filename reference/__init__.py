@@ -30,6 +30,8 @@ __all__ = [
     "masked_scatter",
     "masked_select",
     "nonzero",
+    "oindex",
+    "oindex_set",
     "one_hot",
     "one_hot_map",
     "one_hot_select",
@@ -41,6 +43,8 @@ __all__ = [
     "take",
     "take_along_axis",
     "tile",
+    "vindex",
+    "vindex_set",
 ]
 
 # Each clause that offers choices, with its default first.
@@ -97,6 +101,36 @@ def setitem(
     with _tracing(choices, float_index) as trace:
         selected = keys.locate(x.shape, key, trace, True, mode)
         return _written(x, selected, value, trace, reduce, include_self)
+
+
+def oindex(x: Any, key: Any, *, choices: Choices = None) -> Values:
+    """`x.oindex[key]`, where each index array acts on its own axis."""
+    x = np.asarray(x)
+    with _tracing(choices) as trace:
+        return results.read(x, keys.locate(x.shape, key, trace, indexer="oindex"), trace)
+
+
+def oindex_set(x: Any, key: Any, value: Any, *, choices: Choices = None) -> Values:
+    """What `x` would be after `x.oindex[key] = value`."""
+    x = _target(x)
+    with _tracing(choices) as trace:
+        selected = keys.locate(x.shape, key, trace, True, indexer="oindex")
+        return _written(x, selected, value, trace, None, True)
+
+
+def vindex(x: Any, key: Any, *, choices: Choices = None) -> Values:
+    """`x.vindex[key]`, where the index arrays are paired and their axes come first."""
+    x = np.asarray(x)
+    with _tracing(choices) as trace:
+        return results.read(x, keys.locate(x.shape, key, trace, indexer="vindex"), trace)
+
+
+def vindex_set(x: Any, key: Any, value: Any, *, choices: Choices = None) -> Values:
+    """What `x` would be after `x.vindex[key] = value`."""
+    x = _target(x)
+    with _tracing(choices) as trace:
+        selected = keys.locate(x.shape, key, trace, True, indexer="vindex")
+        return _written(x, selected, value, trace, None, True)
 
 
 def take(

@@ -28,7 +28,7 @@ class Index:
     in_range: bool = False  # made by the reference, and so needing no check
 
 
-def describe(given: Sequence[Values], trace: Trace) -> None:
+def describe(given: Sequence[Values], paired: bool, trace: Trace) -> None:
     """Name the rules that the integer arrays of a key call on."""
     for values in given:
         trace.apply("array.select")
@@ -37,10 +37,19 @@ def describe(given: Sequence[Values], trace: Trace) -> None:
         # Only for attribution. A long index nearly always has one, so that would explain nothing.
         if 1 < values.size <= 64 and len(set(values.ravel().tolist())) < values.size:
             trace.apply("array.repeat")
-    if len(given) > 1:
-        trace.apply("array.zip")
-        if len({values.shape for values in given}) > 1:
-            trace.apply("array.broadcast")
+    if len(given) > 1 and paired:
+        _describe_pairing(given, trace)
+
+
+def zero_d(index: int, trace: Trace) -> None:
+    if index < 0 and trace.peek("array.negative") == "reject":
+        raise IndexRefusal("array.negative", f"index {index} is negative")
+
+
+def _describe_pairing(given: Sequence[Values], trace: Trace) -> None:
+    trace.apply("array.zip")
+    if len({values.shape for values in given}) > 1:
+        trace.apply("array.broadcast")
 
 
 def zipped(
@@ -59,7 +68,7 @@ def zipped(
     for index in indices:
         if 0 in shape and index.values.ndim:
             if not index.in_range:
-                bounds.unused(index.values, index.length, trace)
+                bounds.unused(index.values, index.length, policy, trace)
             continue
         positions = index.values
         if not index.in_range:

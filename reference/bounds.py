@@ -47,12 +47,15 @@ def entries(
         index = np.minimum(index, np.uint64(2**63 - 1))
     given = positions = index.astype(np.int64, copy=False)
     if low < 0 and policy.mode != "clip":
-        trace.apply(policy.negative)
+        if trace.choose(policy.negative) == "reject" and policy.mode is None:
+            negative = IndexRefusal(policy.negative, f"index {low} is negative")
+            policy.refusal = policy.refusal or negative
         positions = np.asarray(given + (given < 0) * np.int64(length))
     if (0 if policy.mode == "clip" else -length) <= low and high < length:
         return positions, None
 
     choice = policy.choose(trace)
+    trace.strays_read_zero = choice == "zero"
     refusal = _stray(policy.clause, high if high >= length else low, axis, length)
     if choice == "undefined":
         trace.undefined(policy.clause)
@@ -60,7 +63,7 @@ def entries(
         policy.refusal = policy.refusal or refusal
     elif not length:
         nothing = IndexRefusal("bounds.empty-axis", f"axis {axis} has no element to select")
-        if choice in ("fill", "drop"):
+        if choice in ("fill", "zero", "drop"):
             trace.may_refuse(nothing)
         else:
             policy.refusal = policy.refusal or nothing
@@ -93,9 +96,10 @@ def empty_result(refusal: Refusal, trace: Trace) -> Refusal | None:
     return type(refusal)("bounds.empty-result", refusal.reason)
 
 
-def unused(index: Values, length: int, trace: Trace) -> None:
-    """Entries that broadcast to no position at all are not checked."""
-    if index.size and (int(index.min()) < -length or int(index.max()) >= length):
+def unused(index: Values, length: int, policy: Policy, trace: Trace) -> None:
+    """Indices that broadcast to no position at all are not checked."""
+    lowest = 0 if trace.peek(policy.negative) == "reject" else -length
+    if index.size and (int(index.min()) < lowest or int(index.max()) >= length):
         trace.may_refuse(IndexRefusal("bounds.unused", "an unused index is outside its axis"))
 
 
@@ -107,6 +111,14 @@ def slice_bound(bound: int, length: int, step: int, trace: Trace, is_stop: bool)
     if bound < 0:
         bound += length
     return min(max(bound, 0), length) if step > 0 else min(max(bound, -1), length - 1)
+
+
+def limited_slice(asked: range, axis: int, length: int, trace: Trace) -> None:
+    if trace.peek("slice.clamp") == "reject":
+        refusal = IndexRefusal("slice.clamp", f"a slice passes axis {axis}, of length {length}")
+        if asked and not (0 <= asked[0] < length and 0 <= asked[-1] < length):
+            raise refusal
+        trace.may_refuse(refusal)
 
 
 def refused_write(trace: Trace) -> bool:

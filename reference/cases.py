@@ -11,10 +11,12 @@ from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_k
 from indexspec.model.contents import as_python, contents
 from indexspec.model.dtypes import NUMPY, Values
 from indexspec.model.errors import InputError, LacksMemory, Refusal
+from indexspec.model.keys import as_read
 from indexspec.model.outcome import Permitted
 from indexspec.reference import (
     batches,
     bounds,
+    casting,
     devices,
     gradients,
     keys,
@@ -77,7 +79,7 @@ def _as_chosen(case: Case, trace: Trace) -> Permitted:
 
 
 def _either(kept: tuple[Values, Values], flushed: tuple[Values, Values]) -> tuple[Values, Values]:
-    """A repeated position may keep any of its values, as it was sent or as a zero."""
+    """A repeated position may keep any of its values, by either way of working them out."""
     return np.append(kept[0], flushed[0]), np.append(kept[1], flushed[1])
 
 
@@ -100,7 +102,7 @@ def _call(case: Case, trace: Trace, answer: Permitted) -> None:
         return
     answer.origins = found.origins
     if case.writes:
-        _write(case, found, trace, answer)
+        _write(case, found, _read_first(case, key, found, trace), trace, answer)
         return
     results.describe(found, trace)
     if case.grad:
@@ -117,15 +119,34 @@ def _call(case: Case, trace: Trace, answer: Permitted) -> None:
         answer.made = np.flatnonzero(found.stray)
 
 
-def _write(case: Case, selected: Selection, trace: Trace, answer: Permitted) -> None:
+def _read_first(
+    case: Case, key: tuple[Any, ...], written: Selection, trace: Trace
+) -> Values | None:
+    """What `x[key] += value` adds to, where a stray index has the read select otherwise."""
+    if case.combine != "augment" or bounds.WRITE not in trace.clauses or written.refusal:
+        return None
+    trace.apply("write.augmented")
+    read = _located(as_read(case), key, trace)
+    assert isinstance(read, Selection)
+    return writes.kept(results.read(_source(case, trace), read, trace), written)
+
+
+def _write(
+    case: Case, selected: Selection, read: Values | None, trace: Trace, answer: Permitted
+) -> None:
     value = _operand(case.value, "value", case, trace)
     arrange = _ARRANGEMENTS.get(case.op, writes.broadcast)
     if selected.refusal and bounds.refused_write(trace):
         answer.touched = writes.kept(selected.positions, selected)
-    sent = writes.send(value, NUMPY[case.x.dtype], selected, trace, case.combine, arrange)
+    try:
+        sent = writes.send(value, NUMPY[case.x.dtype], selected, trace, case.combine, arrange)
+    except casting.Inexact:
+        answer.touched = writes.kept(selected.positions, selected)
+        raise
     trace.selection = None if case.grad else selected
     x = _source(case, trace)
-    target = writes.store(x, sent, trace, case.include_self)
+    unconverted = writes.added_unconverted(value, sent, selected, x, trace, read)
+    target = writes.store(x, sent, trace, case.include_self, read)
     answer.any_zero = case.combine in reductions.CLAUSES or not case.include_self
     if case.grad == "x":
         trace.slopes = gradients.of_target(case, x, sent, trace)
@@ -141,15 +162,22 @@ def _write(case: Case, selected: Selection, trace: Trace, answer: Permitted) -> 
             answer.made = sent.positions
         if sent.ambiguous:
             answer.candidates = sent.positions, sent.values
+        if unconverted:
+            wide, sums = unconverted
+            either = not (isinstance(value, np.ndarray) and value.ndim)
+            answer.results = (wide, *answer.results[:either])
+            if earlier := answer.candidates:
+                own = sent.positions, sums
+                answer.candidates = _either(earlier, own) if either else own
 
 
 def _located(case: Case, key: tuple[Any, ...], trace: Trace) -> Selection | Values:
     """What the operation selects, or else its result, if that is not elements moved from x."""
     shape, writing = case.x.shape, case.writes
     match case.op:
-        case "getitem" | "setitem":
+        case "getitem" | "setitem" | "oindex" | "oindex_set" | "vindex" | "vindex_set":
             given = key[0] if len(key) == 1 and not case.tupled else key
-            return keys.locate(shape, given, trace, writing, case.mode)
+            return keys.locate(shape, given, trace, writing, case.mode, case.operation.indexer)
         case "take" | "put":
             return selection.take(shape, key[0], case.axis, trace, writing, case.mode)
         case "take_along_axis" | "put_along_axis":
@@ -194,5 +222,6 @@ def _operand(entry: Entry, role: str, case: Case, trace: Trace) -> Any:
         return basic_entry(entry)
     if case.writes:
         writes.overlap(role, trace)
-    viewed = keys.locate(case.x.shape, basic_key(entry.key), trace)
+    itself = not entry.key and trace.peek("key.trailing") in ("reject", "linear")
+    viewed = keys.locate(case.x.shape, ... if itself else basic_key(entry.key), trace)
     return results.read(_source(case, trace), viewed, trace)

@@ -1,7 +1,7 @@
 """The part of the chapter on writes that gives a value the target's dtype."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -21,6 +21,10 @@ from indexspec.reference.trace import (
 KIND_ORDER = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
+class Inexact(ValueRefusal):
+    """It may come once some of the selected positions have been written."""
+
+
 def converted(value: Any, dtype: np.dtype[Any], selection: Selection, trace: Trace) -> Values:
     is_array = hasattr(value, "__array__") or isinstance(value, memoryview)
     if kind(dtype) not in KIND_ORDER:
@@ -35,7 +39,29 @@ def converted(value: Any, dtype: np.dtype[Any], selection: Selection, trace: Tra
         return array
     if kind(array.dtype) not in KIND_ORDER:
         return _outside_the_specification(array, dtype, selection)
+    if trace.peek("write.cast") == "exact" and kind(dtype) != "c":
+        fits = _holds(dtype, np.unique(array).astype(object))
+        array = _exactly(array, fits, "write.cast", selection, trace)
     return _cast(array, dtype, isinstance(value, np.generic), trace)
+
+
+def _holds(dtype: np.dtype[Any], numbers: Iterable[Any]) -> bool:
+    """Python compares an integer with a float by their exact values."""
+    if kind(dtype) == "f":
+        return all(number.imag == 0 for number in numbers)
+    low, end = (0, 2) if kind(dtype) == "b" else _range(dtype)
+    return all(not n.imag and low <= n.real < end and n.real == int(n.real) for n in numbers)
+
+
+def _exactly(array: Values, fits: bool, clause: str, selection: Selection, trace: Trace) -> Values:
+    """The array, less the imaginary parts that it has been shown to lack."""
+    if fits:
+        return array.real if array.dtype.kind == "c" else array
+    refusal = Inexact(clause, "the target's dtype cannot hold the value exactly")
+    if 0 not in selection.shape:
+        raise refusal
+    trace.may_refuse(refusal)
+    return np.zeros(array.shape, bool)
 
 
 def _python(value: Any, dtype: np.dtype[Any], selection: Selection, trace: Trace) -> Values:
@@ -43,6 +69,14 @@ def _python(value: Any, dtype: np.dtype[Any], selection: Selection, trace: Trace
         objects = np.array(value, object)
     trace.apply("write.list" if objects.ndim else "write.scalar")
     _list_rank(objects, selection, trace)
+    if trace.peek("write.scalar-cast") == "exact" and kind(dtype) != "c":
+        # An integer that is too large for an integer target is the next clause's.
+        own = [n for n in objects.flat if isinstance(n, float | complex) or kind(dtype) == "b"]
+        plain = np.array([getattr(n, "real", n) for n in objects.flat], object)
+        fits = _holds(dtype, [n for n in own if isinstance(n, int | float | complex)])
+        objects = _exactly(
+            plain.reshape(objects.shape), fits, "write.scalar-cast", selection, trace
+        )
     numbers = [_number(number, dtype, trace) for number in objects.flat]
     if kind(dtype) not in "fc":
         return np.array(numbers, dtype).reshape(objects.shape)

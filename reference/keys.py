@@ -6,20 +6,25 @@ from typing import Any
 import numpy as np
 
 from indexspec.model.case import Shape
-from indexspec.reference import arrays, basic, bounds, coercion, masks, mixed
+from indexspec.reference import arrays, basic, bounds, coercion, indexers, masks, mixed
 from indexspec.reference.coercion import Coerced
 from indexspec.reference.positions import Axes, Kind, Selection, strides_of, whole
 from indexspec.reference.trace import Trace
 
 
 def locate(
-    shape: Shape, key: Any, trace: Trace, writing: bool = False, mode: str | None = None
+    shape: Shape,
+    key: Any,
+    trace: Trace,
+    writing: bool = False,
+    mode: str | None = None,
+    indexer: str = "",
 ) -> Selection:
     key = basic.entries_of(key, trace)
     if coercion.is_flat_take(key, trace):
         shape = (prod(shape),)
     entries = [coercion.entry(given, trace) for given in key]
-    spare = basic.spare_axes(entries, len(shape), trace)
+    shape, spare = basic.addressed(entries, shape, trace)
     strides = strides_of(shape)
     policy = bounds.Policy(bounds.WRITE if writing else bounds.READ, mode)
 
@@ -30,33 +35,41 @@ def locate(
         axes.append(axes[-1] + (spare if entry is Ellipsis else coercion.axes_consumed(entry)))
 
     integers: list[Axes] = []
-    parts: list[Axes] = []
-    indices: list[arrays.Index] = []
+    placed: list[Axes | arrays.Index] = []
     for entry, axis in zip(entries, axes, strict=False):
         if entry is None:
-            parts.append(basic.new_axis(trace))
+            placed.append(basic.new_axis(trace))
         elif entry is Ellipsis:
-            parts += whole(shape, range(axis, axis + spare))
+            placed += whole(shape, range(axis, axis + spare))
         elif isinstance(entry, slice):
-            parts.append(basic.sliced(entry, axis, shape[axis], strides[axis], trace))
+            placed.append(basic.sliced(entry, axis, shape[axis], strides[axis], trace))
         elif coercion.is_mask(entry):
-            indices.append(masks.index(entry, axis, strides, trace))
+            placed.append(masks.index(entry, axis, strides, trace))
         elif isinstance(entry, np.ndarray) and entry.ndim:
-            indices.append(arrays.Index(entry, axis, shape[axis], strides[axis]))
+            placed.append(arrays.Index(entry, axis, shape[axis], strides[axis]))
         elif -shape[axis] <= int(entry) < shape[axis]:
+            if isinstance(entry, np.ndarray):
+                arrays.zero_d(int(entry), trace)
             integers.append(basic.integer(int(entry), shape[axis], strides[axis], trace))
         else:
             stray = bounds.integer(int(entry), axis, shape[axis], mode, trace)
-            indices.append(arrays.Index(stray, axis, shape[axis], strides[axis]))
+            placed.append(arrays.Index(stray, axis, shape[axis], strides[axis]))
     if axes[-1] < len(shape):
-        parts += whole(shape, range(axes[-1], len(shape)))
+        placed += whole(shape, range(axes[-1], len(shape)))
 
+    indices = [own for own in placed if isinstance(own, arrays.Index)]
+    parts = [own for own in placed if isinstance(own, Axes)]
     given = [index.values for index in indices if index.values.ndim and not index.in_range]
     advanced = any(index.values.ndim for index in indices)
-    if indices:
-        arrays.describe(given, trace)
-        place = mixed.placement(entries, spare, trace) if advanced else 0
-        parts.insert(place, arrays.zipped(indices, policy, trace))
+    meaning = indexers.in_force(indexer, advanced, trace)
+    arrays.describe(given, meaning != "oindex", trace)
+    if meaning == "oindex":
+        parts = indexers.outer(placed, indexer, policy, trace)
+    else:
+        if meaning:
+            indexers.vectorised(advanced * len(parts), indexer, trace)
+        place = mixed.placement(entries, spare, trace) if advanced and not meaning else 0
+        parts[place:place] = [arrays.zipped(indices, policy, trace)] if indices else []
     selection = arrays.select([*integers, *parts], policy, trace)
     selection.kind = _kind(entries, shape, advanced, selection)
     selection.may_repeat = bool(given)

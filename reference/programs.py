@@ -77,6 +77,13 @@ def run(case: Case, evaluate: Evaluate, trace: Trace, answer: Permitted) -> dict
     except _Undefined:
         trace.undefined("program.order")
         return made
+    except InputError:
+        if not trace.choices:
+            raise
+        # If the steps fit NumPy's shapes, it is a choice that gave one of them another.
+        evaluate(case, Trace({}, True, trace.limit))
+        trace.undefined("program.order")
+        return made
     finally:
         answer.calls = tuple(machine.calls)
     trace.apply("program.order")

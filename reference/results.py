@@ -20,7 +20,8 @@ def describe(selection: Selection, trace: Trace) -> None:
 def read(x: Values, selection: Selection, trace: Trace) -> Values:
     describe(selection, trace)
     positions = selection.positions
-    return filled(gather(x, positions) if x.size else np.zeros(positions.shape, x.dtype), selection)
+    taken = gather(x, positions) if x.size else np.zeros(positions.shape, x.dtype)
+    return filled(taken, selection, trace)
 
 
 def gather(x: Values, positions: Values) -> Values:
@@ -31,10 +32,11 @@ def gather(x: Values, positions: Values) -> Values:
     )
 
 
-def filled(taken: Values, selection: Selection) -> Values:
+def filled(taken: Values, selection: Selection, trace: Trace) -> Values:
     if selection.stray is None:
         return taken
-    return np.where(selection.stray, np.array(bounds.fill_value(taken.dtype), taken.dtype), taken)
+    value = 0 if trace.strays_read_zero else bounds.fill_value(taken.dtype)
+    return np.where(selection.stray, np.array(value, taken.dtype), taken)
 
 
 def computed(values: Values, trace: Trace) -> Values:
@@ -48,7 +50,7 @@ def shares(selection: Selection, zero_d_arrays: bool, trace: Trace) -> tuple[str
     if 0 in selection.shape:
         return None
     if selection.kind in ("mask", "arrays", "function"):
-        return "view.copy", False
+        return "view.copy", trace.peek("view.copy") == "view"
     if zero_d_arrays:
         trace.apply("view.zero-d")
         return None

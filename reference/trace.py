@@ -50,6 +50,7 @@ class Trace:
     clauses: dict[str, None] = field(default_factory=dict)
     optional_refusal: Refusal | None = None
     defined: bool = True
+    strays_read_zero: bool = False
     selection: "Selection | None" = None  # once every rule has applied, and only values remain
     slopes: "Slopes | None" = None  # of a derivative
 

@@ -1,11 +1,13 @@
 """Writes: which value reaches which position, and what stays there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from indexspec.model.case import Shape
 from indexspec.model.dtypes import Values, kind
 from indexspec.model.operations import REDUCTIONS, Combine
 from indexspec.reference import casting, reductions, results
@@ -57,7 +59,27 @@ def kept(values: Values, selection: Selection) -> Values:
     return flat if selection.stray is None else flat.compress(~selection.stray.reshape(-1))
 
 
-def store(x: Values, sent: Sent, trace: Trace, include_self: bool = True) -> Values:
+def added_unconverted(
+    value: Any, sent: Sent, selection: Selection, x: Values, trace: Trace, read: Values | None
+) -> tuple[Values, Values] | None:
+    """For `+=` of a value of another dtype to floats: the target afterwards, and the sums."""
+    if sent.combine != "augment" or kind(x.dtype) not in "fc" or not trace.defined:
+        return None
+    given = np.asarray(value)
+    plain = not (hasattr(value, "dtype") or given.ndim)
+    if plain or given.dtype == x.dtype or given.dtype.kind == "O":
+        return None
+    # The pairs that NumPy cannot promote, such as bfloat16 and float16, meet in float32.
+    dtypes = [np.dtype("f4") if own.kind == "V" else own for own in (x.dtype, given.dtype)]
+    values = kept(broadcast(given.astype(np.result_type(*dtypes)), selection, trace), selection)
+    wide = replace(sent, values=values)
+    return store(x, wide, trace, read=read), wide.values
+
+
+def store(
+    x: Values, sent: Sent, trace: Trace, include_self: bool = True, read: Values | None = None
+) -> Values:
+    """`read` is what `+=` adds to, if that is not what the positions hold."""
     target = np.array(x, order="C")
     flat, positions = target.reshape(-1), sent.positions
     if sent.combine != "replace":
@@ -69,7 +91,8 @@ def store(x: Values, sent: Sent, trace: Trace, include_self: bool = True) -> Val
                 flat[positions] = sent.values
                 return target
             case "augment":
-                sent.values = flat[positions] = flat.take(positions) + sent.values
+                sums = (flat.take(positions) if read is None else read) + sent.values
+                sent.values = flat[positions] = sums.astype(flat.dtype, copy=False)
                 return target
             case "accumulate" | "multiply" | "min" | "max" | "mean":
                 reductions.reduce(flat, positions, sent.values, sent.combine, include_self, trace)
@@ -78,6 +101,8 @@ def store(x: Values, sent: Sent, trace: Trace, include_self: bool = True) -> Val
 
 def broadcast(value: Values, selection: Selection, trace: Trace) -> Values:
     shape = selection.shape
+    if value.shape != shape and (exact := _exact(value, shape, trace)) is not None:
+        return exact
     if selection.kind == "element" and value.ndim:
         trace.may_accept(ElementRefusal("write.element", "one element takes a 0-d value"))
     if selection.kind == "mask" and value.ndim > 1:
@@ -95,6 +120,16 @@ def broadcast(value: Values, selection: Selection, trace: Trace) -> Values:
         if value.ndim:
             trace.apply("write.broadcast")
     return spread(value, shape)
+
+
+def _exact(value: Values, shape: Shape, trace: Trace) -> Values | None:
+    if trace.peek("write.broadcast") != "exact":
+        return None
+    unlike = ValueRefusal("write.broadcast", f"a value of shape {value.shape} is not {shape}")
+    if value.size != prod(shape):
+        raise unlike
+    trace.may_refuse(unlike)
+    return value.reshape(shape)
 
 
 def _combination(

@@ -16,6 +16,7 @@ from indexspec.judging.blame import borne_on
 from indexspec.model.case import Case
 from indexspec.model.clauses import CHOICES, ID, Clause, judged_on, read_spec
 from indexspec.model.errors import InputError
+from indexspec.model.modules import module_of
 from indexspec.model.outcome import Permitted
 from indexspec.reference.cases import permitted
 
@@ -145,6 +146,14 @@ def _declared(data: Any, key: str = "") -> Iterator[str]:
             yield data.partition("=")[0].strip()
 
 
+def modules(index: Index) -> Iterator[str]:
+    for id in index:
+        try:
+            module_of(id)
+        except InputError as error:
+            yield str(error)
+
+
 def permanence(index: Index, released: Collection[str]) -> Iterator[str]:
     for id in released:
         if id not in index:
@@ -157,6 +166,8 @@ def permanence(index: Index, released: Collection[str]) -> Iterator[str]:
 def exported(index: Index) -> dict[str, Any]:
     fields = ("chapter", "title", "level", "optional", "choices", "array_api", "text", "checksum")
     listed = {id: {f: getattr(clause, f) for f in fields} for id, clause in index.items()}
+    for id, own in listed.items():
+        own["module"] = module_of(id)
     return {"format": 1, "version": __version__, "clauses": listed}
 
 
@@ -171,6 +182,7 @@ def main(arguments: list[str] | None = None) -> int:
         faults = [
             *examples(index),
             *wording(index),
+            *modules(index),
             *order(index, root),
             *applied(index, root),
             *citations(index, root),

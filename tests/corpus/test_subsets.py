@@ -7,7 +7,6 @@ import pytest
 from indexspec.adapters import registry
 from indexspec.corpus import all_families
 from indexspec.corpus.design import subsets
-from indexspec.corpus.families.named import DEVIATIONS
 from indexspec.gate import selection
 from indexspec.model.case import TIERS, form
 from indexspec.model.properties import STEP_JOINT
@@ -21,7 +20,7 @@ def cases_of(backend, tier="standard"):
 
 
 def test_the_rows_are_those_that_were_chosen_from():
-    own = {f.name: f.digest()[0] for f in all_families() if not (f.whole or f.name == DEVIATIONS)}
+    own = {f.name: f.digest()[0] for f in all_families() if not (f.whole or f.unsampled)}
     assert own == subsets.stored().digests, "the corpus has changed: run `make subsets`"
 
 

@@ -18,7 +18,6 @@ from indexspec.corpus import Family, all_families
 from indexspec.corpus.design import subsets
 from indexspec.corpus.design.family import built
 from indexspec.corpus.design.subsets import EVERY, Coverage, Subset
-from indexspec.corpus.families.named import DEVIATIONS
 from indexspec.model import files
 from indexspec.model.case import TIERS, encode
 from indexspec.session.session import Session, Settings
@@ -172,7 +171,7 @@ def main() -> None:
         for name, own in found.items():
             _pools.setdefault(name, []).extend((family, candidate) for candidate in own)
     # The examples of known deviations change often, and no tier takes only some of them.
-    digests = {f.name: f.digest() for f in FAMILIES if not (f.whole or f.name == DEVIATIONS)}
+    digests = {f.name: f.digest() for f in FAMILIES if not (f.whole or f.unsampled)}
     stored = dict(subsets.stored().subsets)
     for name, (firsts, own) in zip(names, _in_parallel(_chosen, names), strict=True):
         for family, (_, count) in digests.items():

@@ -57,8 +57,9 @@ def _unbuilt(case: Case, trace: Trace, selected: Selection) -> Explanation:
         return Explanation(answer, case.x.shape, None, selected)
     few = prod(selected.shape) <= BUILT
     taken = _values_at(case.x, selected.positions.reshape(-1)) if few else None
-    values = None if taken is None else results.filled(taken.reshape(selected.shape), selected)
-    return Explanation(answer, selected.shape, values, selected)
+    if taken is not None:
+        taken = results.filled(taken.reshape(selected.shape), selected, trace)
+    return Explanation(answer, selected.shape, taken, selected)
 
 
 def _values_at(x: Array, positions: Values) -> Values | None:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -25,7 +26,7 @@ from indexspec.model.case import Alias, Array, Case, Entry, Slice
 from indexspec.model.dtypes import kind
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.notation.calls import listed_value
-from indexspec.model.operations import Combine, Mode, Op
+from indexspec.model.operations import KEYED, Combine, Mode, Op
 
 T = TypeVar("T")
 _WHOLE = slice(None)
@@ -105,7 +106,15 @@ def _call(work: Work, op: Op, x: Any, *key: Any, value: Any = None, **fields: An
     return work.index(source, case, *key, value)
 
 
+@dataclass(frozen=True)
+class Indexer:
+    x: Tensor
+    name: str
+
+
 def _brackets(work: Work, op: Op, x: Any, key: Any, **fields: Any) -> Tensor:
+    if isinstance(x, Indexer):
+        x, op = x.x, KEYED[x.name][op == "setitem"]
     entries = key if isinstance(key, tuple) else (key,)
     limits.within("the number of entries in a key", len(entries), 4 * limits.RANK)
     if isinstance(key, list) and any(own is None or isinstance(own, slice) for own in key):

@@ -22,7 +22,7 @@ from indexspec.model.case import Alias, Array, Case, Count, Ref
 from indexspec.model.errors import InputError, LimitError
 from indexspec.model.notation.calls import Reader
 from indexspec.model.notation.operands import retyped
-from indexspec.model.operations import OPERATIONS
+from indexspec.model.operations import INDEXERS, OPERATIONS
 from indexspec.model.programs import SOURCE, Builder
 
 _TRANSFORMS = frozenset("grad jvp vmap host_reads beside_eager".split())
@@ -102,6 +102,8 @@ def _indexed(node: ast.AST) -> ast.expr | None:
     """What this node indexes, if it is an indexing operation."""
     match node:
         case ast.Call(ast.Attribute(ast.Subscript(ast.Attribute(base, "at")))):
+            return base
+        case ast.Subscript(ast.Attribute(base, name)) if name in INDEXERS:
             return base
         case ast.Subscript(base) if is_brackets(node):
             return base
@@ -331,6 +333,7 @@ def _program(chain: list[Call], work: Work) -> Case | None:
         return None
     cases = [call.case for call in chain]
     plain = all(c.include_self and not c.mode and not isinstance(c.value, Alias) for c in cases)
+    plain = plain and not any(case.operation.indexer for case in cases)
     in_place = isinstance(last.node, ast.stmt)
     builder, made = Builder(cases[0].x), dict[int, Ref]()
     if plain and sum(case.elements for case in cases) <= limits.PROGRAM_ELEMENTS:

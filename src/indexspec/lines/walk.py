@@ -15,6 +15,7 @@ from indexspec.model.case import Count
 from indexspec.model.errors import InputError, LimitError
 from indexspec.model.notation.operands import operand
 from indexspec.model.notation.syntax import RECIPES, Misread
+from indexspec.model.operations import INDEXERS
 
 _CONSTANTS: dict[str, object] = {
     **dict.fromkeys(["newaxis", "null"]),
@@ -227,6 +228,8 @@ class Walk:
                 raise _missing(node) from None
             raise
         match owner, name:
+            case Tensor(), _ if name in INDEXERS:
+                return indexing.Indexer(owner, name)
             case Tensor(), "dtype":
                 return owner.dtype
             case Tensor(), "device":

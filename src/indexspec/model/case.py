@@ -39,8 +39,9 @@ LAYOUTS: tuple[Layout, ...] = get_args(Layout)
 # array (a NumPy scalar when 0-d), or in a Python list (a Python scalar when 0-d).
 Place = Literal["device", "host", "numpy", "python"]
 PLACES: tuple[Place, ...] = get_args(Place)
-# What holds a Python operand. A mixed list has NumPy scalars and booleans among its integers.
-Container = Literal["list", "tuple", "mixed"]
+# What holds a Python operand. A mixed list has NumPy scalars and booleans among its integers. One
+# that is as written has integers among its floats.
+Container = Literal["list", "tuple", "mixed", "as-written"]
 CONTAINERS: tuple[Container, ...] = get_args(Container)
 # How the incoming gradient lies in memory. An expanded one is a single number, as from a sum.
 Cotangent = Literal["dense", "expanded", "strided"]

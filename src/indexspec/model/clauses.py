@@ -24,10 +24,12 @@ Occasion = Literal["result", "write", "refusal", "refused-write", "named"]
 SPEC = Path(__file__).parent.parent / "spec"
 CHAPTERS = (
     "terms",
+    "levels",
     "basic",
     "arrays",
     "masks",
     "mixed",
+    "indexers",
     "coercion",
     "bounds",
     "writes",
@@ -40,6 +42,7 @@ CHAPTERS = (
     "gradients",
     "batches",
     "programs",
+    "definition",
     "notation",
     "array_api",
 )
@@ -71,6 +74,7 @@ class Clause:
     reason: str
     listing: str  # the examples as they are printed
     array_api_section: str | None = None  # the heading under which the standard says so
+    context: str = ""  # the glossary, and the openings of its chapter and its section
 
     @property
     def array_api_url(self) -> str | None:
@@ -83,8 +87,8 @@ class Clause:
     @cached_property
     def checksum(self) -> str:
         """Changes with what is required, and not with line breaks, the reason or the examples."""
-        required = [self.level, str(self.optional), *self.choices, *self.text.split()]
-        return sha256(" ".join(required).encode()).hexdigest()[:16]
+        required = [self.level, str(self.optional), *self.choices, self.text, self.context]
+        return sha256(" ".join(" ".join(required).split()).encode()).hexdigest()[:16]
 
 
 @cache
@@ -120,18 +124,26 @@ def _printed() -> dict[bytes, tuple[str, ...]]:
 
 def read_spec(folder: Path) -> dict[str, Clause]:
     index: dict[str, Clause] = {}
-    for chapter in CHAPTERS:
-        for found in read_chapter((folder / f"{chapter}.md").read_text("utf-8"), chapter):
+    texts = {chapter: (folder / f"{chapter}.md").read_text("utf-8") for chapter in CHAPTERS}
+    glossary = texts["terms"].partition("## Glossary")[2].partition("\n## ")[0]
+    for chapter, text in texts.items():
+        for found in read_chapter(text, chapter, glossary):
             if index.setdefault(found.id, found) is not found:
                 raise InputError(f"{chapter}.md defines {found.id} a second time")
     return index
 
 
-def read_chapter(markdown: str, chapter: str) -> Iterator[Clause]:
-    directives = _DIRECTIVE.findall(markdown)
+def read_chapter(markdown: str, chapter: str, glossary: str = "") -> Iterator[Clause]:
+    sections = markdown.split("\n## ")
+    openings = [section.partition(":::{clause}")[0].partition("\n")[2] for section in sections]
+    directives = [
+        (id, body, "\n".join(dict.fromkeys([glossary, openings[0], opening])))
+        for section, opening in zip(sections, openings, strict=True)
+        for id, body in _DIRECTIVE.findall(section)
+    ]
     if len(directives) != markdown.count(":::{clause}"):
         raise InputError(f"{chapter}.md has a clause that does not end with a line of `:::`")
-    for id, body in directives:
+    for id, body, context in directives:
         where = f"{chapter}.md, clause {id}"
         parts = _BODY.fullmatch(body)
         if not parts or not re.fullmatch(ID, id):
@@ -153,6 +165,7 @@ def read_chapter(markdown: str, chapter: str) -> Iterator[Clause]:
             parts["reason"],
             parts["listing"] or "",
             _one_of((*SECTIONS, None), section or None, f"{where}: the section of the standard"),
+            context,
         )
 
 

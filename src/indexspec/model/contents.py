@@ -220,8 +220,12 @@ def to_python(values: Values) -> Any:
 
 def as_python(array: Array) -> Any:
     """What an operand in the place "python" is."""
+    if array.container == "as-written" and isinstance(array.values, tuple):
+        return np.resize(
+            np.array(list(map(from_number, array.values)), object), array.shape
+        ).tolist()
     nested = to_python(contents(array))
-    return nested if array.container == "list" else _contained(nested, array)
+    return nested if array.container in ("list", "as-written") else _contained(nested, array)
 
 
 def _contained(nested: Any, array: Array, place: int = 0) -> Any:

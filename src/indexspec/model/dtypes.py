@@ -57,6 +57,13 @@ def _bit_patterns(dtype: np.dtype[Any]) -> tuple[Any, Any, Any]:
 _FLOAT_BITS = {NUMPY[name]: _bit_patterns(NUMPY[name]) for name in DTYPES if KINDS[name] == "f"}
 
 
+def negative_zero(values: Values) -> Values:
+    """Where an array holds -0.0, or a part that is."""
+    if values.dtype.kind == "c":
+        return np.asarray(negative_zero(values.real) | negative_zero(values.imag))
+    return np.asarray((values == 0) & np.signbit(values))
+
+
 def subnormal(values: Values) -> Values:
     """Where an array of one of these dtypes holds a subnormal number, or a part that is one."""
     if values.dtype.kind == "c":

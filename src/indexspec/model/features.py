@@ -16,6 +16,7 @@ Feature = Literal[
     "comparison with eager mode",
     "host targets",
     "tuples, mixed lists and NumPy bounds",
+    "indexers",
 ]
 
 
@@ -36,5 +37,6 @@ def needed(case: Case) -> list[Feature]:
         "comparison with eager mode": case.beside_eager,
         "host targets": case.x.place == "host" and case.writes,
         "tuples, mixed lists and NumPy bounds": forms,
+        "indexers": case.operation.indexer,
     }
     return [feature for feature, own in used.items() if own]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from indexspec.model.case import Alias, Array, Case, Entry, Slice
 from indexspec.model.contents import contents, written_out
-from indexspec.model.operations import GETITEM, SETITEM
+from indexspec.model.operations import KEYED
 
 WHOLE = Slice()
 ENTRY_KINDS = ("int", "slice", "ellipsis", "newaxis", "array", "mask", "alias")
@@ -144,9 +144,9 @@ def calls_in(case: Case) -> list[Case]:
 
 def with_key(case: Case, key: tuple[Entry, ...]) -> Case:
     """The same read or write, of what this key selects."""
-    operation = SETITEM if case.writes else GETITEM
+    op = KEYED[case.operation.indexer][case.writes]
     mode = case.mode if case.mode in ("clamp", "fill", "drop") else None
-    return replace(case, op=operation.name, key=key, axis=None, mode=mode)
+    return replace(case, op=op, key=key, axis=None, mode=mode)
 
 
 def equal_key(case: Case) -> tuple[Entry, ...] | None:

@@ -23,6 +23,10 @@ SingleOp = Literal[
     "one_hot",
     "one_hot_select",
     "one_hot_map",
+    "oindex",
+    "oindex_set",
+    "vindex",
+    "vindex_set",
 ]
 Op = Literal[SingleOp, "program"]
 OPS: tuple[Op, ...] = get_args(Op)
@@ -68,6 +72,7 @@ class Operation:
     options: tuple[Literal["axis", "mode", "accumulate"], ...] = ()  # which may be left out
     read: Op | None = None  # for a write: the read that selects what it writes
     moves: bool = True  # whether its result is elements of x, and not computed from them
+    indexer: str = ""  # the attribute of x that takes the key, if not x itself
 
     @property
     def brackets(self) -> bool:
@@ -107,6 +112,13 @@ _TABLE = (
     Operation("one_hot", sizes="depth", moves=False),
     Operation("one_hot_select", "rows", moves=False),
     Operation("one_hot_map", sizes="depth", moves=False),
+    _outer := Operation("oindex", "key", indexer="oindex"),
+    _outer.written("oindex_set"),
+    _paired := Operation("vindex", "key", indexer="vindex"),
+    _paired.written("vindex_set"),
     Operation("program", moves=False),
 )
 OPERATIONS = {operation.name: operation for operation in _TABLE}
+# The read and the write by a key, for plain brackets ("") and for each indexer.
+KEYED = {own.indexer: (own.read, own.name) for own in _TABLE if own.brackets and own.read}
+INDEXERS = tuple(filter(None, KEYED))

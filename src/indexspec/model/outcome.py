@@ -99,6 +99,8 @@ class Observed(Record, frozen=True):
     poisoned: bool = False  # the process cannot be trusted after this
     more: tuple[Blob, ...] = ()  # of a program, as in `Permitted`; without x if it is functional
     sharing: tuple[tuple[int, int, bool], ...] = ()
+    loud: bool = False  # the transfer raised an error
+    clause: str = ""  # that asks for what is unsupported
 
 
 def error_text(error: BaseException) -> str:
@@ -118,3 +120,5 @@ class Description(Record, frozen=True):
     dtypes: tuple[str, ...]
     # Other packages' versions, plugins, "virtual" and the like.
     details: dict[str, str] = msgspec.field(default_factory=dict)
+    # Beside the profile's, each a spelling, a clause, its choice and the source for it.
+    choices: tuple[tuple[str, str, str, str], ...] = ()

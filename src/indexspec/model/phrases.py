@@ -63,6 +63,7 @@ def cotangents(failing: Sequence[str], passing: Sequence[str], owner: str) -> tu
 
 def containers(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
     words = {"list": "a list", "tuple": "a tuple", "mixed": "a list of mixed types"}
+    words["as-written"] = "a list that keeps each number's own type"
     on, off = (listed([words[name] for name in own], "or") for own in (failing, passing))
     return f"{owner} as {on}", f"{owner} as {off}" * bool(passing)
 

@@ -28,7 +28,7 @@ from indexspec.model.case import (
 )
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents
-from indexspec.model.dtypes import DTYPES, KINDS, subnormal
+from indexspec.model.dtypes import DTYPES, KINDS, negative_zero, subnormal
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.keys import ENTRY_KINDS, X, entry_kind, indices, is_mask, spans, width
 from indexspec.model.operations import OPS, Combine, Mode
@@ -117,12 +117,12 @@ def _with_nans(case: Case) -> list[str]:
     ]
 
 
-def _with_subnormals(case: Case) -> list[str]:
-    """No recipe makes one, so only written-out values are looked at."""
+def _holding(case: Case, odd: Callable[[Any], Any]) -> list[str]:
+    """No recipe makes such a number, so only written-out values are looked at."""
     return [
         role
         for role, array in case.arrays()
-        if isinstance(array.values, tuple) and subnormal(contents(array)).any()
+        if isinstance(array.values, tuple) and odd(contents(array)).any()
     ]
 
 
@@ -146,6 +146,9 @@ def _values_in_target(case: Case) -> list[int]:
     if not isinstance(case.value, Array):
         return []
     value, x = (contents(whole(own, case)) for own in (case.value, case.x))
+    if value.dtype != x.dtype and "V" in (value.dtype.kind, x.dtype.kind):  # bfloat16
+        with np.errstate(invalid="ignore"):
+            value, x = value.astype(complex), x.astype(complex)
     return [int(np.isin(value, x).sum())]
 
 
@@ -271,7 +274,8 @@ PROPERTIES: dict[str, Property] = {
     **_operand_properties("value", 2),
     "values_in_target": _number(lambda case, _: _values_in_target(case)),
     "nans": Property(lambda case, _: _with_nans(case), _ROLES),
-    "subnormals": Property(lambda case, _: _with_subnormals(case), _ROLES),
+    "subnormals": Property(lambda case, _: _holding(case, subnormal), _ROLES),
+    "negative_zeros": Property(lambda case, _: _holding(case, negative_zero), _ROLES),
     "scalar": _number(lambda case, _: _written_integer(case)),
     "result_size": _number(lambda _, answer: [r.size for r in answer.results[:1]]),
     "selected_rank": _number(lambda _, answer: [len(answer.origins)]),

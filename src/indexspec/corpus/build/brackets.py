@@ -9,6 +9,7 @@ from indexspec.corpus.build.shapes import index_shape, source_shape
 from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Array, Entry, Shape, Slice
 from indexspec.model.keys import WHOLE
+from indexspec.model.operations import OPERATIONS
 
 _CONSUMED = {"n": 0, "e": 0, "b": 0, "M": 2, "W": 3}
 
@@ -31,7 +32,9 @@ def plan(traits: Traits, dice: Dice) -> Plan:
         # An axis with no elements takes no integer.
         marked = zip(letters, covered, strict=True)
         letters = "".join(":" if a in "iz" and n == (0,) else a for a, n in marked)
-    advanced, zipped, repeating = _advanced(traits, letters, covered, subject, dice)
+    indexer = OPERATIONS[traits.action.op].indexer
+    made = _apart if indexer == "oindex" else _advanced
+    advanced, zipped, repeating = made(traits, letters, covered, subject, dice)
     key: list[Entry] = []
     selected: list[int] = []
     front = None
@@ -56,9 +59,11 @@ def plan(traits: Traits, dice: Dice) -> Plan:
                 key += ["..."] if letter == "e" else []
                 selected += lengths
             case _:
-                key.append(advanced[place])
+                key.append(own := advanced[place])
+                if indexer == "oindex":
+                    selected += own.shape if letter == "a" else [masks.true_count(own)]
     if advanced:
-        front = 0 if _separated(letters) else front
+        front = 0 if indexer or _separated(letters) else front
         selected[front:front] = zipped
     tupled = len(key) == 1 and dice.below(6) == 0
     return Plan(tuple(shape), tuple(key), tuple(selected), None, tupled, repeating)
@@ -134,7 +139,7 @@ def _advanced(
     if len(at_masks) == 1:
         made[at_masks[0]] = masks.mask_array(traits, covered[at_masks[0]], dice)
         # A lone read has no use for the count, which takes a pass over the mask.
-        needed = at_arrays or traits.action.op == "setitem"
+        needed = at_arrays or OPERATIONS[traits.action.op].read
         zipped = (masks.true_count(made[at_masks[0]]) if needed else 1,)
     elif at_masks:
         zipped = (min(2 + dice.below(3), *(prod(covered[place]) for place in at_masks)),)
@@ -163,6 +168,22 @@ def _advanced(
             made[place] = Array("bool", (), (truth,), place=dice.pick(("python", "device")))
             zipped = zipped or (int(truth),)
     return made, zipped, repeating
+
+
+def _apart(
+    traits: Traits, letters: str, covered: list[Shape], subject: int, dice: Dice
+) -> tuple[dict[int, Array], Shape, None]:
+    """As `_advanced`, for arrays that are not paired, and so need not agree."""
+    made = {}
+    for place, letter in enumerate(letters):
+        if letter == "a":
+            length, lead = covered[place][0], place == subject
+            shape = index_shape(traits, length, dice) if lead else (1 + dice.below(4),)
+            shape = (shape or (1,)) if length else (0,)
+            made[place] = indices.index_array(traits, shape, length, dice, place, lead)
+        elif letter in "mMWF":
+            made[place] = masks.mask_array(traits, covered[place], dice)
+    return made, (), None
 
 
 def _paired(pairing: str, shape: Shape, count: int, dice: Dice) -> list[Shape]:

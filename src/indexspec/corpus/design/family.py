@@ -45,6 +45,7 @@ class Family:
     source: Callable[[Tier], Iterable[Case | Traits]]
     whole: bool = False  # never subsampled, even for a backend that compiles each case
     exemplary: bool = False  # subsampled only in the quick tier
+    unsampled: bool = False  # no subset is chosen from it: each backend runs all that it can say
     # What this machine's memory leaves out of a tier.
     omissions: Callable[[Tier], list[str]] = _nothing_omitted
     designs: Sequence["Design"] = ()
@@ -65,7 +66,7 @@ class Family:
         return blake2b(b"".join(rows), digest_size=5).hexdigest(), len(rows)
 
     def runs_whole(self, tier: Tier) -> bool:
-        return self.whole or (self.exemplary and tier != "quick")
+        return self.whole or self.unsampled or (self.exemplary and tier != "quick")
 
     def _rows(self, tier: Tier, subset: str) -> Iterable[Case | Traits]:
         if subset == subsets.EVERY and tier != "standard":

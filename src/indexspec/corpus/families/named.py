@@ -62,7 +62,7 @@ def examples() -> list[Family]:
         Family(EXAMPLES + chapter.replace("_", "-"), partial(_examples, chapter), exemplary=True)
         for chapter in chapters
     ]
-    return [*printed, Family(DEVIATIONS, _deviations, exemplary=True)]
+    return [*printed, Family(DEVIATIONS, _deviations, unsampled=True)]
 
 
 def _deviations(tier: Tier) -> Iterator[Case]:

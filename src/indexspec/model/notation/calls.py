@@ -30,7 +30,15 @@ from indexspec.model.notation.syntax import (
     pointing,
     statements,
 )
-from indexspec.model.operations import OPERATIONS, REDUCTIONS, Combine, Mode, Operation
+from indexspec.model.operations import (
+    INDEXERS,
+    KEYED,
+    OPERATIONS,
+    REDUCTIONS,
+    Combine,
+    Mode,
+    Operation,
+)
 from indexspec.model.own_dimensions import RESERVED
 
 _FUNCTIONS: dict[str, Operation] = {
@@ -155,6 +163,10 @@ class Reader:
         return replace(array, place="device") if array.place == "python" else array
 
     def read(self, target: ast.expr, key: ast.expr) -> Case:
+        if isinstance(target, ast.Attribute) and target.attr in INDEXERS:
+            if (plain := self.read(target.value, key)).operation.indexer:
+                raise Misread(target, "an array has one indexer at a time")
+            return replace(plain, op=KEYED[target.attr][0])
         if isinstance(key, ast.Constant) and isinstance(key.value, str):
             return Case("getitem", self.source(target), self.quoted_key(key, []))
         entries = self.key(key)
@@ -164,7 +176,8 @@ class Reader:
         return Case("getitem", self.source(target), entries, tupled=tupled)
 
     def write(self, read: Case, value: ast.expr, combine: Combine) -> Case:
-        return replace(read, op="setitem", value=self.value(value, read.x), combine=combine)
+        op = KEYED[read.operation.indexer][1]
+        return replace(read, op=op, value=self.value(value, read.x), combine=combine)
 
     def at(self, read: Case, method: str, call: ast.Call) -> Case:
         combines = {name: combine for combine, name in METHODS.items()}

@@ -137,7 +137,7 @@ def _python(node: ast.expr) -> Array:
 def _made(maker: str, call: ast.Call) -> Array:
     match maker:
         case "list":
-            return _python(arguments(call, ("values",), 1)["values"])
+            return _list(arguments(call, ("values",), 1))
         case "array" | "asarray" | "tensor":
             given = arguments(call, ("values", *_TRAITS, "shape", "container"), 1)
             array = _listed(given)
@@ -167,6 +167,16 @@ def _made(maker: str, call: ast.Call) -> Array:
             raise Misread(call, unknown("array function", maker, _MAKERS))
     array = replace(array, **{t: word(given[t], t, _CHOICES[t]) for t in _CHOICES if t in given})
     return replace(array, place="python") if "container" in given else array
+
+
+def _list(given: dict[str, ast.expr]) -> Array:
+    plain, written = _python(given["values"]), _listed(given)
+    assert isinstance(written.values, tuple)
+    # To every dtype, an integer from 0 to 127 converts as its float does.
+    telling = any(type(number) is int and not 0 <= number < 128 for number in written.values)
+    if KINDS[plain.dtype] in "fc" and telling:
+        return replace(written, place="python", container="as-written")
+    return plain
 
 
 def _listed(given: dict[str, ast.expr]) -> Array:

@@ -148,6 +148,7 @@ class _Writer:
     def single(self, case: Case, x: str, statement: bool) -> str:
         if not case.operation.brackets:
             return self.call(case, x)
+        x = ".".join(filter(None, [x, case.operation.indexer]))
         key = self.key(case.key, case.tupled)
         options = [f'mode="{case.mode}"'] * bool(case.mode) + _excluding(case)
         if case.value is None:

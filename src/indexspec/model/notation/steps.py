@@ -81,6 +81,8 @@ class StepReader(Reader):
     def _call(self, call: Case, node: ast.AST, in_place: bool = False) -> Array:
         if call.transformed or call.mode or call.host_reads or call.beside_eager:
             raise Misread(node, "a step of a program takes no mode and no transform")
+        if call.operation.indexer:
+            raise Misread(node, "a step of a program takes plain brackets, and no indexer")
         if not call.include_self:
             raise Misread(node, "a reduction in a program includes the target's element")
         return self._stand_in(self._builder.call(call, in_place, self._made))

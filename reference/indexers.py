@@ -1,0 +1,50 @@
+"""Outer and vectorised indexing, by an indexer or as the choice for plain brackets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from indexspec.reference import arrays, bounds
+from indexspec.reference.arrays import Index
+from indexspec.reference.positions import Axes, within_limits
+from indexspec.reference.trace import Trace
+
+_CHOSEN = {"zip": "", "outer": "oindex", "zip-first": "vindex"}
+
+
+def in_force(indexer: str, has_arrays: bool, trace: Trace) -> str:
+    """The indexer whose meaning the key has. None, for NumPy's brackets."""
+    if not indexer and has_arrays and (indexer := _CHOSEN[trace.peek("array.zip")]):
+        trace.apply("array.zip")
+    elif indexer == "oindex":
+        trace.apply("oindex.select")
+    return indexer
+
+
+def outer(
+    placed: Sequence[Axes | Index], indexer: str, policy: bounds.Policy, trace: Trace
+) -> list[Axes]:
+    """Each array gives its own axes, where it stands."""
+    indices = [own for own in placed if isinstance(own, Index)]
+    if indexer and any(own.in_range for own in indices):
+        trace.apply("oindex.mask")
+    empty = any(not own.values.size for own in indices)
+
+    def alone(index: Index) -> Axes:
+        if not (empty and index.values.ndim):
+            offsets = arrays.zipped([index], policy, trace)
+            return Axes(offsets.offsets, f"index array on axis {index.axis}", offsets.stray)
+        if not index.in_range:
+            bounds.unused(index.values, index.length, policy, trace)
+        within_limits(index.values.shape, trace.limit)
+        return Axes(np.zeros(index.values.shape, np.int64), f"index array on axis {index.axis}")
+
+    return [alone(own) if isinstance(own, Index) else own for own in placed]
+
+
+def vectorised(others: int, indexer: str, trace: Trace) -> None:
+    """`others` is the number of the result's axes that are not the arrays'."""
+    if indexer:
+        trace.apply("vindex.select")
+        if others:
+            trace.apply("vindex.first")
