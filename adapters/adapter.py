@@ -63,10 +63,13 @@ class Adapter(Backend):
         "reductions",
         "host targets",
         "tuples, mixed lists and NumPy bounds",
+        "indexers",
     )
     # What programs need beside the table, and whether a write can only make a new array.
     moves: Moves = {}  # noqa: RUF012
     immutable = False
+    # Whether its arrays can be views. If not, it is handed each operand as NumPy's view.
+    strided = True
     calculus: Calculus | None = None  # for vmap and forward mode
 
     @abstractmethod
@@ -256,7 +259,8 @@ class Adapter(Backend):
     def _observe(self, case: Case, spelling: Spelling) -> Observed:
         built, lost = self._operands(case)
         if lost:
-            return Observed(spelling.name, "transfer", message=lost, poisoned=self.poisoned())
+            failed = Observed(spelling.name, "transfer", message=lost, loud=not built)
+            return replace(failed, poisoned=self.poisoned())
         self.fallback()
         try:
             # A view of x in the key or the value is part of the expression, and can be refused.
@@ -363,6 +367,11 @@ class Adapter(Backend):
         buffer = before.copy()
         if array.place == "numpy":
             native = _numpy_view(buffer, array, np)
+        elif not self.strided:
+            sent = np.asarray(_numpy_view(buffer, array, np))
+            if (native := self.upload_operand(sent, array, role, case)) is not sent:
+                dense = replace(array, layout="contiguous")
+                return Built(role, dense, values, np.array(values, order="C"), native, native)
         else:
             sent = buffer
             native = buffer = self.upload_operand(sent, array, role, case)
@@ -391,7 +400,8 @@ class Adapter(Backend):
             is_target = in_place and role == "x"
             if buffer is None or (is_target and before.size == array.size):
                 continue
-            after = buffer if array.place == "numpy" else self._read(buffer)
+            as_sent = type(buffer) is np.ndarray and buffer.dtype.isnative
+            after = buffer if as_sent else self._read(buffer)
             if change := changed(role, array, before, after, is_target):
                 changes.append(change)
         return tuple(changes)
@@ -436,6 +446,9 @@ class Adapter(Backend):
                 return let(name, host.tolist())
             if array.place == "numpy":
                 return let(name, _numpy_view(host, array, numpy))
+            if not self.strided:
+                view = _numpy_view(host, array, numpy) if array.layout != "contiguous" else host
+                return let(name, self.upload_operand(view, array, role, case))
             native = self.upload_operand(host, array, role, case)
             if view_of(array.shape, array.layout).key is not None and role == "x" and is_target:
                 native = let(f"base{suffix}", native)

@@ -63,6 +63,9 @@ class Backend(ABC):
         """The case without what this framework's arrays cannot have, such as strides."""
         return case
 
+    def as_recorded(self, details: Mapping[str, str]) -> None:  # noqa: B027
+        """Take from a report's details what `open` found out, so as to print its cases."""
+
     def pending_set_up(self) -> str | None:
         """What a first use would download or build, so that listing backends does neither."""
         return None
@@ -112,3 +115,9 @@ class Backend(ABC):
         view. Python backends return None, and have theirs built around `translate`.
         """
         return None
+
+    def reproducer_of(
+        self, clause: str, case: Case, expected: Values | None, shares: bool | None
+    ) -> str | None:
+        """The same, for a backend that checks only what this broken clause is about."""
+        return self.reproducer(case, expected, shares)

@@ -1,8 +1,9 @@
 """NumPy, and any module that is like NumPy or follows the Array API standard."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,32 +11,46 @@ import numpy as np
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.numpy_spellings import NUMPY_ONLY, TABLE
 from indexspec.adapters.programs import NUMPY_MOVES, Moves
-from indexspec.adapters.spelling import Spelling, Unsupported
+from indexspec.adapters.spelling import OINDEX, VINDEX, Spelling, Unsupported
 from indexspec.model.case import Array
 from indexspec.model.code import Code
+from indexspec.model.contents import as_dtype
 from indexspec.model.dtypes import Values, same_bits
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.features import Feature
 from indexspec.model.layout import View
 from indexspec.model.outcome import Description, error_text
+from indexspec.model.phrases import listed
+
+# What libraries call the making of an array from NumPy's, and the way back.
+_CONSTRUCTORS = ("asarray", "array", "convert_to_tensor", "tensor", "Tensor", "from_numpy")
+_READERS = ("numpy", "todense", "unwrap_numpy")
 
 
 class ModuleAdapter(Adapter):
-    """Uses only the module's own functions, and leaves out the spellings that it lacks."""
+    """Uses only the module's own functions, and leaves out the spellings that it lacks.
 
-    known: Sequence[str] = ("numpy",)
-    table: Sequence[Spelling] = TABLE
-    constructor = "asarray"
+    A subclass names its `module`, and overrides what does not go as in NumPy.
+    """
+
+    module = ""
+    known: Sequence[str | Path] = ("numpy",)
+    table: Sequence[Spelling] = (*TABLE, *OINDEX, *VINDEX)
     features: Collection[Feature] = (*Adapter.features, "programs")
     moves: Moves = NUMPY_MOVES
     remedy = "install it, or put its folder on PYTHONPATH"
+    constructor = "asarray"
+    _reader = ""
 
     def __init__(self, name: str, module: str | None = None) -> None:
         super().__init__(name)
-        self.module = module or name.partition(":")[2]
+        if self.module and self.framework == Adapter.framework:
+            self.framework = self.module.partition(".")[0]
+        self.module = module or self.module or name.partition(":")[2]
         if not all(part.isidentifier() for part in self.module.split(".")):
-            raise InputError(f"{self.module!r} is not an import name, such as dask.array")
-        self.preamble = (f"import {self.module} as xp",)
+            remedy = "; set `module` in the class" * name.startswith("adapter:")
+            raise InputError(f"{self.module!r} is not an import name, such as dask.array{remedy}")
+        self.preamble = self.preamble or (f"import {self.module} as {self.lib_name}",)
 
     def open(self) -> Description:
         try:
@@ -43,26 +58,65 @@ class ModuleAdapter(Adapter):
         except Exception as error:
             cause = error_text(error)
             raise Unavailable(f"cannot import {self.module} ({cause}); {self.remedy}") from None
-        if not hasattr(self.lib, self.constructor):
-            lack = f"{self.module} has no {self.constructor}"
-            raise Unavailable(f"{lack}, so it is not an array module")
-        self.table = [spelling for spelling in self.table if self._has(spelling.name)]
+        sample, details = self._sample()
+        wanted = self.table
+        self.table = [own for own in wanted if self._offers(own, sample)]
         self.moves = {name: move for name, move in self.moves.items() if self._has(name)}
+        if lacks := sorted({own.name for own in wanted} - {own.name for own in self.table}):
+            details["lacks"] = ", ".join(lacks)
         # A dtype that is refused is lacking. One that is silently changed fails in transfer.
         dtypes = self._held_dtypes(
             self._probe, () if hasattr(self.lib, "bfloat16") else ("bfloat16",)
         )
         if not dtypes:
-            raise Unavailable(f"{self.module}.asarray takes no NumPy array that can be read back")
+            raise Unavailable(f"{self.module} takes no NumPy array that can be read back")
         package = import_module(self.module.partition(".")[0])
         version = str(getattr(package, "__version__", "unversioned"))
-        return Description(version, self.device_name(), dtypes, {"numpy": np.__version__})
+        return Description(version, self.device_name(), dtypes, details)
+
+    def _sample(self) -> tuple[Any, dict[str, str]]:
+        """One of the module's arrays, and what it took to make it and to read it back."""
+        details = {"numpy": np.__version__}
+        if type(self).upload is ModuleAdapter.upload and not hasattr(self.lib, self.constructor):
+            if not (found := [name for name in _CONSTRUCTORS if hasattr(self.lib, name)]):
+                lack = f"{self.module} has no {listed(_CONSTRUCTORS, 'or')} to make an array with"
+                raise Unavailable(f"{lack}; write an adapter that overrides `upload`")
+            details["constructor"] = self.constructor = found[0]
+        try:
+            sample = self.upload(np.zeros(3, "float32"), Array("float32", (3,)))
+        except Exception as error:
+            cause = error_text(error)
+            raise Unavailable(f"{self.module} cannot make a float32 array ({cause})") from None
+        if type(self).to_host is ModuleAdapter.to_host:
+            found = [name for name in _READERS if callable(getattr(sample, name, None))]
+            details |= {"reader": found[0]} if found else {}
+        # Where a slice is another library's array, an operand made by slicing would test that one.
+        with suppress(Exception):
+            if self.strided and type(sample[1:]) is np.ndarray is not type(sample):
+                details["strided"] = "no"
+        self.as_recorded(details)
+        return sample, details
+
+    def as_recorded(self, details: Mapping[str, str]) -> None:
+        if details.get("constructor") in _CONSTRUCTORS:
+            self.constructor = details["constructor"]
+        if details.get("reader") in _READERS:
+            self._reader = details["reader"]
+        self.strided = self.strided and "strided" not in details
 
     def _probe(self, native: Any) -> Any:
         return native
 
     def device_name(self) -> str:
-        return str(getattr(self.lib.asarray(np.zeros(1, "float32")), "device", "cpu")).lower()
+        sample = self.upload(np.zeros(1, "float32"), Array("float32", (1,)))
+        name = str(getattr(sample, "device", "cpu")).lower()
+        return "cpu" if "cpu" in name else name
+
+    def _offers(self, spelling: Spelling, sample: Any) -> bool:
+        """A subclass's own spellings are taken on trust."""
+        if spelling in (*OINDEX, *VINDEX):
+            return hasattr(sample, spelling.name)
+        return spelling not in TABLE or self._has(spelling.name)
 
     def _has(self, spelling: str) -> bool:
         for needed in spelling.partition(" ")[0].split("+") if spelling != "[]" else ():
@@ -74,9 +128,11 @@ class ModuleAdapter(Adapter):
         return True
 
     def upload(self, values: Values, array: Array) -> Any:
-        return values if array.place == "host" else self.lib.asarray(values)
+        return values if array.place == "host" else getattr(self.lib, self.constructor)(values)
 
     def to_host(self, native: Any) -> Any:
+        if self._reader and hasattr(native, self._reader):
+            return getattr(native, self._reader)()
         if isinstance(native, np.ndarray | np.generic | Code):
             return native
         if hasattr(native, "__array__") or hasattr(native, "__array_interface__"):
@@ -117,8 +173,9 @@ class ModuleAdapter(Adapter):
         # Anything else is asked by experiment: overwrite x, and see whether the result follows.
         with suppress(Exception):
             before, source = self.download(result).copy(), self.download(x).copy()
-            x[...] = self.lib.asarray(np.asarray(source == 0).astype(source.dtype))
-            if same_bits(self.download(x), np.asarray(source == 0).astype(source.dtype)):
+            other = np.asarray(source == 0).astype(source.dtype)
+            x[...] = self.upload(other.copy(), Array(as_dtype(other.dtype.name), other.shape))
+            if same_bits(self.download(x), other):
                 return not same_bits(self.download(result), before)
         return None
 

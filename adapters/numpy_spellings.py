@@ -20,6 +20,7 @@ from indexspec.adapters.spelling import (
 from indexspec.model.case import Array, Case
 from indexspec.model.code import do, let
 from indexspec.model.contents import contents
+from indexspec.model.keys import is_mask
 from indexspec.model.operations import Combine, Op
 
 
@@ -215,8 +216,22 @@ def _has_shape(case: Case) -> bool:
     return case.mode in _MODES and (has_axis(case) or case.axis is None) and not case.transformed
 
 
+def _vectors(case: Case) -> bool:
+    """`ix_` takes a vector for each of the first axes, and holds no mask to its axis's length."""
+    lengths = zip(case.key, case.x.shape, strict=False)
+    fits = all(not is_mask(own) or getattr(own, "shape", ()) == (n,) for own, n in lengths)
+    vectors = [isinstance(own, Array) and len(own.shape) == 1 for own in case.key]
+    return fits and bool(vectors) and all(vectors) and case.mode is None
+
+
+def _assign_mesh(call: Call) -> None:
+    call.x[call.lib.ix_(*call.entries)] = call.value
+
+
 TABLE = (
     *BRACKETS,
+    Spelling("oindex", "ix_", lambda c: c.x[c.lib.ix_(*c.entries)], _vectors),
+    Spelling("oindex_set", "ix_", _assign_mesh, _vectors, in_place=True, combines=("replace",)),
     *(Spelling(*row) for row in _READS),
     *(Spelling(*row, in_place=True) for row in _WRITES),
     *(_at(op, combine) for op in KEYS for combine in UFUNCS),

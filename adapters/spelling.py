@@ -10,7 +10,7 @@ from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS
 from indexspec.model.keys import indexed_length, is_mask, own_axis
 from indexspec.model.layout import view_of
-from indexspec.model.operations import Combine, Op
+from indexspec.model.operations import INDEXERS, KEYED, Combine, Op
 
 _TINY = 6
 
@@ -180,4 +180,17 @@ def no_mode(case: Case) -> bool:
 BRACKETS = (
     Spelling("getitem", "[]", read, no_mode),
     Spelling("setitem", "[]", assign, no_mode, in_place=True, combines=("replace", "augment")),
+)
+
+
+def _through(indexer: str, brackets: Spelling, op: Op) -> Spelling:
+    def call(given: Call) -> Any:
+        return brackets.call(replace(given, x=getattr(given.x, indexer)))
+
+    return replace(brackets, op=op, name=indexer, call=call)
+
+
+OINDEX, VINDEX = (
+    tuple(_through(name, *pair) for pair in zip(BRACKETS, KEYED[name], strict=True))
+    for name in INDEXERS
 )

@@ -181,6 +181,10 @@ RULES = {
         "clamping each index into range, negative ones to 0",
         renumbering(lambda n, length: min(max(n, 0), length - 1)),
     ),
+    "negative-is-stray": as_if(
+        "taking each negative index for one past the end",
+        renumbering(lambda n, length: length if n < 0 else n),
+    ),
     "indices-wrap": as_if(
         "wrapping each index around its axis", renumbering(lambda n, length: n % length)
     ),

@@ -39,7 +39,8 @@ def _integers(case: Case) -> Values | None:
 
 def _narrow_length(case: Case) -> Iterator[Case]:
     index = _integers(case)
-    if index is None or case.op not in ("take", "put") or not (length := indexed_length(case, 0)):
+    covered = case.op in ("take", "put", "getitem")
+    if index is None or not covered or not (length := indexed_length(case, 0)):
         return
     narrow, last = np.array([length, length - 1]).astype(index.dtype)
     if case.mode == "clip":

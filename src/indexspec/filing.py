@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from indexspec.adapters import registry
 from indexspec.model.case import Case
-from indexspec.model.clauses import CHOICES
 from indexspec.model.dtypes import same_bits
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.outcome import VERDICTS, Description
@@ -48,6 +47,8 @@ def drafts(
 
 def _others(report: Report, stack: ExitStack) -> Iterator[tuple[str, Session]]:
     """The same version in eager mode and on the CPU, where it is installed, and then NumPy."""
+    if tracker_of(report.backend).mirrored:
+        return
     wanted = {}
     if parts := re.fullmatch(r"(torch|jax|mlx)-([a-z]+(?::\d+)?)(-compile|-jit)?", report.backend):
         framework, device, mode = parts.groups()
@@ -80,7 +81,7 @@ def _compared(
 
 def _chosen_otherwise(case: Case, report: Report) -> bool:
     """Where the framework has chosen another answer than NumPy's, NumPy's shows nothing."""
-    choices = {c: name for c, name in report.choices.items() if name in CHOICES.get(c, ())}
+    choices = report.choices_of(case.spelling)
     ours, theirs = permitted(case).results[:1], permitted(case, choices).results[:1]
     return len(ours) != len(theirs) or not all(map(same_bits, ours, theirs))
 

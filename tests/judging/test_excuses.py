@@ -99,6 +99,10 @@ BY_RULE = {
     "column-major": ("x = count((2, 2)); x[ones((2, 2), bool)]", [0, 2, 1, 3]),
     "strides-ignored": ('x = count((2, 2), layout="transposed"); x[[0]]', [[0, 2]]),
     "indices-clipped": (X + "x[[-1]]", [0]),
+    "negative-is-stray": (
+        'x = array([5, 6], uint8); x.at[[-1]].get(mode="fill")',
+        np.array([255], "uint8"),
+    ),
     "indices-wrap": (X + "x[[5]]", [1]),
     "mask-as-integers": ("x = count((2,)); x[[True, False]]", [1, 0]),
     "bool-as-integer": (X + "x[True]", 1),

@@ -32,5 +32,5 @@ def run(arguments: argparse.Namespace) -> int:
         for name, status in zip(names, pool.map(_probe, names), strict=True):
             print(f"{name:<19} {status}", flush=True)
     if not arguments.names:
-        print("\nAlso: torch-DEVICE, module:IMPORT_NAME and bridge:COMMAND.")
+        print("\nAlso torch-DEVICE, module:NAME, adapter:MODULE:CLASS, julia:TYPE, bridge:COMMAND.")
     return 0

@@ -153,7 +153,7 @@ def _with_lists(case: Case) -> Case:
 
 
 def _checked(case: Case, session: Session) -> Outcome:
-    answer, declared = session.permitted(case), session.profile.choices
+    answer = session.permitted(case)
     own = replace(case, levels=tuple(p for p in case.levels if p[0] in session.dimensions))
     alone = False
     cases = at_every_level([own, *session.twins(own)], session.dimensions)
@@ -171,11 +171,10 @@ def _checked(case: Case, session: Session) -> Outcome:
     ran = [trial for trial in trials if trial.judgement.verdict != "unsupported"]
     outcome = Outcome(session.settings.backend, session.description.version, ran)
     outcome.dimensions, outcome.alone = session.dimensions, alone
-    outcome.choices = {
-        c: declared[c]
-        for c in answer.clauses
-        if declared.get(c) not in (None, CHOICES.get(c, [""])[0])
-    }
+    for spelling, its in [(None, answer), *((t.observed.spelling, t.answer) for t in ran)]:
+        declared = session.profile.of(spelling).choices
+        unusual = [c for c in its.clauses if c in declared and declared[c] != CHOICES[c][0]]
+        outcome.choices |= {c: declared[c] for c in unusual}
     if not ran:
         lack = trials[0].judgement.got if trials else f"it has no way to say this {case.op}"
         outcome.reason = session.reason_not_to_run(case, answer) or f"unsupported: {lack}"

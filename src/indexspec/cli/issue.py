@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from indexspec import filing
+from indexspec.adapters import registry
 from indexspec.cli import shared_options
 from indexspec.diagnosis import resuming
 from indexspec.model import files
@@ -26,6 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--as-recorded", action="store_true", help="run nothing: use only what the report holds"
     )
+    parser.add_argument(
+        "--backend", metavar="NAME", help="repeat the report's adapter:MODULE:CLASS to let it load"
+    )
     add_output_arguments(parser)
 
 
@@ -39,6 +43,14 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     base_url = citation.configured_base_url(arguments.base_url)
     report = schema.load(arguments.report)
+    if arguments.backend and registry.resolve(arguments.backend).name != report.backend:
+        raise InputError(f"the report is of {plain(report.backend)}, and not of that backend")
+    try:
+        registry.recorded(report.backend)
+    except registry.NotVouchedFor as error:
+        print(plain(str(error)), file=sys.stderr)
+    except InputError:
+        pass  # another package's backend, of which the text is written all the same
     if arguments.out:
         _check_names(report.findings if arguments.known else report.new_findings)
     if not arguments.as_recorded:

@@ -39,7 +39,7 @@ def finished(report: Report) -> Report:
 
 def _settings(report: Report) -> Settings:
     """A report may be a stranger's, so it can name an installed library but no program to run."""
-    backend = registry.resolve(report.backend)
+    backend = registry.recorded(report.backend)
     kind, _, module = backend.name.partition(":")
     is_program = module.partition(".")[0] in sys.stdlib_module_names or "__" in module
     if kind == "bridge" or (kind == "module" and is_program):

@@ -16,9 +16,15 @@ _CHOICES = {
     "clamp": "clamping the index into range",
     "drop": "dropping what is out of range",
     "fill": "filling in what is out of range",
+    "zero": "reading zero for what is out of range",
+    "outer": "outer indexing, where each index array acts on its own axis",
     "mask": "reading the index as a mask",
     "integer": "reading the index as integers",
     "flat-take": "taking from the flattened array",
+}
+_LENIENCIES = {
+    rules.ANY_NAN: "the rule that a NaN may turn into any other NaN",
+    rules.ANY_ZERO: "the rule that a zero may change its sign",
 }
 
 
@@ -27,6 +33,10 @@ def follows(trial: Trial, rule: str, profile: Profile) -> bool:
     case = trial.case
     # A named rule is one for a single call, where a choice is the reference's own to apply.
     if case.beside_eager or (rule in NAMED and (case.steps or case.vmap or case.forward)):
+        return False
+    # Any refusal is what some choice would give, so only that of its own clause counts.
+    clause, chosen, _ = rule.partition("=")
+    if chosen and trial.judgement.verdict == "refused" and clause != trial.judgement.clause:
         return False
     with suppress(InputError):
         return excuses.follows([rule], case, trial.observed, profile)
@@ -57,6 +67,6 @@ def _words(rule: str) -> str:
         return NAMED[rule].words
     clause, _, choice = rule.partition("=")
     if not choice:
-        return "the rule that a NaN may turn into any other NaN"
+        return _LENIENCIES[rule]
     offer = f"the choice {choice!r} of {clause}, which the profile does not declare"
     return f"{_CHOICES[choice]} ({offer})" if choice in _CHOICES else offer

@@ -107,7 +107,8 @@ class CallStudy(Study):
                 self._choice("place", [array.place], ["device"], owner)
             return
         if array.container != "list":
-            kinds_of_list = self._sort(array.container, CONTAINERS, lambda n: changed(container=n))
+            others = [own for own in CONTAINERS if own != "as-written" or own == array.container]
+            kinds_of_list = self._sort(array.container, others, lambda n: changed(container=n))
             self._choice("container", *kinds_of_list, owner)
         elif array.batch is None and (array.shape or array.place != "python"):
             places: Sequence[Place] = PLACES

@@ -222,6 +222,9 @@ class Gate:
         if self.session.halves and report.selection.tier:
             pairs = ", ".join(f"{wide} as {half}" for wide, half in self.session.halves.items())
             yield f"cases of a dtype that this backend lacks ran as 32-bit twins: {pairs}"
+        lacks = report.environment.details.get("lacks")
+        if lacks and report.backend.startswith(("module:", "adapter:")):
+            yield f"the module lacks these spellings, which did not run: {lacks}"
         if self.skipped:
             yield f"a mark of the project's skipped {', '.join(sorted(self.skipped))}"
         if killings := self.share.killings:
@@ -238,7 +241,7 @@ class Gate:
         if self.options.write_known and report.complete:
             with undisturbed_arithmetic():
                 said = write_known(report, self.session, self.options.write_known)
-            self.lines.insert(-1, (said, ""))
+            self.lines[-1:-1] = [(line, "") for line in said.splitlines()]
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

@@ -17,9 +17,9 @@ from indexspec.judging.judge import OUT_OF_MEMORY, Judgement
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Array, Case, case_id
 from indexspec.model.clauses import printing
-from indexspec.model.errors import LacksMemory
+from indexspec.model.errors import LacksMemory, LimitError
 from indexspec.model.outcome import Observed
-from indexspec.report.schema import SET_ASIDE
+from indexspec.report.schema import SET_ASIDE, example_key
 from indexspec.report.tally import Tally
 from indexspec.session.session import Session
 from indexspec.session.worker import Job
@@ -113,6 +113,12 @@ class Runner:
             except LacksMemory:
                 tally.leave_unchecked(f"unsupported: {OUT_OF_MEMORY}")
                 continue
+            except LimitError:
+                if family == "given":
+                    raise
+                # Outer indexing multiplies lengths that the corpus meant to be paired.
+                tally.leave_unchecked("too large a result under the profile's choices")
+                continue
             if (answer.results and answer.refusal) or family == "given":
                 twins += self.session.twins(case)
             if self._clauses is not None and self._clauses.isdisjoint(borne_on(case, answer)):
@@ -149,6 +155,8 @@ class Runner:
             judgement = trial.judgement
             tally.count_verdict(judgement.verdict)
             self._clause_counts.record(trial)
+            if family.startswith(EXAMPLES) and trial.observed.status != "unsupported":
+                tally.add_answer(example_key(job.case), trial.as_answer())
             if judgement.verdict == "unsupported":
                 continue
             ran, blind = True, blind or self.session.is_blind(trial)
@@ -175,7 +183,7 @@ class Runner:
         smallest = not earlier or own < (earlier.example.order, earlier.spelling)
         kept = not trial.deviation and len(tally.failures.get(key, ())) < _KEPT_FAILURES
         # Describing a failure costs more than running it, so the rest get no words.
-        if not (smallest or kept or breaks):
+        if not (smallest or kept or breaks or (earlier and trial.module not in earlier.modules)):
             tally.count_again(key)
             return
         example = trial.example(name)

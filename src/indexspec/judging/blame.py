@@ -23,12 +23,12 @@ _PRECEDENCE = """
     write.cast write.scalar-cast write.element write.mask-value write.leading-ones write.list
     device.host-* layout.independent
     write.accumulate write.augmented write.duplicates
-    mixed.separated mixed.integer mixed.mask
+    vindex.first oindex.mask mixed.separated mixed.integer mixed.mask
     *.negative select.axis write.broadcast write.empty mixed.*
     one-hot.map one-hot.select one-hot.* *.broadcast along.* coords.* nonzero.* masked.*
     take.* put.* tile.rank tile.count tile.* repeat.counts repeat.flat repeat.*
     mask.none mask.order mask.partial mask.*
-    array.zip array.repeat array.shape write.array-index array.*
+    oindex.* vindex.* array.zip array.repeat array.shape write.array-index array.*
     slice.step slice.negative-bound slice.empty newaxis.* ellipsis.*
     write.select int.* slice.select slice.* key.* result.zero-d *
 """

@@ -99,11 +99,12 @@ def _describing(
     observed: Observed,
 ) -> DeviationRecord | None:
     for entry in entries:
-        if entry.behaviour != judgement.verdict:
+        # Stored files call an operand that could not be built "wrong".
+        if entry.behaviour not in (judgement.verdict, "wrong" * observed.loud):
             continue
         # A wrong result and each side effect are different behaviours: none excuses another.
         is_effect = judgement.expected or entry.clause in SIDE_EFFECTS
-        if is_effect and judgement.verdict == "wrong" and judgement.clause != entry.clause:
+        if is_effect and entry.behaviour == "wrong" and judgement.clause != entry.clause:
             continue
         if entry.differs and judgement.expected:
             continue
@@ -147,6 +148,7 @@ def _under(
     names: Sequence[str], case: Case, observed: Observed, profile: Profile
 ) -> Iterator[tuple[Judgement, Permitted]]:
     got = observed.result.values() if observed.result else None
+    profile = profile.of(observed.spelling)
     with np.errstate(all="ignore"):
         answers = list(rules.answers(names, case, got, profile.choices))
     for answer in answers:

@@ -44,10 +44,11 @@ def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -
         case "raised":
             return _raised(case, answer, observed, profile)
         case "unsupported":
-            return Judgement("unsupported", rarest(answer), got=observed.message)
+            return Judgement("unsupported", observed.clause or rarest(answer), got=observed.message)
         case "transfer":
             expected = "operands survive upload and download"
-            return Judgement("wrong", "transfer.round-trip", expected, observed.message)
+            verdict: Verdict = "refused" if observed.loud else "wrong"
+            return Judgement(verdict, "transfer.round-trip", expected, observed.message)
     return Judgement(observed.status, blame(answer))
 
 
@@ -57,9 +58,8 @@ def _lacks_memory(case: Case, answer: Permitted, observed: Observed) -> bool:
 
 def _raised(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
     if answer.refusal is None:
-        for clause in answer.clauses:
-            if clause in profile.unsupported:
-                return Judgement("unsupported", clause, got=f"{clause}, an optional feature")
+        if lack := profile.lack(answer.clauses):
+            return Judgement("unsupported", lack[0], got=lack[1])
         return Judgement("refused", blame(answer))
 
     checked: frozenset[str] = frozenset()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from indexspec.judging import rules
 from indexspec.judging.declarations import Limited, at, locate, package_of, word
-from indexspec.model import files
+from indexspec.model import files, notation
 from indexspec.model.case import Case, Record
 from indexspec.model.clauses import clause
 from indexspec.model.conditions import Test, Wanted, condition, property_name, wanted_words
@@ -20,7 +21,7 @@ from indexspec.model.errors import InputError, unknown
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import Dimensions, canonical
 from indexspec.model.properties import LEVEL_PREFIX
-from indexspec.report.schema import DeviationNote, Environment, Status
+from indexspec.report.schema import DeviationNote, Environment, Status, example_key
 
 Aspect = Literal["shape", "dtype", "selected", "unselected"]
 Conditions = dict[str, Wanted] | tuple[dict[str, Wanted], ...]
@@ -50,9 +51,11 @@ class DeviationRecord(Limited, frozen=True):
         """What a report keeps of it."""
         answers = self.behaviour in ("wrong", "follows", "accepted")
         silent = answers if self.silent is None else self.silent
-        return DeviationNote(
-            self.clause, self.summary, self.upstream, self.status, silent, self.measured
-        )
+        key = None
+        with suppress(InputError):  # an example is for people, and need not be in the notation
+            key = example_key(notation.parse(self.example or ""))
+        told = self.summary, self.upstream, self.status
+        return DeviationNote(self.clause, *told, silent, self.measured, key)
 
 
 class KnownFile(Record, frozen=True):

@@ -15,11 +15,12 @@ from indexspec.reference.cases import permitted
 
 # The right result, but that a NaN's sign and payload may change.
 ANY_NAN = "any-nan"
+ANY_ZERO = "any-zero"  # likewise for the sign of a zero
 
 
 def names() -> list[str]:
     choices = [f"{clause}={choice}" for clause, offered in CHOICES.items() for choice in offered]
-    return list(dict.fromkeys([*placement.RULES, ANY_NAN, *choices, *NAMED]))
+    return list(dict.fromkeys([*placement.RULES, ANY_NAN, ANY_ZERO, *choices, *NAMED]))
 
 
 def is_loose(name: str) -> bool:
@@ -41,6 +42,9 @@ def answers(
     def by_reference(case: Case) -> Iterator[Permitted]:
         answer = permitted(case, chosen)
         answer.any_nan = ANY_NAN in rules
+        if ANY_ZERO in rules:
+            answer.any_zero, answer.any_nan = True, answer.any_nan or answer.made is not None
+            answer.made = None
         yield answer
 
     evaluate: Evaluate = by_reference

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from textwrap import shorten
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,10 +17,12 @@ from indexspec.judging.profile import Profile
 from indexspec.model.case import Case
 from indexspec.model.contents import to_python
 from indexspec.model.dtypes import Values, differing
+from indexspec.model.modules import at_fault
 from indexspec.model.notation import described, show
 from indexspec.model.outcome import FAILURES, VERDICTS, Observed, Permitted, Verdict
 from indexspec.report.environment import scrub
-from indexspec.report.schema import Example, Group, group_key
+from indexspec.report.schema import Answer, Example, Group, group_key
+from indexspec.report.wording import plain
 
 _OUT_OF_RANGE = ("bounds.integer", "bounds.read", "bounds.write", "bounds.take")
 
@@ -50,6 +53,7 @@ class Trial:
         """Refusing an invalid case shows nothing if the valid ones like it are refused too."""
         if self.observed.status != "raised":
             return False
+        profile = profile.of(self.observed.spelling)
         lacking = not profile.unsupported.isdisjoint(self.answer.clauses)
         # One text may both say what is lacking and be the refusal that a choice demands.
         chosen = profile.choices.get(self.upheld[0]) == "reject"
@@ -100,7 +104,13 @@ class Trial:
     def group(self, example: Example) -> Group:
         """This failure as a group of one."""
         deviation = self.deviation.id if self.deviation else None
-        return Group(*self._likeness, 1, example, deviation, symptom=self.symptom)
+        known = {"symptom": self.symptom, "modules": (self.module,)}
+        return replace(Group(*self._likeness, 1, example, deviation), **known)
+
+    @property
+    def module(self) -> str:
+        """The one that this failure counts against."""
+        return at_fault(self.clause, self.answer.clauses)
 
     @property
     def _likeness(self) -> tuple[Verdict, str, str, str]:
@@ -108,6 +118,23 @@ class Trial:
 
     def example(self, case_id: str) -> Example:
         return Example(case_id, self.case, self.expected(), scrub(self.got()))
+
+    def as_answer(self) -> Answer:
+        observed, failed = self.observed, self.failed
+        raised = observed.status != "returned"
+        got = self.got() if failed else observed.message
+        if not (raised or (failed and self.judgement.got)) and observed.result:
+            got = described(observed.result.values())
+            if self.answer.shares and observed.shares is not None:
+                got += ", a view of x" if observed.shares else ", a copy"
+        return Answer(
+            self.judgement.verdict,
+            raised,
+            shorten(plain(scrub(got)), 140, placeholder=" ..."),
+            observed.spelling,
+            self.clause,
+            self.deviation.id if self.deviation else None,
+        )
 
     def expected(self) -> str:
         if self.judgement.expected:
@@ -157,6 +184,7 @@ def _difference(got: Values, expected: Values) -> str:
 def judged(
     case: Case, answer: Permitted, observed: Observed, profile: Profile, known: Sequence[Deviation]
 ) -> Trial:
+    profile = profile.of(observed.spelling)
     trial = Trial(case, answer, observed, judge(case, answer, observed, profile))
     if trial.failed:
         trial.case = replace(case, spelling=observed.spelling)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from indexspec.model.clauses import clauses
+from indexspec.model.modules import module_of
 from indexspec.model.outcome import FAILURES
 from indexspec.report.schema import SIDES, Fate, Report, Side
 
@@ -35,5 +36,6 @@ def mandatory_gaps(report: Report) -> Iterator[Gap]:
     for clause in clauses().values() if report.selection.whole and report.complete else ():
         found = gap(report, clause.id) if clause.level == "MUST" else None
         # A backend may lack an optional feature, but not only half of it unnoticed.
-        if found and (found.side or not clause.optional):
+        needed = {module_of(clause.id), *["writes"] * bool(found and found.side == "writes")}
+        if found and (found.side or not clause.optional) and needed <= {*report.modules}:
             yield found

@@ -90,7 +90,8 @@ def title(report: Report, finding: Finding) -> str:
     details = []
     if case.operation.brackets and "[]" in (case.spelling or "[]") and not case.transformed:
         details.append(f" for {code(notation.expression(case), _RERUN_LIMIT)}")
-    needs = finding.diagnosis.needs if finding.diagnosis else ()
+    told = finding.diagnosis and not tracker_of(report.backend).mirrored
+    needs = finding.diagnosis.needs if finding.diagnosis and told else ()
     if needs := tuple(own for own in needs if own == prose(own) and not _DULL.search(own)):
         details.append(f" with {listed(needs[:2], 'and')}")
     for detail in details:
@@ -122,6 +123,8 @@ def draft(
         "environment": list(_environment(report, tracker, gathered)),
         "origin": list(_origin(finding)),
     }
+    if tracker.mirrored and script:
+        parts["outcome"], parts["diagnosis"] = list(_outcome_of_test(finding)), []
     return Draft(title(report, finding), tracker, parts, dissuasion(report, finding))
 
 
@@ -174,6 +177,14 @@ def _outcome(finding: Finding, gathered: Gathered) -> Iterator[str]:
         yield block(gathered.traceback, "pytb")
 
 
+def _outcome_of_test(finding: Finding) -> Iterator[str]:
+    """The report's shapes and positions would mislead, so the script is left to show its own."""
+    if finding.verdict in ("refused", "crash", "timeout") or finding.clause == "device.bulk":
+        yield block(f"got: {plain(finding.shown.got, 1500)}")
+    else:
+        yield "The test that fails prints what it got beside what it expected."
+
+
 def _evidence(
     report: Report, finding: Finding, gathered: Gathered, base_url: str | None
 ) -> Iterator[str]:
@@ -188,7 +199,9 @@ def _evidence(
     points.append(f"**The rule**, from {citation(rule.id, base_url)}:")
     yield "\n".join(f"- {point}" for point in points)
     yield quotation(portable(rule.text))
-    if (choice := report.choices.get(rule.id)) in rule.choices:
+    if tracker_of(report.backend).mirrored:
+        yield "The rule counts from 0, and its first axis is Julia's last."
+    if choice := report.choices_of(finding.shown.case.spelling).get(rule.id):
         offered = ", ".join(f"`{name}`" for name in rule.choices)
         yield f"The rule offers {offered}. This library is taken to have chosen `{choice}`."
 

@@ -22,7 +22,7 @@ def _shared(report: Report) -> dict[str, object]:
         "tier": report.selection.tier,
         "selection": replace(report.selection, shard=None),
         "number of shards": report.selection.shard and report.selection.shard[1],
-        "profile": (report.profile, report.choices),
+        "profile": (report.profile, report.choices, report.spelling_choices, report.modules),
         "known deviations": sorted(report.deviations),
     }
 

@@ -1,17 +1,22 @@
 """The report: one JSON object that records a run."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, TypeVar, get_args
 
 import msgspec
+from msgspec.structs import replace
 
 from indexspec.corpus.design.subsets import Coverage
 from indexspec.model import files
-from indexspec.model.case import Case, Record, Tier
-from indexspec.model.clauses import clause
+from indexspec.model.case import Case, Record, Tier, digest
+from indexspec.model.clauses import CHOICES, clause
 from indexspec.model.conditions import Wanted
 from indexspec.model.errors import InputError
-from indexspec.model.outcome import Verdict
+from indexspec.model.modules import CORE, MODULES, module_of
+from indexspec.model.outcome import VERDICTS, Verdict
+
+T = TypeVar("T")
 
 # How every reason in `Report.unchecked` starts that `Totals.set_aside` counts.
 SET_ASIDE = "set aside: "
@@ -90,6 +95,7 @@ class Group(Record, frozen=True):
     diagnosis: Diagnosis | None = None
     symptom: str = ""  # of a new failure: a wrong shape or wrong values, a message, a signal
     breaks: tuple[str, ...] = ()  # the clauses whose own printed examples are among the failures
+    modules: tuple[str, ...] = ()  # that they count against
 
     @property
     def shown(self) -> Example:
@@ -130,6 +136,32 @@ class Finding(Record, frozen=True):
     def erratic(self) -> bool:
         return self.diagnosis is not None and self.diagnosis.erratic
 
+    @property
+    def modules(self) -> set[str]:
+        """Those that it counts against."""
+        own = {name for g in self.groups for name in g.modules} or {module_of(self.clause)}
+        return {CORE} if CORE in own else own
+
+
+class Answer(Record, frozen=True, array_like=True):
+    """What the backend did on one of the examples, under the spelling that did worst."""
+
+    verdict: Verdict
+    raised: bool
+    got: str
+    spelling: str
+    clause: str = ""  # that a failure is filed under, or that is unsupported
+    deviation: str | None = None
+
+    @property
+    def order(self) -> tuple[int, bool, str, str]:
+        return VERDICTS.index(self.verdict), self.spelling != "[]", self.spelling, self.got
+
+
+def example_key(case: Case) -> str:
+    """The same for every backend, whatever its spelling and its levels."""
+    return digest(replace(case, spelling=None, name=None, levels=()))
+
 
 class DeviationNote(Record, frozen=True):
     """A known deviation that was in force."""
@@ -140,6 +172,7 @@ class DeviationNote(Record, frozen=True):
     status: Status | None = None  # None: its file, or an older report, does not say
     silent: bool = False  # nothing is raised, so the wrong answer can go unnoticed
     measured: bool = True  # False: expected from the framework's tracker, and never run before
+    example: str | None = None  # its key in `Report.answers`
 
     @property
     def is_bug(self) -> bool:
@@ -223,6 +256,17 @@ class Report(Record, frozen=True):
     notes: tuple[str, ...] = ()
     options: tuple[str, ...] = ()  # those that a rerun must repeat, such as --spec-profile=FILE
     evidence: Evidence | None = None  # None: from before it was recorded, or of a watch
+    modules: tuple[str, ...] = MODULES  # that the profile claims
+    # By a spelling's name in lower case, where it differs from `choices`.
+    spelling_choices: dict[str, dict[str, str]] = msgspec.field(default_factory=dict)
+    claim: str = ""  # of a whole run
+    # On the examples of the specification and of every known deviation, by `example_key`.
+    answers: dict[str, Answer] = msgspec.field(default_factory=dict)
+
+    def choices_of(self, spelling: str | None) -> dict[str, str]:
+        """Those that this version knows."""
+        own = {**self.choices, **(for_spelling(self.spelling_choices, spelling or "") or {})}
+        return {id: name for id, name in own.items() if name in CHOICES.get(id, ())}
 
     @property
     def new_findings(self) -> list[Finding]:
@@ -234,6 +278,12 @@ class Report(Record, frozen=True):
         if not (self.complete and self.selection.whole):
             return []
         return sorted(self.deviations.keys() - {finding.deviation for finding in self.findings})
+
+
+def for_spelling(table: Mapping[str, T], spelling: str) -> T | None:
+    """A name that adds words to another's is that same call."""
+    name = spelling.lower()
+    return table.get(name) or table.get(name.partition(" ")[0])
 
 
 def load(path: Path) -> Report:

@@ -7,10 +7,12 @@ from msgspec.structs import replace
 
 from indexspec.model.clauses import clauses
 from indexspec.model.outcome import FAILURES
+from indexspec.report import claim
 from indexspec.report.findings import consolidate
 from indexspec.report.schema import (
     PARTIAL,
     SET_ASIDE,
+    Answer,
     Evidence,
     Example,
     Fate,
@@ -32,6 +34,7 @@ class Tally(msgspec.Struct):
     clauses: dict[str, dict[str, int]] = msgspec.field(default_factory=dict)
     evidence: Evidence = msgspec.field(default_factory=dict)
     unchecked: dict[str, int] = msgspec.field(default_factory=dict)
+    answers: dict[str, Answer] = msgspec.field(default_factory=dict)
     groups: dict[str, Group] = msgspec.field(default_factory=dict)
     # By group, new failures for the diagnosis to sort by cause. A report does not hold them.
     failures: dict[str, list[Example]] = msgspec.field(default_factory=dict)
@@ -41,6 +44,7 @@ class Tally(msgspec.Struct):
         totals = report.totals
         tally = cls(totals.cases, totals.blind or 0, dict(totals.verdicts))
         tally.unchecked.update(report.unchecked)
+        tally.answers.update(report.answers)
         tally._add_evidence(report.evidence or {})
         for clause, counts in report.clauses.items():
             tally.clauses[clause] = {v: n for v, n in counts.items() if v not in FAILURES}
@@ -74,8 +78,13 @@ class Tally(msgspec.Struct):
         if earlier := self.groups.get(key):
             smaller = min(earlier, group, key=lambda g: (g.example.order, g.spelling))
             breaks = tuple(sorted({*earlier.breaks, *group.breaks}))
-            group = replace(smaller, count=earlier.count + group.count, breaks=breaks)
+            modules = tuple(sorted({*earlier.modules, *group.modules}))
+            count = earlier.count + group.count
+            group = replace(smaller, count=count, breaks=breaks, modules=modules)
         self.groups[key] = group
+
+    def add_answer(self, key: str, answer: Answer) -> None:
+        self.answers[key] = min(self.answers.get(key, answer), answer, key=lambda own: own.order)
 
     def count_again(self, key: str) -> None:
         """One more failure in a group, which keeps its example."""
@@ -92,6 +101,8 @@ class Tally(msgspec.Struct):
                 self.count(clause, verdict, amount)
         for group in other.groups.values():
             self.add_group(group)
+        for key, answer in other.answers.items():
+            self.add_answer(key, answer)
         for key, examples in other.failures.items():
             self.failures.setdefault(key, []).extend(examples)
 
@@ -112,7 +123,7 @@ class Tally(msgspec.Struct):
             notes.insert(0, f"{PARTIAL}{share} were set aside, and have no verdict")
         blind = None if report.totals.blind is None else self.blind
         evidence = msgspec.to_builtins(self.evidence, order="sorted")
-        return replace(
+        filled = replace(
             report,
             notes=tuple(notes),
             totals=Totals(self.cases, round(seconds, 2), verdicts, set_aside, blind),
@@ -120,5 +131,7 @@ class Tally(msgspec.Struct):
             clauses=counted,
             checksums={c: report.checksums.get(c) or clauses()[c].checksum for c in counted},
             findings=findings,
+            answers=dict(sorted(self.answers.items())),
             unchecked=dict(sorted(self.unchecked.items())),
         )
+        return replace(filled, claim=claim.line(filled) if filled.evidence else "")

@@ -96,6 +96,8 @@ def summary(report: Report) -> Iterator[Line]:
     yield from _unchecked(report)
     yield from _unjudged(report)
     yield from ((f"Note: {plain(n)}", "") for n in report.notes if not n.startswith(PARTIAL))
+    if report.claim:
+        yield f"Claim: {plain(report.claim)}", "bold"
     yield _verdict(report)
 
 

@@ -10,7 +10,12 @@ from indexspec.report.schema import Finding, Report
 from indexspec.report.trackers import tracker_of
 
 _ARRAYS = {"PyTorch": "Tensor", "JAX": "Array", "MLX": "array", "Dask": "Array", "DJL": "NDArray"}
+_ARRAYS |= {"TensorFlow": "Tensor", "tinygrad": "Tensor", "Sparse": "SparseArray", "Zarr": "Array"}
 _MODULES = {
+    "TensorFlow": "tf",
+    "tinygrad": "Tensor",
+    "Sparse": "sparse",
+    "Zarr": "Array",
     "PyTorch": "torch",
     "JAX": "jax.numpy",
     "MLX": "mlx.core",
@@ -35,7 +40,7 @@ _REFERENCES = {
     "numpy.": "https://numpy.org/doc/stable/reference/generated/{}.html",
     "dask.": "https://docs.dask.org/en/stable/generated/{}.html",
 }
-_KEYS = ("basic", "arrays", "masks", "mixed")
+_KEYS = ("basic", "arrays", "masks", "mixed", "indexers")
 _MOVING = (*_KEYS, "selection", "tiling", "reductions")
 _ALSO_MOVING = (
     "write.select",

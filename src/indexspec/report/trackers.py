@@ -25,6 +25,7 @@ class Tracker:
     module: str | None = None
     environment: str | None = None  # Python that prints what the template asks for
     caution: str = ""  # for whoever files
+    mirrored: bool = False  # its readers count from 1 and list axes in the other order
 
 
 _TORCH_VERSIONS = "from torch.utils.collect_env import get_pretty_env_info as e; print(e())"
@@ -137,6 +138,12 @@ _BY_BACKEND = {
     r"cupy": _CUPY,
     r"djl(-.+)?": _DJL,
     r"dask": Tracker("Dask", _PLAIN, "dask/dask", module="dask"),
+    r"tensorflow": Tracker("TensorFlow", _PLAIN, "tensorflow/tensorflow", module="tensorflow"),
+    r"tinygrad": Tracker("tinygrad", _PLAIN, "tinygrad/tinygrad"),
+    r"sparse": Tracker("Sparse", _PLAIN, "pydata/sparse", module="sparse"),
+    r"zarr": Tracker("Zarr", _PLAIN, "zarr-developers/zarr-python", module="zarr"),
+    r"julia": Tracker("Julia", _PLAIN, "JuliaLang/julia", mirrored=True),
+    r"julia:.*": Tracker("The package", _PLAIN, mirrored=True),
 }
 
 

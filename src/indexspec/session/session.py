@@ -10,7 +10,10 @@ from msgspec.structs import replace
 from indexspec.adapters import Backend, registry
 from indexspec.adapters.spelling import no_lists
 from indexspec.judging import known, profile
+from indexspec.judging.blame import rarest
+from indexspec.judging.declarations import at
 from indexspec.judging.excuses import is_wholesale
+from indexspec.judging.judge import Judgement
 from indexspec.judging.rules import ANY_NAN
 from indexspec.judging.trial import Trial, judged
 from indexspec.model import files, own_dimensions
@@ -62,6 +65,11 @@ class Session:
             own_profile = named.get("profile", backend.profile)
             own_known = [named["known"]] if "known" in named else backend.known
             self.profile = profile.load(settings.profile or own_profile, *where)
+            for spelling, *chosen in self.description.choices:
+                entry = profile.ChoiceEntry(chosen[0], chosen[1], chosen[2], (spelling,))
+                with at(Path("the handshake"), f"the spelling {spelling!r}"):
+                    profile.check_choice(entry)
+                self.profile.choose(entry)
             shipped = own_known if settings.shipped_known else ()
             self.known = known.load([*shipped, *settings.known], *where, self.dimensions)
         except BaseException:
@@ -82,7 +90,7 @@ class Session:
         self.worker.shut_down()
 
     def permitted(self, case: Case) -> Permitted:
-        return permitted(case, self.profile.choices)
+        return permitted(case, self.profile.of(case.spelling).choices)
 
     def twins(self, case: Case) -> list[Case]:
         """The case beside eager mode on the CPU, if this backend is another mode."""
@@ -156,6 +164,12 @@ class Session:
 
     def judged(self, case: Case, answer: Permitted, runs: Sequence[Observed]) -> Trial:
         """The worst of one spelling's runs."""
+        spelled = self.profile.of(runs[0].spelling).choices
+        if spelled != self.profile.of(case.spelling).choices:
+            answer = permitted(case, spelled)
+            if answer.undefined:
+                lack = Judgement("unsupported", rarest(answer), got="undefined for this spelling")
+                return Trial(case, answer, runs[0], lack)
         trials = [judged(case, answer, observed, self.profile, self.known) for observed in runs]
         return trials[0] if len(trials) == 1 else min(trials, key=lambda trial: trial.severity)
 
@@ -197,6 +211,8 @@ class Session:
             },
             unchecked={},
             options=tuple(map(environment.scrub, self.settings.options())),
+            modules=self.profile.modules,
+            spelling_choices=self.profile.spelling_choices,
         )
 
 
@@ -206,7 +222,7 @@ def _is_unstandard(case: Case) -> bool:
     It has no modes and no lists. A write takes no new axis or array, and even a 0-d array stands
     only beside integers and arrays.
     """
-    if case.mode or not no_lists(case):
+    if case.mode or case.operation.indexer or not no_lists(case):
         return True
     kinds = set(map(entry_kind, case.key))
     if case.writes and case.operation.brackets:

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
     from indexspec.watch.torch_arrays import Arrays
 
 _DYNAMO = "torch._dynamo.output_graph"
-_INDEXING = {*torch_calls.METHODS, *torch_calls.FUNCTIONS, "one_hot", "narrow", "select", "copy_"}
+_INDEXING = {*torch_calls.METHODS, *torch_calls.FUNCTIONS, *torch_calls.FUNCTIONAL}
+_INDEXING |= {"narrow", "select", "copy_"}
 # Their functions do nothing but call operators, each of which is looked at before it runs.
 _PLAIN_MODULES = (
     "torch torch.functional torch.nn.functional torch._tensor torch._ops.aten torch._C._nn "

@@ -5,7 +5,7 @@ from itertools import count
 from typing import Any, cast, get_args
 
 from indexspec.diagnosis.fitting.covering import Coverer, joined, table
-from indexspec.diagnosis.fitting.evidence import Behaviour, Evidence, Failure
+from indexspec.diagnosis.fitting.evidence import Behaviour, Evidence, Failure, whole_words
 from indexspec.judging.excuses import SIDE_EFFECTS
 from indexspec.judging.known import Aspect, DeviationRecord
 from indexspec.model import notation
@@ -17,6 +17,7 @@ from indexspec.report.wording import MEANINGS, diagnosis_rows, operation, plain
 
 _ERROR_TEXTS = 6
 _EXAMPLE_LENGTH = 300
+_SUMMARY_LENGTH = 240
 
 
 def entries(
@@ -82,7 +83,10 @@ def _entry(
         if owner and told
         else []
     )
-    summary = f"{plain(operation(shown.case), 80)}: {MEANINGS[shown.verdict]}"
+    call = plain(operation(shown.case))
+    summary = f"{call if len(call) <= 80 else shown.case.op}: {MEANINGS[shown.verdict]}"
+    for need in map(plain, needs):
+        summary += f"; needs {need}" * (len(summary) + len(need) < _SUMMARY_LENGTH)
     example = notation.text(shown.case)
     stem = f"{clause}-{shown.verdict}"
     name = next(n for n in (stem if k == 1 else f"{stem}-{k}" for k in count(1)) if n not in taken)
@@ -90,7 +94,7 @@ def _entry(
     return DeviationRecord(
         id=name,
         clause=clause,
-        summary=plain("; needs ".join([summary, *needs]), 240) + ".",
+        summary=f"{summary}.",
         behaviour=cast(Any, behaviour.name),
         when=tables[0] if len(tables) == 1 else tuple(tables),
         rule=behaviour.detail if behaviour.name == "follows" else None,
@@ -111,7 +115,7 @@ def _differs(behaviour: Behaviour, failures: Sequence[Failure]) -> tuple[Aspect,
 def _errors(texts: Collection[str]) -> tuple[str, ...]:
     """The fewest texts of which each message holds one."""
     for length in (80, 40, 20, 10):
-        cut = {text[:length] for text in texts}
+        cut = {whole_words(text, length) for text in texts}
         least = sorted(t for t in cut if not any(other != t and other in t for other in cut))
         if len(least) <= _ERROR_TEXTS:
             break

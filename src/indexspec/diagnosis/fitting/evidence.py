@@ -115,5 +115,11 @@ def _steady_part(message: str) -> str:
     """The longest run of an error's words that has no number, path or quoted name in it."""
     first = message.partition("\n")[0]
     runs = re.split(r"\S*[\d/\\]\S*|'[^']*'|[^ -~]", first)
-    words = max((run.strip(" ,.([") for run in runs), key=len)[:80].rstrip()
+    words = whole_words(max((run.strip(" ,.([") for run in runs), key=len), 80)
     return words if scrub(words) == words else ""
+
+
+def whole_words(text: str, most: int) -> str:
+    """Its start, to the end of a word. The first word is kept however long it is."""
+    cut = text[: most + 1].rpartition(" ")[0] or text.partition(" ")[0]
+    return text if len(text) <= most else cut.rstrip()

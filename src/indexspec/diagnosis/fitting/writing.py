@@ -33,7 +33,9 @@ def append(path: Path, entries: Sequence[DeviationRecord]) -> None:
 
 
 def _inline(value: Any) -> Any:
-    """Each condition stays on one line."""
+    """Each condition stays on one line, and a case keeps its quotes."""
+    if isinstance(value, str) and '"' in value and "'" not in value and value.isprintable():
+        return tomlkit.string(value, literal=True)
     if isinstance(value, dict):
         table = tomlkit.inline_table()
         table.update(value)

@@ -8,7 +8,6 @@ from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.spelling import Unsupported
 from indexspec.model import notation
 from indexspec.model.case import Case
-from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import InputError
 from indexspec.model.own_dimensions import at_levels
 from indexspec.reference.cases import permitted
@@ -24,14 +23,14 @@ def script(report: Report, finding: Finding) -> Script | None:
     example = finding.shown
     for case in (*example.before, example.case):
         _check(case, finding)
-    choices = {c: name for c, name in report.choices.items() if name in CHOICES.get(c, ())}
     try:
-        backend = registry.resolve(report.backend)
+        backend = registry.recorded(report.backend)
     except InputError:  # another package's backend, which is not installed here
         return None
+    backend.as_recorded(report.environment.details)
     for case in (*example.before, example.case):
         at_levels(case, {}, backend.own_dimensions)  # refuses a level that the adapter has dropped
-    answer = permitted(example.case, choices)
+    answer = permitted(example.case, report.choices_of(example.case.spelling))
     if answer.undefined:
         return None
     try:
@@ -40,7 +39,8 @@ def script(report: Report, finding: Finding) -> Script | None:
         else:
             viewing = answer.shares if finding.clause.startswith("view.") else None
             expected = answer.results[0] if answer.results else None
-            text = backend.reproducer(example.case, expected, viewing[1] if viewing else None)
+            shares = viewing[1] if viewing else None
+            text = backend.reproducer_of(finding.clause, example.case, expected, shares)
     except (Unscriptable, Unsupported):
         return None
     except KeyError:
