@@ -9,13 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from indexspec.adapters.backend import Backend
 from indexspec.adapters.bridge import protocol, wire
+from indexspec.adapters.bridge.convention import Convention
 from indexspec.adapters.bridge.replies import observed
 from indexspec.adapters.spelling import Unsupported, shared_target
-from indexspec.model.case import Case
+from indexspec.model.case import Case, enlarged
 from indexspec.model.errors import Crashed, InputError, Unavailable
+from indexspec.model.features import Feature
 from indexspec.model.outcome import Description, Observed
 from indexspec.supervisor import EXIT_SECONDS, Child, piped
 
@@ -37,8 +40,9 @@ class _Turn:
     size: int
 
 
-def _operand_mib() -> int:
-    given = os.environ.get("INDEXSPEC_BRIDGE_MIB", "").strip() or str(DEFAULT_OPERAND_MIB)
+def _operand_mib() -> int | None:
+    if not (given := os.environ.get("INDEXSPEC_BRIDGE_MIB", "").strip()):
+        return None
     most = protocol.OPERAND_BYTES // 2**20
     if given not in map(str, range(1, most + 1)):
         raise InputError(f"INDEXSPEC_BRIDGE_MIB is {given!r}, not a whole number from 1 to {most}")
@@ -65,6 +69,7 @@ def _post_mortem(channel: Child, failure: Exception) -> str:
 class BridgeBackend(Backend):
     profile: str | Path = Path(__file__).with_name("default.toml")
     framework = "bridge"
+    features: tuple[Feature, ...] = ("indexers",)
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
@@ -93,16 +98,22 @@ class BridgeBackend(Backend):
         return hello.spellings
 
     def open(self) -> Description:
-        self._operand_mib = _operand_mib()
+        mib = _operand_mib()
         self._launch = self.launch()
         hello = self._start()
         self._dtypes, self._features = set(hello.dtypes), set(hello.features)
-        for offer in self.offers(hello):
+        self._convention = Convention(hello.axis_order == "column-major", hello.index_base)
+        own = hello.operand_bytes or DEFAULT_OPERAND_MIB * 2**20
+        self._operand_bytes = mib * 2**20 if mib else own
+        for offer in (offers := self.offers(hello)):
             self._offers.setdefault(offer.op, {})[offer.name] = offer
+        choices = {(o.name, c.clause, c.choice, c.source) for o in offers for c in o.choices}
         named = {"framework": hello.framework, "profile": hello.profile, "known": hello.known}
         details = {name: text for name, text in hello.details.items() if name not in named}
         details |= {name: text for name, text in named.items() if text}
-        return Description(hello.version, hello.device, hello.dtypes, details)
+        return Description(
+            hello.version, hello.device, hello.dtypes, details, tuple(sorted(choices))
+        )
 
     def _start(self) -> protocol.Hello:
         command, environment = self._launch
@@ -133,14 +144,31 @@ class BridgeBackend(Backend):
     def prepare(self, cases: Sequence[Case]) -> None:
         self._recall()
         self._announced = deque(
-            (case, spelling)
+            (each, spelling)
             for case in cases
             for spelling in self.spellings(case)
             if case.spelling in (None, spelling)
             for _ in range(case.runs)
+            for each in self._sizes(case)
+        )
+
+    def _sizes(self, case: Case) -> list[Case]:
+        return (
+            [case, enlarged(case)] if case.host_reads and "host-reads" in self._features else [case]
         )
 
     def observe(self, case: Case, spelling: str) -> Observed:
+        first, *larger = [self._exchange(each, spelling) for each in self._sizes(case)]
+        if not (larger and first.host_reads):
+            return first
+        if counts := larger[0].host_reads:
+            return replace(first, host_reads=(first.host_reads[0], counts[1]))
+        if larger[0].status == "crash":
+            return larger[0]
+        lack = f"counting host reads on larger operands: {larger[0].message}"
+        return Observed(spelling, "unsupported", message=lack, clause="device.bulk")
+
+    def _exchange(self, case: Case, spelling: str) -> Observed:
         self._make_next(case, spelling)
         if self.channel is None:
             self._start()
@@ -157,6 +185,7 @@ class BridgeBackend(Backend):
             message = _post_mortem(self.channel, failure)
             self._forget_channel()
             return Observed(spelling, "crash", message=message)
+        reply = self._convention.inward(reply, turn.request.case)
         return observed(case, self._offers[case.op][spelling], reply)
 
     def _make_next(self, case: Case, spelling: str) -> None:
@@ -194,19 +223,24 @@ class BridgeBackend(Backend):
             channel.send(b"".join(lines))
 
     def _request(self, case: Case, spelling: str) -> protocol.Request | Observed:
-        if wire.size(case) > self._operand_mib * 2**20:
-            message = f"operands past {self._operand_mib} MiB (INDEXSPEC_BRIDGE_MIB)"
+        if wire.size(case) > (most := self._operand_bytes):
+            limit = f"{most // 2**20} MiB" if most % 2**20 == 0 else f"{most:,} bytes"
+            message = f"operands past {limit} (INDEXSPEC_BRIDGE_MIB)"
             return Observed(spelling, "unsupported", message=message)
+        if case.host_reads and "host-reads" not in self._features:
+            lack = "counting host reads"
+            return Observed(spelling, "unsupported", message=lack, clause="device.bulk")
         try:
-            operation = wire.operation(case)
-        except Unsupported as lack:
-            return Observed(spelling, "unsupported", message=str(lack))
+            operation = self._convention.outward(wire.operation(replace(case, host_reads=False)))
+        except Unsupported as error:
+            return Observed(spelling, "unsupported", message=str(error))
         if features := wire.features(operation) - self._features:
             return Observed(spelling, "unsupported", message=", ".join(sorted(features)))
         for operand in operation.operands:
             # The gate asks for such a dtype only when the profile has promised it.
             if not operand.literal and operand.buffer.dtype not in self._dtypes:
                 message = f"the bridge's handshake lacks the dtype {operand.buffer.dtype}"
-                return Observed(spelling, "transfer", message=message)
+                return Observed(spelling, "transfer", message=message, loud=True)
         self._seq += 1
-        return protocol.Request(self._seq, spelling, operation, self.extension(case, spelling))
+        extension = self.extension(case, spelling)
+        return protocol.Request(self._seq, spelling, operation, extension, case.host_reads)

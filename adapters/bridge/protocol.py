@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 import numpy as np
 
+from indexspec.model.clauses import clauses
 from indexspec.model.dtypes import NUMPY, DType, Values, dtype_name
 from indexspec.model.operations import Mode, PlainCombine, SingleOp
 
@@ -27,6 +28,7 @@ Feature = Literal[
     "accumulate",
     "augment",
     "gradients",
+    "host-reads",
 ]
 
 
@@ -168,6 +170,15 @@ class Request(Sent, frozen=True, tag_field="type", tag="run"):
     spelling: str
     case: Operation
     extension: Any
+    count_host_reads: bool = False
+
+
+class Chosen(Received, frozen=True):
+    """A clause's choice, with the framework's documentation, test or error that bears it out."""
+
+    clause: Name
+    choice: Name
+    source: str
 
 
 class Offer(Received, frozen=True):
@@ -176,6 +187,7 @@ class Offer(Received, frozen=True):
     op: SingleOp
     name: Name
     functional: bool = False
+    choices: tuple[Chosen, ...] = ()
 
 
 class Hello(Received, frozen=True):
@@ -191,6 +203,9 @@ class Hello(Received, frozen=True):
     profile: str | None = None
     known: str | None = None
     details: dict[str, str] = msgspec.field(default_factory=dict)
+    axis_order: Literal["row-major", "column-major"] = "row-major"
+    index_base: Literal[0, 1] = 0
+    operand_bytes: Annotated[int, msgspec.Meta(ge=1, le=OPERAND_BYTES)] | None = None
 
 
 class Reply(Received, frozen=True):
@@ -205,6 +220,8 @@ class Reply(Received, frozen=True):
     error_classes: tuple[str, ...] = ()
     shares: bool | None = None
     misplaced: str = ""
+    host_reads: Annotated[int, msgspec.Meta(ge=0)] | None = None
+    clause: str = ""
 
 
 class _Versioned(msgspec.Struct):
@@ -235,6 +252,13 @@ def read_hello(line: bytes) -> Hello:
     hello = _decoded(msgspec.json.Decoder(Hello), line)
     if len({(offer.op, offer.name) for offer in hello.spellings}) < len(hello.spellings):
         raise Malformed("a handshake that lists one spelling twice")
+    chosen: dict[str, set[tuple[str, str]]] = {}
+    for offer in hello.spellings:
+        own = {(each.clause, each.choice) for each in offer.choices}
+        if chosen.setdefault(offer.name.lower(), own) != own:
+            raise Malformed(
+                f"a handshake in which spellings named {offer.name!r} differ in choices"
+            )
     return hello
 
 
@@ -248,6 +272,10 @@ def read_reply(line: bytes, request: Request) -> Reply:
     ran = reply.status in ("returned", "raised")
     if ran and not len(reply.operands) == len(reply.buffers) == count:
         raise Malformed(f"a malformed line (`operands` and `buffers` must each hold {count})")
+    if request.count_host_reads and reply.status == "returned" and reply.host_reads is None:
+        raise Malformed("a malformed line (no `host_reads`, though they were asked for)")
+    if reply.clause and reply.clause not in clauses():
+        raise Malformed(f"a malformed line (no clause is called {reply.clause[:80]!r})")
     return reply
 
 

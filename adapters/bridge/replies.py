@@ -10,7 +10,13 @@ from indexspec.model.outcome import Blob, Observed
 def observed(case: Case, offer: Offer, reply: Reply) -> Observed:
     message = reply.message[:600]
     if reply.status in ("unsupported", "transfer"):
-        return Observed(offer.name, reply.status, message=message)
+        return Observed(
+            offer.name,
+            reply.status,
+            message=message,
+            loud=reply.status == "transfer",
+            clause=reply.clause,
+        )
     in_place = case.writes and not offer.functional and not case.grad
     changes = []
     for (role, array), back, buffer in zip(
@@ -37,4 +43,7 @@ def observed(case: Case, offer: Offer, reply: Reply) -> Observed:
         functional=returned and case.writes and offer.functional,
         shares=reply.shares if returned and not (case.writes or case.grad) else None,
         misplaced=reply.misplaced[:200],
+        host_reads=(reply.host_reads,) * 2
+        if case.host_reads and reply.host_reads is not None
+        else None,
     )

@@ -49,6 +49,12 @@ class DjlBackend(BridgeBackend):
         return translation.script(case, spellings.BY_OP[case.op][spelling])
 
     def reproducer(self, case: Case, expected: Values | None, shares: bool | None = None) -> str:
+        return self.reproducer_of(None, case, expected, shares)
+
+    def reproducer_of(
+        self, clause: str | None, case: Case, expected: Values | None, shares: bool | None
+    ) -> str:
         table = spellings.BY_OP[case.op]
         name = case.spelling or next(name for name in table if table[name].domain(case))
-        return reproducers.program(case, self.extension(case, name), expected, shares, self.device)
+        script = self.extension(case, name)
+        return reproducers.program(case, script, expected, shares, self.device, clause)

@@ -31,44 +31,30 @@ _ELEMENTS = {
     "float32": ("float", "float32"),
     "float64": ("double", "float64"),
 }
-_IMPORTS = (
-    "ai.djl.Device",
-    "ai.djl.ndarray.NDArray",
-    "ai.djl.ndarray.NDManager",
-    "ai.djl.ndarray.index.NDIndex",
-    "ai.djl.ndarray.types.DataType",
-    "ai.djl.ndarray.types.Shape",
-    "ai.djl.training.GradientCollector",
-    "java.io.ByteArrayInputStream",
-    "java.io.IOException",
-    "java.nio.ByteBuffer",
-    "java.nio.ByteOrder",
-    "java.util.Base64",
-    "java.util.zip.InflaterInputStream",
-)
+# Each package, with the names that call for it.
+_IMPORTS = {
+    "ai.djl.*": ("Device.",),
+    "ai.djl.ndarray.*": ("NDManager",),
+    "ai.djl.ndarray.index.*": ("NDIndex",),
+    "ai.djl.ndarray.types.*": ("Shape", "DataType"),
+    "ai.djl.training.*": ("GradientCollector",),
+    "java.io.*": ("unpack(",),
+    "java.nio.*": ("unpack(",),
+    "java.util.*": ("unpack(",),
+    "java.util.zip.*": ("unpack(",),
+}
 _PROGRAM = """\
-// With DJL and its PyTorch engine on the class path:
-//   DJL_OFFLINE=true OPT_OUT_TRACKING=true java THIS_FILE.java
+// With DJL's PyTorch engine on the class path: DJL_OFFLINE=true OPT_OUT_TRACKING=true java FILE
 {imports}
 
 class Reproducer {{
   public static void main(String[] args){throws} {{
-    try (NDManager manager = NDManager.newBaseManager({device}, "PyTorch")) {{
+    NDManager manager = NDManager.newBaseManager({device}, "PyTorch");
 {body}
-    }}
   }}
 {methods}}}
 """
-_SAME = """
-  static void same(String what, NDArray got, NDArray expected) {
-    if (!got.getShape().equals(expected.getShape())
-        || got.getDataType() != expected.getDataType()
-        || !got.toByteBuffer().equals(expected.toByteBuffer())) {
-      throw new AssertionError(what + " is " + got.toDebugString(true)
-          + "but should be " + expected.toDebugString(true));
-    }
-  }
-"""
+_KEPT = ("result.operands", "write.functional", "bounds.refused-write")
 _UNPACK = """
   static NDArray unpack(NDManager manager, Shape shape, DataType type, String... parts)
       throws IOException {
@@ -80,8 +66,14 @@ _UNPACK = """
 
 
 def program(
-    case: Case, script: Script, expected: Values | None, shares: bool | None, device: str
+    case: Case,
+    script: Script,
+    expected: Values | None,
+    shares: bool | None,
+    device: str,
+    clause: str | None = None,
 ) -> str:
+    """Operands are checked afterwards only if the broken clause is about them, or is not given."""
     lines, kept = [], []
     for (role, array), binding in zip(case.arrays(), script.operands, strict=True):
         if array.place == "python":
@@ -89,30 +81,37 @@ def program(
         lines.append(f"NDArray {binding.buffer} = {_created(laid_out(array).buffer)};")
         if binding.view:
             lines.append(statement_source(binding.view))
-        if role != "x" or not script.in_place or expected is None:
+        if clause in (None, *_KEPT) and (role != "x" or not script.in_place or expected is None):
             kept.append(binding.name.name)
     lines += [f"NDArray {name}Before = {name}.duplicate();" for name in kept]
     calls = [statement_source(statement) for statement in script.statements]
     if expected is None:
-        lines += ["", *_refused(calls, script.result), ""]
+        lines += _refused(calls, script.result)
     else:
         if case.op in ("one_hot", "one_hot_map"):  # the framework picks the dtype
             expected = expected.astype("float32")
-        lines += ["", *calls, "", f'same("the result", {script.result}, {_created(expected)});']
-    lines += [f'same("{name}", {name}, {name}Before);' for name in kept]
+        lines += [*calls, f"NDArray expected = {_created(expected)};"]
+        lines.append(_same(script.result, "expected"))
+    lines += [_same(name, f"{name}Before") for name in kept]
     if shares is not None and expected is not None:
         lines += _sharing(script.operands[0].buffer, script.result, shares)
-    body = indent("\n".join(lines), " " * 6)
+    body = indent("\n".join(lines), " " * 4)
     packed = "unpack(" in body
-    methods = _SAME + (_UNPACK if packed else "")
-    used = f"Device NDManager {body}{methods}"
+    used = f"Device. NDManager {body}"
+    packages = [own for own, names in _IMPORTS.items() if any(name in used for name in names)]
     return _PROGRAM.format(
-        imports="\n".join(f"import {name};" for name in _IMPORTS if name.split(".")[-1] in used),
+        imports="\n".join(f"import {name};" for name in packages),
         throws=" throws IOException" if packed else "",
         device='Device.of("mps", -1)' if device == "mps" else f"Device.{device}()",
         body=body,
-        methods=methods,
+        methods=_UNPACK * packed,
     )
+
+
+def _same(got: str, expected: str) -> str:
+    """An encoding holds the dtype, the shape and every bit."""
+    unlike = f"!java.util.Arrays.equals({got}.encode(), {expected}.encode())"
+    return f"if ({unlike})\n  throw new AssertionError({got}.toDebugString(true));"
 
 
 def _refused(calls: list[str], result: str) -> list[str]:
@@ -120,21 +119,17 @@ def _refused(calls: list[str], result: str) -> list[str]:
         "try {",
         *(f"  {call}" for call in calls),
         f'  throw new AssertionError("not refused: " + {result}.toDebugString(true));',
-        "} catch (RuntimeException refusal) {",
-        "  System.out.println(refusal);",
-        "}",
+        "} catch (RuntimeException refusal) { System.out.println(refusal); }",
     ]
 
 
 def _sharing(buffer: str, result: str, shares: bool) -> list[str]:
     wanted = "a view of x, but is a copy" if shares else "a copy, but is a view of x"
     return [
-        "",
-        f"ByteBuffer earlier = {result}.toByteBuffer();",
+        f"var earlier = {result}.toByteBuffer();",
         f'{buffer}.set(new NDIndex("..."), {buffer}.eq(0));',
-        f"if ({'' if shares else '!'}{result}.toByteBuffer().equals(earlier)) {{",
+        f"if ({'' if shares else '!'}{result}.toByteBuffer().equals(earlier))",
         f'  throw new AssertionError("the result should be {wanted}");',
-        "}",
     ]
 
 

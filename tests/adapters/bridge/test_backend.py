@@ -7,6 +7,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from indexspec.adapters.bridge import protocol, wire
+from indexspec.adapters.bridge.convention import Convention
 from indexspec.adapters.registry import resolve
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.notation import parse
@@ -150,3 +152,40 @@ def test_a_bridge_that_cannot_start_is_unavailable(name, said):
 def test_an_unreadable_command_is_an_input_error():
     with pytest.raises(InputError, match="No closing quotation"):
         resolve("bridge:python 'unclosed").open()
+
+
+def declaring(**hello):
+    return bridge(FAULTY, "none", json.dumps(hello))
+
+
+def test_a_case_past_the_largest_operand_is_not_sent():
+    texts = ["x = count((8,)); x[0]", "x = count((9,)); x[0]"]
+    found = trials(declaring(operand_bytes=64), texts)
+    assert [trial.judgement.verdict for trial in found] == ["pass", "unsupported"]
+
+
+def test_a_spelling_is_held_to_its_own_choice():
+    choice = {"clause": "bounds.read", "choice": "clamp", "source": "its manual"}
+    name = declaring(spellings=[{"op": "getitem", "name": "get", "choices": [choice]}])
+    (trial,) = trials(name, ['x = count((3,)); spelling = "get"; x[[7]]'])
+    assert trial.judgement.verdict == "refused"
+
+
+def test_a_choice_that_the_clause_does_not_offer_is_refused():
+    choice = {"clause": "bounds.read", "choice": "guess", "source": "its manual"}
+    with pytest.raises((InputError, Unavailable), match="guess"):
+        trials(declaring(spellings=[{"op": "getitem", "name": "get", "choices": [choice]}]), [])
+
+
+def test_a_bridge_that_counts_no_host_reads_does_not_pass_their_clause():
+    (trial,) = trials(declaring(), ["x = count((3,)); host_reads(x[[0, 1]])"])
+    assert (trial.judgement.verdict, trial.judgement.clause) == ("unsupported", "device.bulk")
+
+
+def test_a_convention_renames_and_repairs_nothing():
+    sent = wire.operation(parse("x = count((2, 3, 4)); x[1, 1:9, [-1, 0, 7]]"))
+    own = Convention(column_major=True, base=1).outward(sent)
+    assert own.key == (protocol.Use(1), protocol.Range(2, 10, None), protocol.Integer(2))
+    x, index = (operand.buffer for operand in own.operands)
+    assert (x.shape, x.data) == ((4, 3, 2), sent.operands[0].buffer.data)
+    assert index.values().tolist() == [-1, 1, 8]
