@@ -1,0 +1,1 @@
+"""Julia, through a bridge that needs only its standard library."""
