@@ -1,8 +1,10 @@
 """From a backend's name to its object. Nothing here imports a framework."""
 
 import re
+import sys
 from importlib import import_module
 from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
 from typing import cast
 
 from indexspec.adapters.backend import Backend
@@ -31,7 +33,12 @@ NAMES = (
     "mlx-gpu",
     "cupy",
     "dask",
+    "tensorflow",
+    "tinygrad",
+    "sparse",
+    "zarr",
     "djl",
+    "julia",
 )
 
 # Each class takes the whole name.
@@ -46,8 +53,15 @@ _PATTERNS = {
     r"cupy": "cupy_arrays:CupyAdapter",
     r"dask": "dask_arrays:DaskAdapter",
     r"djl(-(cpu|gpu|mps))?": "djl.backend:DjlBackend",
+    r"tensorflow": "tensorflow_arrays:TensorFlowAdapter",
+    r"tinygrad": "tinygrad_arrays:TinygradAdapter",
+    r"sparse": "sparse_arrays:SparseAdapter",
+    r"zarr": "zarr_arrays:ZarrAdapter",
+    r"julia(:.+)?": "julia.backend:JuliaBackend",
     r"bridge:.+": "bridge.backend:BridgeBackend",
 }
+# The adapters that the user has named in this process.
+_vouched: set[str] = set()
 
 
 def names() -> list[str]:
@@ -56,8 +70,10 @@ def names() -> list[str]:
 
 def resolve(given: str) -> Backend:
     prefix, colon, rest = given.strip().partition(":")
-    free_form = prefix.lower() in ("module", "bridge")
+    free_form = prefix.lower() in ("module", "bridge", "adapter", "julia")
     name = prefix.lower() + colon + (rest.strip() if free_form else rest.lower())
+    if name.startswith("adapter:"):
+        return _adapter(name)
     # Another package may claim a name that only a pattern would match, such as torch-mydevice.
     if name not in NAMES and not free_form:
         for entry in entry_points(group=ENTRY_POINT_GROUP):
@@ -70,6 +86,34 @@ def resolve(given: str) -> Backend:
     if free_form:
         raise InputError(f"{prefix}: needs something after the colon, as in module:cupy")
     raise InputError(unknown("backend", given, names()))
+
+
+class NotVouchedFor(InputError):
+    pass
+
+
+def recorded(name: str) -> Backend:
+    """The backend that a report names. A report may be a stranger's, so it loads no adapter."""
+    if name.strip().lower().startswith("adapter:") and name not in _vouched:
+        raise NotVouchedFor(
+            f"code that a report names is not loaded; to allow it, add --backend={name[:200]}"
+        )
+    return resolve(name)
+
+
+def _adapter(name: str) -> Backend:
+    module, _, attribute = (part.strip() for part in name.partition(":")[2].rpartition(":"))
+    folder = Path.cwd()
+    if module.lower().endswith(".py"):
+        if not (file := Path(module).expanduser()).is_file():
+            raise InputError(f"there is no file {module}")
+        folder, module = file.resolve().parent, file.stem
+    if not all(part.isidentifier() for part in (*module.split("."), attribute)):
+        raise InputError("write adapter:MODULE:CLASS, as in adapter:my_adapter:MyAdapter")
+    sys.path += {str(folder)} - set(sys.path)
+    backend = _load(EntryPoint(name, f"{module}:{attribute}", ENTRY_POINT_GROUP))
+    _vouched.add(name)
+    return backend
 
 
 def _load(entry: EntryPoint) -> Backend:

@@ -15,6 +15,8 @@ PROGRAMS = {
     "a JDK": (["javac"], "apt install default-jdk-headless, or brew install openjdk"),
     "Maven": (["mvn"], "apt install maven, or brew install maven"),
     "a C++ compiler": (["g++", "clang++"], "apt install g++, or xcode-select --install"),
+    "clang": (["clang"], "apt install clang, or xcode-select --install"),
+    "Julia": (["julia"], "see julialang.org, or micromamba install -c conda-forge julia"),
     "strace": (["strace"], "apt install strace; it exists only on Linux"),
 }
 LACKING = "this machine lacks "

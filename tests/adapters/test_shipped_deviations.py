@@ -9,6 +9,9 @@ from indexspec.model.notation import parse
 from indexspec.session.session import Session, Settings
 
 BACKENDS = ["numpy", "torch-cpu", "torch-lazy", "jax-cpu", "mlx-cpu", "dask", "array-api-strict"]
+BACKENDS += ["tensorflow", "sparse", "zarr"]
+BACKENDS += [pytest.param("tinygrad", marks=pytest.mark.needs("clang"))]
+BACKENDS += [pytest.param("julia", marks=pytest.mark.needs("Julia"))]
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
