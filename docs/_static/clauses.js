@@ -11,8 +11,10 @@
     const label = button.textContent;
     button.hidden = false;
     button.addEventListener("click", async () => {
-      const { plain, linked } = button.dataset;
-      const citation = isPublic ? linked.replace("SITE/", () => site.href) : plain;
+      const { plain, linked, folder } = button.dataset;
+      // A citation leads to this version's own address, which never changes.
+      const base = site.href.endsWith(`/${folder}`) ? site : new URL(folder, site);
+      const citation = isPublic ? linked.replace("SITE/", () => base.href) : plain;
       try {
         await navigator.clipboard.writeText(citation);
         button.textContent = "Copied";
@@ -23,13 +25,9 @@
     });
   }
 
-  for (const picture of document.querySelectorAll(".picture")) {
-    const trace = (origin) => {
-      for (const box of picture.querySelectorAll("[data-origin]")) {
-        box.classList.toggle("traced", box.dataset.origin === origin);
-      }
-    };
-    picture.addEventListener("pointerover", (event) => trace(event.target.dataset.origin));
-    picture.addEventListener("pointerleave", () => trace(undefined));
-  }
+  document.addEventListener("pointerover", ({ target }) => {
+    for (const box of document.querySelectorAll(".traced")) box.classList.remove("traced");
+    const alike = target.dataset?.origin && target.closest(".picture").querySelectorAll(`[data-origin="${target.dataset.origin}"]`);
+    for (const box of alike || []) box.classList.add("traced");
+  });
 }

@@ -62,6 +62,12 @@
   box.form.after(list);
   box.placeholder = "Words, error or code";
   box.autocomplete = "off";
+  // At narrow widths the box is in a drawer, which `/` has to open.
+  box.addEventListener("focus", () => {
+    if (box.getBoundingClientRect().left < 0) document.getElementById("__navigation").checked = true;
+  });
+  // Sphinx marks a search's words wherever they stand, and throws on those in the titles of icons.
+  for (const title of document.querySelectorAll("symbol > title")) title.remove();
   box.addEventListener("input", async () => {
     list.replaceChildren(...(await matches(box.value)).slice(0, 7).map(item));
   });

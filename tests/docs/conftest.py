@@ -16,7 +16,8 @@ expect.set_options(timeout=60_000)
 # Sphinx, in an interpreter where importing a framework fails as if none were installed.
 WITHOUT_FRAMEWORKS = """
 import sys
-sys.modules.update(dict.fromkeys(["torch", "jax", "mlx", "dask", "cupy", "array_api_strict"]))
+absent = "torch jax mlx dask cupy array_api_strict tensorflow tinygrad sparse zarr".split()
+sys.modules.update(dict.fromkeys(absent))
 from sphinx.cmd.build import main
 sys.exit(main(sys.argv[1:]))
 """
@@ -77,6 +78,7 @@ def visit(browser, site):
         context.route(outside, refuse)
         page = context.new_page()
         page.on("pageerror", lambda error: faults.append(str(error)))
+        page.on("console", lambda said: said.type == "error" and faults.append(said.text))
         page.goto(f"{site.as_uri()}/{address}")
         return page
 

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 from queries import QUERIES
 from site_reports import MARKUP, UPSTREAM
+from specsite.bugs import shipped_records
 
 from indexspec.model import search
 from indexspec.model.clauses import clauses
@@ -12,6 +13,7 @@ from indexspec.report.citation import citation
 pytestmark = pytest.mark.needs("Chromium")
 
 PHONE = {"width": 375, "height": 700}
+VIEWPORTS = pytest.mark.parametrize("viewport", [{"width": 1280, "height": 800}, PHONE], ids=str)
 
 
 def shown_clauses(page):
@@ -32,6 +34,8 @@ def test_a_clause_link_leads_to_the_clause_and_on_to_its_code(visit):
     expect(clause).to_contain_text("Array API: same")
     clause.locator("a.applied").click()
     expect(page.locator(".source :target")).to_contain_text('"array.broadcast"')
+    page.locator(".source :target").get_by_role("link", name="array.broadcast").click()
+    expect(page).to_have_url(re.compile(r"/spec/arrays\.html#array\.broadcast$"))
 
 
 @pytest.mark.parametrize("address", ["clause/mask.order.html", "spec/basic.html#mask.order"])
@@ -66,9 +70,11 @@ def test_a_citation_from_a_published_site_links_to_it(visit, site):
     ("query", "id"),
     [("mixed.separated", "mixed.separated"), ("float meanings", "coerce.float")],
 )
-def test_search_finds_a_clause(visit, query, id):
-    page = visit("index.html")
+@VIEWPORTS
+def test_search_finds_a_clause(visit, query, id, viewport):
+    page = visit("index.html", viewport=viewport)
     page.keyboard.press("/")
+    expect(page.locator(".sidebar-search")).to_be_in_viewport()
     page.keyboard.insert_text(query)
     expect(page.locator(".sidebar-sticky .found code").first).to_have_text(id)
     page.keyboard.press("Enter")
@@ -76,8 +82,9 @@ def test_search_finds_a_clause(visit, query, id):
     expect(page.locator("section:target")).to_have_id(id)
 
 
-def test_the_table_opens_and_filters(visit):
-    page = visit("conformance.html")
+@VIEWPORTS
+def test_the_table_opens_and_filters(visit, viewport):
+    page = visit("conformance.html", viewport=viewport)
     assert shown_clauses(page) == []
     page.get_by_role("button", name="Masks").click()
     assert shown_clauses(page) == [c.id for c in clauses().values() if c.chapter == "masks"]
@@ -88,6 +95,32 @@ def test_the_table_opens_and_filters(visit):
     assert shown_clauses(page) == ["mask.order", "mask.none"]
     page.get_by_label("Filter by").fill("no such clause")
     expect(page.locator("output")).to_have_text(f"0 of {len(clauses())} clauses")
+
+
+@VIEWPORTS
+def test_the_chosen_backends_and_open_chapters_are_in_the_address(visit, viewport):
+    page = visit("conformance.html", viewport=viewport)
+    page.get_by_role("button", name="none", exact=True).click()
+    for backend in ("numpy", "torch-cpu"):
+        page.get_by_label(backend, exact=True).check()
+    page.get_by_role("button", name="Masks").click()
+    shared = visit(f"conformance.html?{page.url.partition('?')[2]}", viewport=viewport)
+    expect(shared.locator("thead [data-backend]:visible > a")).to_have_text(["numpy", "torch-cpu"])
+    assert shown_clauses(shared) == [c.id for c in clauses().values() if c.chapter == "masks"]
+
+
+@VIEWPORTS
+def test_the_list_of_bugs_has_every_entry_and_filters(visit, viewport):
+    page = visit("bugs.html", viewport=viewport)
+    page.get_by_label("Framework").select_option("numpy")
+    records = shipped_records()["numpy"]
+    expect(page.locator(".finding:visible")).to_have_count(len(records))
+    page.get_by_label("Manner").select_option("silent")
+    page.get_by_label("Status").select_option("bug")
+    shared = visit(f"bugs.html?{page.url.partition('?')[2]}", viewport=viewport)
+    wanted = [own for own in records if own.note.silent and own.note.is_bug]
+    assert 0 < len(wanted) < len(records)
+    expect(shared.locator(".finding:visible")).to_have_count(len(wanted))
 
 
 @pytest.mark.parametrize("scripts", [True, False])
@@ -106,16 +139,16 @@ def test_the_table_reads_without_scripts_or_colour(visit):
     assert shown_clauses(page) == list(clauses())
     words = {
         "mask.select": "✓ pass",
-        "bounds.write": "✓ raise",
-        "bounds.read": "◆ clamp",
-        "mixed.separated": "✗ wrong",
-        "mixed.integer": "✗ wrong",  # which prints the failing case as an example
-        "slice.negative-step": "⊘ refuses",
-        "mask.none": "↯ crashes",
-        "error.class": "△ advisory",
+        "bounds.write": "✓ pass",
+        "bounds.read": "◆ choice clamp",
+        "mixed.separated": "✗ deviates silently",
+        "mixed.integer": "✗ deviates silently",  # which prints the failing case as an example
+        "slice.negative-step": "✗ deviates refuses",
+        "mask.none": "✗ deviates crashes",
+        "error.class": "✓ pass advisory",
         "coerce.int-dtype": "\N{EN DASH} unsupported",
         "grad.read": "\N{EN DASH} unsupported",
-        "device.result": "? not measured",
+        "device.result": "○ not run",
         "tile.whole": "✓ pass stale",
     }
     for clause, word in words.items():
@@ -124,7 +157,7 @@ def test_the_table_reads_without_scripts_or_colour(visit):
 
 def test_a_dropped_in_report_fills_its_column_and_the_rest_stay_unmeasured(visit):
     page = visit("conformance.html?all")
-    expect(page.locator('[data-backend="mlx-gpu"]')).to_contain_text("9.8.7 quick 2026-01-02")
+    expect(page.locator('[data-backend="mlx-gpu"]')).to_contain_text("9.8.7 9.8.7 quick 700")
     expect(cell(page, "mask.order", "mlx-gpu")).to_contain_text("pass")
     for backend in ("torch-mps", "jax-metal", "torch-cuda", "jax-cuda", "cupy"):
         expect(cell(page, "mask.order", backend)).to_contain_text("not measured")
@@ -148,7 +181,7 @@ def test_text_from_a_report_is_shown_as_written(visit):
 
 
 @pytest.mark.parametrize(
-    "address", ["index.html", "conformance.html?all", "spec/coercion.html", "porting/numpy.html"]
+    "address", ["index.html", "conformance.html?all", "spec/coercion.html", "bugs.html"]
 )
 def test_a_phone_needs_no_sideways_scrolling(visit, address):
     page = visit(address, viewport=PHONE)

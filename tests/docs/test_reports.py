@@ -13,7 +13,10 @@ from specsite.site import ROOT, Site
 
 from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError
-from indexspec.report.schema import DeviationNote, Selection, Totals
+from indexspec.model.outcome import FAILURES
+from indexspec.report.schema import DeviationNote, Selection, Totals, example_key
+
+RECORDED = {own.name: own for own in read_columns(ROOT / "docs" / "reports") if own.report}
 
 
 def site_of(*reports):
@@ -51,7 +54,7 @@ def test_a_finding_may_gather_failures_of_several_kinds(tmp_path):
     made = deviating()
     counts = {**made.clauses, "mixed.separated": {"wrong": 2, "refused": 1}}
     site = Site(read_columns(save(tmp_path, torch=replace(made, clauses=counts))))
-    assert site.rows["mixed.separated"].cells[0].status is Status.WRONG
+    assert site.rows["mixed.separated"].cells[0].status is Status.DEVIATES
 
 
 def test_two_runs_of_one_backend_get_a_column_each(tmp_path):
@@ -70,23 +73,41 @@ def test_only_a_web_address_becomes_a_link(text):
 def test_a_default_choice_is_no_pass_without_a_case():
     made = report("numpy", counts={"bounds.read": {}, "bounds.write": {}})
     rows = site_of(replace(made, choices={**made.choices, "bounds.write": "undefined"})).rows
-    assert rows["bounds.read"].cells[0].status is Status.UNMEASURED
-    assert rows["bounds.write"].cells[0].word == "undefined"
+    assert rows["bounds.read"].cells[0].status is Status.NOT_RUN
+    assert rows["bounds.write"].cells[0].note == "undefined"
 
 
-def test_a_move_tells_silent_changes_from_loud_ones():
-    site = site_of(report("numpy"), deviating(), deviating("djl"))
-    plain, torch, djl = site.columns
-    there, back = move(site, plain, torch), move(site, torch, plain)
-    assert [seen.finding for seen in there.gained] == [TRANSPOSED]
-    assert [seen.finding for seen in back.lost] == [TRANSPOSED]
-    (change,) = there.choices
-    assert (change.clause.id, change.before, change.after) == ("bounds.read", "raise", "clamp")
-    assert change.contrast.before.startswith("refused")
-    loud = ["slice.negative-step", "mask.none", "coerce.int-dtype", "grad.read"]
-    assert [cell.clause.id for cell in there.loud] == loud
-    assert ([c.clause.id for c in back.loud], back.choices) == (["bounds.read"], [])
-    assert move(site, torch, djl).silent == 0
+def test_a_move_gives_both_answers_and_tells_silent_changes_from_loud_ones():
+    old, new = RECORDED["torch-cpu"], RECORDED["jax-cpu"]
+    there = move(old, new)
+    silent = {change.clause: change for change in there.silent}
+    assert silent["view.basic"].before.got.endswith("a view of x")
+    assert silent["view.basic"].after.got.endswith("a copy")
+    assert (silent["bounds.read"].before.raised, silent["bounds.read"].after.raised) == (
+        True,
+        False,
+    )
+    assert "bounds.read" in {change.clause for change in move(new, old).loud}
+    assert all(change.after.raised and not change.before.raised for change in there.loud)
+    assert (move(old, old).silent, move(old, old).loud) == ([], [])
+
+
+def test_no_cell_passes_for_a_backend_that_fails_an_example_of_its_clause():
+    site, failed = Site(list(RECORDED.values())), 0
+    for row in site.rows.values():
+        keys = [example_key(example.case) for example in row.clause.examples if not example.choices]
+        for cell in row.cells:
+            answers = [cell.column.report.answers.get(key) for key in keys]
+            if any(answer and answer.verdict in FAILURES for answer in answers):
+                assert cell.status is Status.DEVIATES, (cell.column.name, row.clause.id)
+                failed += 1
+    assert failed > 100
+
+
+def test_a_run_that_never_met_a_known_deviation_does_not_pass_its_clause():
+    note = DeviationNote("mask.order", "It is wrong.")
+    made = report("torch-cpu-compile", deviations={"unmet": note})
+    assert site_of(made).rows["mask.order"].cells[0].status is Status.NOT_RUN
 
 
 def test_the_front_page_claims_no_divergence_that_no_report_has():
@@ -110,20 +131,21 @@ def test_a_pictured_cell_has_the_value_and_hue_of_its_origin(clause):
     ("sides", "word"),
     [
         ({"reads": {"judged": 1, "unsupported": 9}}, "pass"),
-        ({"reads": {"unsupported": 9}, "writes": {"judged": 5}}, "writes only"),
+        ({"reads": {"unsupported": 9}, "writes": {"judged": 5}}, "unsupported for reads"),
         ({"reads": {"unsupported": 9}}, "unsupported"),
-        ({"reads": {"not_run": 9}}, "not measured"),
+        ({"reads": {"not_run": 9}}, "not run"),
     ],
 )
 def test_a_tick_needs_a_judged_case_on_each_side_that_has_cases(sides, word):
     made = report("mlx-cpu", evidence={"mask.order": sides})
-    assert site_of(made).rows["mask.order"].cells[0].word == word
+    cell = site_of(made).rows["mask.order"].cells[0]
+    assert f"{cell.status.word} {cell.note}".strip() == word
 
 
 def test_a_clause_whose_own_example_fails_under_another_does_not_pass():
     groups = (replace(TRANSPOSED.groups[0], breaks=("mixed.mask",)),)
     made = replace(deviating(), findings=(replace(TRANSPOSED, groups=groups),))
-    assert site_of(made).rows["mixed.mask"].cells[0].status is Status.WRONG
+    assert site_of(made).rows["mixed.mask"].cells[0].status is Status.DEVIATES
 
 
 def test_the_recorded_runs_are_seldom_blind():

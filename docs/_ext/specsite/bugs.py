@@ -1,14 +1,16 @@
 """Findings as the site shows them: on one backend, and gathered across a framework's backends."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from urllib.parse import urlsplit
 
-from indexspec.model import notation
+from indexspec.judging.declarations import shipped
+from indexspec.judging.known import DeviationRecord, KnownFile
+from indexspec.model import files, notation
 from indexspec.model.clauses import clause
 from indexspec.model.errors import InputError
-from indexspec.model.outcome import VERDICTS
+from indexspec.model.outcome import SILENT, VERDICTS
 from indexspec.report.reproducer import Script, script
 from indexspec.report.schema import DeviationNote, Example, Finding, Report
 from indexspec.report.terminal import rerun_command
@@ -116,20 +118,67 @@ def sightings(column: Column) -> Sequence[Sighting]:
     return [Sighting(column, column.report, finding) for finding in findings]
 
 
-def by_framework(columns: Iterable[Column]) -> dict[str, list[list[Sighting]]]:
-    """Each framework's deviations, with a sighting for each backend and verdict that shows one."""
+@dataclass(frozen=True)
+class Entry:
+    """One deviation of a framework: a shipped one, or a finding that is new."""
+
+    framework: str
+    anchor: str
+    sightings: Sequence[Sighting]  # the silent ones first; none, if no recorded run shows it
+    record: DeviationRecord | None = None
+
+    @property
+    def note(self) -> DeviationNote | None:
+        return self.sightings[0].note if self.sightings else self.record and self.record.note
+
+    @property
+    def silent(self) -> bool:
+        return self.note.silent if self.note else self.sightings[0].finding.verdict in SILENT
+
+    @property
+    def status(self) -> str:
+        return (self.note and self.note.status) or "unread"
+
+    @property
+    def is_bug(self) -> bool:
+        return self.note is not None and self.note.is_bug
+
+    @property
+    def versions(self) -> list[str]:
+        recorded = (seen.report.environment.version for seen in self.sightings)
+        return list(dict.fromkeys([*(self.record.seen if self.record else ()), *recorded]))
+
+
+@cache
+def shipped_records() -> dict[str, tuple[DeviationRecord, ...]]:
+    """By framework."""
+    found: dict[str, tuple[DeviationRecord, ...]] = {}
+    for stem, path in sorted(shipped("known").items()):
+        framework = stem.removesuffix("-compile")
+        found[framework] = found.get(framework, ()) + files.load(path, KnownFile, "toml").deviation
+    return found
+
+
+def by_framework(columns: Iterable[Column]) -> dict[str, list[Entry]]:
+    """Every deviation of each framework that has a recorded run: bugs first, then silent ones."""
     found: dict[str, dict[str, list[Sighting]]] = {}
     for column in columns:
-        for seen in sightings(column):
-            bugs = found.setdefault(seen.report.environment.framework, {})
-            bugs.setdefault(seen.cause, []).append(seen)
+        if column.report:
+            causes = found.setdefault(column.report.environment.framework, {})
+            for seen in sightings(column):
+                causes.setdefault(seen.cause, []).append(seen)
 
-    def rank(seen: Sighting) -> int:
-        return VERDICTS.index(seen.finding.verdict)
+    def entries(framework: str, causes: dict[str, list[Sighting]]) -> Iterator[Entry]:
+        records = {record.id: record for record in shipped_records().get(framework, ())}
+        for cause in dict.fromkeys([*causes, *records]):
+            seen = sorted(causes.get(cause, ()), key=lambda s: VERDICTS.index(s.finding.verdict))
+            name = (
+                f"{seen[0].column.slug}-{seen[0].anchor}" if seen else slug(f"{framework} {cause}")
+            )
+            yield Entry(framework, name, seen, records.get(cause))
 
     return {
-        framework: sorted(
-            (sorted(bug, key=rank) for bug in bugs.values()), key=lambda b: rank(b[0])
-        )
-        for framework, bugs in found.items()
+        framework: own
+        for framework, causes in found.items()
+        if (own := sorted(entries(framework, causes), key=lambda e: (not e.is_bug, not e.silent)))
     }

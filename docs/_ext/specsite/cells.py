@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
-from msgspec.structs import replace
-
 from indexspec.model.clauses import Clause
-from indexspec.report.evidence import Gap, gap
+from indexspec.model.modules import module_of
+from indexspec.model.outcome import FAILURES
+from indexspec.report.evidence import gap
+from indexspec.report.schema import Report, example_key
 from specsite.bugs import Sighting, sightings
 from specsite.columns import Column
 
@@ -15,34 +16,32 @@ from specsite.columns import Column
 class Status(Enum):
     """The worst first. Each has its own sign and word, so that none depends on colour."""
 
-    WRONG = "✗", "wrong", "Silently wrong: a wrong result, or an invalid case accepted."
-    CRASHES = "↯", "crashes", "Ends the process, or hangs."
-    REFUSES = "⊘", "refuses", "Raises an error on a valid case."
-    PARTIAL = "◐", "in part", "Reads conform and writes are unsupported, or the reverse."
-    CHOICE = "◆", "choice", "Conforms under a declared choice other than the default."
-    ADVISORY = "△", "advisory", "Conforms, and departs from a SHOULD."
+    DEVIATES = "✗", "deviates", "A case broke the clause: silently, by a crash, or by a refusal."
+    NOT_RUN = "○", "not run", "The run judged no case of it, or not the one that would tell."
+    UNSUPPORTED = "\N{EN DASH}", "unsupported", "The backend lacks it, for reads, writes or both."
+    CHOICE = "◆", "choice", "Every case conforms, under a choice other than the default."
     PASS = "✓", "pass", "Every case that ran conforms."
-    UNSUPPORTED = "\N{EN DASH}", "unsupported", "The backend lacks this function or feature."
-    UNMEASURED = "?", "not measured", "No recorded run has a verdict on it."
+    UNMEASURED = "?", "not measured", "No run of this backend has been recorded."
 
     def __init__(self, sign: str, word: str, meaning: str) -> None:
         self.sign, self.word, self.meaning = sign, word, meaning
 
     @property
     def style(self) -> str:
-        return self.name.lower()
+        return self.name.lower().replace("_", "-")
 
     @property
-    def fails(self) -> bool:
-        return self in OF_FAILURE.values()
+    def conforms(self) -> bool:
+        return self in (Status.PASS, Status.CHOICE)
 
 
-OF_FAILURE = {
-    "wrong": Status.WRONG,
-    "accepted": Status.WRONG,
-    "crash": Status.CRASHES,
-    "timeout": Status.CRASHES,
-    "refused": Status.REFUSES,
+# How a verdict deviates: the word, which is also its style.
+MANNERS = {
+    "wrong": "silently",
+    "accepted": "silently",
+    "crash": "crashes",
+    "timeout": "crashes",
+    "refused": "refuses",
 }
 
 
@@ -51,61 +50,96 @@ class Cell:
     column: Column
     clause: Clause
     status: Status
+    note: str = ""  # a word or two under the status
+    why: str = ""  # a sentence, where the status does not say it all
     counts: Mapping[str, int] = field(default_factory=dict)
     choice: str | None = None
     stale: bool = False
     sightings: Sequence[Sighting] = ()
-    gap: Gap | None = None
 
     @property
-    def word(self) -> str:
-        if self.status is Status.PARTIAL and self.gap:
-            return "writes only" if self.gap.side == "reads" else "reads only"
-        named = self.status in (Status.PASS, Status.CHOICE)
-        return self.choice if named and self.choice else self.status.word
+    def style(self) -> str:
+        own = [self.status.style, self.note * (self.status is Status.DEVIATES)]
+        in_part = self.status.conforms and self.column.is_partial
+        return " ".join(filter(None, [*own, "stale" * self.stale, "sampled" * in_part]))
 
     @property
     def notable(self) -> bool:
         """Whether there is more to say than the cell's sign and word."""
-        return self.stale or self.status not in (Status.PASS, Status.UNMEASURED)
+        plain = self.status in (Status.PASS, Status.UNMEASURED)
+        return bool(self.stale or self.note or not plain)
+
+    @property
+    def tally(self) -> str:
+        """Of calls: a case is one call under each of its spellings."""
+        failed = sum(self.counts.get(verdict, 0) for verdict in FAILURES)
+        if self.status is Status.DEVIATES:
+            return f"{failed:,} failing call{'s' * (failed != 1)} filed here" if failed else ""
+        passed = self.counts.get("pass", 0)
+        return f"{passed:,} call{'s' * (passed != 1)} passed" if self.status.conforms else ""
 
 
 def _breaks(seen: Sighting, clause: Clause) -> bool:
     """A failure is filed under one clause, but no other may pass while it prints the same case."""
-    case = replace(seen.example.case, spelling=None, name=None)
-    printed = (example.case for example in clause.examples if not example.choices)
+    printed = (example_key(own.case) for own in clause.examples if not own.choices)
     broken = {seen.finding.clause, *(id for group in seen.finding.groups for id in group.breaks)}
-    return clause.id in broken or case in printed
+    return clause.id in broken or example_key(seen.example.case) in printed
+
+
+def _untold(report: Report, clause: Clause) -> str:
+    """A known deviation of the clause that the run neither saw nor put its example to the test."""
+    for name in report.unseen_deviations:
+        note = report.deviations[name]
+        answer = report.answers.get(note.example or "")
+        tried = answer is not None and answer.verdict != "unsupported"
+        if note.clause == clause.id and note.measured and not tried:
+            return note.summary
+    return ""
+
+
+def _status(report: Report, clause: Clause) -> tuple[Status, str, str]:
+    """Of a clause that no finding breaks, with its note and its reason."""
+    counts, choice = report.clauses.get(clause.id, {}), report.choices.get(clause.id)
+    missing, module = gap(report, clause.id), module_of(clause.id)
+    if module not in report.modules:
+        return Status.UNSUPPORTED, "unclaimed", f"Its profile does not claim the module {module}."
+    if choice == "undefined":  # which leaves no case to count
+        return Status.CHOICE, choice, ""
+    if missing and missing.side:
+        return Status.UNSUPPORTED, f"for {missing.side}", ""
+    # A declared lack still passes on some cases, such as those that have to be refused.
+    lacks = f"unsupported: {clause.id}, an optional feature" in report.unchecked
+    if missing or lacks or not counts.get("pass"):
+        unsupported = missing.unsupported if missing else bool(counts.get("unsupported"))
+        return Status.UNSUPPORTED if unsupported or lacks else Status.NOT_RUN, "", ""
+    if untold := _untold(report, clause):
+        return Status.NOT_RUN, "", f"The run did not meet the case of a known deviation: {untold}"
+    if counts.get("advisory"):
+        return Status.PASS, "advisory", "It conforms, and departs from what the clause recommends."
+    own = {
+        s: table[clause.id] for s, table in report.spelling_choices.items() if clause.id in table
+    }
+    if others := {spelling: name for spelling, name in own.items() if name != choice}:
+        told = "; ".join(f"{spelling}: {name}" for spelling, name in others.items())
+        return Status.CHOICE, "by spelling", f"These spellings choose otherwise. {told}."
+    return (
+        (Status.CHOICE, choice, "")
+        if choice and choice != clause.choices[0]
+        else (Status.PASS, "", "")
+    )
 
 
 def cell(column: Column, clause: Clause) -> Cell:
     report = column.report
     if report is None:
         return Cell(column, clause, Status.UNMEASURED)
-    counts = report.clauses.get(clause.id, {})
-    choice = report.choices.get(clause.id)
-    # A declared lack still passes on some cases, such as those that have to be refused.
-    lacks = f"unsupported: {clause.id}, an optional feature" in report.unchecked
     seen = [sighting for sighting in sightings(column) if _breaks(sighting, clause)]
-    missing = gap(report, clause.id)
-    if seen:
-        status = OF_FAILURE[seen[0].finding.verdict]
-    elif choice == "undefined":
-        status = Status.CHOICE  # which leaves no case to count
-    elif missing and missing.side:
-        status = Status.PARTIAL
-    elif missing:
-        status = Status.UNSUPPORTED if missing.unsupported else Status.UNMEASURED
-    elif counts.get("advisory"):
-        status = Status.ADVISORY
-    elif counts.get("pass") and not lacks:
-        status = Status.CHOICE if choice and choice != clause.choices[0] else Status.PASS
-    elif counts.get("unsupported"):
-        status = Status.UNSUPPORTED
-    else:
-        status = Status.UNMEASURED
+    said = (
+        (Status.DEVIATES, MANNERS[seen[0].finding.verdict], "") if seen else _status(report, clause)
+    )
     stale = report.checksums.get(clause.id, clause.checksum) != clause.checksum
-    return Cell(column, clause, status, counts, choice, stale, seen, missing)
+    counts, choice = report.clauses.get(clause.id, {}), report.choices.get(clause.id)
+    return Cell(column, clause, *said, counts, choice, stale, seen)
 
 
 @dataclass(frozen=True)
@@ -113,25 +147,23 @@ class Row:
     clause: Clause
     cells: Sequence[Cell]
 
-    @property
-    def differs(self) -> bool:
-        """Whether the backends that were measured on the clause disagree, or any fails it."""
-        measured = [c for c in self.cells if c.status is not Status.UNMEASURED]
-        kinds = {(c.status, c.word) for c in measured}
-        return len(kinds) > 1 or any(c.status.fails for c in measured)
-
 
 @dataclass(frozen=True)
 class Summary:
-    """A chapter's cell: its worst status, and how many clauses have that status."""
+    """A chapter's cell: how many of its clauses conform, and the worst of the rest."""
 
-    status: Status
-    count: int
+    worst: Cell
+    conforming: int
+    alike: int  # clauses with the worst status
     total: int
-    stale: bool
 
 
 def summary(cells: Sequence[Cell]) -> Summary:
-    statuses = [c.status for c in cells]
-    worst = min(statuses, key=list(Status).index)
-    return Summary(worst, statuses.count(worst), len(cells), any(c.stale for c in cells))
+    order, manners = list(Status), ["silently", "crashes", "refuses"]
+
+    def rank(own: Cell) -> tuple[int, int]:
+        return order.index(own.status), manners.index(own.note) if own.note in manners else 0
+
+    worst = min(cells, key=rank)
+    alike = sum(own.status is worst.status for own in cells)
+    return Summary(worst, sum(own.status.conforms for own in cells), alike, len(cells))

@@ -9,6 +9,7 @@ from indexspec.adapters.registry import NAMES
 from indexspec.model import notation
 from indexspec.model.clauses import clause
 from indexspec.model.errors import InputError
+from indexspec.model.modules import MODULES
 from indexspec.model.outcome import FAILURES, VERDICTS
 from indexspec.report import schema
 from indexspec.report.schema import Report
@@ -33,6 +34,12 @@ class Column:
     @property
     def study(self) -> str | None:
         return AWAITED.get(self.name)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it ran less than the whole of the standard tier."""
+        run = self.report and self.report.selection
+        return bool(run and (run.subset or run.tier == "quick"))
 
 
 def slug(text: str) -> str:
@@ -100,6 +107,11 @@ def _inconsistent(report: Report) -> str | None:
     for id, choice in report.choices.items():
         if choice not in clause(id).choices:
             return f"{choice!r} is not a choice of {id}"
+    if unknown := {*report.modules} - {*MODULES}:
+        return f"{min(unknown)!r} is not a module"
+    for answer in report.answers.values():
+        if answer.clause or answer.verdict in FAILURES:
+            clause(answer.clause)
     for finding in report.findings:
         try:
             for case in (*finding.shown.before, finding.shown.case):

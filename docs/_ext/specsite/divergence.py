@@ -8,6 +8,7 @@ import numpy as np
 
 from indexspec.explaining.picture import Grid, grid, hues_for, numbered
 from indexspec.model import notation
+from indexspec.model.clauses import printing
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import InputError
@@ -21,6 +22,11 @@ _DRAWABLE_ELEMENTS = 48
 class Divergence:
     seen: Sighting
     grids: Sequence[Grid]  # the source, the right result and the backend's, if they can be drawn
+
+    @property
+    def clause(self) -> str:
+        """The one that prints this very case, if there is one."""
+        return (*printing(self.seen.example.case), self.seen.finding.clause)[0]
 
 
 def divergence(columns: Iterable[Column]) -> Divergence | None:

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from indexspec.corpus.families.named import founding
 from indexspec.model import notation
 from indexspec.model.case import case_id
+from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import InputError
+from indexspec.model.outcome import Permitted
 from indexspec.reference.cases import permitted
 
 
@@ -16,6 +18,14 @@ class FoundingCase:
     code: str
     outcome: str
     clauses: Sequence[str]
+    otherwise: Sequence[tuple[str, str, str]]  # a clause, another choice, and the outcome under it
+
+
+def _outcome(answer: Permitted) -> str:
+    if not answer.results:
+        return "refused"
+    result = answer.results[0]
+    return notation.show(result) if result.size <= 25 else f"a result of shape {result.shape}"
 
 
 def founding_cases(report: str) -> Iterator[FoundingCase]:
@@ -25,5 +35,11 @@ def founding_cases(report: str) -> Iterator[FoundingCase]:
         raise InputError(f"the corpus has no case from {report}")
     for case in cases:
         answer = permitted(case)
-        outcome = notation.show(answer.results[0]) if answer.results else "refused"
-        yield FoundingCase(case_id(family.name, case), notation.text(case), outcome, answer.clauses)
+        refusing = [answer.refusal.clause] if answer.refusal else []
+        otherwise = [
+            (id, choice, _outcome(permitted(case, {id: choice})))
+            for id in refusing
+            for choice in CHOICES.get(id, ())[1:]
+        ]
+        name, text = case_id(family.name, case), notation.text(case)
+        yield FoundingCase(name, text, _outcome(answer), answer.clauses, otherwise)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,15 @@ from sphinx.project import Project
 from sphinx.util._pathlib import _StrPath
 
 from indexspec.model import search
-from indexspec.model.clauses import CHAPTERS, clauses
+from indexspec.model.clauses import CHAPTERS, ID, clauses
 from indexspec.model.errors import InputError
-from specsite import sources
-from specsite.bugs import by_framework, sightings
-from specsite.columns import slug
+from specsite import asking, sources
+from specsite.bugs import sightings
 from specsite.directives import site_of
 from specsite.render import render
 from specsite.site import ROOT, SPEC, Site
+
+_QUOTED = re.compile(rf"(?<![\w.-]){ID}(?![\w.-])")
 
 
 class WiderProject(Project):
@@ -70,16 +72,13 @@ def _outlines(site: Site) -> Iterator[tuple[str, list[str]]]:
             blocks += ["## Not checked", _view("backend_unchecked", name)]
             blocks += ["## Environment", _view("backend_environment", name)]
         yield f"backends/{name}", blocks
-    for source in site.measured:
+    for source in site.portable:
         blocks = ["---\norphan: true\n---", f"# Porting from {source.slug}", _view("move_intro")]
-        for target in site.measured:
+        for target in site.portable:
             if target is not source:
                 blocks += [f"## To {target.slug}", _view("move", source.slug, target.slug)]
         yield f"porting/{source.slug}", blocks
-    blocks = ["# Bugs found", _view("bugs_intro")]
-    for number, framework in enumerate(by_framework(site.columns)):
-        blocks += [f"## {slug(framework)}", _view("bugs", str(number))]
-    yield "bugs", blocks
+    yield "bugs", ["---\nhide-toc: true\n---", "# Bugs found", _view("bugs")]
 
 
 def add_documents(app: Sphinx) -> None:
@@ -96,17 +95,24 @@ def add_documents(app: Sphinx) -> None:
     app.project = app.env.project = WiderProject(app.project, outside)
 
 
+def _linked(found: re.Match[str]) -> str:
+    """On a page of code, a clause's id leads back to its text."""
+    own = clauses().get(found[0])
+    return f'<a href="../../spec/{own.chapter}.html#{own.id}">{own.id}</a>' if own else found[0]
+
+
 def source_pages(app: Sphinx) -> Iterator[tuple[str, dict[str, Any], str]]:
     for file in sources.files():
         title = file.relative_to(ROOT).as_posix()
         formatter = HtmlFormatter(linespans="L", linenos="inline")
         code = highlight(file.read_text("utf-8"), PythonLexer(), formatter)
+        code = _QUOTED.sub(_linked, code)
         body = Markup('<h1>{}</h1><div class="source wide">{}</div>').format(title, Markup(code))
         yield sources.page(file), {"title": title, "body": body}, "page.html"
 
 
 def write_clause_files(app: Sphinx, error: Exception | None) -> None:
-    """Each id's permanent address, and the index that the search box reads."""
+    """Each id's permanent address, and what the search box and the front page's box read."""
     if error or app.builder.format != "html":
         return
     site, out = site_of(app.env), Path(app.outdir)
@@ -118,3 +124,5 @@ def write_clause_files(app: Sphinx, error: Exception | None) -> None:
     (out / "_static" / "clause-index.js").write_text(
         f"CLAUSES = {json.dumps(search.index())};\n", "utf-8"
     )
+    known = json.dumps(asking.data(site))
+    (out / "_static" / "ask-data.js").write_text(f"ASK_DATA = {known};\n", "utf-8")

@@ -1,91 +1,109 @@
-"""What changes when code moves from one backend to another, from their two reports."""
+"""What changes when code moves between two backends: the examples that they answer differently."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
-from indexspec.model.clauses import Clause
-from indexspec.model.outcome import SILENT
-from specsite.bugs import Sighting
-from specsite.cells import Cell, Status
+from indexspec.corpus.families.named import examples
+from indexspec.judging.blame import blame
+from indexspec.model import notation
+from indexspec.model.case import Case
+from indexspec.model.clauses import clause, printing
+from indexspec.model.outcome import FAILURES
+from indexspec.reference.cases import permitted
+from indexspec.report.schema import Answer, Report, example_key
 from specsite.columns import Column
-from specsite.site import Site
 
-_REFUSING = ("raise", "reject")
-_NO_VERDICT = (Status.UNMEASURED, Status.UNSUPPORTED)
+_SHARING = (", a view of x", ", a copy")
 
 
 @dataclass(frozen=True)
-class Contrast:
-    """One of a clause's examples, with its outcome under each of two choices."""
-
-    code: str
-    before: str
-    after: str
-
-
-@dataclass(frozen=True)
-class ChoiceChange:
-    clause: Clause
-    before: str
-    after: str
+class Change:
+    clause: str
+    cause: str  # a sentence
+    case: Case
+    before: Answer
+    after: Answer
 
     @property
-    def contrast(self) -> Contrast | None:
-        outcomes: dict[str, dict[str, str]] = {}
-        for example in self.clause.examples:
-            if example.choices.keys() <= {self.clause.id}:
-                named = {line.partition("=")[0]: line for line in example.setup}
-                code = "; ".join([*named.values(), example.operation])
-                choice = example.choices.get(self.clause.id, self.clause.choices[0])
-                outcomes.setdefault(code, {})[choice] = example.outcome
-        for code, under in outcomes.items():
-            if self.before in under and under.get(self.after) not in (None, under[self.before]):
-                return Contrast(code, under[self.before], under[self.after])
-        return None
+    def code(self) -> str:
+        return notation.text(self.case)
+
+    @property
+    def silent(self) -> bool:
+        return not self.after.raised
+
+    @property
+    def order(self) -> tuple[bool, bool, int]:
+        """Another result is worse than a lost error, and that than a new one."""
+        return self.after.raised, self.before.raised, len(self.code)
 
 
 @dataclass(frozen=True)
 class Move:
-    source: Column
-    target: Column
-    choices: Sequence[ChoiceChange]  # the target gives another result, and no error
-    gained: Sequence[Sighting]  # silent deviations that the target alone has
-    lost: Sequence[Sighting]  # wrong results of the source, which code may have come to rely on
-    loud: Sequence[Cell]  # the target's cells that raise or crash where the source's do not
-
-    @property
-    def silent(self) -> int:
-        return len(self.choices) + len(self.gained) + len(self.lost)
+    silent: Sequence[Change]
+    loud: Sequence[Change]
+    compared: int  # examples that both runs answered
 
 
-def move(site: Site, source: Column, target: Column) -> Move:
-    choices: list[ChoiceChange] = []
-    gained: list[Sighting] = []
-    lost: list[Sighting] = []
-    loud: list[Cell] = []
-    for old, new in zip(site.cells(source), site.cells(target), strict=True):
-        gained += _only(new, old, SILENT)
-        if old.status in _NO_VERDICT or new.status is Status.UNMEASURED:
-            continue
-        if new.status is Status.UNSUPPORTED or (
-            new.status is Status.PARTIAL and new.gap != old.gap
-        ):
-            loud.append(new)
-            continue
-        lost += _only(old, new, ["wrong"])
-        chooses_otherwise = old.choice != new.choice
-        if old.choice and new.choice and chooses_otherwise and new.choice not in _REFUSING:
-            choices.append(ChoiceChange(new.clause, old.choice, new.choice))
-        fails_loudly = any(_only(new, old, ["refused", "crash", "timeout"]))
-        if fails_loudly or (chooses_otherwise and new.choice in _REFUSING):
-            loud.append(new)
-    return Move(source, target, choices, gained, lost, loud)
+@cache
+def _examples() -> Mapping[str, Case]:
+    return {example_key(case): case for own in examples() for case in own.cases("standard")}
 
 
-def _only(here: Cell, there: Cell, verdicts: Sequence[str]) -> Iterator[Sighting]:
-    """A bug that both backends have cancels out."""
-    shared = {(seen.cause, seen.finding.verdict) for seen in there.sightings}
-    for seen in here.sightings:
-        own = seen.finding.clause == here.clause.id and seen.finding.verdict in verdicts
-        if own and (seen.cause, seen.finding.verdict) not in shared:
-            yield seen
+@cache
+def _applied(key: str) -> tuple[tuple[str, ...], str]:
+    """The clauses that could explain a difference, and the one that says most."""
+    answer = permitted(case := _examples()[key])
+    own = (*(answer.shares[:1] if answer.shares else ()), *answer.clauses, *printing(case))
+    return own, (*printing(case), blame(answer) or own[-1])[0]
+
+
+def _told_apart(before: Answer, after: Answer) -> bool:
+    if before.raised or after.raised:
+        return before.raised != after.raised
+    # Not every backend can be asked what its result shares.
+    if before.got.endswith(_SHARING) and after.got.endswith(_SHARING):
+        return before.got != after.got
+    return _values(before) != _values(after)
+
+
+def _values(answer: Answer) -> str:
+    return answer.got.removesuffix(_SHARING[0]).removesuffix(_SHARING[1])
+
+
+def _cause(key: str, old: Report, new: Report) -> tuple[str, str]:
+    """The clause, and why the two differ on it."""
+    for report in (new, old):
+        if (answer := report.answers[key]).verdict in FAILURES:
+            note = report.deviations.get(answer.deviation or "")
+            told = note.summary if note else f"It breaks the rule “{clause(answer.clause).title}”."
+            return answer.clause, f"{report.backend}: {told}"
+    (applied, main), was, now = _applied(key), old.answers[key], new.answers[key]
+    before, after = old.choices_of(was.spelling), new.choices_of(now.spelling)
+    only_shares = not (was.raised or now.raised) and _values(was) == _values(now)
+    if now.verdict == "unsupported" or was.verdict == "unsupported":
+        lacking = new if now.verdict == "unsupported" else old
+        return lacking.answers[key].clause or main, f"{lacking.backend} does not support this."
+    for id in (*applied, "array.zip"):
+        if id.startswith("view.") == only_shares and before.get(id) != after.get(id):
+            return id, f"The choice is {before.get(id)} before, and {after.get(id)} after."
+    return main, "The specification permits both."
+
+
+@cache
+def move(source: Column, target: Column) -> Move:
+    """One row for each cause, shown by its plainest example."""
+    old, new = source.report, target.report
+    assert old is not None
+    assert new is not None
+    shared = [key for key in _examples() if key in old.answers and key in new.answers]
+    rows: dict[tuple[str, str, bool], Change] = {}
+    for key in shared:
+        before, after = old.answers[key], new.answers[key]
+        if _told_apart(before, after):
+            change = Change(*_cause(key, old, new), _examples()[key], before, after)
+            name = change.clause, change.cause, change.silent
+            rows[name] = min(rows.get(name, change), change, key=lambda own: own.order)
+    changes = sorted(rows.values(), key=lambda own: own.order[:2])
+    return Move([c for c in changes if c.silent], [c for c in changes if not c.silent], len(shared))

@@ -1,7 +1,8 @@
 """The HTML templates. They escape whatever they are given, so a report's text stays text."""
 
+import os
 import re
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -11,6 +12,8 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import get_lexer_by_name
 
 from indexspec.model.clauses import clauses
+from indexspec.model.modules import MODULES, module_of
+from indexspec.report import claim
 from indexspec.report.citation import citation
 from indexspec.report.wording import counted
 from specsite import bugs, cells, divergence, founding, listing, pictures, porting, sources
@@ -54,19 +57,25 @@ def _environment(site: Site) -> Environment:
         web_address=bugs.web_address,
     )
     environment.globals.update(
-        OF_FAILURE=cells.OF_FAILURE,
+        MANNERS=cells.MANNERS,
+        MODULES=MODULES,
         Status=cells.Status,
         by_framework=bugs.by_framework,
         citation=citation,
+        claim=claim,
         clauses=clauses(),
         divergence=divergence.divergence,
         founding_cases=founding.founding_cases,
         lines=listing.lines,
-        move=partial(porting.move, site),
+        module_of=module_of,
+        move=porting.move,
         pictures=pictures.pictures,
         places=sources.places(),
         sightings=bugs.sightings,
         site=site,
+        # Both are set where the site is published; see tools/publish.py.
+        repository=bugs.web_address(os.environ.get("INDEXSPEC_REPOSITORY")),
+        version_folder=os.environ.get("INDEXSPEC_VERSION_FOLDER", ""),
     )
     return environment
 

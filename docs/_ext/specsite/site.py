@@ -29,6 +29,7 @@ class Site:
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = columns
         self.measured = [column for column in columns if column.report]
+        self.portable = [own for own in self.measured if own.report and own.report.answers]
         self.rows = {
             id: Row(clause, [cell(column, clause) for column in columns])
             for id, clause in clauses().items()
