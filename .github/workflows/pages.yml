@@ -18,14 +18,18 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # earlier versions are built from their commits
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
       - run: python -m pip install ".[docs]"
-      - run: python -m sphinx -W --keep-going -b html -d docs/_build/doctrees docs docs/_build/html
+      - run: python tools/publish.py build/site
+        env:
+          INDEXSPEC_REPOSITORY: ${{ github.server_url }}/${{ github.repository }}
       - uses: actions/upload-pages-artifact@v3
         with:
-          path: docs/_build/html
+          path: build/site
 
   deploy:
     needs: build
