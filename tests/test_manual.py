@@ -46,6 +46,8 @@ def prepare(folder, words):
     for word in words:
         if word in ("release.json", "nightly.json", "cpu.json", "gpu.json"):
             gate(folder, "--backend=numpy", "--spec-case=founding/jax-20675", name=word)
+    if not (folder / "examples").exists():
+        (folder / "examples").symlink_to(ROOT / "examples")
     (folder / "mine.toml").write_text("format = 1\n")
     (folder / "mypackage").mkdir(exist_ok=True)
     for script in ("train.py", "mypackage/train.py"):
@@ -64,8 +66,9 @@ def run_tool(folder, words, shown):
         given = [re.sub(r"(torch|jax)-(mps|metal|cuda)", "numpy", word) for word in given]
     if given == ["indexspec", "backends"]:
         given += ["numpy"]
-    run = command(*given, cwd=folder, **FAULT)
-    deviates = FAULTY in given or "check" in given or "--spec-no-known" in given
+    run = command(*given, cwd=folder, JULIA_PROJECT=str(ROOT / "examples" / "julia"), **FAULT)
+    unlisted = any(word.startswith(("--backend=adapter:", "--backend=julia:")) for word in given)
+    deviates = unlisted or FAULTY in given or "check" in given or "--spec-no-known" in given
     assert run.status in ((0, 1) if deviates else (0,)), (words, run.output)
     assert timeless(line for line in shown if "..." not in line) <= timeless(
         run.output.splitlines()
@@ -73,8 +76,20 @@ def run_tool(folder, words, shown):
 
 
 def with_needs(page):
-    java = any("--backend=djl" in words for words, _ in commands(page))
-    return pytest.param(page, id=page.stem, marks=[pytest.mark.needs("a JDK", "Maven")] * java)
+    typed = " ".join(word for words, _ in commands(page) for word in words)
+    needs = ["a JDK", "Maven"] * ("--backend=djl" in typed) + ["Julia"] * ("=julia" in typed)
+    return pytest.param(page, id=page.stem, marks=[pytest.mark.needs(*needs)])
+
+
+def run_git(folder, words):
+    """In a fork of the reader's own, which has a report that is not yet committed."""
+    clone, identity = folder / "clone", ["-c", "user.name=reader", "-c", "user.email=r@example.org"]
+    if not clone.exists():
+        subprocess.run(["git", "init", "-q", "--bare", folder / "fork"], check=True)
+        subprocess.run(["git", "clone", "-q", folder / "fork", clone], check=True)
+        (clone / "docs" / "reports").mkdir(parents=True)
+        (clone / "docs" / "reports" / "torch-mps.json").write_text("{}")
+    subprocess.run(["git", *identity, *words[1:]], cwd=clone, check=True)
 
 
 @pytest.mark.parametrize("page", [with_needs(page) for page in PAGES if commands(page)])
@@ -87,6 +102,8 @@ def test_commands(page, tmp_path):
                 assert (ROOT / path).exists(), words
             case ["pip", "install", source]:
                 assert (ROOT / source.partition("[")[0] / "pyproject.toml").exists(), words
+            case ["git", *_]:
+                run_git(tmp_path, words)
             case ["indexspec" | "pytest", *_]:
                 run_tool(tmp_path, words, shown)
             case _:

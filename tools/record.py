@@ -58,7 +58,8 @@ def run_gate(name: str, tier: str, processes: int | None) -> Report:
             report = schema.load(path)
             if report.complete and report.totals.cases:
                 return report
-    last_lines = (ran.stdout + ran.stderr).strip().splitlines()[-8:]
+    lines = (ran.stdout + ran.stderr).splitlines()
+    last_lines = [line for line in lines if line and not line.endswith(" to go")][-8:]
     raise HarnessError("\n".join(["the gate did not finish:", *last_lines]))
 
 
