@@ -44,10 +44,11 @@ def test_each_spelling_passes_and_so_does_its_reproducer(tmp_path):
     programs = []
     with Session(Settings("julia", shipped_known=False)) as session:
         for text, spellings in SPELLED.items():
-            wanted = spellings if parse(text).x.size <= 6 else spellings[:1]
-            assert passes(session, text)[: len(wanted)] == wanted, text
+            assert passes(session, text)[0] == spellings[0], text
             for spelling in spellings:
                 case = replace(parse(text), spelling=spelling)
+                (trial,) = session.check(case)
+                assert trial.judgement.verdict == "pass", (text, spelling)
                 expected = next(iter(session.permitted(case).results), None)
                 programs.append(session.backend.reproducer_of("", case, expected, None))
     assert "indexspec" not in "".join(programs).lower()

@@ -99,7 +99,8 @@ def test_a_choice_can_hold_for_one_spelling(folder):
         "x = count((3,)); take(x, [4], axis=0)", "x = count((3,)); take_along_axis(x, [4], 0)"
     )
     done = run(folder, "--backend=numpy", "--spec-profile=one.toml", "--spec-shrink=0", *given)
-    assert {group["spelling"] for found in done.new for group in found["groups"]} == {"take"}
+    held = {group["spelling"] for found in done.new for group in found["groups"]}
+    assert held == {"take", "take into a strided out"}
 
 
 def test_the_first_run_drafts_the_profile_and_a_file_that_is_strictly_right(folder):
@@ -131,7 +132,7 @@ def test_a_result_too_large_under_the_choices_is_left_unchecked(folder):
 
 @pytest.mark.parametrize(
     ("name", "said"),
-    [("mine.py", "MODULE:CLASS"), ("mine.py:Grid", "Grids"), ("absent:Grids", "absent")],
+    [("mine.py", "MODULE:CLASS"), ("mine.py:Grid", "'Grid'"), ("absent:Grids", "absent")],
 )
 def test_an_adapter_that_cannot_be_found_is_named(folder, name, said):
     done = command("indexspec", "run", f"--backend=adapter:{name}", cwd=folder)

@@ -36,6 +36,9 @@ def _is_free_to_spread(config: pytest.Config, session: Session, options: Options
         return False
     if options.settings.in_process or given.usepdb or given.collectonly:
         return False
+    # Which failure is the first would depend on timing.
+    if given.maxfail:
+        return False
     # Another's bridge may hold something that there is only one of.
     if session.backend.name.startswith("bridge:"):
         return False
