@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from indexspec.adapters.rules.form import as_if
 from indexspec.model.case import Alias, Array, Case, Entry, Slice, basic_key
 from indexspec.model.contents import contents, held, python
-from indexspec.model.dtypes import KINDS
+from indexspec.model.dtypes import KINDS, negative_zero
 from indexspec.model.keys import (
     WHOLE,
     indexed_length,
@@ -171,6 +171,12 @@ def _tile_as_repeat(case: Case) -> Iterator[Case]:
         yield Case("getitem", held(values), ("...",))
 
 
+def _signed_zeros_count(case: Case) -> Iterator[Case]:
+    if case.op == "nonzero" and KINDS[case.x.dtype] in "fc":
+        values = contents(case.x)
+        yield replace(case, x=held((values != 0) | negative_zero(values)))
+
+
 RULES = {
     "outer": as_if("outer indexing, where each index array acts on its own axis", _outer),
     "column-major": as_if("column-major order", _column_major),
@@ -200,5 +206,6 @@ RULES = {
     "early-start-wraps": as_if(
         "starting a backward slice at the end, if it starts before the axis", _resliced(_restarted)
     ),
+    "negative-zero-is-nonzero": as_if("taking -0.0 for a true element", _signed_zeros_count),
     "tile-as-repeat": as_if("repeating each element instead of the whole", _tile_as_repeat),
 }

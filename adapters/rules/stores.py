@@ -149,6 +149,18 @@ def _single_scalar(case: Case) -> Iterator[Case]:
         yield replace(case, value=held(contents(value).astype("float32")))
 
 
+def _cut_value(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+    """The selection's lengths are applied to the value's first axes, and not to its last."""
+    operation = case.operation
+    if not (operation.brackets and operation.read and isinstance(case.value, Array)) or case.grad:
+        return
+    read = Case(operation.read, case.x, case.key)
+    for selection in (own for answer in evaluate(read) for own in answer.results[:1]):
+        if len(case.value.shape) > selection.ndim > 0:
+            cut = contents(case.value)[tuple(map(slice, selection.shape))]
+            yield from evaluate(replace(case, value=held(cut)))
+
+
 RULES = {
     "write-dropped": as_if("dropping the write", _dropped),
     "added-once": _combining("adding only once at a repeated position", "augment", "accumulate"),
@@ -160,6 +172,7 @@ RULES = {
     "promoted-target": Rule("converting the target to a common dtype and back", _promoted_target),
     "added-in-float64": Rule("adding integers as float64", _added_as_floats),
     "scalar-in-float32": as_if("rounding a Python float to float32", _single_scalar),
+    "value-cut": Rule("cutting a value with surplus axes along its first ones", _cut_value),
     "partly-written": Rule("leaving some selected positions unwritten", _partly_written),
     "old-or-written": Rule("writing the values to other positions", _old_or_written, loose=True),
 }

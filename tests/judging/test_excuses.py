@@ -113,6 +113,8 @@ BY_RULE = {
     "list-as-tuple": ("x = count((2, 3)); x[list([[0], [1]])]", [1]),
     "slice-length-overflows": (X + "x[::2**63 - 1]", np.zeros(0, "int64")),
     "early-start-wraps": (X + "x[-9::-1]", [3, 2, 1, 0]),
+    "negative-zero-is-nonzero": ("x = [0.0, -0.0, 1.0]; nonzero(x)", [[1], [2]]),
+    "value-cut": ("x = count((2, 1)); x[:] = [[[8], [9]]]", [[8], [8]]),
     "tile-as-repeat": ("x = [5, 6]; tile(x, (2,))", [5, 5, 6, 6]),
     "index-cut-to-32-bits": (X + "x[[2**32 + 1]]", [1]),
     "unsigned-as-signed": (X + "x[array([2**64 - 1], uint64)]", [3]),

@@ -80,6 +80,17 @@ def test_a_malformed_clause_is_refused(old, new, cause):
         list(read(TEXT.replace(old, new)).examples)
 
 
+def test_the_checksum_follows_the_words_that_a_clause_rests_on():
+    def checksum(glossary="A key.", chapter="All are read.", section="So.", other="Not it."):
+        text = f"# One\n{chapter}\n## Before\n{other}\n## Its own\n{section}\n\n{TEXT}"
+        (found,) = read_chapter(text, "basic", glossary)
+        return found.checksum
+
+    changed = {checksum(**{part: "Else."}) for part in ("glossary", "chapter", "section")}
+    assert len(changed | {checksum()}) == 4
+    assert checksum(other="Else.") == checksum()
+
+
 def test_every_chapter_is_indexed_in_order():
     assert {file.stem for file in SPEC.glob("*.md")} - {"index"} == set(CHAPTERS)
     chapters = [found.chapter for found in clauses().values()]
