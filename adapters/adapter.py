@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from indexspec.adapters.backend import Backend
 from indexspec.adapters.calculus import Calculus
-from indexspec.adapters.inspection import changed, lost_in_transfer
+from indexspec.adapters.inspection import changed, lost_in_transfer, same_numbers
 from indexspec.adapters.listing import Listing, buffer_code
 from indexspec.adapters.programs import Language, Moves, described
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, shared_target
@@ -258,9 +258,17 @@ class Adapter(Backend):
 
     def _observe(self, case: Case, spelling: Spelling) -> Observed:
         built, lost = self._operands(case)
-        if lost:
-            failed = Observed(spelling.name, "transfer", message=lost, loud=not built)
-            return replace(failed, poisoned=self.poisoned())
+        if not lost:
+            return self._called(case, spelling, built)
+        call = None
+        sent = [own for own in built if own.array.place in ("device", "host")]
+        if sent and all(same_numbers(own.values, self._read(own.native)) for own in sent):
+            # What the transfer lost is not the call's doing.
+            call = replace(self._called(case, spelling, built), changed=())
+        failed = Observed(spelling.name, "transfer", message=lost, loud=not built, call=call)
+        return replace(failed, poisoned=self.poisoned())
+
+    def _called(self, case: Case, spelling: Spelling, built: list[Built]) -> Observed:
         self.fallback()
         try:
             # A view of x in the key or the value is part of the expression, and can be refused.

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from indexspec.model.case import Array
 from indexspec.model.copying import assign
 from indexspec.model.dtypes import Values, same_bits
@@ -15,6 +17,14 @@ def lost_in_transfer(role: str, array: Array, sent: Values, back: Values) -> str
     alike = (back.dtype, back.shape) == (sent.dtype, sent.shape)
     how = "with other values" if alike else f"as {back.dtype} {back.shape}"
     return f"the {role} operand, {array.layout} {sent.dtype} {sent.shape}, came back {how}"
+
+
+def same_numbers(sent: Values, back: Values) -> bool:
+    """Whether they are equal but for the payloads of NaNs and the signs of zeros."""
+    if (back.dtype, back.shape) != (sent.dtype, sent.shape):
+        return False
+    with np.errstate(invalid="ignore"):
+        return bool(((sent == back) | ((sent != sent) & (back != back))).all())
 
 
 def changed(role: str, array: Array, before: Values, after: Values, is_target: bool) -> str:

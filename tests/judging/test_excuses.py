@@ -244,3 +244,34 @@ def test_a_rule_can_be_tried_on_any_case(name):
             with np.errstate(all="ignore"):
                 for own in rules.answers([name], case, got, {}):
                     assert own.clauses
+
+
+LOSSY = """
+import os
+import numpy as np
+
+class Signless(np.ndarray):
+    def __getitem__(self, key):
+        return np.asarray(self)[key] * 2 if os.environ.get("FAULT") else np.asarray(self)[key]
+
+def asarray(values):
+    return (np.array(values) + float(os.environ["ADDED"])).astype(values.dtype).view(Signless)
+"""
+
+
+@pytest.mark.parametrize(
+    ("added", "fault", "status", "blind"), [("0", "", 0, 0), ("0", "on", 1, 0), ("1", "on", 0, 1)]
+)
+def test_a_call_is_judged_after_an_excused_loss_of_signs(tmp_path, added, fault, status, blind):
+    (tmp_path / "signless.py").write_text(LOSSY)
+    option = known_file(tmp_path, when='dtype = "float64"')
+    path = tmp_path / "known.toml"
+    path.write_text(path.read_text().replace("array.select", "transfer.round-trip"))
+    options = (
+        "--backend=module:signless",
+        option,
+        "--spec-shrink=0",
+        *cases("x = [-0.0, 1.0]; x[:]"),
+    )
+    run = gate(tmp_path, *options, PYTHONPATH=str(tmp_path), ADDED=added, FAULT=fault)
+    assert (run.status, run.report["totals"]["blind"]) == (status, blind), run.output

@@ -14,6 +14,7 @@ from indexspec.judging.blame import refusing_clauses
 from indexspec.judging.judge import Judgement, judge
 from indexspec.judging.known import Deviation, DeviationRecord
 from indexspec.judging.profile import Profile
+from indexspec.judging.rules import ANY_NAN, ANY_ZERO
 from indexspec.model.case import Case
 from indexspec.model.contents import to_python
 from indexspec.model.dtypes import Values, differing
@@ -191,4 +192,9 @@ def judged(
         trial.judgement, trial.deviation = excuses.excuse(
             trial.case, answer, observed, trial.judgement, profile, known
         )
+    # An excused transfer does not excuse the call after it.
+    call = observed.call if trial.deviation else None
+    if call and not excuses.follows([ANY_NAN, ANY_ZERO], case, call, profile):
+        after = judged(case, answer, call, profile, known)
+        return trial if after.deviation else after
     return trial

@@ -85,7 +85,7 @@ class Observed(Record, frozen=True):
     """What happened under one spelling. These are facts; only the gate judges them."""
 
     spelling: str
-    # "transfer": an operand did not survive upload and download, so the operation was not tried.
+    # "transfer": an operand did not survive upload and download.
     status: Literal["returned", "raised", "crash", "timeout", "unsupported", "transfer"]
     result: Blob | None = None  # for a write, the target afterwards, also when it raised
     message: str = ""  # the error, the worker's last output, or what is unsupported
@@ -101,6 +101,8 @@ class Observed(Record, frozen=True):
     sharing: tuple[tuple[int, int, bool], ...] = ()
     loud: bool = False  # the transfer raised an error
     clause: str = ""  # that asks for what is unsupported
+    # After a transfer that lost only NaNs' payloads or zeros' signs, the call is made all the same.
+    call: "Observed | None" = None
 
 
 def error_text(error: BaseException) -> str:

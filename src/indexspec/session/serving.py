@@ -55,8 +55,8 @@ def _observe(backend: Backend, case: Case, spelling: str) -> Observed:
 def _encodable(observed: Observed) -> Observed:
     if not (observed.message or observed.misplaced or observed.fallback):
         return observed
-    texts = ("message", "misplaced", "fallback")
-    return replace(observed, **{name: encodable(getattr(observed, name)) for name in texts})
+    texts = {own: encodable(getattr(observed, own)) for own in ("message", "misplaced", "fallback")}
+    return replace(observed, call=observed.call and _encodable(observed.call), **texts)
 
 
 def _runs(backend: Backend, case: Case, spelling: str) -> list[Observed]:

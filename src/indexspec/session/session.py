@@ -177,7 +177,7 @@ class Session:
         """Whether any values in place of the selected ones would have gone by."""
         if not trial.answer.results:
             return False
-        if trial.deviation and trial.observed.status == "transfer":  # the call was never made
+        if trial.deviation and trial.observed.status == "transfer" and not trial.observed.call:
             return True
         case = replace(trial.case, spelling=trial.observed.spelling)
         return any(d.covers(case, trial.answer) for d in self._wholesale)
