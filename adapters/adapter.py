@@ -47,6 +47,12 @@ class Built:
     buffer: Any
     native: Any
 
+    @property
+    def uploaded(self) -> bool:
+        """An index or a value that stayed NumPy's is not for `to_host`."""
+        stayed = self.role != "x" and type(self.native) is type(self.buffer) is np.ndarray
+        return self.array.place in ("device", "host") and not stayed
+
 
 class Adapter(Backend):
     """A subclass sets `lib` in `open`, lists its spellings in `table`, and moves arrays.
@@ -261,7 +267,7 @@ class Adapter(Backend):
         if not lost:
             return self._called(case, spelling, built)
         call = None
-        sent = [own for own in built if own.array.place in ("device", "host")]
+        sent = [own for own in built if own.uploaded]
         if sent and all(same_numbers(own.values, self._read(own.native)) for own in sent):
             # What the transfer lost is not the call's doing.
             call = replace(self._called(case, spelling, built), changed=())
@@ -394,10 +400,8 @@ class Adapter(Backend):
         return self.view(buffer, view_of(array.shape, array.layout))
 
     def _lost_in_transfer(self, built: list[Built]) -> str:
-        for own in built:
-            if own.array.place in ("device", "host") and (
-                lost := lost_in_transfer(own.role, own.array, own.values, self._read(own.native))
-            ):
+        for own in (own for own in built if own.uploaded):
+            if lost := lost_in_transfer(own.role, own.array, own.values, self._read(own.native)):
                 return lost
         return ""
 

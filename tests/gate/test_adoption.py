@@ -92,6 +92,19 @@ def test_what_is_unclaimed_may_be_refused_but_never_wrong(folder, text, fault, v
     assert set(done.report["totals"]["verdicts"]) == verdicts, done.output
 
 
+def test_to_host_is_not_handed_an_index_that_stayed_numpys(folder):
+    members = """
+    def upload_operand(self, values, array, role, case):
+        return self.upload(values, array) if role == "x" else values
+
+    def to_host(self, native):
+        return native._values
+"""
+    (folder / "mine.py").write_text(ADAPTER + members)
+    done = run(folder, GRIDS, "--spec-profile=mine.toml", *cases("x = count((3,)); x[[1, 0]]"))
+    assert set(done.report["totals"]["verdicts"]) == {"pass"}, done.output
+
+
 def test_a_choice_can_hold_for_one_spelling(folder):
     text = 'format = 1\n[[choice]]\nclause = "bounds.take"\nchoice = "wrap"\nsource = "a test"\n'
     (folder / "one.toml").write_text(f'{text}spellings = ["take"]\n')
