@@ -12,10 +12,14 @@ from indexspec.reference.trace import Trace
 _CHOSEN = {"zip": "", "outer": "oindex", "zip-first": "vindex"}
 
 
-def in_force(indexer: str, has_arrays: bool, trace: Trace) -> str:
-    """The indexer whose meaning the key has. None, for NumPy's brackets."""
+def in_force(indexer: str, has_arrays: bool, selecting: int, trace: Trace) -> str:
+    """The indexer whose meaning the key has. None, for NumPy's brackets.
+
+    `selecting` counts its arrays and integers. With only one, outer indexing is NumPy's.
+    """
     if not indexer and has_arrays and (indexer := _CHOSEN[trace.peek("array.zip")]):
-        trace.apply("array.zip")
+        if indexer == "vindex" or selecting > 1:
+            trace.apply("array.zip")
     elif indexer == "oindex":
         trace.apply("oindex.select")
     return indexer

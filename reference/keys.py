@@ -61,7 +61,7 @@ def locate(
     parts = [own for own in placed if isinstance(own, Axes)]
     given = [index.values for index in indices if index.values.ndim and not index.in_range]
     advanced = any(index.values.ndim for index in indices)
-    meaning = indexers.in_force(indexer, advanced, trace)
+    meaning = indexers.in_force(indexer, advanced, len(indices) + len(integers), trace)
     arrays.describe(given, meaning != "oindex", trace)
     if meaning == "oindex":
         parts = indexers.outer(placed, indexer, policy, trace)

@@ -7,8 +7,9 @@ from indexspec.adapters import BRACKETS, ModuleAdapter
 
 def documented(case):
     """A key may hold one vector, or be one mask of the dataset's whole shape."""
-    shapes = [array.shape for role, array in case.arrays() if role == "index"]
-    return len(shapes) < 2 and all(len(own) == 1 or own == case.x.shape for own in shapes)
+    arrays = [(own.shape, own.dtype) for role, own in case.arrays() if role == "index"]
+    whole_mask = len(case.key) == 1 and arrays == [(case.x.shape, "bool")]
+    return whole_mask or [len(shape) for shape, _ in arrays] in ([], [1])
 
 
 class H5py(ModuleAdapter):

@@ -47,3 +47,11 @@ def test_each_number_of_a_list_converts_on_its_own():
 def test_an_augmented_write_rounds_once():
     text = "x = array([16777216], float32); x[[0]] += array([1.00000001], float64)"
     assert [16777218] in [own.tolist() for own in permitted(parse(text)).results]
+
+
+@pytest.mark.parametrize(
+    ("key", "applies"), [("[1, 0]", False), (":, [True, False]", False), ("0, [1, 0]", True)]
+)
+def test_outer_brackets_are_not_blamed_where_they_are_numpys(key, applies):
+    answer = permitted(parse(f"x = count((2, 2)); x[{key}]"), {"array.zip": "outer"})
+    assert ("array.zip" in answer.clauses) == applies

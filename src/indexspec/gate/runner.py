@@ -116,7 +116,6 @@ class Runner:
             except LimitError:
                 if family == "given":
                     raise
-                # Outer indexing multiplies lengths that the corpus meant to be paired.
                 tally.leave_unchecked("too large a result under the profile's choices")
                 continue
             if (answer.results and answer.refusal) or family == "given":

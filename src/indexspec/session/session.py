@@ -1,6 +1,6 @@
 """A Session: an open backend with the profile and known deviations that it is held to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from pathlib import Path
@@ -16,15 +16,17 @@ from indexspec.judging.excuses import is_wholesale
 from indexspec.judging.judge import Judgement
 from indexspec.judging.rules import ANY_NAN
 from indexspec.judging.trial import Trial, judged
-from indexspec.model import files, own_dimensions
+from indexspec.model import files, limits, own_dimensions
 from indexspec.model.case import Case
 from indexspec.model.clauses import CHOICES
 from indexspec.model.dtypes import DTYPES
+from indexspec.model.errors import LimitError
 from indexspec.model.features import needed
-from indexspec.model.keys import entry_kind
+from indexspec.model.keys import entry_kind, indices
 from indexspec.model.outcome import Observed, Permitted
 from indexspec.model.properties import STEP_JOINT
-from indexspec.reference.cases import permitted
+from indexspec.reference.cases import evaluate
+from indexspec.reference.trace import Trace
 from indexspec.report import environment
 from indexspec.report.schema import Report, Selection, Totals
 from indexspec.session import narrowing
@@ -90,7 +92,7 @@ class Session:
         self.worker.shut_down()
 
     def permitted(self, case: Case) -> Permitted:
-        return permitted(case, self.profile.of(case.spelling).choices)
+        return _permitted(case, self.profile.of(case.spelling).choices)
 
     def twins(self, case: Case) -> list[Case]:
         """The case beside eager mode on the CPU, if this backend is another mode."""
@@ -166,10 +168,14 @@ class Session:
         """The worst of one spelling's runs."""
         spelled = self.profile.of(runs[0].spelling).choices
         if spelled != self.profile.of(case.spelling).choices:
-            answer = permitted(case, spelled)
-            if answer.undefined:
-                lack = Judgement("unsupported", rarest(answer), got="undefined for this spelling")
-                return Trial(case, answer, runs[0], lack)
+            try:
+                answer = _permitted(case, spelled)
+                lack = "undefined" * bool(answer.undefined)
+            except LimitError:
+                lack = "too large a result"
+            if lack:
+                left = Judgement("unsupported", rarest(answer), got=f"{lack} for this spelling")
+                return Trial(case, answer, runs[0], left)
         trials = [judged(case, answer, observed, self.profile, self.known) for observed in runs]
         return trials[0] if len(trials) == 1 else min(trials, key=lambda trial: trial.severity)
 
@@ -228,3 +234,10 @@ def _is_unstandard(case: Case) -> bool:
     if case.writes and case.operation.brackets:
         return not kinds.isdisjoint(("newaxis", "array"))
     return "array" in kinds and not kinds <= {"int", "array"}
+
+
+def _permitted(case: Case, choices: Mapping[str, str]) -> Permitted:
+    """Outer brackets multiply lengths that the corpus meant to be paired, into gigabytes."""
+    multiplied = choices.get("array.zip") == "outer" and len(indices(case)) > 1
+    limit = max(case.elements, limits.OUTER_ELEMENTS) if multiplied else None
+    return evaluate(case, Trace(choices, lenient=True, limit=limit))
