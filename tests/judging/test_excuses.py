@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from indexspec.corpus import all_families
 from indexspec.judging import known, rules
+from indexspec.judging.excuses import is_wholesale
 from indexspec.judging.profile import Profile
 from indexspec.judging.trial import judged
 from indexspec.model.contents import contents
@@ -275,3 +276,11 @@ def test_a_call_is_judged_after_an_excused_loss_of_signs(tmp_path, added, fault,
     )
     run = gate(tmp_path, *options, PYTHONPATH=str(tmp_path), ADDED=added, FAULT=fault)
     assert (run.status, run.report["totals"]["blind"]) == (status, blind), run.output
+
+
+def test_an_entry_for_sharing_excuses_no_value_of_a_program():
+    entry = known.DeviationRecord("it", "program.sharing", "It.", "wrong", {"op": "program"})
+    case, observed = parse(X + "y = x[1:]; y[::-1]"), Blob.of(np.array([3, 2, 7]))
+    seen = Observed("[] then []", "returned", observed)
+    trial = judged(case, permitted(case), seen, Profile(), [known.compiled(entry)])
+    assert (trial.failed, trial.deviation, is_wholesale(entry)) == (True, None, False)

@@ -52,7 +52,9 @@ def is_wholesale(entry: DeviationRecord) -> bool:
     """Whether, on a valid case, it takes any values for those that the case selects."""
     if entry.behaviour == "follows":
         return rules.is_loose(entry.rule or "")
-    of_result = entry.behaviour == "wrong" and entry.clause not in SIDE_EFFECTS
+    # A program's values are judged before its sharing, and under another clause.
+    of_effect = entry.clause in SIDE_EFFECTS or entry.clause == "program.sharing"
+    of_result = entry.behaviour == "wrong" and not of_effect
     return of_result and (not entry.differs or "selected" in entry.differs)
 
 
