@@ -21,6 +21,7 @@ from indexspec.adapters.spelling import (
 from indexspec.model.case import Array, Case
 from indexspec.model.dtypes import Values
 from indexspec.model.features import Feature
+from indexspec.model.layout import view_of
 from indexspec.model.outcome import Description
 
 # An index array is compared with every position of its axis, so the work is their product.
@@ -93,7 +94,7 @@ class TinygradAdapter(ModuleAdapter):
         return native.flip(0)
 
     def upload(self, values: Values, array: Array) -> Any:
-        if values.ndim:
+        if view_of(array.shape, array.layout).buffer:
             return self.lib.Tensor(values, device="CPU").realize()
         # An array of no axes would become a constant in the graph, and not memory on the device.
         return self.lib.Tensor(values.reshape(1), device="CPU").realize().reshape(())

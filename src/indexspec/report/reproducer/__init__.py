@@ -43,6 +43,8 @@ def script(report: Report, finding: Finding) -> Script | None:
             text = backend.reproducer_of(finding.clause, example.case, expected, shares)
     except (Unscriptable, Unsupported):
         return None
+    except TypeError as error:
+        raise InputError(f"the adapter cannot print a reproducer: {error}") from None
     except KeyError:
         spelling = (example.case.spelling or "")[:80]
         raise InputError(f"the backend has no spelling {spelling!r} of {example.case.op}") from None
