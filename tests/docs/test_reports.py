@@ -83,10 +83,7 @@ def test_a_move_gives_both_answers_and_tells_silent_changes_from_loud_ones():
     silent = {change.clause: change for change in there.silent}
     assert silent["view.basic"].before.got.endswith("a view of x")
     assert silent["view.basic"].after.got.endswith("a copy")
-    assert (silent["bounds.read"].before.raised, silent["bounds.read"].after.raised) == (
-        True,
-        False,
-    )
+    assert silent["bounds.read"].before.raised
     assert "bounds.read" in {change.clause for change in move(new, old).loud}
     assert all(change.after.raised and not change.before.raised for change in there.loud)
     assert (move(old, old).silent, move(old, old).loud) == ([], [])
@@ -146,6 +143,14 @@ def test_a_clause_whose_own_example_fails_under_another_does_not_pass():
     groups = (replace(TRANSPOSED.groups[0], breaks=("mixed.mask",)),)
     made = replace(deviating(), findings=(replace(TRANSPOSED, groups=groups),))
     assert site_of(made).rows["mixed.mask"].cells[0].status is Status.DEVIATES
+
+
+def test_the_choice_for_brackets_explains_only_keys_with_arrays():
+    columns = {column.name: column for column in read_columns(ROOT / "docs" / "reports")}
+    changes = move(columns["torch-cpu"], columns["julia"]).silent
+    zipped = [own.case for own in changes if own.clause == "array.zip"]
+    assert {case.op for case in zipped} <= {"getitem", "setitem"}
+    assert zipped
 
 
 def test_the_recorded_runs_are_seldom_blind():

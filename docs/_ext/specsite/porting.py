@@ -2,19 +2,23 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
+
+from msgspec.structs import replace
 
 from indexspec.corpus.families.named import examples
 from indexspec.judging.blame import blame
 from indexspec.model import notation
 from indexspec.model.case import Case
 from indexspec.model.clauses import clause, printing
+from indexspec.model.keys import indices
 from indexspec.model.outcome import FAILURES
 from indexspec.reference.cases import permitted
 from indexspec.report.schema import Answer, Report, example_key
 from specsite.columns import Column
 
-_SHARING = (", a view of x", ", a copy")
+_VIEW, _DECLARED = ", a view of x", ", declared a copy"
+_SHARING = (_VIEW, ", a copy", _DECLARED)
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,10 @@ class Change:
         return not self.after.raised
 
     @property
-    def order(self) -> tuple[bool, bool, int]:
+    def order(self) -> tuple[bool, bool, bool, int]:
         """Another result is worse than a lost error, and that than a new one."""
-        return self.after.raised, self.before.raised, len(self.code)
+        borrowed = self.clause not in printing(self.case)
+        return self.after.raised, self.before.raised, borrowed, len(self.code)
 
 
 @dataclass(frozen=True)
@@ -56,20 +61,31 @@ def _applied(key: str) -> tuple[tuple[str, ...], str]:
     """The clauses that could explain a difference, and the one that says most."""
     answer = permitted(case := _examples()[key])
     own = (*(answer.shares[:1] if answer.shares else ()), *answer.clauses, *printing(case))
-    return own, (*printing(case), blame(answer) or own[-1])[0]
+    # The choice of what brackets do with arrays bears on keys that NumPy's meaning never zips.
+    zipped = ("array.zip",) * bool(case.operation.brackets and indices(case))
+    return (*own, *zipped), (*printing(case), blame(answer) or own[-1])[0]
 
 
 def _told_apart(before: Answer, after: Answer) -> bool:
     if before.raised or after.raised:
         return before.raised != after.raised
     # Not every backend can be asked what its result shares.
-    if before.got.endswith(_SHARING) and after.got.endswith(_SHARING):
-        return before.got != after.got
-    return _values(before) != _values(after)
+    asked = before.got.endswith(_SHARING) and after.got.endswith(_SHARING)
+    unshared = asked and before.got.endswith(_VIEW) != after.got.endswith(_VIEW)
+    return unshared or _values(before) != _values(after)
 
 
 def _values(answer: Answer) -> str:
-    return answer.got.removesuffix(_SHARING[0]).removesuffix(_SHARING[1])
+    return reduce(str.removesuffix, _SHARING, answer.got)
+
+
+def _answer(report: Report, key: str) -> Answer:
+    """No run can see what an immutable array shares, so there its profile's word stands."""
+    own = report.answers[key]
+    unseen = own.verdict == "pass" and not (own.raised or own.got.endswith(_SHARING))
+    copies = report.choices_of(own.spelling).get("view.basic") == "copy"
+    is_read = any(id.startswith("view.") for id in _applied(key)[0])
+    return replace(own, got=own.got + _DECLARED) if unseen and copies and is_read else own
 
 
 def _cause(key: str, old: Report, new: Report) -> tuple[str, str]:
@@ -85,7 +101,7 @@ def _cause(key: str, old: Report, new: Report) -> tuple[str, str]:
     if now.verdict == "unsupported" or was.verdict == "unsupported":
         lacking = new if now.verdict == "unsupported" else old
         return lacking.answers[key].clause or main, f"{lacking.backend} does not support this."
-    for id in (*applied, "array.zip"):
+    for id in applied:
         if id.startswith("view.") == only_shares and before.get(id) != after.get(id):
             return id, f"The choice is {before.get(id)} before, and {after.get(id)} after."
     return main, "The specification permits both."
@@ -100,7 +116,7 @@ def move(source: Column, target: Column) -> Move:
     shared = [key for key in _examples() if key in old.answers and key in new.answers]
     rows: dict[tuple[str, str, bool], Change] = {}
     for key in shared:
-        before, after = old.answers[key], new.answers[key]
+        before, after = _answer(old, key), _answer(new, key)
         if _told_apart(before, after):
             change = Change(*_cause(key, old, new), _examples()[key], before, after)
             name = change.clause, change.cause, change.silent
