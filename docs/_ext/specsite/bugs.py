@@ -129,7 +129,9 @@ class Entry:
 
     @property
     def note(self) -> DeviationNote | None:
-        return self.sightings[0].note if self.sightings else self.record and self.record.note
+        if self.sightings:
+            return self.sightings[0].note
+        return self.record.note if self.record else None
 
     @property
     def silent(self) -> bool:
