@@ -31,7 +31,7 @@ def spread(monkeypatch, cores=8, gibibytes=64, name="numpy", device="cpu", gpus=
     monkeypatch.setattr(lanes, "_free_cores", lambda: cores)
     monkeypatch.setattr(lanes, "usable_bytes", lambda: gibibytes * 2**30)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=2**40))
-    unset = {"numprocesses": None, "tx": [], "usepdb": False, "collectonly": False}
+    unset = {"numprocesses": None, "tx": [], "usepdb": False, "collectonly": False, "maxfail": 0}
     config = SimpleNamespace(
         option=SimpleNamespace(**unset | given),
         pluginmanager=SimpleNamespace(hasplugin=lambda name: True),
@@ -54,6 +54,7 @@ def spread(monkeypatch, cores=8, gibibytes=64, name="numpy", device="cpu", gpus=
         ({"gibibytes": 10}, 3),
         ({"cores": 1}, 0),
         ({"numprocesses": 0}, 0),
+        ({"maxfail": 1}, 0),
         ({"name": "bridge:mine"}, 0),
         ({"device": "mps"}, 0),
         ({"device": "cuda", "gpus": 1}, 0),
