@@ -4,7 +4,6 @@ import copy
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
 from typing import Any, TypeVar
@@ -12,46 +11,29 @@ from typing import Any, TypeVar
 import numpy as np
 from msgspec.structs import replace
 
+from indexspec.adapters import operands
 from indexspec.adapters.backend import Backend
 from indexspec.adapters.calculus import Calculus
 from indexspec.adapters.inspection import changed, lost_in_transfer, same_numbers
-from indexspec.adapters.listing import Listing, buffer_code
+from indexspec.adapters.listing import Listing
+from indexspec.adapters.operands import Built
 from indexspec.adapters.programs import Language, Moves, described
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, shared_target
 from indexspec.adapters.transforms import Transform, plain
 from indexspec.model.batches import members, whole
-from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_key, enlarged
-from indexspec.model.code import Code, index_name, let, named, source
+from indexspec.model.case import Array, Case, enlarged
+from indexspec.model.code import Code, let, named, source
 from indexspec.model.contents import (
     EXPANDED_WEIGHT,
-    as_python,
     numpy_dtype,
     weights,
 )
 from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values
 from indexspec.model.features import Feature
-from indexspec.model.layout import View, laid_out, view_of
+from indexspec.model.layout import View, laid_out
 from indexspec.model.outcome import Blob, Observed, error_text
 
 Own = TypeVar("Own", bound="Adapter")
-
-
-@dataclass(slots=True)
-class Built:
-    """An operand, and the buffer that it is a view of: as sent, and in the framework."""
-
-    role: str
-    array: Array
-    values: Values
-    before: Values
-    buffer: Any
-    native: Any
-
-    @property
-    def uploaded(self) -> bool:
-        """An index or a value that stayed NumPy's is not for `to_host`."""
-        stayed = self.role != "x" and type(self.native) is type(self.buffer) is np.ndarray
-        return self.array.place in ("device", "host") and not stayed
 
 
 class Adapter(Backend):
@@ -298,9 +280,9 @@ class Adapter(Backend):
     def _operands(self, case: Case) -> tuple[list[Built], str]:
         """The operands, and what went wrong with them, if anything."""
         arrays = [(role, whole(array, case)) for role, array in case.arrays()]
-        operands = [(role, array, *laid_out(array)) for role, array in arrays]
+        laid = [(role, array, *laid_out(array)) for role, array in arrays]
         try:
-            built = [self._build(case, *operand) for operand in operands]
+            built = [operands.build(self, case, *own) for own in laid]
             return built, self._lost_in_transfer(built)
         except Unsupported:
             raise
@@ -356,48 +338,11 @@ class Adapter(Backend):
 
     def _call_on(self, case: Case, built: list[Built]) -> Call:
         natives = iter(built)
-        return self._call(case, lambda *_: next(natives).native)
+        return operands.call(self.lib, case, lambda *_: next(natives).native)
 
     def _host_reads(self, case: Case, spelling: Spelling) -> int:
         call = self._call_on(case, self._operands(case)[0])
         return self.count_host_reads(lambda: self.perform(spelling, call))
-
-    def _call(self, case: Case, build: Callable[[str, Array], Any]) -> Call:
-        x = build("x", whole(case.x, case))
-
-        def operand(role: str, entry: Entry) -> Any:
-            if isinstance(entry, Array):
-                return build(role, whole(entry, case))
-            if isinstance(entry, Alias):
-                return x[basic_key(entry.key)] if entry.key else x
-            return basic_entry(entry)
-
-        entries = tuple([operand("index", entry) for entry in case.key])
-        return Call(self.lib, case, x, entries, operand("value", case.value))
-
-    def _build(self, case: Case, role: str, array: Array, values: Values, before: Values) -> Built:
-        if array.place == "python":
-            return Built(role, array, values, before, None, as_python(array))
-        buffer = before.copy()
-        if array.place == "numpy":
-            native = _numpy_view(buffer, array, np)
-        elif not self.strided:
-            sent = np.asarray(_numpy_view(buffer, array, np))
-            if (native := self.upload_operand(sent, array, role, case)) is not sent:
-                dense = replace(array, layout="contiguous")
-                return Built(role, dense, values, np.array(values, order="C"), native, native)
-        else:
-            sent = buffer
-            native = buffer = self.upload_operand(sent, array, role, case)
-            if array.layout != "contiguous":
-                native = self._viewed(buffer, array, np if buffer is sent else None)
-        return Built(role, array, values, before, buffer, native)
-
-    def _viewed(self, buffer: Any, array: Array, numpy: Any) -> Any:
-        """A buffer that stayed in `numpy` is viewed there: the framework may refuse or move it."""
-        if numpy is not None and array.place == "host" and array.shape:
-            return _numpy_view(buffer, array, numpy)
-        return self.view(buffer, view_of(array.shape, array.layout))
 
     def _lost_in_transfer(self, built: list[Built]) -> str:
         for own in (own for own in built if own.uploaded):
@@ -424,7 +369,7 @@ class Adapter(Backend):
 
     def listing(self, case: Case) -> Listing:
         twin = self._printing_twin()
-        call, arrays = twin._written_call(case)
+        call, arrays = operands.written(twin, case)
         return Listing(
             twin, case, twin.lib._lines, twin.statements(self._spelling(case), call), arrays
         )
@@ -432,51 +377,17 @@ class Adapter(Backend):
     def eager_listing(self, case: Case) -> Listing:
         """What a case beside eager mode tries first."""
         twin = self._printing_twin()
-        call, arrays = twin._written_call(hosted := _hosted(case))
+        call, arrays = operands.written(twin, hosted := _hosted(case))
         lines = twin.lib._lines
-        operands = list(lines)
+        before = list(lines)
         last = f"got = {source(twin._eagerly(self._spelling(case), call))}"
-        return Listing(twin, hosted, operands, [*lines[len(operands) :], last], arrays)
+        return Listing(twin, hosted, before, [*lines[len(before) :], last], arrays)
 
     def _printing_twin(self: Own) -> Own:
         twin = copy.copy(self)
         twin.lib = Code(self.lib_name)
         return twin
 
-    def _written_call(self, case: Case, suffix: str = "") -> tuple[Call, dict[str, Array]]:
-        """On a twin: write the operands down, and give their call and the arrays by name."""
-        numpy, arrays = Code("np", self.lib._lines), dict[str, Array]()
-        is_target = case.writes or case.op == "program"
-
-        def build(role: str, array: Array) -> Any:
-            if array.place == "python" and (array.size <= 64 or array.container != "list"):
-                return as_python(array)
-            name = index_name(array.dtype, arrays) if role == "index" else role[0]
-            arrays[name] = array
-            host = buffer_code(array, name := name + suffix, numpy)
-            if array.place == "python":
-                return let(name, host.tolist())
-            if array.place == "numpy":
-                return let(name, _numpy_view(host, array, numpy))
-            if not self.strided:
-                view = _numpy_view(host, array, numpy) if array.layout != "contiguous" else host
-                return let(name, self.upload_operand(view, array, role, case))
-            native = self.upload_operand(host, array, role, case)
-            if view_of(array.shape, array.layout).key is not None and role == "x" and is_target:
-                native = let(f"base{suffix}", native)
-            return let(name, self._viewed(native, array, numpy if native is host else None))
-
-        call = self._call(case, build)
-        return call, {name: array for name, array in arrays.items() if array.place != "python"}
-
 
 def _hosted(case: Case) -> Case:
     return case.map_arrays(lambda own: replace(own, place="host") if own.place == "device" else own)
-
-
-def _numpy_view(buffer: Any, array: Array, numpy: Any) -> Any:
-    view = view_of(array.shape, array.layout)
-    own = view.own(buffer)
-    if view.broadcast is not None:
-        return numpy.broadcast_to(own, view.broadcast)
-    return own if array.shape else own[()]

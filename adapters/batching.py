@@ -7,6 +7,7 @@ from typing import Any
 
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.listing import Listing
+from indexspec.adapters.operands import written
 from indexspec.adapters.spelling import Call, Spelling
 from indexspec.model.case import Case
 from indexspec.model.code import source
@@ -57,8 +58,8 @@ class BatchingAdapter(Adapter):
 
     def listing_together(self, others: Sequence[Case], case: Case) -> Listing:
         twin = self._printing_twin()
-        calls = [twin._written_call(own, f"_{n}")[0] for n, own in enumerate(others, 1)]
-        call, named = twin._written_call(case)
+        calls = [written(twin, own, f"_{n}")[0] for n, own in enumerate(others, 1)]
+        call, named = written(twin, case)
         lines = twin.lib._lines
         operands = list(lines)
         results = twin.perform_together([*map(self._spelling, (*others, case))], [*calls, call])
