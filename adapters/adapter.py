@@ -30,8 +30,10 @@ from indexspec.model.contents import (
 )
 from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values
 from indexspec.model.features import Feature
+from indexspec.model.keys import operands as by_slot
 from indexspec.model.layout import View, laid_out
 from indexspec.model.outcome import Blob, Observed, error_text
+from indexspec.model.programs import targets
 
 Own = TypeVar("Own", bound="Adapter")
 
@@ -271,7 +273,7 @@ class Adapter(Backend):
                 # In a lazy framework the target holds the failed write, and raises when read.
                 with suppress(Exception):
                     target = Blob.of(self._read(built[0].native))
-                    return replace(raised, result=target, changed=self._changed(built, True))
+                    return replace(raised, result=target, changed=self._changed(built, [0]))
                 # And that error may be raised once more, at the next use of the device.
                 return replace(raised, poisoned=self.poisoned())
             return raised
@@ -302,13 +304,13 @@ class Adapter(Backend):
         self, case: Case, spelling: Spelling, built: list[Built], result: Any, blobs: list[Blob]
     ) -> Observed:
         if case.op == "program":
-            return self._program_returned(spelling, built, result, blobs)
+            return self._program_returned(case, spelling, built, result, blobs)
         x, is_read = built[0].native, not (case.writes or case.transformed or spelling.indirect)
         return Observed(
             spelling.name,
             "returned",
             blobs[0],
-            changed=self._changed(built, spelling.in_place and not case.grad),
+            changed=self._changed(built, [0] if spelling.in_place and not case.grad else []),
             functional=case.writes and not spelling.in_place,
             fallback=self.fallback(),
             misplaced=self.misplaced(result, x),
@@ -316,11 +318,12 @@ class Adapter(Backend):
         )
 
     def _program_returned(
-        self, spelling: Spelling, built: list[Built], outputs: Any, blobs: list[Blob]
+        self, case: Case, spelling: Spelling, built: list[Built], outputs: Any, blobs: list[Blob]
     ) -> Observed:
         x = built[0].native
         after = [] if self.immutable else [Blob.of(self._read(x))]
-        changed = self._changed(built, not self.immutable)
+        slots = [] if self.immutable else [ref.slot for ref in targets(case)]
+        changed = self._changed(built, [n for n, own in enumerate(by_slot(case)) if own in slots])
         finals = [*outputs, x, *(own.native for own in built[1:] if own.array.place == "device")]
         pairs = [(a, b) for a, b in combinations(range(len(finals)), 2) if a < len(outputs)]
         sharing = [(a, b, self.shares(finals[a], finals[b])) for a, b in pairs]
@@ -350,11 +353,12 @@ class Adapter(Backend):
                 return lost
         return ""
 
-    def _changed(self, built: list[Built], in_place: bool) -> tuple[str, ...]:
+    def _changed(self, built: list[Built], written: Collection[int]) -> tuple[str, ...]:
+        """Of the operands at the `written` places, only what lies around them counts."""
         changes = []
-        for own in built:
+        for place, own in enumerate(built):
             role, array, before, buffer = own.role, own.array, own.before, own.buffer
-            is_target = in_place and role == "x"
+            is_target = place in written
             if buffer is None or (is_target and before.size == array.size):
                 continue
             as_sent = type(buffer) is np.ndarray and buffer.dtype.isnative

@@ -18,7 +18,7 @@ from indexspec.model.contents import as_python, contents, written_out
 from indexspec.model.dtypes import Values
 from indexspec.model.keys import operands
 from indexspec.model.operations import ELEMENTWISE, MOVES
-from indexspec.model.programs import call_of, is_indexing
+from indexspec.model.programs import call_of, is_indexing, targets
 from indexspec.model.properties import STEP_JOINT
 
 # For each of `MOVES`: from the library, the array, and its new shape, order of axes or axis.
@@ -30,6 +30,7 @@ NUMPY_MOVES: Moves = {
     "reshape": lambda lib, x, shape: lib.reshape(x, shape),
     "transpose": lambda lib, x, axes: lib.transpose(x, axes),
     "flip": lambda lib, x, axis: lib.flip(x, axis),
+    "broadcast_to": lambda lib, x, shape: lib.broadcast_to(x, shape),
     "copy": lambda lib, x, _: x.copy(),
 }
 _VARIANTS = 3
@@ -147,7 +148,7 @@ def _calls(case: Case) -> list[Case] | None:
         arrays[2 + slot] = as_python(array) if array.place == "python" else contents(array).copy()
 
     def operand(ref: Ref) -> Array:
-        if isinstance(ref, Given) and given[ref.slot] is not case.x:
+        if isinstance(ref, Given) and ref not in targets(case):
             return given[ref.slot]
         return described(np.asarray(arrays[_place(ref, case)]))
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
+from math import prod
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,11 +13,11 @@ from indexspec.model.case import Array, Case, Given, Made, Ref, Step
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import Values, kind
 from indexspec.model.errors import InputError
-from indexspec.model.keys import X, operands
+from indexspec.model.keys import Slot, X, operands
 from indexspec.model.layout import view_of
 from indexspec.model.operations import ELEMENTWISE
 from indexspec.model.outcome import Permitted
-from indexspec.model.programs import call_of, finals, is_indexing, refs
+from indexspec.model.programs import call_of, finals, is_indexing, refs, targets
 from indexspec.reference import reductions, writes
 from indexspec.reference.trace import Trace
 
@@ -100,12 +101,16 @@ class _Machine:
     def __init__(self, case: Case, evaluate: Evaluate, trace: Trace) -> None:
         self._evaluate, self._trace, self._given = evaluate, trace, operands(case)
         self.calls: list[tuple[Case, Permitted]] = []
-        # Elements of a broadcast array share their memory.
-        has_own = view_of(case.x.shape, case.x.layout).broadcast is None
+        self._targets = targets(case)
         self.arrays: dict[Ref, Held] = {
-            Given(slot): Held.new(contents(array), writable=slot == X and has_own)
+            Given(slot): Held.new(contents(array), writable=self._is_writable(slot, array))
             for slot, array in self._given.items()
         }
+
+    def _is_writable(self, slot: Slot, array: Array) -> bool:
+        """Elements of a broadcast array share their memory."""
+        has_own = view_of(array.shape, array.layout).broadcast is None
+        return has_own and Given(slot) in self._targets and (slot == X or array.place == "device")
 
     def step(self, step: Step) -> Held | None:
         x = self.arrays[step.x]
@@ -128,6 +133,9 @@ class _Machine:
                 return Held.new(x.values.reshape(step.sizes), like=x)
             case "flip":
                 return Held.new(np.flip(x.values, step.axis), like=x)
+            case "broadcast_to":
+                limits.within("a program's elements", prod(step.sizes), limits.PROGRAM_ELEMENTS)
+                return Held.new(np.broadcast_to(x.values, step.sizes), like=x, writable=False)
             case "transpose" if self._trace.peek("view.basic") == "view":
                 return Held(x.memory, x.positions.transpose(step.sizes or None))
             case "transpose":
@@ -139,7 +147,7 @@ class _Machine:
         if isinstance(ref, Made):
             return array
         given = self._given[ref.slot]
-        return replace(given, values=array.values) if ref.slot == X else given
+        return replace(given, values=array.values) if ref in self._targets else given
 
     def _indexing(self, step: Step, x: Held) -> Held | None:
         trace = Trace(self._trace.choices, True, limits.PROGRAM_ELEMENTS)

@@ -41,6 +41,7 @@ class JaxAdapter(Adapter):
         "reshape": lambda _, x, shape: x.reshape(shape),
         "transpose": lambda _, x, axes: x.transpose(axes),
         "flip": lambda jax, x, axis: jax.numpy.flip(x, axis),
+        "broadcast_to": lambda jax, x, shape: jax.numpy.broadcast_to(x, shape),
         "copy": NUMPY_MOVES["copy"],
     }
     calculus = Calculus(
@@ -49,7 +50,6 @@ class JaxAdapter(Adapter):
         lambda jax, f, at, weights: pulled_back(jax, jax.vjp(f, at), weights),
     )
     # Eager jax compiles too: each primitive, for each shape, and it keeps what it compiled.
-    recycle_cases = 1200
     recycle_bytes = 2 * 2**30
     timeout = 60.0
 

@@ -213,7 +213,14 @@ def _traced(step: Step, call: Call, level: str) -> tuple[Run, list[Any]]:
     if level == "exported" and (case.vmap or case.forward):
         raise Unsupported("exporting a transform of torch.func")
     symbolic = level == "dynamic" and case.operation.brackets
+    if case.backward and case.cotangent == "expanded":
+        step = partial(_summed, step)
     return over_arrays(step, call, _plain_fields(case), integers=symbolic, bounds=symbolic)
+
+
+def _summed(step: Step, call: Call) -> Any:
+    """A cotangent from outside is made dense for the graph. That of a sum inside stays expanded."""
+    return step(call).sum()
 
 
 def _is_own_tensor(operand: object) -> bool:
@@ -243,9 +250,8 @@ def _can_grow(case: Case) -> bool:
     return (
         one_value
         and " " not in (case.spelling or "").replace(STEP_JOINT, "")
-        and not (
-            case.vmap or any(step.op == "reshape" and -1 not in step.sizes for step in case.steps)
-        )
+        and not case.vmap
+        and all(-1 in step.sizes for step in case.steps if step.op in ("reshape", "broadcast_to"))
         and (len(arrays) < 2 or not case.steps)
         and no_lists(case)
         and all(map(_is_own_tensor, case.key))

@@ -47,6 +47,7 @@ class TorchAdapter(Adapter):
         "reshape": lambda _, x, shape: x.reshape(shape),
         "transpose": lambda _, x, axes: x.permute(axes),
         "flip": lambda _, x, axis: x.flip(axis),
+        "broadcast_to": lambda _, x, shape: x.expand(shape),
         "copy": lambda torch, x, _: x.clone(),
     }
     calculus = Calculus(

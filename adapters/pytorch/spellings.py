@@ -141,6 +141,18 @@ def _tensors_only(case: Case) -> bool:
     )
 
 
+def _tensors_and_colons(case: Case) -> bool:
+    tensors = [entry for entry in case.key if entry != WHOLE]
+    on_device = (isinstance(own, Array) and own.place == "device" and own.shape for own in tensors)
+    return 0 < len(tensors) < len(case.key) and all(on_device)
+
+
+def _aten_index_put(call: Call) -> Any:
+    """The operator of exported graphs, which has None for a whole axis."""
+    key = [None if type(entry) is slice else entry for entry in call.entries]
+    return call.lib.ops.aten.index_put(call.x, key, call.value)
+
+
 def _has_coordinates(case: Case) -> bool:
     """torch has no gather_nd. Its idiom needs rows that are arrays: 0-d ones act as integers."""
     shape = index_of(case).shape
@@ -224,7 +236,7 @@ def _put(indices: Callable[[Call], Any]) -> Callable[[Call], tuple[Any, ...]]:
 REDUCE = {"accumulate": "sum", "multiply": "prod", "min": "amin", "max": "amax", "mean": "mean"}
 # Without these a call cannot be written at all, or says another operation.
 _FORMS = (_flat, _on_axis, _replaces, _accumulates, _tensors_only, _has_coordinates, _on_rows)
-_FORMS += (_selects, _slices, _whole, _labels, has_axis, same_lanes)  # type: ignore[assignment]
+_FORMS += (_selects, _slices, _whole, _labels, has_axis, same_lanes, _tensors_and_colons)  # type: ignore[assignment]
 _POSITIONS = (_vector, _not_from_the_end)
 # gather and scatter do not broadcast: a shorter index means fewer lanes to them.
 _LANES = (_long, same_lanes, _not_from_the_end)
@@ -238,6 +250,15 @@ TABLE: tuple[Spelling, ...] = (
         lambda case: _replaces(case) or _accumulates(case),
         _tensors_only,
         _tensor_value,
+    ),
+    _read(
+        "setitem",
+        "aten.index_put",
+        _aten_index_put,
+        _replaces,
+        _tensors_and_colons,
+        _tensor_value,
+        _one_value,
     ),
     _read("setitem", "slice_scatter", _slice_scatter, _replaces, _slices, _value_like_part),
     _read(

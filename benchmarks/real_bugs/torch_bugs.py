@@ -6,6 +6,7 @@ import numpy as np
 
 from indexspec.model.case import Array, Case, Entry, Slice
 from indexspec.model.contents import contents
+from indexspec.model.keys import is_mask
 from real_bugs.recognition import assert_refused, falls_under, torch_strides
 from real_bugs.releases import PYTORCH, TORCH_2_0
 
@@ -223,12 +224,20 @@ def torch_index_add_short_source() -> None:
     assert_refused(lambda: torch.zeros(3, 2).index_add_(0, torch.tensor([0, 2]), torch.ones(2)))
 
 
-# Square brackets leave out the absent indices at the end of a key.
+def _mask_before_absent_index(case: Case) -> bool:
+    """Square brackets leave out the absent indices at the end of a key."""
+    masked = any(map(is_mask, case.key))
+    return case.spelling == "aten.index_put" and masked and case.key[-1] == Slice()
+
+
 @TORCH_2_0.bug(
     f"{PYTORCH}/issues/158413",
     "aten.index_put applies a mask to the last axis if an absent index follows it.",
     "torch-cpu",
     "wrong",
+    case='x = ones((2, 2), float32); spelling = "aten.index_put"; '
+    "x.at[[True, False], :].set(array(0, float32))",
+    triggers=_mask_before_absent_index,
 )
 def torch_mask_before_absent_index() -> None:
     import torch

@@ -140,29 +140,19 @@ def compile_accumulate_at_one_position() -> None:
     assert got.tolist() == [0, 16, 0, 0]
 
 
-# No step expands an array, and an operand that arrives expanded does not show it.
-@TORCH_2_11.bug(
-    f"{PYTORCH}/issues/183986",
-    "index_add on a tensor that the same graph expands adds to every row.",
-    "torch-cpu-compile",
-    "wrong",
-)
-def compile_write_to_expanded() -> None:
-    import torch
-
-    @torch.compile
-    def add(x: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
-        return (x * 2).expand(3, 2).index_add(0, index, torch.ones(1, 2))
-
-    assert add(torch.zeros(1, 2), torch.tensor([1])).tolist() == [[0, 0], [1, 1], [0, 0]]
+def _sums_a_scatter(case: Case) -> bool:
+    """The sum must be in the graph, which is how an expanded cotangent gets there."""
+    return case.backward and case.cotangent == "expanded" and case.op == "setitem"
 
 
-# The sum must be in the graph: an incoming gradient that arrives expanded does not show it.
 @TORCH_2_11.bug(
     f"{PYTORCH}/issues/180164",
     "The gradient of a sum over slice_scatter is the same inside and outside the slice.",
     "torch-cpu-compile",
     "wrong",
+    case='x = ones((3,), float32); v = ones((1,), float32); spelling = "slice_scatter"; '
+    'grad(x.at[:1].set(v), x, cotangent="expanded")',
+    triggers=_sums_a_scatter,
 )
 def compile_gradient_of_summed_scatter() -> None:
     import torch
@@ -173,7 +163,7 @@ def compile_gradient_of_summed_scatter() -> None:
     assert x.grad.tolist() == [0, 1, 1]
 
 
-# No spelling calls select, and square brackets check an integer themselves.
+# It takes a step after the stray position, and such a program is undefined.
 @TORCH_2_11.bug(
     f"{PYTORCH}/issues/183769",
     "select reads outside its buffer at a position that is out of range.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from indexspec.model.case import Case, Made, Ref, Slice, Step
+from indexspec.model.case import Case, Given, Made, Ref, Slice, Step
 from indexspec.model.programs import SOURCE
 from real_bugs import dataflow
 from real_bugs.releases import PYTORCH, TORCH_2_11, TORCH_2_16
@@ -162,12 +162,48 @@ def compile_scatter_result_shared() -> None:
     assert x.tolist() == [7, 1, 2, 3]
 
 
-# A program writes to one of its operands at most.
+def _writes_to_broadcast(case: Case) -> bool:
+    """An operand that arrives expanded does not show it."""
+    sources = (dataflow.maker(case, step.x) for step in case.steps if dataflow.writes(step))
+    return any(source and source.op == "broadcast_to" for source in sources)
+
+
+@TORCH_2_11.bug(
+    f"{PYTORCH}/issues/183986",
+    "index_add on a tensor that the same graph expands adds to every row.",
+    "torch-cpu-compile",
+    "wrong",
+    case='x = zeros((1, 2), float32); spelling = "index_add"; y = (x * 2).broadcast_to(3, 2); '
+    "put(y, [1], ones((1, 2), float32), axis=0, accumulate=True)",
+    triggers=_writes_to_broadcast,
+)
+def compile_write_to_expanded() -> None:
+    import torch
+
+    @torch.compile
+    def add(x: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
+        return (x * 2).expand(3, 2).index_add(0, index, torch.ones(1, 2))
+
+    assert add(torch.zeros(1, 2), torch.tensor([1])).tolist() == [[0, 0], [1, 1], [0, 0]]
+
+
+def _updates_written_input(case: Case) -> bool:
+    return any(
+        later.step > made.step
+        for made, step in dataflow.overwrites(case, SOURCE)
+        for source in dataflow.lineage(case, step.value)
+        if isinstance(source, Given) and source != SOURCE
+        for later, _ in dataflow.overwrites(case, source)
+    )
+
+
 @TORCH_2_11.bug(
     f"{PYTORCH}/issues/198131",
     "A write of one input into another sees a later update of the first.",
     "torch-cpu-compile",
     "wrong",
+    case="x = zeros((2, 2), float32); v = ones((2, 2), float32); x[0:] = v[0:]; v[...] += 1; v",
+    triggers=_updates_written_input,
     held_out=True,
 )
 def compile_write_sees_later_update() -> None:

@@ -12,6 +12,7 @@ from indexspec.model.batches import members
 from indexspec.model.case import Made
 from indexspec.model.contents import written_out
 from indexspec.model.notation import parse, text
+from indexspec.model.operations import MOVES
 from indexspec.model.properties import PROPERTIES
 from indexspec.reference.cases import permitted
 
@@ -39,12 +40,13 @@ def test_programs_have_two_to_four_steps_and_nearly_all_a_meaning(programs):
     assert {len(case.steps) for _, case, _ in programs} == {2, 3, 4}
     undefined = Counter(row.plot for row, _, answer in programs if not answer.results)
     plots = Counter(row.plot for row, _, _ in programs)
-    assert set(plots) == {*levels.READ_PLOTS, *levels.WRITE_PLOTS, *levels.INDEX_PLOTS, "shifted"}
+    listed = {*levels.READ_PLOTS, *levels.WRITE_PLOTS, *levels.INDEX_PLOTS}
+    assert set(plots) == listed | {"shifted", "value-written"}
     assert all(undefined[plot] < count / 10 for plot, count in plots.items()), undefined
 
 
 def test_programs_have_each_kind_of_step_and_of_sharing(programs):
-    assert values("any_step", programs) >= {"reshape", "transpose", "flip", "copy", "*", "%", ">"}
+    assert values("any_step", programs) >= {*MOVES, "*", "%", ">"}
     assert {shares for *_, answer in programs for *_, shares in answer.sharing} == {True, False}
     steps = [step for _, case, _ in programs for step in case.steps]
     assert any(step.in_place and isinstance(step.x, Made) for step in steps)

@@ -70,6 +70,8 @@ FOUR = "x = count((4,)); "
         ("compile-update-after-write", FOUR + "x[[1]] = 9; x[...] = x + 1"),
         ("compile-flip-after-repeat", FOUR + "repeat(x, 2).flip(0)"),
         ("compile-flip-after-repeat", FOUR + 'graph = "dynamic"; repeat(x.flip(0), 2)'),
+        ("compile-write-to-expanded", FOUR + "x.at[0].set(7).broadcast_to(2, 4)"),
+        ("compile-write-sees-later-update", FOUR + "v = ones(4); v[0] = 2; x[:] = v; v"),
         ("compile-gather-negative", FOUR + 'spelling = "take"; beside_eager(take(x, [-1]))'),
         ("jax-shift-before-reshape", FOUR + "y = x + 1; y.at[1:].set(y[:-1])"),
         ("jax-slice-of-slice", "x = count((2, 3)); x[array(0), :2][array(1)]"),

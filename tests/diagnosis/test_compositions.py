@@ -33,6 +33,11 @@ FAULTS = {
         "y = x[::2]; z = y.copy(); z",
         "these 2 steps together, and a step above 1",
     ),
+    "stretched": (
+        X + "y = x[:, :1]; z = y.broadcast_to(2, 3, 4, 5); w = z.at[1, [0]].set(7); w * 2",
+        "y = x.broadcast_to(2, 2); z = y.at[0].set(50.0); z",
+        "these 2 steps together",
+    ),
     "first_index": (X + INDEX + "vmap(x[i, 1:], x=0, i=0)", "vmap(x[i], i=0)", "the index mapped"),
     "inner_axis": (X + "vmap(x[[2, 0], 1:], x=1)", "vmap(x[:], x=1)", "x mapped on an axis past 0"),
     "tangent": (X + INDEX + "jvp(vmap(x[i, 1:], x=0, i=0), x)", "jvp(x[:], x)", "forward mode"),

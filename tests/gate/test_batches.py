@@ -48,3 +48,10 @@ def test_a_failure_that_needs_its_batch_keeps_only_what_it_needs(
     (tmp_path / "script.py").write_text(issue.partition("```python\n")[2].partition("```")[0])
     assert command("script", cwd=tmp_path, **installed).status == 0
     assert command("script", cwd=tmp_path, **installed, FAULT=fault).status == 1
+
+
+def test_cases_of_two_kinds_in_turn_fill_a_graph_each(tmp_path, installed):
+    texts = (f'x = count(({n},)); passes = "{("few", "all")[n % 2]}"; x[1:]' for n in range(2, 12))
+    run = gate(tmp_path, "--backend=fused", *cases(*texts), **installed, LEVELS="1")
+    assert run.status == 0, run.output
+    assert (tmp_path / "graphs.txt").read_text().split() == ["5", "5"]

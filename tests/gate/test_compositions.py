@@ -60,3 +60,26 @@ def test_a_program_is_unchecked_only_for_a_deviation_of_a_spelling_that_it_uses(
     with Session(Settings("jax-cpu")) as session:
         assert session.check(parse(program.format("ref"))) == []
         assert [trial.failed for trial in session.check(parse(program.format("[]")))] == [False]
+
+
+UPDATED = "x = zeros((2,), int64); v = array([1, 2]); x[:] = v[0:]; v[1] = 7; "
+
+
+@pytest.mark.parametrize("backend", ["numpy", "torch-cpu", "jax-cpu"])
+def test_a_program_may_write_to_an_input_that_it_gives_back(backend):
+    with Session(Settings(backend)) as session:
+        trials = session.check(parse(UPDATED + "v, x"))
+        assert {trial.judgement.verdict for trial in trials} == {"pass"}
+        assert [own.tolist() for own in (*trials[0].answer.results, trials[0].answer.more[0])] == [
+            [1, 7],
+            [1, 2],
+        ]
+        assert session.permitted(parse(UPDATED + "x")).undefined
+
+
+def test_an_input_that_a_program_gives_back_is_still_judged(tmp_path):
+    spoil = "def write(x, key, value):\n    x[key] = value\n    np.asarray(value)[...] = 0\n    return True\n"
+    variables = library(tmp_path, spoil, setitem="write")
+    given = cases("x = zeros((2,), int64); v = array([1, 2]); x[:] = v; x[0], v")
+    (finding,) = gate(tmp_path, LIBRARY, *given, "--spec-shrink=0", **variables).new
+    assert finding["clause"] == "program.order"

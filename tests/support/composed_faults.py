@@ -4,6 +4,7 @@ import os
 from types import SimpleNamespace
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from planted import plant
 
 from indexspec.adapters.calculus import Calculus
@@ -40,6 +41,8 @@ class Traced(Array):  # noqa: F821 - `plant` defines it
         return result + 1 if fused and key.dtype != bool else result
 
     def copy(self):
+        if has("stretched") and 0 in self.strides:
+            return as_strided(np.array(self), self.shape, self.strides).view(Traced)
         return self if has("elided_copy") and not self.flags.c_contiguous else super().copy()
 
 

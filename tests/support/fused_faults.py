@@ -27,6 +27,7 @@ class FusedAdapter(BatchingAdapter):
     lib_name = "fused"
     preamble = ("import fused_faults as fused",)
     batch = 8
+    own_dimensions = {"passes": ("few", "all")} if os.environ.get("LEVELS") else {}
 
     def open(self):
         import fused_faults

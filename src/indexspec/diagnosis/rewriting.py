@@ -120,6 +120,13 @@ def _moved(step: Step, before: Shape, after: Shape) -> Step:
             fits = (n for n in (size, 2) if n > 0 and prod(after) % (prod(sizes) * n) == 0)
             sizes.append(next(fits, 1))
         return replace(step, sizes=(*sizes, prod(after) // prod(sizes)))
+    if step.op == "broadcast_to":
+        # An axis that was stretched stays so, and the others follow the array.
+        new, old = step.sizes[: len(step.sizes) - len(before)], step.sizes[-len(before) :]
+        lost = [_lost_axis(before, after)] if len(before) != len(after) else []
+        pairs = (pair for n, pair in enumerate(zip(before, old, strict=False)) if n not in lost)
+        own = (n if was == to else to for n, (was, to) in zip(after, pairs, strict=True))
+        return replace(step, sizes=(*new, *own))
     if len(before) == len(after) or step.op not in ("transpose", "flip"):
         return step
     lost, rank = _lost_axis(before, after), len(before)

@@ -4,6 +4,7 @@ A pass in a batch stands. Anything else is run again alone, and that verdict sta
 fails only beside others is a finding too, with the fewest of them that it needs.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -36,7 +37,7 @@ class Batches:
 
     def run(self, jobs: Iterable[Job], wanted: Callable[[Job], bool]) -> Iterator[Job]:
         """As `Worker.run` does, though not in order."""
-        waiting: list[Member] = []
+        waiting = defaultdict[object, list[Member]](list)
         for job in jobs:
             names = [
                 n
@@ -47,21 +48,20 @@ class Batches:
             if not (members and all(map(self._can_join, members))):
                 yield from self._session.worker.run([job], wanted)
                 continue
-            if waiting and not self._has_room(waiting, job):
-                yield from self._finished(waiting)
-                waiting = []
-            waiting += members
-        yield from self._finished(waiting)
+            if not self._has_room(waiting[kind := (job.case.levels, job.case.backward)]):
+                yield from self._finished(waiting.pop(kind))
+            waiting[kind] += members
+        for members in waiting.values():
+            yield from self._finished(members)
 
     def _can_join(self, member: Member) -> bool:
         case, answer = member.case, member.job.answer
         plain = answer.results and not (answer.refusal or case.host_reads or case.runs > 1)
         return bool(plain) and not self._session.expects_no_answer(case, answer)
 
-    def _has_room(self, waiting: Sequence[Member], job: Job) -> bool:
-        first, elements = waiting[0].case, sum(member.job.elements for member in waiting)
-        alike = (first.levels, first.backward) == (job.case.levels, job.case.backward)
-        return alike and len(waiting) < self._session.backend.batch and elements < _BATCH_ELEMENTS
+    def _has_room(self, waiting: Sequence[Member]) -> bool:
+        elements = sum(member.job.elements for member in waiting)
+        return len(waiting) < self._session.backend.batch and elements < _BATCH_ELEMENTS
 
     def _finished(self, members: Sequence[Member]) -> Iterable[Job]:
         for member, trial in zip(members, self._settled(members), strict=True):

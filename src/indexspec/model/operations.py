@@ -38,7 +38,7 @@ Combine = Literal[PlainCombine, "multiply", "min", "max", "mean"]
 REDUCTIONS: tuple[Combine, ...] = ("accumulate", "multiply", "min", "max", "mean")
 # The steps of a program that are not indexing: an element at a time, or moving them all.
 Elementwise = Literal["+", "-", "*", "%", "<", ">", "=="]
-Move = Literal["reshape", "transpose", "flip", "copy"]
+Move = Literal["reshape", "transpose", "flip", "broadcast_to", "copy"]
 MOVES: tuple[Move, ...] = get_args(Move)
 ELEMENTWISE: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,

@@ -70,6 +70,11 @@ def call_of(step: Step, operand: Callable[[Ref], Array]) -> Case:
     return Case(op, x, key, given, step.axis, step.sizes, None, step.combine, step.tupled)
 
 
+def targets(case: Case) -> list[Given]:
+    """The operands that a program may write to: x, and any other that it gives back."""
+    return [SOURCE, *(ref for ref in case.outputs if isinstance(ref, Given) and ref != SOURCE)]
+
+
 def finals(case: Case) -> list[Ref]:
     """What is looked at in the end: the outputs, then x, then the other arrays."""
     given = [Given(slot) for slot, array in operands(case).items() if array.place == "device"]

@@ -13,7 +13,7 @@ from indexspec.model.dtypes import Values, kind, same_bits
 from indexspec.model.keys import SMALL, operands
 from indexspec.model.operations import GETITEM
 from indexspec.model.outcome import Permitted
-from indexspec.model.programs import SOURCE, call_of, is_indexing, refs
+from indexspec.model.programs import call_of, is_indexing, refs, targets
 from indexspec.model.properties import STEP_JOINT
 from indexspec.reference import programs
 from indexspec.reference.cases import evaluate
@@ -62,8 +62,8 @@ def _defined(case: Case, trace: Trace) -> Iterator[Part]:
         arrays, call = {ref: known[ref] for ref in refs(step)}, None
         if met:
             for ref, (_, array) in zip(refs(step), met.arrays(), strict=False):
-                if ref == SOURCE and not same_bits(contents(array), contents(case.x)):
-                    arrays[ref] = _operand(contents(array), case.x.layout)
+                if ref in targets(case) and not same_bits(contents(array), contents(known[ref])):
+                    arrays[ref] = _operand(contents(array), known[ref].layout)
             call = call_of(step, arrays.__getitem__)
             call = replace(call, spelling=names[number], levels=case.levels, runs=case.runs)
         if not step.in_place:

@@ -100,6 +100,8 @@ class Draft:
                 return self.read(x, *skipped, self._positions(3, shape[axis]))
             case "newaxis":
                 return self.read(x, *self.dice.pick(((None,), ("...", None), (*skipped, None))))
+            case "broadcast":
+                return self.step("broadcast_to", x, sizes=(2, *(n if n > 1 else 3 for n in shape)))
             case "sum" if self.computes and not self._narrow:
                 return self.step("+", x, value=x)
         return self.alike(kind, x, shape)
@@ -138,6 +140,9 @@ class Draft:
                     ]
                 )
                 return (*left, length, *right), lambda x: self.read(x, *skipped, part)
+            case "broadcast":
+                stored = (*left, 1, *right) if axis or self.dice.below(2) else right
+                return stored, lambda x: self.step("broadcast_to", x, sizes=shape)
             case "newaxis" if 1 in shape:
                 at = shape.index(1)
                 return shape[:at] + shape[at + 1 :], lambda x: self.read(x, *[WHOLE] * at, None)

@@ -137,6 +137,18 @@ def _value_kept(draft: Draft) -> Sequence[Ref]:
     return [result, value]
 
 
+def _value_written(draft: Draft) -> Sequence[Ref]:
+    """The value is an input too, and is written to after it has been used."""
+    given = draft.call.value
+    if not (isinstance(given, Array) and given.place == "device" and given.size and given.shape):
+        return _rewritten(draft)
+    value = draft.builder.given(given, True)
+    view = draft.read(value, draft.dice.pick((Slice(0), Slice()))) if draft.dice.below(2) else value
+    result = draft.main(in_place=bool(draft.dice.below(4)), value=view)
+    draft.overwrite(value, given.shape)
+    return [draft.after(result, draft.result), value]
+
+
 def _written_result(draft: Draft) -> Sequence[Ref]:
     """A write to a result reaches x only if that is a view."""
     result = draft.main()
@@ -244,6 +256,7 @@ _PLOTS: dict[str, Callable[[Draft], Sequence[Ref]]] = {
     "shifted": _shifted,
     "rewritten": _rewritten,
     "value-kept": _value_kept,
+    "value-written": _value_written,
     "written-result": _written_result,
     "called-twice": _called_twice,
     "computed-index": _computed_index,

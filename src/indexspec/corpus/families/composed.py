@@ -72,6 +72,30 @@ def programs() -> list[Family]:
             cross(7, writes("s"), _PROGRAM, overlap=_SHIFTS, plot=("shifted",)),
         ),
         designed("program.index", cross(13, _INDEXED_STEPS, _PROGRAM, plot=levels.INDEX_PLOTS)),
+        designed(
+            "program.broadcast",
+            cross(
+                7,
+                (*_STEP_WRITES, *_STEP_READS[2:]),
+                _PROGRAM,
+                plot=("fused",),
+                before=("broadcast", "scale broadcast", "scale broadcast", "gather broadcast", ""),
+                after=("", "", "", "scale", "broadcast", "reshape", "gather"),
+            ),
+        ),
+        designed(
+            "program.inputs",
+            cross(
+                7,
+                (*writes("s s s ss e i a F"), *levels.AXIS_WRITES),
+                _PROGRAM,
+                plot=("value-written",),
+                value_form=("full",),
+                start=("open", "edge", "edge", "inner"),
+                stop=("open", "open", "open", "inner"),
+                after=("", "", "", "scale", "flip", "slice"),
+            ),
+        ),
         # Where a step takes long enough for the next to overtake it, or runs on several threads.
         designed(
             "program.long",

@@ -67,11 +67,16 @@ class StepReader(Reader):
         inner = (own for own in ast.walk(node) if isinstance(own, ast.Name) and own is not node)
         return not isinstance(node, ast.Slice) and any(own.id in self.names for own in inner)
 
-    def _made(self, array: Array) -> Ref | None:
+    def _known(self, array: Array) -> Ref | None:
+        """A result, or the operand v, which keeps that name whatever it is first used as."""
+        if array is self.names.get("v") and not any(own is array for own, _ in self._results):
+            return self._builder.given(array, is_value=True)
         return next((ref for own, ref in self._results if own is array), None)
 
     def _ref(self, array: Array) -> Ref:
-        return self._made(array) or self._builder.given(array, array.dtype not in ("int64", "bool"))
+        return self._known(array) or self._builder.given(
+            array, array.dtype not in ("int64", "bool")
+        )
 
     def _stand_in(self, ref: Ref) -> Array:
         """A bare list that is written to it takes the dtype of x."""
@@ -85,7 +90,7 @@ class StepReader(Reader):
             raise Misread(node, "a step of a program takes plain brackets, and no indexer")
         if not call.include_self:
             raise Misread(node, "a reduction in a program includes the target's element")
-        return self._stand_in(self._builder.call(call, in_place, self._made))
+        return self._stand_in(self._builder.call(call, in_place, self._known))
 
     def _result(self, node: ast.expr) -> Array:
         self._builder  # noqa: B018 - x is what it was before the first step

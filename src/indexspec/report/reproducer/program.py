@@ -16,9 +16,11 @@ from indexspec.model.clauses import clause
 from indexspec.model.code import Code, source, subscript
 from indexspec.model.contents import contents, slab
 from indexspec.model.dtypes import Values, dtype_name
+from indexspec.model.keys import operands
 from indexspec.model.layout import view_of
 from indexspec.model.operations import SETITEM
 from indexspec.model.outcome import Permitted
+from indexspec.model.programs import targets
 from indexspec.report.reproducer.expectation import Unscriptable as Unscriptable
 from indexspec.report.reproducer.expectation import comparison, literal, same
 from indexspec.report.schema import Finding
@@ -133,7 +135,10 @@ def _program_checked(listing: Listing, clause_id: str, answer: Permitted) -> Ite
     names = [*(f"got[{place}]" for place in range(count)), *others]
     if clause_id in ("result.operands", "write.functional", "write.untouched"):
         written = replace(case, op=SETITEM.name) if not adapter.immutable else case
-        before, after = _side_effects(dataclasses.replace(listing, case=written), clause_id, answer)
+        returned = [operands(case)[ref.slot] for ref in targets(case)[1:] if not adapter.immutable]
+        named = {name: own for name, own in listing.named.items() if own not in returned}
+        kept = dataclasses.replace(listing, case=written, named=named)
+        before, after = _side_effects(kept, clause_id, answer)
         yield from (*before, *listing.statements, "", *after)
         return
     yield from (*listing.statements, "")
