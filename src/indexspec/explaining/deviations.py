@@ -62,8 +62,8 @@ def _covering(path: Path, calls: list[tuple[Case, Permitted]]) -> Iterator[Depar
         any_size = all(table.keys() <= _OF_ANY_SIZE for table in tables)
         spellings = [
             spelling
-            for spelling in deviation.spellings
             for case, answer in calls
+            for spelling in deviation.spellings(case.op, answer.clauses)
             if (any_size or _is_built(case, answer)) and _bears_on(entry, spelling, case, answer)
             if deviation.covers(replace(case, spelling=spelling), answer)
         ]

@@ -1,7 +1,7 @@
 """Known deviations: which cases each covers, and what happens on them instead."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -71,12 +71,18 @@ class Deviation:
     inherited: bool = False  # it is NumPy's, and the backend is another library
 
     @cached_property
-    def spellings(self) -> list[str | None]:
-        """Those that it names, and None if it holds for others too."""
+    def _tables(self) -> list[dict[str, list[str]]]:
         when = self.record.when
         tables = [when] if isinstance(when, dict) else when
-        named = ({property_name(n): w for n, w in own.items()}.get("spelling") for own in tables)
-        return [name for own in named for name in (wanted_words(own) if own else [None])]
+        return [{property_name(n): wanted_words(w) for n, w in own.items()} for own in tables]
+
+    def spellings(self, op: str, applied: Collection[str]) -> list[str | None]:
+        """Under which it may cover a call of this kind, with None for any."""
+        names: list[str | None] = []
+        for own in self._tables:
+            if op in own.get("op", [op]) and all(c in applied for c in own.get("clauses", ())):
+                names.extend(own.get("spelling", (None,)))
+        return list(dict.fromkeys(names))
 
     def covers(self, case: Case, answer: Permitted) -> bool:
         plain = _plain_spelling(case)

@@ -60,6 +60,8 @@ class Profile:
             return self
         choices = for_spelling(self.spelling_choices, spelling) or {}
         lacks = for_spelling(self.spelling_lacks, spelling) or set()
+        if not (choices or lacks):
+            return self
         return replace(
             self,
             choices={**self.choices, **choices} if choices else self.choices,

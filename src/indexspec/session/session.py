@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from indexspec.judging.blame import rarest
 from indexspec.judging.declarations import at
 from indexspec.judging.excuses import is_wholesale
 from indexspec.judging.judge import Judgement
+from indexspec.judging.known import Deviation
 from indexspec.judging.rules import ANY_NAN
 from indexspec.judging.trial import Trial, judged
 from indexspec.model import files, limits, own_dimensions
@@ -79,6 +81,7 @@ class Session:
             raise
         self._skips = [d for d in self.known if d.record.behaviour == "skip"]
         self._wholesale = [d for d in self.known if is_wholesale(d.record)]
+        self._suspects = cache(self._may_cover)
         self._lacking = set(DTYPES) - {*self.description.dtypes, *self.profile.promised_dtypes}
         self.halves = narrowing.stand_ins(self._lacking)
 
@@ -151,18 +154,20 @@ class Session:
 
     def _deviates(self, whole: Case, call: Case, answer: Permitted) -> bool:
         """Under any spelling that the whole would be run with."""
-        asked = replace(call, levels=whole.levels)
         names = [
             name
-            for own in self.known
-            if own.record.rule != ANY_NAN  # which can be said of the whole as well
-            for name in own.spellings
-            if own.covers(replace(asked, spelling=name), answer)
+            for own, name in self._suspects(call.op, answer.clauses)
+            if own.covers(replace(call, levels=whole.levels, spelling=name), answer)
         ]
         if not names or None in names:
             return bool(names)
         spellings = [whole.spelling] if whole.spelling else self.backend.spellings(whole)
         return any(part in names for own in spellings for part in own.lower().split(STEP_JOINT))
+
+    def _may_cover(self, op: str, applied: tuple[str, ...]) -> list[tuple[Deviation, str | None]]:
+        # Any NaN for another can be said of the whole as well.
+        entries = (own for own in self.known if own.record.rule != ANY_NAN)
+        return [(own, name) for own in entries for name in own.spellings(op, applied)]
 
     def judged(self, case: Case, answer: Permitted, runs: Sequence[Observed]) -> Trial:
         """The worst of one spelling's runs."""
