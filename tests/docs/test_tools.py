@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+
 import pytest
 import site_reports
 from gate_runs import SUPPORT
@@ -8,7 +11,7 @@ from tool_modules import tool
 from indexspec.model import notation
 from indexspec.session.session import Session, Settings
 
-record, table_picture = tool("record"), tool("table_picture")
+record, table_picture, publish = map(tool, ["record", "table_picture", "publish"])
 
 KNOWN = """
 format = 1
@@ -56,3 +59,24 @@ def test_the_table_is_photographed(site, tmp_path):
     assert table_picture.main([f"--site={site}", f"--out={picture}"]) == 0
     assert picture.read_bytes().startswith(b"\x89PNG")
     assert table_picture.main([f"--site={tmp_path}", f"--out={picture}"]) == 2
+
+
+def test_each_version_is_published_from_its_own_commit(tmp_path, monkeypatch):
+    def copy_page(checkout, out, version):
+        shutil.copytree(checkout / "docs", out / version)
+
+    docs, out = tmp_path / "clone" / "docs", tmp_path / "site"
+    docs.mkdir(parents=True)
+    (docs / "index.html").write_text("first")
+    git = ["git", "-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for words in ["init"], ["add", "."], ["commit", "-m", "First"]:
+        subprocess.run([*git, *words], cwd=docs.parent, check=True)
+    (docs / "index.html").write_text("today")
+    (docs / "versions.toml").write_text('"0.0" = "HEAD"')
+    monkeypatch.setattr(publish, "ROOT", docs.parent)
+    monkeypatch.setattr(publish, "build", copy_page)
+    assert publish.main([str(out)]) == 0
+    pages = [(out / own / "index.html").read_text() for own in ("0.0", publish.CURRENT, "")]
+    assert pages == ["first", "today", "today"]
+    with pytest.raises(SystemExit):
+        publish.main([str(out)])
