@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     """pytest runs apart from any project in the current folder: no ini file, conftest or cache."""
     words = ["-p", "indexspec", "-p", "no:cacheprovider", "--noconftest", "-c", os.devnull]
+    words += ["--assert=plain"]  # or each process would rewrite every installed plugin
     words += [f"--rootdir={os.getcwd()}", "--pyargs", "indexspec", *arguments.rest]
     arguments.spec_backend = arguments.spec_backend or arguments.backend
     for name, value in vars(arguments).items():
