@@ -78,7 +78,10 @@ def test_a_program_may_write_to_an_input_that_it_gives_back(backend):
 
 
 def test_an_input_that_a_program_gives_back_is_still_judged(tmp_path):
-    spoil = "def write(x, key, value):\n    x[key] = value\n    np.asarray(value)[...] = 0\n    return True\n"
+    spoil = (
+        "def write(x, key, value):\n    x[key] = value\n"
+        "    np.asarray(value)[...] = 0\n    return True\n"
+    )
     variables = library(tmp_path, spoil, setitem="write")
     given = cases("x = zeros((2,), int64); v = array([1, 2]); x[:] = v; x[0], v")
     (finding,) = gate(tmp_path, LIBRARY, *given, "--spec-shrink=0", **variables).new

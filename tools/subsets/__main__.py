@@ -27,14 +27,14 @@ from subsets.floor import Row, below_the_floor
 
 # A subset's budgets are beside the cases that always run.
 TARGETS = {
-    "torch-compile": Target("torch-cpu-compile", (0, 1_100, 16_000), 3_000_000),
-    "jax": Target("jax-cpu", (250, 2_400, 25_000), 3_000_000, refills=5),
-    "jax-jit": Target("jax-cpu-jit", (500, 5_000, 50_000), 1_000_000, refills=3),
-    "dask": Target("dask", (800, 24_000, 150_000), 300_000),
+    "torch-compile": Target("torch-cpu-compile", (0, 2_000, 20_000), 3_000_000, compiles=True),
+    "jax": Target("jax-cpu", (250, 6_000, 40_000), 3_000_000, refills=3, compiles=True),
+    "jax-jit": Target("jax-cpu-jit", (500, 8_000, 60_000), 1_000_000, refills=3, compiles=True),
+    "dask": Target("dask", (800, 28_000, 150_000), 300_000),
     "torch-lazy": Target("torch-lazy", (800, 8_000, 60_000), 300_000),
 }
 STANDARD = {
-    "torch": Target("torch-cpu", (0, 74_000, 0), 40_000),
+    "torch": Target("torch-cpu", (0, 68_000, 0), 40_000),
     "numpy": Target("numpy", (0, 15_000, 0), 40_000),
 }
 FAMILIES = all_families()

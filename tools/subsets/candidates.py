@@ -29,6 +29,7 @@ _PLAIN = tuple(
     "write.scalar mixed.adjacent along.take along.put take.axis put.axis tile.whole repeat.each "
     "masked.select masked.fill masked.scatter coords. nonzero.order".split()
 )
+_REFILLED = ("data", "value data", "entries")
 _LONG = (32, 256, 4096, 2**16, 2**20, 2**24)
 
 
@@ -38,6 +39,7 @@ class Target:
     budgets: tuple[int, int, int]  # for each tier, in small cases
     elements: int  # so many cost as much as one small case
     refills: int = 0
+    compiles: bool = False
 
 
 class Candidate(NamedTuple):
@@ -87,14 +89,28 @@ def candidates(family: Family, sessions: dict[str, tuple[Target, Session]]) -> d
             kind = case.op if case.steps else f"{case.op} {_kind(case)}"
             needed = [*((c, 1) for c in answer.clauses), *((kind, s) for s in parts)]
             cost = len(spellings) * (1 + answer.elements(case) / target.elements)
-            cost *= (1 + len(case.steps) / 2) * (2 if case.vmap else 1)
+            cost *= _to_compile(case) if target.compiles else _to_run(case, backend.costly)
             group = _group(replace(case, spelling=spellings[0]), answer, session)
-            if backend.costly:
-                alone = backend.batch and not (answer.results or case.beside_eager)
-                cost *= (3 if case.backward else 1.5 if case.grad else 1) * (4 if alone else 1)
+            cost *= 4 if backend.batch and not (answer.results or case.beside_eager) else 1
+            if target.refills:
+                conditions = {own for own in conditions if own[0] not in _REFILLED}
             told = tuple(sorted(conditions, key=str)), tuple(needed)
             found[name].append(Candidate(row, group, *told, cost, encode(case) in quick, follows))
     return found
+
+
+def _to_run(case: Case, costly: bool) -> float:
+    derivative = (3 if case.backward else 1.5 if case.grad else 1) if costly else 1
+    return (1 + len(case.steps) / 2) * (2 if case.vmap else 1) * derivative
+
+
+def _to_compile(case: Case) -> float:
+    """Beside a read by one index array, as jax takes. A mask also splits inductor's kernels."""
+    if case.steps:
+        return 0.5 + len(case.steps) / 2
+    masked = any(map(is_mask, case.key))
+    plain = 1 + 0.5 * case.writes + 0.3 * (len(indices(case)) > 1) + masked
+    return plain * (1.3 if case.vmap else 1) * (2 if case.backward else 1.4 if case.grad else 1)
 
 
 def _alike(answer: Permitted, under: dict[str, str], choices: dict[str, str]) -> bool:

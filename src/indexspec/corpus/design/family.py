@@ -89,7 +89,9 @@ def _refilled(rows: Iterable[Case | Traits], chosen: Iterable[bool], most: int) 
             yield (case := built(row))
         if not isinstance(row, Traits):
             continue
-        for other in earlier if wanted and case.elements < _REFILLED_ELEMENTS else ():
+        # A program's form does not settle its graph.
+        again_too = wanted and case.elements < _REFILLED_ELEMENTS and not case.steps
+        for other in earlier if again_too else ():
             if row.salt - other.salt in range(most + 1):  # of the same design
                 again = build(replace(row, **{name: getattr(other, name) for name in _CONTENTS}))
                 yield from [again] * (form(again) == form(case))
