@@ -56,6 +56,13 @@ def test_programs_have_each_kind_of_step_and_of_sharing(programs):
     assert any(len(set(own)) < len(own) for own in arrays)
 
 
+def test_what_a_mask_selects_is_broadcast_at_its_real_length():
+    (family,) = (own for own in composed.programs() if own.name == "program.broadcast")
+    rows = [r for r in family.source("full") if (r.action.key, r.after) == ("F", "broadcast")]
+    reads = [permitted(built(row)) for row in rows if row.action.op == "getitem"]
+    assert len({answer.results[0].size for answer in reads}) > 3
+
+
 def test_a_printed_case_means_the_same(programs, transformed):
     for _, case, answer in [*programs[::4], *transformed[::4]]:
         again = permitted(parse(text(case)))

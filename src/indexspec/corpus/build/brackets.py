@@ -139,7 +139,7 @@ def _advanced(
     if len(at_masks) == 1:
         made[at_masks[0]] = masks.mask_array(traits, covered[at_masks[0]], dice)
         # A lone read has no use for the count, which takes a pass over the mask.
-        needed = at_arrays or OPERATIONS[traits.action.op].read
+        needed = at_arrays or OPERATIONS[traits.action.op].read or traits.after == "broadcast"
         zipped = (masks.true_count(made[at_masks[0]]) if needed else 1,)
     elif at_masks:
         zipped = (min(2 + dice.below(3), *(prod(covered[place]) for place in at_masks)),)
