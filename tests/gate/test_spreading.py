@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import struct
 import subprocess
 import sys
@@ -97,6 +98,12 @@ def test_a_log_gets_a_line_now_and_then(tmp_path):
     lines = [line for line in run.output.splitlines() if line.endswith(" to go")]
     assert len(lines) > 1, run.output
     assert "\r" not in run.output
+
+
+def test_a_search_counts_its_seconds(tmp_path):
+    words = with_conftest(tmp_path, "progress.LINE_SECONDS = 0.2")
+    run = command(*words, "--backend=numpy", "--spec-fuzz=2", cwd=tmp_path)
+    assert len(set(re.findall(r"(\d+)% after", run.output))) > 2, run.output
 
 
 def test_a_terminal_gets_a_bar_with_the_time_left(tmp_path):

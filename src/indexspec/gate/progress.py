@@ -17,10 +17,13 @@ _LINE = PROGRESS_PREFIX + "{percentage:.0f}% after {elapsed}, about {remaining} 
 
 
 class Progress:
-    """A pytest plugin. A family counts by its cost, once it is done."""
+    """A pytest plugin. A family counts by its cost, once it is done, and a search by its time."""
 
-    def __init__(self, config: pytest.Config, parts: Sequence[Selected]) -> None:
+    def __init__(
+        self, config: pytest.Config, parts: Sequence[Selected], search_seconds: float | None = None
+    ) -> None:
         self._costs = {part.name: part.cost for part in parts}
+        self._search_seconds = search_seconds
         # While a family runs, pytest holds standard error itself.
         self._stream = os.fdopen(os.dup(2), "w")
         self._on_terminal = self._stream.isatty() and config.option.verbose <= 0
@@ -36,9 +39,9 @@ class Progress:
         self._start(list(map(family_of, ids)))
 
     def _start(self, names: Sequence[str]) -> None:
-        if self._bar is None and len(names) > 1:
+        if self._bar is None and (len(names) > 1 or self._search_seconds):
             self._bar = tqdm(
-                total=sum(self._costs.get(name, 0) for name in names),
+                total=self._search_seconds or sum(self._costs.get(name, 0) for name in names),
                 file=self._stream,
                 bar_format=_LINE + " {bar}" * self._on_terminal,
                 delay=1 if self._on_terminal else float("inf"),
@@ -49,13 +52,15 @@ class Progress:
 
     def _tick(self, bar: Any) -> None:
         while not self._done.wait(1 if self._on_terminal else LINE_SECONDS):
+            if self._search_seconds:
+                bar.n = min(bar.format_dict["elapsed"], bar.total)
             if self._on_terminal:
                 bar.refresh()
             else:
                 print(f"\n{bar}", file=self._stream, flush=True)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        if self._bar is not None and report.when == "teardown":
+        if self._bar is not None and report.when == "teardown" and not self._search_seconds:
             self._bar.update(self._costs.get(family_of(report.nodeid), 0))
 
     @pytest.hookimpl(wrapper=True)

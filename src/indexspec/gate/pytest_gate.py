@@ -70,7 +70,7 @@ class Gate:
         config.args = []
         if self.inherited is None:
             self.gpus = lanes.spread(config, self.session, self.options)
-            config.pluginmanager.register(Progress(config, self.parts))
+            config.pluginmanager.register(Progress(config, self.parts, self.options.fuzz_seconds))
         # The summary says all that pytest's own list of failures would, once.
         if config.option.tbstyle == "auto":
             config.option.tbstyle = "no"
