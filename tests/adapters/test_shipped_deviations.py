@@ -9,7 +9,7 @@ from indexspec.model.notation import parse
 from indexspec.session.session import Session, Settings
 
 BACKENDS = ["numpy", "torch-cpu", "torch-lazy", "jax-cpu", "mlx-cpu", "dask", "array-api-strict"]
-BACKENDS += ["tensorflow", "sparse", "zarr"]
+BACKENDS += ["jax-cpu-jit", "tensorflow", "sparse", "zarr"]
 BACKENDS += [pytest.param("tinygrad", marks=pytest.mark.needs("clang"))]
 BACKENDS += [pytest.param("julia", marks=pytest.mark.needs("Julia"))]
 
@@ -20,7 +20,7 @@ def test_examples_show_their_deviations(backend):
         assert any(not t.failed for t in session.check(parse("x = count((3,), int32); x[1]")))
         entries = [d.record for d in session.known if d.record.behaviour != "skip"]
         entries = [entry for entry in entries if entry.measured]
-        if backend == "torch-lazy":  # the rest are shown on the CPU; some need real views
+        if backend in ("torch-lazy", "jax-cpu-jit"):  # the rest are shown eagerly on the CPU
             entries = [entry for entry in entries if entry.backends]
         shown = {
             trial.deviation.id

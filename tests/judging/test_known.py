@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from indexspec.judging import known, profile
 from indexspec.model.errors import InputError
 from indexspec.model.notation import parse
+from indexspec.model.properties import PROPERTIES
 from indexspec.reference.cases import permitted
 from indexspec.session.session import Session, Settings
 
@@ -179,3 +180,16 @@ def test_an_entry_for_a_spelling_covers_its_variants_and_no_other():
         for name in names
     ]
     assert covered == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("program", "pairs"),
+    [
+        ("x.at[:].set(1).flip(0)", ["setitem,flip"]),
+        ("y = x * 2; x[:] = 1; x.flip(0), y.flip(0)", ["setitem_,flip", "*,flip"]),
+        ("y = x.at[:].set(1); x.flip(0), y", []),
+    ],
+)
+def test_a_step_is_paired_with_what_last_set_its_operand(program, pairs):
+    case = parse(f"x = count((3,)); {program}")
+    assert PROPERTIES["step_pair"].values(case, permitted(case)) == pairs

@@ -23,6 +23,7 @@ from indexspec.model.case import (
     Given,
     Made,
     Nans,
+    Ref,
     Slice,
     Step,
 )
@@ -53,6 +54,16 @@ def _transform(case: Case) -> str:
 
 def _step_kind(step: Step) -> str:
     return step.op + "_" * step.in_place
+
+
+def _step_pairs(case: Case) -> list[str]:
+    """Each step, after the one that made its x or last wrote to it."""
+    pairs, last = [], dict[Ref, str]()
+    for number, step in enumerate(case.steps):
+        if step.x in last:
+            pairs.append(f"{last[step.x]},{_step_kind(step)}")
+        last[step.x if step.in_place else Made(number)] = _step_kind(step)
+    return pairs
 
 
 def _written_from(case: Case) -> list[str]:
@@ -229,6 +240,7 @@ PROPERTIES: dict[str, Property] = {
     ),
     "steps": Property(lambda case, _: [",".join(map(_step_kind, case.steps))]),
     "any_step": Property(lambda case, _: list(map(_step_kind, case.steps))),
+    "step_pair": Property(lambda case, _: _step_pairs(case)),
     "written_from": Property(lambda case, _: _written_from(case)),
     "step_spelling": Property(lambda case, _: (case.spelling or "").lower().split(STEP_JOINT)),
     "container": Property(
