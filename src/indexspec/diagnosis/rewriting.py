@@ -123,8 +123,8 @@ def _moved(step: Step, before: Shape, after: Shape) -> Step:
     if step.op == "broadcast_to":
         # An axis that was stretched stays so, and the others follow the array.
         new, old = step.sizes[: len(step.sizes) - len(before)], step.sizes[-len(before) :]
-        lost = [_lost_axis(before, after)] if len(before) != len(after) else []
-        pairs = (pair for n, pair in enumerate(zip(before, old, strict=False)) if n not in lost)
+        gone = [_lost_axis(before, after)] if len(before) != len(after) else []
+        pairs = (pair for n, pair in enumerate(zip(before, old, strict=False)) if n not in gone)
         own = (n if was == to else to for n, (was, to) in zip(after, pairs, strict=True))
         return replace(step, sizes=(*new, *own))
     if len(before) == len(after) or step.op not in ("transpose", "flip"):
