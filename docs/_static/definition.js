@@ -214,6 +214,7 @@ const Definition = (() => {
       entry: entries.map(kind), entries: [entries.length], key: [entries.map(kind).join(",") + (tupled ? "," : "")],
       after_wide_mask: wide < 0 ? [] : entries.slice(wide + 1).filter((own) => !own?.bounds?.every((part) => part === null)).map(plainKind),
       before_array: entries.slice(0, Math.max(0, entries.findLastIndex((own) => own?.shape?.length))).map(plainKind),
+      before_zero_d_mask: entries.slice(0, Math.max(0, entries.findLastIndex((own) => isMask(own) && !own.shape.length))).map(kind),
       integer: entries.filter((own) => typeof own === "bigint"),
       step: entries.map((own) => own?.bounds?.[2]).filter((own) => typeof own === "bigint"),
       arrays: [arrays.length], index_dtype: arrays.map((own) => own.dtype), index_rank: arrays.map((own) => own.shape.length),

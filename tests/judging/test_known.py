@@ -193,3 +193,17 @@ def test_an_entry_for_a_spelling_covers_its_variants_and_no_other():
 def test_a_step_is_paired_with_what_last_set_its_operand(program, pairs):
     case = parse(f"x = count((3,)); {program}")
     assert PROPERTIES["step_pair"].values(case, permitted(case)) == pairs
+
+
+@pytest.mark.parametrize(
+    ("key", "kinds"),
+    [
+        ("None, 0, array(True)", ["newaxis", "int"]),
+        ("array(False), None", []),
+        ("None, [True, False]", []),
+        ("None, array(0)", []),
+    ],
+)
+def test_only_what_stands_before_a_zero_d_mask_is_said_to(key, kinds):
+    case = parse(f"x = count((2, 3)); x[{key}]")
+    assert PROPERTIES["before_zero_d_mask"].values(case, permitted(case)) == kinds

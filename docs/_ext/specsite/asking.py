@@ -16,8 +16,9 @@ from specsite.site import Site
 # The properties that definition.js works out. Every case that the box can make has the same others.
 COMPUTED = frozenset(
     """op clauses any_clause rank size length equal_lengths axis entry entries key after_wide_mask
-    before_array integer step arrays index_dtype index_rank index_size index_layout index_place
-    index_value true_entries repeated index_length result_size selected_rank""".split()
+    before_array before_zero_d_mask integer step arrays index_dtype index_rank index_size
+    index_layout index_place index_value true_entries repeated index_length result_size
+    selected_rank""".split()
 )
 # How backends spell a plain read by a key.
 _PLAIN = ("[]", "getindex", "get(ndindex)", "oindex", "vindex")

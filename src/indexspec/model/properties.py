@@ -105,6 +105,11 @@ def _before_array(case: Case) -> list[str]:
     return ["int" if _rank(entry) == 0 else entry_kind(entry) for entry in case.key[:last]]
 
 
+def _before_zero_d_mask(case: Case) -> list[str]:
+    last = max([n for n, e in enumerate(case.key) if is_mask(e) and not _rank(e)], default=0)
+    return list(map(entry_kind, case.key[:last]))
+
+
 def _rank(entry: Entry) -> int:
     return len(entry.shape) if isinstance(entry, Array) else -1
 
@@ -269,6 +274,7 @@ PROPERTIES: dict[str, Property] = {
     "key": Property(lambda case, _: [",".join(map(entry_kind, case.key)) + "," * case.tupled]),
     "after_wide_mask": Property(lambda case, _: _after_wide_mask(case), ENTRY_KINDS),
     "before_array": Property(lambda case, _: _before_array(case), ENTRY_KINDS),
+    "before_zero_d_mask": Property(lambda case, _: _before_zero_d_mask(case), ENTRY_KINDS),
     "integer": _number(lambda case, _: [e for e in case.key if isinstance(e, int)], _sign),
     "step": _number(lambda case, _: _steps(case), _step_band),
     "depth": _number(lambda case, _: case.sizes * case.operation.labels),
