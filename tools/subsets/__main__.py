@@ -28,7 +28,7 @@ from subsets.floor import Row, below_the_floor
 # A subset's budgets are beside the cases that always run.
 TARGETS = {
     "torch-compile": Target("torch-cpu-compile", (0, 2_000, 20_000), 3_000_000, compiles=True),
-    "jax": Target("jax-cpu", (250, 6_000, 40_000), 3_000_000, refills=3, compiles=True),
+    "jax": Target("jax-cpu", (250, 3_500, 40_000), 3_000_000, refills=3, compiles=True),
     "jax-jit": Target("jax-cpu-jit", (500, 8_000, 60_000), 1_000_000, refills=3, compiles=True),
     "dask": Target("dask", (800, 28_000, 150_000), 300_000),
     "torch-lazy": Target("torch-lazy", (800, 8_000, 60_000), 300_000),
