@@ -3,6 +3,7 @@
 import ctypes
 import faulthandler
 import gc
+import hashlib
 import os
 import sys
 import traceback
@@ -17,12 +18,14 @@ from msgspec.structs import replace
 from indexspec.adapters import Backend, registry
 from indexspec.model.case import Case
 from indexspec.model.errors import Crashed, InputError, Unavailable
-from indexspec.model.outcome import Observed, encodable
+from indexspec.model.outcome import Blob, Observed, encodable
 from indexspec.session import wire
 from indexspec.session.device_memory import DeviceMemory
 from indexspec.supervisor import die_with, leave_no_core
 
 _KEPT_RUNS = 4
+# The gate holds the results of all of a case's spellings at once.
+_GIANT_BYTES = 2**28
 
 
 def serve(
@@ -37,11 +40,23 @@ def serve(
             continue
         spellings = [name for name in backend.spellings(case) if case.spelling in (None, name)]
         yield wire.Plan(spellings[done:], memory.trimmed())
+        before = None
         for spelling in spellings[done:]:
             # A library may ask NumPy to raise at an overflow, which the cases have on purpose.
             with np.errstate(all="ignore"):
                 runs = _runs(backend, case, spelling)
-            yield wire.Seen(runs)
+            digest = _giant_digest(runs[0].result)
+            if again := digest is not None and digest == before:
+                runs[0] = replace(runs[0], result=None)
+            before = digest
+            yield wire.Seen(runs, again)
+
+
+def _giant_digest(result: Blob | None) -> tuple[object, ...] | None:
+    """Not the bytes themselves, which a backend that reuses a buffer would overwrite."""
+    if result is None or result.data.nbytes < _GIANT_BYTES:
+        return None
+    return result.dtype, result.shape, hashlib.sha256(result.data).digest()
 
 
 def _observe(backend: Backend, case: Case, spelling: str) -> Observed:

@@ -33,6 +33,8 @@ class Seen(msgspec.Struct, tag=2, array_like=True):
     """One spelling's outcome; more than one if repeated runs differed."""
 
     runs: list[Observed]
+    # The first run's result is left out, since that of the spelling before has the same bytes.
+    again: bool = False
 
 
 class Stopped(msgspec.Struct, tag=3, array_like=True):

@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from indexspec.adapters import Backend
 from indexspec.model.case import Case
 from indexspec.model.errors import Unavailable
@@ -152,6 +154,8 @@ class Worker:
                 seen = process.receive(seconds, self._room.room(job.elements))
                 assert isinstance(seen, wire.Seen)
                 runs = seen.runs
+                if seen.again:
+                    runs[0] = replace(runs[0], result=job.seen[-1][0].result)
             except Lost as lost:
                 runs = [Observed(spelling, lost.status, message=str(lost), poisoned=True)]
             if process.grown:
