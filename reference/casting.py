@@ -82,18 +82,26 @@ def _python(value: Any, dtype: np.dtype[Any], selection: Selection, trace: Trace
         return np.array(numbers, dtype).reshape(objects.shape)
     with np.errstate(over="ignore"):
         array = np.array(numbers, dtype)
-    if np.count_nonzero(np.isinf(array)) > np.count_nonzero(np.isinf(np.array(numbers, complex))):
+    if _infinite_parts(array) > _infinite_parts(np.array(numbers, complex)):
         trace.may_refuse(OverflowRefusal("write.scalar-cast", f"the value overflows {dtype}"))
     return results.computed(array.reshape(objects.shape), trace)
+
+
+def _infinite_parts(array: Values) -> int:
+    parts = (array.real, array.imag) if kind(array.dtype) == "c" else (array,)
+    return sum(int(np.count_nonzero(np.isinf(part))) for part in parts)
 
 
 def _list_rank(value: Values, selection: Selection, trace: Trace) -> None:
     if value.ndim <= len(selection.shape):
         return
+    deep = ValueRefusal("write.list", "the list has more axes than the selection")
     if selection.kind == "element":
         trace.may_accept(ElementRefusal("write.element", "one element takes a 0-d value"))
     elif selection.kind == "basic":
-        trace.may_accept(ValueRefusal("write.list", "the list has more axes than the selection"))
+        trace.may_accept(deep)
+    elif "put.axis" in trace.clauses and "index arrays" not in selection.origins:
+        trace.may_refuse(deep)
 
 
 def _number(number: Any, dtype: np.dtype[Any], trace: Trace) -> Any:

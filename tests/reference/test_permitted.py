@@ -16,6 +16,7 @@ from indexspec.reference.cases import permitted
 
 V, X, T = "x = [10, 11, 12];", "x = count((2, 3));", "x = count((2, 3, 4));"
 F, F32 = "x = zeros(3);", 'x = zeros(1, "float32");'
+HALF, C64 = "x = zeros(2, bfloat16);", "x = zeros(1, complex64);"
 AS_ARRAY = "bounds.integer=as-array"
 FLUSH = "result.subnormal=flush"
 
@@ -139,6 +140,13 @@ OUTCOMES = [
     (F + "grad(x[[0, 5, 0]], x)", "bounds.read=fill", "[4.0, 0.0, 0.0]"),
     (F + "v = zeros(2); grad(x.at[[5, 2]].set(v), v)", "bounds.write=drop", "[0.0, 3.0]"),
     (F + "v = zeros(3); grad(masked_scatter(x, [False, True, True], v), v)", "", "[2.0, 3.0, 0.0]"),
+    (C64 + "x[0] = complex(inf, 1e300)", "", "[(inf+infj)] or Overflow write.scalar-cast"),
+    (C64 + "x[0] = complex(inf, 1)", "", "[(inf+1j)]"),
+    (X + "put(x, 0, list([[7, 8, 9]]), axis=0)", "", "[[7, 8, 9], [3, 4, 5]] or Value write.list"),
+    (X + "put(x, [0], list([[[7, 8, 9]]]), axis=0)", "", "[[7, 8, 9], [3, 4, 5]]"),
+    (HALF + "v = array([100, 100, 56], bfloat16); x.at[[0, 0, 0]].add(v)[:1]", "", "[256.0]"),
+    (HALF + "v = array([101, 101, 57], bfloat16); x.at[[0, 0, 0]].add(v)[:1]", "", "undefined"),
+    (HALF + "v = array([0.1, 300], bfloat16); x.at[[0, 1]].add(v)[1:]", "", "[300.0]"),
 ]
 # fmt: on
 
