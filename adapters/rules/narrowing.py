@@ -1,6 +1,7 @@
 """Rules that do their arithmetic on positions in too few bits."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from math import prod
 
 import numpy as np
@@ -79,6 +80,20 @@ def _flat_coordinates(case: Case) -> Iterator[Case]:
         yield replace(case, x=held(rows), key=(held(flat.astype("int64")[None]),))
 
 
+def _narrow_offsets(case: Case) -> Iterator[Case]:
+    """Of a read by integer arrays alone."""
+    arrays = [contents(e) for e in case.key if isinstance(e, Array) and KINDS[e.dtype] in "iu"]
+    count, shape = len(case.key), case.x.shape
+    if case.op == "getitem" and 1 < len(arrays) == count <= len(shape):
+        offsets = (
+            (own.astype("int64") * prod(shape[axis + 1 : count])).astype(own.dtype).astype("int64")
+            for axis, own in enumerate(arrays)
+        )
+        rows = contents(case.x).reshape(prod(shape[:count]), *shape[count:])
+        with suppress(ValueError):  # the arrays do not broadcast
+            yield replace(case, x=held(rows), key=(held(np.asarray(sum(offsets))),))
+
+
 def _narrow_classes(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
     """Class c is marked wherever the class that its number wraps round to is."""
     if case.op not in ("one_hot", "one_hot_map") or KINDS[case.x.dtype] not in "iu":
@@ -116,6 +131,9 @@ RULES = {
     ),
     "flat-coordinates": as_if(
         "adding coordinates up as they are, in the index's dtype", _flat_coordinates
+    ),
+    "offsets-in-index-dtype": as_if(
+        "multiplying each index by its stride in the index's dtype", _narrow_offsets
     ),
     "classes-in-label-dtype": Rule("counting the classes in the labels' dtype", _narrow_classes),
     "sums-in-count-dtype": as_if("adding up the counts in their own dtype", _narrow_sums),

@@ -149,6 +149,11 @@ def _single_scalar(case: Case) -> Iterator[Case]:
         yield replace(case, value=held(contents(value).astype("float32")))
 
 
+def _negated_value(case: Case) -> Iterator[Case]:
+    if isinstance(case.value, Array) and kind(NUMPY[case.value.dtype]) == "f":
+        yield replace(case, value=held(np.asarray(-contents(case.value))))
+
+
 def _cut_value(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
     """The selection's lengths are applied to the value's first axes, and not to its last."""
     operation = case.operation
@@ -172,6 +177,7 @@ RULES = {
     "promoted-target": Rule("converting the target to a common dtype and back", _promoted_target),
     "added-in-float64": Rule("adding integers as float64", _added_as_floats),
     "scalar-in-float32": as_if("rounding a Python float to float32", _single_scalar),
+    "value-negated": as_if("writing the value with the other sign", _negated_value),
     "value-cut": Rule("cutting a value with surplus axes along its first ones", _cut_value),
     "partly-written": Rule("leaving some selected positions unwritten", _partly_written),
     "old-or-written": Rule("writing the values to other positions", _old_or_written, loose=True),

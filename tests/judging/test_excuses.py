@@ -92,6 +92,7 @@ BY_RULE = {
     ),
     "added-in-float64": ("x = [2**60 + 1, 1]; x.at[[0]].add(1)", [2**60, 1]),
     "scalar-in-float32": (X + "x[0] = 16777217.0", [16777216, 1, 2, 3]),
+    "value-negated": ("x = zeros(2); x[0] = array(3.0)", [-3.0, 0.0]),
     "partly-written": (X + "x[:2] = 9", [9, 1, 2, 3]),
     "old-or-written": (X + "x[:2] = [7, 8]", [8, 1, 7, 3]),
     "integers-first": ("x = count((2, 3, 4)); x[0, :, [0, 1]]", [[0, 1], [4, 5], [8, 9]]),
@@ -111,6 +112,10 @@ BY_RULE = {
     "take-by-mask": ("x = [5, 6]; take(x, [False, True], axis=0)", [6]),
     "mask-as-one-axis": ("x = count((2, 2, 2)); x[[[True, False], [False, False]], 1]", [2]),
     "flat-coordinates": ("x = count((2, 3)); gather_nd(x, [[0], [-1]])", [5]),
+    "offsets-in-index-dtype": (
+        "x = count((53, 5)); x[array([51, 52], uint8), array([4], uint8)]",
+        [259, 8],
+    ),
     "list-as-tuple": ("x = count((2, 3)); x[list([[0], [1]])]", [1]),
     "slice-length-overflows": (X + "x[::2**63 - 1]", np.zeros(0, "int64")),
     "early-start-wraps": (X + "x[-9::-1]", [3, 2, 1, 0]),
