@@ -140,7 +140,7 @@ def _restarted(given: Slice, length: int) -> Slice:
     return replace(given, start=-1) if early else given
 
 
-def _mask_as_one_axis(case: Case) -> Iterator[Case]:
+def _mask_as_one_axis(case: Case, longer: int = 0) -> Iterator[Case]:
     """The basic entries apply first, with each mask passing over one axis, and then the arrays."""
     if not case.operation.brackets or any(isinstance(entry, Alias) for entry in case.key):
         return
@@ -153,14 +153,21 @@ def _mask_as_one_axis(case: Case) -> Iterator[Case]:
         elif isinstance(entry, Array | int):
             first.append(contents(entry).item() if isinstance(entry, Array) else entry)
         elif not isinstance(entry, Alias):
-            own = [slice(None)] * len(span) if entry == "..." else basic_key((entry,))
+            own = [slice(None)] * (len(span) + longer) if entry == "..." else basic_key((entry,))
             first += own
             then += [slice(None)] * len(own)
+    while then and isinstance(then[-1], slice):
+        then.pop()
     try:
         positions = np.arange(case.x.size).reshape(case.x.shape)[(*first, ...)][tuple(then)]
     except (IndexError, TypeError, ValueError):
         return
     yield replace(case, x=held(contents(case.x).reshape(-1)), key=(held(np.asarray(positions)),))
+
+
+def _ellipsis_too_long(case: Case) -> Iterator[Case]:
+    masks = (entry for entry in case.key if isinstance(entry, Array) and is_mask(entry))
+    return _mask_as_one_axis(case, sum(len(mask.shape[1:]) for mask in masks))
 
 
 def _tile_as_repeat(case: Case) -> Iterator[Case]:
@@ -199,6 +206,7 @@ RULES = {
     "newaxis-ignored": as_if("leaving each None out of the key", _without_new_axes),
     "take-by-mask": as_if("reading booleans as a mask", _take_by_mask),
     "mask-as-one-axis": as_if("counting a mask of several axes as one", _mask_as_one_axis),
+    "ellipsis-too-long": as_if("giving an ellipsis a mask's further axes", _ellipsis_too_long),
     "list-as-tuple": as_if("reading a nested list as a tuple of indices", _list_as_tuple),
     "slice-length-overflows": as_if(
         "selecting nothing once a slice's length overflows 64 bits", _resliced(_overflowing_length)

@@ -111,6 +111,10 @@ BY_RULE = {
     "newaxis-ignored": (X + "x[None, :2]", [0, 1]),
     "take-by-mask": ("x = [5, 6]; take(x, [False, True], axis=0)", [6]),
     "mask-as-one-axis": ("x = count((2, 2, 2)); x[[[True, False], [False, False]], 1]", [2]),
+    "ellipsis-too-long": (
+        "x = count((2, 2, 2)); x[..., [[False, True], [False, False]], :]",
+        [[1], [5]],
+    ),
     "flat-coordinates": ("x = count((2, 3)); gather_nd(x, [[0], [-1]])", [5]),
     "offsets-in-index-dtype": (
         "x = count((53, 5)); x[array([51, 52], uint8), array([4], uint8)]",
