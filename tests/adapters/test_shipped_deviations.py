@@ -1,5 +1,7 @@
 """Each shipped entry's example really shows that entry, on the real backend."""
 
+from fnmatch import fnmatch
+
 import pytest
 
 from indexspec.judging import known
@@ -12,6 +14,7 @@ BACKENDS = ["numpy", "torch-cpu", "torch-lazy", "jax-cpu", "mlx-cpu", "dask", "a
 BACKENDS += ["jax-cpu-jit", "tensorflow", "sparse", "zarr"]
 BACKENDS += [pytest.param("tinygrad", marks=pytest.mark.needs("clang"))]
 BACKENDS += [pytest.param("julia", marks=pytest.mark.needs("Julia"))]
+EAGER = {"torch-lazy": "torch-cpu", "jax-cpu-jit": "jax-cpu"}
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
@@ -20,8 +23,13 @@ def test_examples_show_their_deviations(backend):
         assert any(not t.failed for t in session.check(parse("x = count((3,), int32); x[1]")))
         entries = [d.record for d in session.known if d.record.behaviour != "skip"]
         entries = [entry for entry in entries if entry.measured]
-        if backend in ("torch-lazy", "jax-cpu-jit"):  # the rest are shown eagerly on the CPU
-            entries = [entry for entry in entries if entry.backends]
+        if eager := EAGER.get(backend):  # which shows those that hold there too
+            entries = [
+                entry
+                for entry in entries
+                if entry.backends and not any(fnmatch(eager, own) for own in entry.backends)
+            ]
+            assert entries
         shown = {
             trial.deviation.id
             for entry in entries
