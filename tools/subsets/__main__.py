@@ -23,7 +23,7 @@ from indexspec.model.case import TIERS, encode
 from indexspec.session.session import Session, Settings
 from subsets.candidates import Candidate, Target, candidates
 from subsets.cover import Cover
-from subsets.floor import Row, below_the_floor
+from subsets.floor import Row, below_the_floor, followers
 
 # A subset's budgets are beside the cases that always run.
 TARGETS = {
@@ -108,6 +108,7 @@ def standard(pools: dict[str, Pool]) -> tuple[dict[Row, int], Subset]:
         (f.name, n): built(row) for f in FAMILIES for n, row in enumerate(f.source("standard"))
     }
     rows |= below_the_floor(every, rows)
+    rows |= followers(every, rows)
     pool = pools["torch"]
     chosen = [place for place, (f, own) in enumerate(pool) if (f.name, own.row) in rows]
     return dict.fromkeys(rows, TIERS.index("standard")), Subset({}, {}, _costs(pool, chosen))
