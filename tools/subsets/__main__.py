@@ -28,7 +28,7 @@ from subsets.floor import Row, below_the_floor, followers
 # A subset's budgets are beside the cases that always run.
 TARGETS = {
     "torch-compile": Target("torch-cpu-compile", (0, 2_000, 20_000), 3_000_000, compiles=True),
-    "jax": Target("jax-cpu", (250, 3_500, 40_000), 3_000_000, refills=3, compiles=True),
+    "jax": Target("jax-cpu", (250, 3_500, 40_000), 3_000_000, refills=5, compiles=True),
     "jax-jit": Target("jax-cpu-jit", (500, 8_000, 60_000), 1_000_000, refills=3, compiles=True),
     "dask": Target("dask", (800, 28_000, 150_000), 300_000),
     "torch-lazy": Target("torch-lazy", (800, 8_000, 60_000), 300_000),
@@ -68,6 +68,17 @@ def _costs(pool: Pool, places: Collection[int]) -> dict[str, float]:
     return {name: round(cost) for name, cost in costs.items()}
 
 
+def _one_more_of_each_family(cover: Cover, pool: Pool, below: Collection[Row]) -> None:
+    """A small budget can leave a family with nothing beyond what the tier below has."""
+    fresh = [n for n, (family, own) in enumerate(pool) if (family.name, own.row) not in below]
+    chosen = set(cover.chosen)
+    served = {pool[place][0].name for place in fresh if place in chosen}
+    for place in sorted(fresh, key=lambda place: pool[place][1].cost):
+        if (name := pool[place][0].name) not in served:
+            served.add(name)
+            cover.choose(place)
+
+
 def subset(pool: Pool, target: Target) -> tuple[dict[Row, int], Subset]:
     cover, firsts, coverage = _cover(pool), dict[Row, int](), {}
     every = cover.reached(range(len(pool)))
@@ -78,6 +89,8 @@ def subset(pool: Pool, target: Target) -> tuple[dict[Row, int], Subset]:
                 cover.choose(place)
         among = [place for place, (_, own) in enumerate(pool) if own.quick or tier != "quick"]
         cover.extend(among, budget + cover.spent - spent)
+        if tier == "standard":
+            _one_more_of_each_family(cover, pool, firsts)
         for family, candidate in (pool[place] for place in cover.chosen):
             firsts.setdefault((family.name, candidate.row), number)
         coverage[tier] = _coverage(cover, pool, every)
