@@ -67,6 +67,7 @@ def _stack(answers: list[Permitted], answer: Permitted) -> None:
 
     answer.made = joined([own.made for own in answers])
     answer.touched = joined([own.touched for own in answers])
+    answer.summed = tuple(each for own in answers for each in own.summed)
     contests = [own.candidates for own in answers]
     if (positions := joined([own and own[0] for own in contests])) is not None:
         answer.candidates = positions, np.concatenate([own[1] for own in contests if own])

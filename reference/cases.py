@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from indexspec.model import limits
 from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_key
 from indexspec.model.contents import as_python, contents
-from indexspec.model.dtypes import NUMPY, Values
+from indexspec.model.dtypes import NUMPY, Values, kind
 from indexspec.model.errors import InputError, LacksMemory, Refusal
 from indexspec.model.keys import as_read
-from indexspec.model.outcome import Permitted
+from indexspec.model.outcome import Permitted, Summed
 from indexspec.reference import (
     batches,
     bounds,
@@ -160,6 +160,9 @@ def _write(
         answer.results, answer.touched = (target,), sent.positions
         if not _COMPUTING.isdisjoint(trace.clauses):
             answer.made = sent.positions
+        if case.combine == "accumulate" and kind(x.dtype) in "fc":
+            start = x if case.include_self else np.broadcast_to(np.zeros((), x.dtype), x.shape)
+            answer.summed = (Summed(start, sent.positions, sent.values),)
         if sent.ambiguous:
             answer.candidates = sent.positions, sent.values
         if unconverted:

@@ -112,6 +112,6 @@ def derivative(case: Case, subject: Array, slopes: Slopes, trace: Trace) -> Valu
 
 
 def _sums_exactly(found: Values, amounts: Values, subject: Array) -> bool:
-    unit = reductions.common_unit(amounts)
+    unit = next((2.0**-n for n in range(7) if not (amounts * 2**n % 1).any()), 0)
     most = np.bincount(found, np.abs(amounts)).max(initial=0)
     return bool(most <= unit * reductions.whole_numbers(NUMPY[subject.dtype]))

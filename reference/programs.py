@@ -18,7 +18,7 @@ from indexspec.model.layout import view_of
 from indexspec.model.operations import ELEMENTWISE
 from indexspec.model.outcome import Permitted
 from indexspec.model.programs import call_of, finals, is_indexing, refs, targets
-from indexspec.reference import reductions, writes
+from indexspec.reference import reductions, sums, writes
 from indexspec.reference.trace import Trace
 
 Evaluate = Callable[[Case, Trace], Permitted]
@@ -164,7 +164,7 @@ class _Machine:
         (result,) = answer.results
         if answer.made is not None and _is_loose(result.take(answer.made), answer):
             raise _Undefined
-        if call.combine == "accumulate" and not self._sums_exactly(call):
+        if answer.summed and sums.slack(answer).any():
             raise _Undefined
         if step.in_place:
             _store(x, result)
@@ -174,24 +174,6 @@ class _Machine:
         if answer.shares and trace.selection:
             return Held(x.memory, np.asarray(x.positions.take(trace.selection.positions)))
         return Held.new(result, like=x)
-
-    def _sums_exactly(self, call: Case) -> bool:
-        """Earlier steps make the addends, which can so outgrow what the dtype holds."""
-        x, value = contents(call.x), call.value
-        if kind(x.dtype) not in "fc" or not isinstance(value, Array):
-            return True
-
-        def added(start: Values, addends: Values) -> Values:
-            joined = replace(call, x=held(start), value=held(addends))
-            return self._evaluate(joined, Trace(self._trace.choices, True)).results[0]
-
-        own, addends = (np.array(part, np.complex128) for part in (x, contents(value)))
-        ordered = added(np.zeros(x.shape), np.ones(addends.shape)) > 1
-        sizes = added(*(np.asarray(abs(part.real) + abs(part.imag)) for part in (own, addends)))
-        ordered &= np.isfinite(sizes)
-        terms = np.append(own[ordered], addends).view(np.float64)
-        unit = reductions.common_unit(terms[np.isfinite(terms)])
-        return bool((sizes[ordered] <= unit * reductions.whole_numbers(x.real.dtype)).all())
 
 
 def _store(target: Held, values: Values) -> None:

@@ -79,11 +79,6 @@ def whole_numbers(dtype: np.dtype[np.generic]) -> float:
     return float(2 ** (ml_dtypes.finfo(dtype).nmant + 1))
 
 
-def common_unit(amounts: Values) -> float:
-    """The largest of 1, 1/2, and so on to 1/64, that divides them all; otherwise 0."""
-    return next((2.0**-n for n in range(7) if not (amounts * 2**n % 1).any()), 0)
-
-
 def _overflows(join: np.ufunc, values: Values, starts: Values, joined: Values) -> bool:
     """A wrap moves a number by at least a half of the dtype's range, which no rounding does."""
     unwrapped = join.reduceat(values.astype(np.float64), starts)

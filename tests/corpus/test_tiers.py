@@ -19,6 +19,7 @@ from indexspec.model.dtypes import same_bits
 from indexspec.model.features import needed
 from indexspec.model.notation import text
 from indexspec.model.operations import OPS
+from indexspec.reference import sums
 from indexspec.reference.cases import permitted
 
 FAMILIES = {family.name: family for family in all_families()}
@@ -125,6 +126,14 @@ def test_sums_are_exact_in_any_order():
             assert np.array_equal(bound.astype(contents(case.x).dtype), bound), text(case)
             checked += 1
     assert checked > 500
+
+
+def test_no_sum_of_the_tier_is_judged_loosely(standard):
+    adding = [c for cases in standard.values() for c in cases if c.combine == "accumulate"]
+    answers = ((case, permitted(case)) for case in adding if case.elements < 2**18)
+    loose = {case: sums.slack(own).any() for case, own in answers if own.summed}
+    assert len(loose) > 1000
+    assert [text(case) for case in loose if loose[case]] == []
 
 
 def _magnitudes(array):

@@ -59,6 +59,40 @@ def test_permitted_variation(text, result, facts):
     assert verdict(text, result, **facts)[0] == "pass"
 
 
+def half(*values):
+    return np.array(values, "float16")
+
+
+INEXACT = "x = zeros((2,), float16); x.at[[0, 0, 0, 0, 1, 1]].add(array({}, float16))"
+
+
+@pytest.mark.parametrize(
+    ("addends", "result", "expected"),
+    [
+        ([1024, 0.375, 0.375, 0.375, 1, 2], half(1024, 3), "pass"),
+        ([1024, 0.375, 0.375, 0.375, 1, 2], half(1025, 3), "pass"),  # the small ones first
+        ([1024, 0.375, 0.375, 0.375, 1, 2], half(1.125, 3), "wrong"),
+        ([1024, 0.375, 0.375, 0.375, 1, 2], half(1025, 3.002), "wrong"),  # that sum is exact
+        ([1024, 1, 1, 1, 1, 2], half(1026, 3), "wrong"),
+        ([6e4, 6e4, -6e4, -6e4, 1, 2], half(0, 3), "pass"),  # in order, it overflows
+    ],
+)
+def test_only_an_inexact_sum_may_round_otherwise(addends, result, expected):
+    assert verdict(INEXACT.format(addends), result)[0] == expected
+
+
+def test_a_sum_of_two_terms_has_one_rounding():
+    text = "x = array([1024.0], float16); x.at[[0]].add(array([0.375], float16))"
+    assert [verdict(text, half(own))[0] for own in (1024, 1025)] == ["pass", "wrong"]
+
+
+def test_each_member_of_a_batch_has_its_own_rounding():
+    case = "x = zeros((1,), float16); v = array({}, float16); vmap(x.at[[0, 0, 0]].add(v), v=0)"
+    text = case.format([[1, 1, 1], [1024, 0.375, 0.375]])
+    assert verdict(text, half([3], [1025]))[0] == "pass"
+    assert verdict(text, half([3.002], [1024]))[0] == "wrong"
+
+
 def test_refusals():
     assert verdict(X + "x[4]", 0) == ("accepted", "bounds.integer")
     assert verdict(X + "x[4]", status="raised", error_classes=("KeyError",))[0] == "pass"

@@ -15,6 +15,7 @@ from indexspec.model.dtypes import Values, differing, kind, same_bits
 from indexspec.model.notation import described, ref_name
 from indexspec.model.outcome import Observed, Permitted, Verdict
 from indexspec.model.programs import finals
+from indexspec.reference import sums
 
 _CLASSES = {"IndexError", "ValueError", "TypeError", "OverflowError"}
 _ALLOCATION = re.compile(
@@ -163,6 +164,8 @@ def wrong_cells(got: Values, expected: Values, answer: Permitted) -> Values:
     if answer.any_zero:
         made = slice(None) if answer.made is None else answer.made
         wrong[made] &= got[made] != expected[made]
+    if answer.summed and wrong.any():
+        wrong &= ~sums.within(sums.slack(answer), got, expected)
     if answer.candidates is not None:
         positions, values = answer.candidates
         differ = lenient if answer.any_nan or answer.made is not None else differing

@@ -1,7 +1,7 @@
 """What the specification permits, what a backend did, and the verdicts that compare them."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -16,6 +16,14 @@ Verdict = Literal["wrong", "accepted", "crash", "timeout", "refused", "unsupport
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 FAILURES = VERDICTS[:5]
 SILENT = VERDICTS[:2]
+
+
+class Summed(NamedTuple):
+    """The terms of a float accumulation."""
+
+    x: Values
+    positions: Values
+    addends: Values
 
 
 @dataclass(slots=True)
@@ -41,6 +49,7 @@ class Permitted:
     more: tuple[Values, ...] = ()
     sharing: tuple[tuple[int, int, bool], ...] = ()
     calls: tuple[tuple[Case, "Permitted"], ...] = ()  # that a program or a batch is made of
+    summed: tuple[Summed, ...] = ()  # of the call, or of each member of a batch
 
     @property
     def undefined(self) -> bool:

@@ -1,19 +1,19 @@
 """What real data permits beyond the reference's bits.
 
-The corpus adds only exactly summable values and picks its NaNs with care. A program does neither,
-so a failure is judged once more, against an answer that allows for that.
+The corpus picks its NaNs and the values that it converts with care. A program does not, so a
+failure is judged once more, against an answer that allows for that.
 """
 
 from dataclasses import replace as replace_field
 
-import ml_dtypes
 import numpy as np
 from msgspec.structs import replace
 
 from indexspec.judging.trial import Trial
-from indexspec.model.case import Array, Case
+from indexspec.model.case import Array
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import Values, kind
+from indexspec.reference import sums
 from indexspec.reference.cases import permitted
 from indexspec.session.session import Session
 
@@ -26,36 +26,14 @@ def reconsider(session: Session, trial: Trial) -> Trial:
     if (got.shape, got.dtype) != (expected.shape, expected.dtype) or kind(got.dtype) not in "fc":
         return trial
     fine = np.isnan(got) & np.isnan(expected)
-    if trial.case.combine == "accumulate":
-        fine = fine | _within_rounding(session, trial.case, got, expected)
+    if answer.summed:  # a framework may add in a wider dtype than the target's
+        allowed = sums.slack(answer, even_if_fixed=True).reshape(got.shape)
+        fine = fine | sums.within(allowed, got, expected)
     if trial.case.writes:
         fine = fine | _as_written(trial, got, expected)
     widened = replace_field(answer, results=(np.where(fine, got, expected), *answer.results))
     again = session.judged(trial.case, widened, [trial.observed])
     return trial if again.failed else again
-
-
-def _wide(values: Values) -> Values:
-    return values.astype("complex128" if values.dtype.kind == "c" else "float64")
-
-
-def _within_rounding(session: Session, case: Case, got: Values, expected: Values) -> Values:
-    """Two orders of adding n terms differ by at most about n * eps * the sum of their sizes."""
-    x = contents(case.x)
-    value = contents(case.value) if isinstance(case.value, Array) else None
-    if value is None:
-        return np.ones(got.shape, bool)  # the terms are a view of the target, read at any time
-
-    def total(start: Values, terms: Values) -> Values:
-        summed = replace(case, x=held(np.asarray(start)), value=held(np.asarray(terms)))
-        return permitted(summed, session.profile.choices).results[0]
-
-    counts = total(np.zeros(x.shape), np.ones(value.shape))
-    sizes = total(abs(_wide(x)), abs(_wide(value)))
-    limits = ml_dtypes.finfo(got.real.dtype if got.dtype.kind == "c" else got.dtype)
-    bound = 2 * (counts + 1) * (float(limits.eps) * sizes + float(limits.tiny))
-    may_overflow = ~(sizes + bound < float(limits.max))
-    return np.asarray((counts > 0) & (may_overflow | (abs(_wide(got) - _wide(expected)) <= bound)))
 
 
 def _as_written(trial: Trial, got: Values, expected: Values) -> Values:
