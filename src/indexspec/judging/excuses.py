@@ -52,9 +52,7 @@ def is_wholesale(entry: DeviationRecord) -> bool:
     """Whether, on a valid case, it takes any values for those that the case selects."""
     if entry.behaviour == "follows":
         return rules.is_loose(entry.rule or "")
-    # A program's values are judged before its sharing, and under another clause.
-    of_effect = entry.clause in SIDE_EFFECTS or entry.clause == "program.sharing"
-    of_result = entry.behaviour == "wrong" and not of_effect
+    of_result = entry.behaviour == "wrong" and entry.clause not in SIDE_EFFECTS
     return of_result and (not entry.differs or "selected" in entry.differs)
 
 
