@@ -31,6 +31,12 @@ def test_spellings_pass(session, text, spelling):
     assert spelling in passes(session, text)
 
 
+@pytest.mark.parametrize("read", ["x[1:]", "tile(x, (2, 1))"])
+def test_a_program_runs_unless_a_step_returns_x_itself(session, read):
+    assert passes(session, f"x = count((4, 3)); y = {read}; x[0] = 5; y")
+    assert not session.check(parse("x = count((4, 3)); y = x[:]; x[0] = 5; y"))
+
+
 def test_reproducers_run(tmp_path):
     check_reproducers("dask", SPELLED, tmp_path)
 

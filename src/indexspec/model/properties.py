@@ -296,6 +296,7 @@ PROPERTIES: dict[str, Property] = {
     "negative_zeros": Property(lambda case, _: _holding(case, negative_zero), _ROLES),
     "scalar": _number(lambda case, _: _written_integer(case)),
     "result_size": _number(lambda _, answer: [r.size for r in answer.results[:1]]),
+    "growth": _number(lambda case, answer: [r.size - case.x.size for r in answer.results[:1]]),
     "selected_rank": _number(lambda _, answer: [len(answer.origins)]),
     "any_clause": Property(lambda _, answer: answer.clauses, clauses()),
 }
