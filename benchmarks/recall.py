@@ -1,7 +1,7 @@
 """Reported bugs in pinned releases: which of them does the default gate show?
 
 Each release gets an environment and a default run, without known deviations. A backend that runs
-only a subset of its tier gets a second run, with the failing cases of all its bugs given at once.
+only a subset of its tier gets a second run, with the failing cases of the bugs that it missed.
 A finding counts for one bug at most. Bugs that are held out also get a total of their own.
 """
 
@@ -101,8 +101,9 @@ def measure(release: Release, folder: Path, reuse: bool) -> Iterator[Outcome]:
         bugs = [bug for bug in release.bugs if bug.backend == backend]
         report = gate(release, backend, (), folder, reuse)
         by_default, when_given = matched(bugs, report.findings), {}
-        if report.selection.subset and (cases := [bug.case for bug in bugs if bug.case]):
-            when_given = matched(bugs, gate(release, backend, cases, folder, reuse).findings)
+        left = [bug for bug in bugs if bug.name not in by_default]
+        if report.selection.subset and (cases := [bug.case for bug in left if bug.case]):
+            when_given = matched(left, gate(release, backend, cases, folder, reuse).findings)
         for bug in bugs:
             outcome = Outcome(bug, by_default.get(bug.name), when_given.get(bug.name))
             name = bug.name + " (held out)" * bug.held_out
