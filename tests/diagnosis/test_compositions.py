@@ -3,8 +3,10 @@
 import random
 import subprocess
 import sys
+from contextlib import suppress
 
 import composed_faults
+import msgspec
 import pytest
 from diagnosed_runs import planted, report_of
 from gate_runs import environment
@@ -14,6 +16,7 @@ from indexspec.diagnosis.fitting.writing import existing_entries
 from indexspec.diagnosis.shrinking import PASSES, simpler_cases
 from indexspec.gate.write_known import write_known
 from indexspec.model import notation
+from indexspec.model.case import Case, encode
 from indexspec.model.errors import InputError
 from indexspec.reference.cases import permitted
 from indexspec.report.reproducer import script
@@ -135,3 +138,24 @@ def test_every_simplification_of_a_program_reads_back_or_is_refused_as_input():
             assert [r.tolist() for r in again.results] == [r.tolist() for r in answer.results]
             made += bool(answer.results)
     assert made > 200
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x = count((3, 2), complex64); x[[1]] = 2j; x[0]",
+        "x = zeros((2, 3)); v = ones((3,)); grad(vmap(x.at[[2, 1, 0]].set(v), x=0), v)",
+        "x = zeros((3,)); v = ones((2,)); jvp(x.at[[2, 0]].set(v), v)",
+    ],
+)
+def test_a_simpler_value_leaves_a_case_that_can_be_stored_and_read_back(text):
+    case = notation.parse(text)
+    found = []
+    for simpler in (own for change in PASSES for own in simpler_cases(case, change)):
+        with suppress(InputError):
+            permitted(simpler)
+            found.append(simpler)
+    assert found
+    for simpler in found:
+        assert msgspec.json.decode(encode(simpler), type=Case) == simpler
+        assert notation.parse(notation.text(simpler)).grad == simpler.grad

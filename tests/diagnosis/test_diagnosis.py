@@ -10,6 +10,7 @@ from indexspec import corpus
 from indexspec.diagnosis import probes, sieve
 from indexspec.diagnosis.shrinking import PASSES, simpler_cases
 from indexspec.model import notation
+from indexspec.model.contents import contents
 from indexspec.model.errors import InputError
 from indexspec.reference.cases import permitted
 from indexspec.report.findings import consolidate
@@ -150,14 +151,16 @@ def test_shards_give_the_findings_of_a_serial_run():
 
 
 @pytest.mark.filterwarnings("ignore:overflow")
-def test_every_simplification_of_the_corpus_is_a_case_or_is_refused_as_input():
+def test_every_simplification_of_the_corpus_reads_back_or_is_refused_as_input():
     made = 0
     for family in corpus.all_families():
         small = (case for case in family.cases("quick") if case.elements < 500)
         for case, change in itertools.product(itertools.islice(small, 0, 40, 10), PASSES):
             for simpler in itertools.islice(simpler_cases(case, change), 12):
                 try:
+                    contents(simpler.x)
                     made += bool(permitted(simpler).clauses)
                 except InputError:
                     continue
+                assert notation.parse(notation.text(simpler)).grad == simpler.grad
     assert made > 1000

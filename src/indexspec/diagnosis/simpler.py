@@ -57,7 +57,7 @@ def lower(
     own = measure(case)
     for candidate in made(change(case)):
         with suppress(InputError):
-            if candidate != case and measure(candidate) < own:
+            if candidate != case and candidate.has_subject and measure(candidate) < own:
                 yield candidate
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Literal, get_args
 import msgspec
 from msgspec.structs import replace
 
-from indexspec.model.dtypes import NUMPY, DType
+from indexspec.model.dtypes import KINDS, NUMPY, DType
 from indexspec.model.errors import InputError
 from indexspec.model.operations import OPERATIONS, Combine, Elementwise, Mode, Move, Op, Operation
 
@@ -230,6 +230,13 @@ class Case(Record, frozen=True):
     def backward(self) -> bool:
         """Whether the last thing to happen is a backward pass."""
         return bool(self.grad and not (self.forward or self.vmap_outside))
+
+    @property
+    def has_subject(self) -> bool:
+        """Whether its derivative, if it asks for one, is taken for an array of floats."""
+        own = self.x if self.grad == "x" else self.value
+        floats = isinstance(own, Array) and KINDS[own.dtype] == "f" and own.place != "python"
+        return floats or not self.grad
 
     def arrays(self) -> Iterator[tuple[str, Array]]:
         """Each operand with its role: "x", "index" or "value"."""

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from indexspec.model import limits
 from indexspec.model.case import Array, Case, Given, Made, Ref, Step
 from indexspec.model.contents import contents, python
+from indexspec.model.dtypes import KINDS
 from indexspec.model.keys import VALUE, X, operands
 from indexspec.model.operations import OPERATIONS, Op
 
@@ -42,7 +43,7 @@ class Builder:
         key = tuple(own(entry) if isinstance(entry, Array) else entry for entry in case.key)
         step = Step(case.op, own(case.x), cast(tuple[Ref], key), None, case.axis, case.sizes)
         if isinstance(value := case.value, Array):
-            is_number = value.place == "python" and not value.shape and value.dtype != "complex128"
+            is_number = value.place == "python" and not value.shape and KINDS[value.dtype] != "c"
             step = replace(step, value=contents(value).item() if is_number else own(value, True))
         return self.add(replace(step, combine=case.combine, tupled=case.tupled, in_place=in_place))
 

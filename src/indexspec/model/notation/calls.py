@@ -116,12 +116,8 @@ class Reader:
         raise Misread(node, "expected an operation on x, such as x[0] or take(x, [0])")
 
     def derivative(self, case: Case, name: str, node: ast.Call) -> Case:
-        subject = case.x if name == "x" else case.value
-        if (
-            not isinstance(subject, Array)
-            or KINDS[subject.dtype] != "f"
-            or subject.place == "python"
-        ):
+        derived = replace(case, grad="x" if name == "x" else "value")
+        if not derived.has_subject:
             raise Misread(
                 node, "a gradient is taken for x or the value, which must be a float array"
             )
@@ -130,8 +126,8 @@ class Reader:
         forward = name_of(node.func) == "jvp"
         given = arguments(node, ("operation", "operand", *["cotangent"] * (not forward)), 2)
         if "cotangent" in given:
-            case = replace(case, cotangent=word(given["cotangent"], "cotangent", COTANGENTS))
-        return replace(case, grad="x" if name == "x" else "value", forward=forward)
+            derived = replace(derived, cotangent=word(given["cotangent"], "cotangent", COTANGENTS))
+        return replace(derived, forward=forward)
 
     def vmap(self, inner: ast.expr, call: ast.Call) -> Case:
         """Within it, each mapped name stands for one member of its array."""
