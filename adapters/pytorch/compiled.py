@@ -131,9 +131,10 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
             return tuple([run(*given[starts[n] : starts[n + 1]]) for n, run in enumerate(runs)])
 
         arguments = [argument for each in own for argument in each]
-        results = let(
-            "results", self._counted(self._prepared(every, arguments, level, first), arguments)
-        )
+        # Equal lengths would share a symbol, and a case that fixes its own would fix the others'.
+        with within(self.lib.fx.experimental._config.patch(use_duck_shape=False)):
+            compiled = self._prepared(every, arguments, level, first)
+            results = let("results", self._counted(compiled, arguments))
         if not leaves:
             return results
         weights = [self._weights(results[n], call, f"weights_{n}") for n, call in enumerate(calls)]

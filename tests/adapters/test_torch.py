@@ -105,3 +105,22 @@ def test_one_graph_answers_several_cases(level):
     seen = opened("torch-cpu-compile").observe_together(cases)
     for case, observed in zip(cases, seen, strict=True):
         assert np.array_equal(observed.result.values(), permitted(case).results[0])
+
+
+@pytest.mark.needs("a C++ compiler")
+def test_a_case_that_fixes_its_lengths_leaves_the_others_in_its_graph_dynamic(monkeypatch):
+    adapter, shapes = opened("torch-cpu-compile"), []
+
+    def traced_only(graph, inputs):
+        given = (n.meta["example_value"] for n in graph.graph.find_nodes(op="placeholder"))
+        shapes.extend(own.shape for own in given if isinstance(own, torch.Tensor))
+        return graph.forward
+
+    monkeypatch.setattr(torch._inductor, "compile", traced_only)
+    texts = [
+        'x = count((3, 2)); spelling = "take_along_dim"; take_along_axis(x, [[0, 1]], axis=0)',
+        'x = count((3, 3)); spelling = "[]"; x[:, None]',
+    ]
+    adapter.observe_together([parse(f'graph = "dynamic"; {text}') for text in texts])
+    assert [isinstance(n, torch.SymInt) and not str(n).isdigit() for n in shapes[-1]] == [True] * 2
+    assert str(shapes[0]) == "torch.Size([3, 2])"
