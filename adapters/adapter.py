@@ -237,8 +237,10 @@ class Adapter(Backend):
         hosted = _hosted(case)
         try:
             self._read(self._eagerly(spelling, self._call_on(hosted, self._operands(hosted)[0])))
-        except Exception:
+        except Exception as refusal:
             observed = self._observe(case, spelling)
+            if observed.status == "returned":
+                return replace(observed, message=error_text(refusal))
             return replace(observed, result=None) if observed.status == "raised" else observed
         raise Unsupported("comparing a call that eager mode takes too")
 

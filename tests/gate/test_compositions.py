@@ -39,6 +39,8 @@ def test_a_mode_that_takes_what_eager_refuses_is_a_finding(tmp_path):
         "accepted",
         1,
     )
+    # Shrinking keeps to a symptom, and so to the one check that was lost.
+    assert [group["symptom"] for group in finding["groups"]] == ["IndexError negative"]
 
 
 @pytest.mark.parametrize(

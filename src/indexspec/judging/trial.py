@@ -81,6 +81,8 @@ class Trial:
                 return rule  # which gives a wrong shape or wrong values, as the lengths fall
             case "wrong":
                 return self._values_or_shape
+            case "accepted" if self.case.beside_eager:  # each check that is lost is a bug
+                return symptoms.of_refusal(scrub(observed.message))
             case "accepted":
                 return "bounds" if clause in _OUT_OF_RANGE else clause
             case "refused":

@@ -97,7 +97,8 @@ class Observed(Record, frozen=True):
     # "transfer": an operand did not survive upload and download.
     status: Literal["returned", "raised", "crash", "timeout", "unsupported", "transfer"]
     result: Blob | None = None  # for a write, the target afterwards, also when it raised
-    message: str = ""  # the error, the worker's last output, or what is unsupported
+    # The error, the worker's last output, what is unsupported, or eager mode's error beside this.
+    message: str = ""
     error_classes: tuple[str, ...] = ()  # the exception's class and its bases
     changed: tuple[str, ...] = ()  # of "x", "index", "value" and "outside" (the written view)
     functional: bool = False  # a write that returns a new array
