@@ -196,6 +196,20 @@ def test_a_step_is_paired_with_what_last_set_its_operand(program, pairs):
 
 
 @pytest.mark.parametrize(
+    ("program", "to_value", "to_index"),
+    [
+        ("x[x % 3] = 7; x", [], ["%"]),
+        ("x[x[:2] % 3] = x[1:].copy(); x", ["getitem,copy"], ["getitem,%"]),
+        ("x.at[x % 3].set(x * 2)", [], []),
+    ],
+)
+def test_a_write_in_place_is_traced_to_x(program, to_value, to_index):
+    case = parse(f"x = count((3,)); {program}")
+    assert PROPERTIES["written_from"].values(case, None) == to_value
+    assert PROPERTIES["indexed_from"].values(case, None) == to_index
+
+
+@pytest.mark.parametrize(
     ("key", "kinds"),
     [
         ("None, 0, array(True)", ["newaxis", "int"]),

@@ -66,11 +66,11 @@ def _step_pairs(case: Case) -> list[str]:
     return pairs
 
 
-def _written_from(case: Case) -> list[str]:
-    """For each write in place whose value comes from x, the steps that it comes by."""
+def _from_x(case: Case, used: Callable[[Step], Collection[object]]) -> list[str]:
+    """For each such operand of a write in place that comes from x, the steps that it comes by."""
     chains = []
-    for write in (step for step in case.steps if step.in_place):
-        chain, ref = list[str](), write.value
+    for ref in (own for step in case.steps if step.in_place for own in used(step)):
+        chain = list[str]()
         while isinstance(ref, Made):
             chain.insert(0, case.steps[ref.step].op)
             ref = case.steps[ref.step].x
@@ -246,7 +246,8 @@ PROPERTIES: dict[str, Property] = {
     "steps": Property(lambda case, _: [",".join(map(_step_kind, case.steps))]),
     "any_step": Property(lambda case, _: list(map(_step_kind, case.steps))),
     "step_pair": Property(lambda case, _: _step_pairs(case)),
-    "written_from": Property(lambda case, _: _written_from(case)),
+    "written_from": Property(lambda case, _: _from_x(case, lambda write: [write.value])),
+    "indexed_from": Property(lambda case, _: _from_x(case, lambda write: write.key)),
     "step_spelling": Property(lambda case, _: (case.spelling or "").lower().split(STEP_JOINT)),
     "container": Property(
         lambda case, _: [own.container for _, own in case.arrays()],
