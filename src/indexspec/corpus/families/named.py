@@ -46,6 +46,13 @@ _FIXED = (
     'graph = "dynamic"; x = count((3, 3), float32); y = x * 3; z = y.reshape(-1); '
     "repeat(z, 2).flip(0)",  # pytorch#187027
     'x = zeros((2,), float32); i = [5]; grad(vmap(x.at[i].get(mode="clamp"), i=0), x)',  # jax#25878
+    'x = count((2, 2), float32); i = array([[0, 1]], layout="transposed"); '
+    "take_along_axis(x, i, axis=0)",  # pytorch#129093
+    "x = ones((3,), float32); v = ones((1,), float32); "
+    'grad(x.at[:1].set(v), x, cotangent="expanded")',  # pytorch#180164
+    "x = count((3, 16), float32); x[[1]] = 9.0; x[...] = x + x.flip(0)",  # pytorch#198270
+    "x = zeros((1, 2), float32); y = (x * 2).broadcast_to(3, 2); "
+    "put(y, [1], ones((1, 2), float32), axis=0, accumulate=True)",  # pytorch#183986
 )
 
 
