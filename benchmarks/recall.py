@@ -25,6 +25,7 @@ from indexspec.report.schema import Finding, Report
 TARGET = 0.8
 SILENT = ("wrong", "accepted")
 DOZEN_OR_SO = 16
+NOTHING_CHECKED = 5
 
 
 @dataclass
@@ -69,7 +70,8 @@ def gate(release: Release, backend: str, cases: Sequence[str], folder: Path, reu
         words += ["--spec-no-known", f"--spec-report={path}", *(f"--spec-case={c}" for c in cases)]
         with path.with_suffix(".log").open("w") as log:
             status = subprocess.run(words, stdout=log, stderr=log).returncode
-        if status not in (0, 1):
+        # Given cases may all be beyond the backend's spellings, and their bugs are then missed.
+        if status not in (0, 1, *[NOTHING_CHECKED] * bool(cases)):
             path.unlink(missing_ok=True)
             raise BrokenEnvironment(f"the gate exited with {status}; see {log.name}")
     report = schema.load(path)
