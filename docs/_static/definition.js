@@ -223,6 +223,7 @@ const Definition = (() => {
       index_value: arrays.filter((own) => own.dtype === "int64" && own.values.length).flatMap(({ values }) => [sorted(values)[0], sorted(values).at(-1)]),
       true_entries: masks.map(({ values }) => (values.every(Boolean) ? "all" : values.some(Boolean) ? "some" : "none")),
       repeated: others.map(({ values }) => Math.min(values.length, 64) - new Set(values.slice(0, 64)).size),
+      growth: answer.shape ? [product(answer.shape) - product(shape)] : [],
       result_size: answer.shape ? [product(answer.shape)] : [], selected_rank: [answer.shape?.length ?? answer.rank ?? 0],
     };
   }

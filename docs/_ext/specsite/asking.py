@@ -18,7 +18,7 @@ COMPUTED = frozenset(
     """op clauses any_clause rank size length equal_lengths axis entry entries key after_wide_mask
     before_array before_zero_d_mask integer step arrays index_dtype index_rank index_size
     index_layout index_place index_value true_entries repeated index_length result_size
-    selected_rank""".split()
+    growth selected_rank""".split()
 )
 # How backends spell a plain read by a key.
 _PLAIN = ("[]", "getindex", "get(ndindex)", "oindex", "vindex")
