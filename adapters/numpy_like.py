@@ -11,7 +11,7 @@ import numpy as np
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.numpy_spellings import NUMPY_ONLY, TABLE
 from indexspec.adapters.programs import NUMPY_MOVES, Moves
-from indexspec.adapters.spelling import OINDEX, VINDEX, Spelling, Unsupported
+from indexspec.adapters.spelling import OINDEX, VINDEX, Call, Spelling, Unsupported
 from indexspec.model.case import Array
 from indexspec.model.code import Code
 from indexspec.model.contents import as_dtype
@@ -25,6 +25,12 @@ from indexspec.model.phrases import listed
 # What libraries call the making of an array from NumPy's, and the way back.
 _CONSTRUCTORS = ("asarray", "array", "convert_to_tensor", "tensor", "Tensor", "from_numpy")
 _READERS = ("numpy", "todense", "unwrap_numpy")
+# What each move is tried with, on a vector of three.
+_MOVE_ARGUMENTS = {"reshape": (3, 1), "transpose": (0,), "flip": 0, "broadcast_to": (2, 3)}
+
+
+def _is_numpys(native: object) -> bool:
+    return type(native) is np.ndarray or isinstance(native, np.generic)
 
 
 class ModuleAdapter(Adapter):
@@ -41,6 +47,8 @@ class ModuleAdapter(Adapter):
     remedy = "install it, or put its folder on PYTHONPATH"
     constructor = "asarray"
     _reader = ""
+    # Set if only the module's constructor stands between a case and NumPy's own indexing.
+    _array_type: type | None = None
 
     def __init__(self, name: str, module: str | None = None) -> None:
         super().__init__(name)
@@ -61,7 +69,11 @@ class ModuleAdapter(Adapter):
         sample, details = self._sample()
         wanted = self.table
         self.table = [own for own in wanted if self._offers(own, sample)]
-        self.moves = {name: move for name, move in self.moves.items() if self._has(name)}
+        self.moves = {
+            name: move
+            for name, move in self.moves.items()
+            if self._has(name) and not self._moves_to_numpy(name, sample)
+        }
         if lacks := sorted({own.name for own in wanted} - {own.name for own in self.table}):
             details["lacks"] = ", ".join(lacks)
         # A dtype that is refused is lacking. One that is silently changed fails in transfer.
@@ -77,16 +89,21 @@ class ModuleAdapter(Adapter):
     def _sample(self) -> tuple[Any, dict[str, str]]:
         """One of the module's arrays, and what it took to make it and to read it back."""
         details = {"numpy": np.__version__}
-        if type(self).upload is ModuleAdapter.upload and not hasattr(self.lib, self.constructor):
-            if not (found := [name for name in _CONSTRUCTORS if hasattr(self.lib, name)]):
-                lack = f"{self.module} has no {listed(_CONSTRUCTORS, 'or')} to make an array with"
-                raise Unavailable(f"{lack}; write an adapter that overrides `upload`")
-            details["constructor"] = self.constructor = found[0]
+        if type(self).upload is ModuleAdapter.upload:
+            self._choose_constructor(details)
         try:
             sample = self.upload(np.zeros(3, "float32"), Array("float32", (3,)))
         except Exception as error:
             cause = error_text(error)
             raise Unavailable(f"{self.module} cannot make a float32 array ({cause})") from None
+        if self._uploads_by_constructor() and self.lib is not np:
+            if not _is_numpys(sample):
+                self._array_type = type(sample)
+            elif self.table is ModuleAdapter.table:
+                raise Unavailable(
+                    f"{self.module}.{self.constructor} makes NumPy's own arrays, so NumPy would be "
+                    "tested in its place; write an adapter whose `upload` makes the library's"
+                )
         if type(self).to_host is ModuleAdapter.to_host:
             found = [name for name in _READERS if callable(getattr(sample, name, None))]
             details |= {"reader": found[0]} if found else {}
@@ -96,6 +113,47 @@ class ModuleAdapter(Adapter):
                 details["strided"] = "no"
         self.as_recorded(details)
         return sample, details
+
+    def _choose_constructor(self, details: dict[str, str]) -> None:
+        """The first that makes the library's own array, or else the first that there is."""
+        found = [name for name in (self.constructor, *_CONSTRUCTORS) if hasattr(self.lib, name)]
+        if not found:
+            lack = f"{self.module} has no {listed(_CONSTRUCTORS, 'or')} to make an array with"
+            raise Unavailable(f"{lack}; write an adapter that overrides `upload`")
+        chosen = next(filter(self._makes_library_array, found), found[0])
+        if chosen != self.constructor:
+            details["constructor"] = self.constructor = chosen
+
+    def _makes_library_array(self, constructor: str) -> bool:
+        with suppress(Exception):
+            return not _is_numpys(getattr(self.lib, constructor)(np.zeros(3, "float32")))
+        return False
+
+    def _uploads_by_constructor(self) -> bool:
+        kind = type(self)
+        return kind.upload is ModuleAdapter.upload and kind.upload_operand is Adapter.upload_operand
+
+    def _moves_to_numpy(self, name: str, sample: Any) -> bool:
+        """Whether a program's steps after this move would run on NumPy's array."""
+        if self._array_type:
+            with suppress(Exception):
+                return _is_numpys(self.moves[name](self.lib, sample, _MOVE_ARGUMENTS.get(name)))
+        return False
+
+    def _bypasses_library(self, function: str) -> bool:
+        """Whether the module re-exports NumPy's function, which just converts its arrays."""
+        if self._array_type is None or not hasattr(np, function):
+            return False
+        is_ufunc = isinstance(getattr(np, function), np.ufunc)
+        dispatches = hasattr(
+            self._array_type, "__array_ufunc__" if is_ufunc else "__array_function__"
+        )
+        return not dispatches and getattr(self.lib, function, None) is getattr(np, function)
+
+    def perform(self, spelling: Spelling, call: Call) -> Any:
+        if self._array_type and _is_numpys(call.x):
+            raise Unsupported(f"a source that {self.module} leaves as NumPy's own array")
+        return super().perform(spelling, call)
 
     def as_recorded(self, details: Mapping[str, str]) -> None:
         if details.get("constructor") in _CONSTRUCTORS:
@@ -123,7 +181,7 @@ class ModuleAdapter(Adapter):
             found = self.lib
             for attribute in needed.split("."):
                 found = getattr(found, attribute, None)
-            if found is None:
+            if found is None or self._bypasses_library(needed.partition(".")[0]):
                 return False
         return True
 

@@ -1,3 +1,4 @@
+import pytest
 from gate_runs import cases, gate
 
 WRAPPER = """
@@ -29,3 +30,37 @@ def test_a_wrapper_that_copies_a_slice_is_seen(tmp_path):
     (tmp_path / "wrapper.py").write_text(WRAPPER.format(then=".copy()"))
     run = gate(tmp_path, "--backend=module:wrapper", *VIEWS, "--spec-shrink=0")
     assert [finding["clause"] for finding in run.new] == ["view.basic"]
+
+
+REEXPORTING = "from numpy import *\n" + WRAPPER.replace("asarray = Wrapped", "")
+
+
+def test_a_module_is_tested_on_its_own_arrays_though_it_has_numpys_asarray(tmp_path):
+    (tmp_path / "wrapper.py").write_text(REEXPORTING.format(then="[::-1]") + "tensor = Wrapped")
+    run = gate(tmp_path, "--backend=module:wrapper", *cases("x = count((5,)); x[[0, 2]]"))
+    assert run.report["totals"]["verdicts"] == {"wrong": 1}
+    assert run.report["environment"]["details"]["constructor"] == "tensor"
+
+
+def test_a_module_that_makes_only_numpys_arrays_is_refused(tmp_path):
+    (tmp_path / "wrapper.py").write_text(REEXPORTING.format(then=""))
+    run = gate(tmp_path, "--backend=module:wrapper", *VIEWS)
+    assert (run.status, run.report) == (4, None)
+    assert "NumPy would be tested in its place" in run.output
+    assert gate(tmp_path, "--backend=module:numpy", *VIEWS).status == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'x = count((2, 3), layout="transposed"); x[0]',
+        'x = count((2, 3), layout="broadcast"); x[0]',
+        'x = count((2, 3), place="host"); x[0]',
+        "x = count((2, 3)); take(x, [1], axis=0)",
+        "x = count((2, 3)); y = reshape(x, (6,)); y[1]",
+    ],
+)
+def test_what_numpy_would_do_in_a_librarys_place_is_no_pass(tmp_path, text):
+    (tmp_path / "wrapper.py").write_text(REEXPORTING.format(then="") + "asarray = Wrapped")
+    run = gate(tmp_path, "--backend=module:wrapper", *cases(text))
+    assert (run.status, run.report["totals"]["cases"]) == (5, 0), run.output
