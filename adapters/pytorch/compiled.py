@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from indexspec.adapters.batching import BatchingAdapter
-from indexspec.adapters.pytorch import variants
+from indexspec.adapters.pytorch import kernel_cache, variants
 from indexspec.adapters.pytorch.eager import TorchAdapter, differentiable
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, no_lists
@@ -57,9 +57,15 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
         self.fragile = True  # a generated kernel's bounds check can abort the process
         self._last: tuple[object, Run] | None = None  # what was compiled for a form and a spelling
         self._graph_runs = 0
+        self._is_open = False
 
     def open(self) -> Description:
         description = super().open()
+        try:
+            kernel_cache.in_use()
+        except OSError as error:
+            remedy = "set TORCHINDUCTOR_CACHE_DIR to a folder that can be written"
+            raise Unavailable(f"cannot use inductor's cache ({error}); {remedy}") from None
         self._dynamo = import_module("torch._dynamo")
         for capture in _CAPTURES:
             setattr(self._dynamo.config, capture, True)
@@ -71,7 +77,17 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
             raise Unavailable(
                 f"torch.compile fails here (is there a C++ compiler?): {cause}"
             ) from None
+        self._is_open = True
+        self._record_kernels()
         return description
+
+    def close(self) -> None:
+        self._record_kernels()
+
+    def _record_kernels(self) -> None:
+        if self._is_open:
+            with contextlib.suppress(OSError):  # what is not recorded is only compiled again
+                kernel_cache.in_use().record()
 
     def _compile(self, run: Any, level: str, generate: bool = True) -> Any:
         """Without `generate` the graph is only traced, and then run as it is."""
@@ -79,7 +95,8 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
         if isinstance(run, Code):
             return let("compiled", self.lib.compile(run, **options))
 
-        def counting(graph: Any, inputs: Any) -> Run:
+        # torch's errors call the backend by this function's name.
+        def inductor(graph: Any, inputs: Any) -> Run:
             kernel = self.lib._inductor.compile(graph, inputs) if generate else graph.forward
 
             def counted(*arguments: Any) -> Any:
@@ -88,11 +105,13 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
 
             return counted
 
+        if generate:
+            self._record_kernels()
         # Starting afresh keeps clear of the recompile limit, past which torch runs eagerly.
         self._last = None
         self._dynamo.reset()
         _compiling[:] = [run]
-        return self.lib.compile(_entered, backend=counting, **options)
+        return self.lib.compile(_entered, backend=inductor, **options)
 
     def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
         return [partial(self._alone, spelling), *super().transforms(spelling, case)]
@@ -175,7 +194,8 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
         raised = super()._raised(spelling, error)
         if met := _MET.search(str(error)):
             return replace(raised, message=f"{type(error).__name__}: {met[1][:500]}")
-        return raised
+        # The frames that follow are the adapter's, and say nothing of the call.
+        return replace(raised, message=raised.message.partition("\nfrom user code:")[0].rstrip())
 
     def poisoned(self) -> bool:
         """A compilation that fails in forward mode can leave that entered for good."""

@@ -124,3 +124,35 @@ def test_a_case_that_fixes_its_lengths_leaves_the_others_in_its_graph_dynamic(mo
     adapter.observe_together([parse(f'graph = "dynamic"; {text}') for text in texts])
     assert [isinstance(n, torch.SymInt) and not str(n).isdigit() for n in shapes[-1]] == [True] * 2
     assert str(shapes[0]) == "torch.Size([3, 2])"
+
+
+@pytest.mark.needs("a C++ compiler")
+def test_a_damaged_kernel_in_the_cache_is_compiled_again(tmp_path):
+    cache = tmp_path / "cache"
+    cache.mkdir()
+    (users := cache / "users.so").write_text("a kernel of the user's")
+    variables = {"TORCHINDUCTOR_CACHE_DIR": str(cache)}
+
+    def kernels_after(text):
+        given = cases(f'graph = "static"; spelling = "[]"; {text}')
+        run = gate(tmp_path, "--backend=torch-cpu-compile", "--spec-shrink=0", *given, **variables)
+        assert (run.status, run.report["totals"]["cases"]) == (0, 1), run.output
+        return {path: path.stat().st_mtime_ns for path in cache.rglob("*.so")}
+
+    sound = kernels_after("x = count((3,)); x[1:]")
+    (kernel,) = kernels_after("x = count((5,)); x[[3, 1]]").keys() - sound.keys()
+    kernel.write_bytes(kernel.read_bytes()[:100])
+    assert sound.items() < kernels_after("x = count((5,)); x[[3, 1]]").items()
+    assert users.read_text() == "a kernel of the user's"
+
+
+@pytest.mark.needs("a C++ compiler")
+def test_a_compilers_error_names_inductor_and_nothing_of_ours(monkeypatch):
+    def failing(graph, inputs):
+        raise ValueError("no lowering")
+
+    adapter = opened("torch-cpu-compile")
+    monkeypatch.setattr(torch._inductor, "compile", failing)
+    message = adapter.observe(parse("x = count((3,)); x[[1]]"), "[]").message
+    assert "backend='inductor' raised:\nValueError: no lowering" in message
+    assert "counting" not in message
