@@ -3,7 +3,7 @@
 import sys
 
 import pytest
-from gate_runs import LIBRARY, cases, gate, library
+from gate_runs import LIBRARY, cases, command, gate, library
 
 CULPRIT = "x = count((5,), int32); x[::-2]"
 OTHERS = [f"x = count(({n},), int64); x[1:]" for n in range(2, 8)]
@@ -87,3 +87,60 @@ def test_want_of_memory_is_a_fault_only_on_a_small_case(tmp_path, lack, length, 
     run = gate(tmp_path, LIBRARY, *given, "--spec-shrink=0", **path)
     assert run.status == status
     assert ("a case this large: out of memory" in run.output) == (not status)
+
+
+# After a read of int32, this library has spoiled something that the worker's own code relies on.
+SPOILING = """
+    from indexspec.adapters import Adapter
+    from indexspec.model.outcome import Blob
+    from indexspec.session import wire
+
+    def read(x, entries, key):
+        if x.dtype == "int32":
+            looked_at = Adapter._returned
+
+            def spoil(*arguments):
+                observed = looked_at(*arguments)
+                Adapter._returned = lambda *given: ({damage}, looked_at(*given))[1]
+                return observed
+
+            Adapter._returned = spoil
+"""
+DAMAGE = {
+    "raises": "1 / 0",
+    "garbles": "setattr(wire, 'frame', lambda _: (1).to_bytes(8, 'little') + bytes([193]))",
+    "cuts short": "setattr(Blob, 'of', lambda v: Blob('int64', v.shape, memoryview(b'')))",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_our_code_failing_in_a_damaged_worker_is_a_finding_and_costs_no_case(tmp_path, damage):
+    path = library(tmp_path, SPOILING.format(damage=DAMAGE[damage]), getitem="read")
+    run = gate(tmp_path, LIBRARY, *cases(*OTHERS[:3], CULPRIT, *OTHERS[3:]), **path)
+    assert (run.status, run.report["complete"]) == (1, True), run.output
+    assert run.report["totals"]["verdicts"] == {"crash": 1, "pass": 7}
+    rerun = next(line for line in run.output.splitlines() if line.startswith("  rerun"))
+    needed = rerun.split("'")[1::2]
+    assert "x[::-2]" in needed[0]
+    again = gate(tmp_path, LIBRARY, *cases(*needed), "--spec-shrink=0", **path)
+    assert (again.status, again.report["totals"]["verdicts"]["crash"]) == (1, 1)
+
+
+def test_our_code_failing_again_in_a_new_worker_is_our_fault(tmp_path):
+    source = """
+        from indexspec.adapters import Adapter
+
+        Adapter.misplaced = lambda self, result, x: 1 / 0 if x.dtype == "int32" else ""
+    """
+    run = gate(tmp_path, LIBRARY, *cases(*OTHERS[:3], CULPRIT), **library(tmp_path, source))
+    assert (run.status, run.report["findings"]) == (3, [])
+    assert "ZeroDivisionError" in run.output
+    assert "damaged" not in run.output
+
+
+def test_check_tells_of_damage_that_it_does_not_look_into(tmp_path):
+    path = library(tmp_path, SPOILING.format(damage="1 / 0"), getitem="read")
+    line = "x = count((5,), int32); x[[1]]"  # which runs again with a list as its index
+    run = command("indexspec", "check", line, LIBRARY, **path)
+    assert "conforms" in run.output
+    assert "left damaged by an earlier call: ZeroDivisionError" in run.output

@@ -17,6 +17,7 @@ from indexspec.judging.trial import Trial
 from indexspec.model.case import Case, case_id
 from indexspec.model.outcome import Observed
 from indexspec.report.schema import Diagnosis, Group
+from indexspec.session.process import HarnessError
 from indexspec.session.session import Session
 from indexspec.session.worker import Job
 
@@ -46,12 +47,14 @@ class Crashes:
         most = _SUSPECTS_COMPILING if session.backend.costly else _SUSPECTS
         # Each case that the present worker has answered, with its spelling.
         self._answered: deque[tuple[Case, str]] = deque(maxlen=most)
+        self._latest: Case | None = None  # of any size, for a death that has no suspect
         self._searches = 0
         self.deaths: list[Found] = []
         self.killings = 0
 
     def confirmed(self, job: Job, trial: Trial, expected: bool) -> Trial:
         """The trial that stands. A crash that was `expected`, by its diagnosed cause, just does."""
+        self._latest = trial.case
         if trial.judgement.verdict == "crash" and not (expected or trial.deviation):
             trial = self._tried_alone(job, trial)
         elif job.elements <= _SUSPECT_ELEMENTS and not trial.observed.poisoned:
@@ -61,11 +64,11 @@ class Crashes:
         return trial
 
     def explain_idle_deaths(self) -> None:
-        """Of workers that died with no case running: between two, or after the last."""
-        said, self._session.worker.idle_deaths = self._session.worker.idle_deaths, []
-        for message in said:
+        """Of workers that died between two cases or after the last, or were found damaged."""
+        deaths, self._session.worker.idle_deaths = self._session.worker.idle_deaths, []
+        for message, victim in deaths:
             self._session.worker.close()
-            self._look_into(message, None)
+            self._look_into(message, victim)
 
     def _tried_alone(self, job: Job, trial: Trial) -> Trial:
         worker = self._session.worker
@@ -87,6 +90,8 @@ class Crashes:
             self._searches += 1
             self.deaths.append(self._death(message, suspects, last))
             self._session.worker.close()
+        elif self._latest:
+            self.deaths.append(self._filed(message, self._latest, None))
 
     def _death(self, message: str, suspects: Sequence[Case], last: Case) -> Found:
         if self._searches > _SEARCHES or not self._dies([*suspects, last]):
@@ -103,7 +108,10 @@ class Crashes:
         worker = self._session.worker
         worker.close()
         jobs = worker.run(Job(case, self._session.permitted(case)) for case in cases)
-        crashed = [runs[-1].status == "crash" for job in jobs for runs in job.seen]
+        try:
+            crashed = [runs[-1].status == "crash" for job in jobs for runs in job.seen]
+        except HarnessError:  # in a new worker's first call, which no rerun would call a crash
+            return False
         worker.finish()
         idle, worker.idle_deaths = worker.idle_deaths, []
         return any(crashed) or bool(idle)

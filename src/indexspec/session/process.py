@@ -129,7 +129,10 @@ class Process:
         if frame is None:
             self._child.stop()
             raise Lost("crash", self._obituary())
-        reply: wire.Reply = self._decode(frame)
+        try:
+            reply: wire.Reply = self._decode(frame)
+        except (msgspec.DecodeError, ValueError) as error:
+            raise HarnessError(f"the worker's reply cannot be decoded: {error}") from None
         if isinstance(reply, wire.Stopped):
             raise Unavailable(reply.message) if reply.unavailable else HarnessError(reply.message)
         return reply

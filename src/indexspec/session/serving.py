@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from indexspec.adapters import Backend, registry
 from indexspec.model.case import Case
 from indexspec.model.errors import Crashed, InputError, Unavailable
-from indexspec.model.outcome import Blob, Observed, encodable
+from indexspec.model.outcome import Blob, Observed, encodable, error_text
 from indexspec.session import wire
 from indexspec.session.device_memory import DeviceMemory
 from indexspec.supervisor import die_with, leave_no_core
@@ -79,7 +79,14 @@ def _runs(backend: Backend, case: Case, spelling: str) -> list[Observed]:
     for _ in range(case.runs - 1):
         if runs[-1].poisoned or len(runs) == _KEPT_RUNS:
             break
-        if (again := _observe(backend, case, spelling)) not in runs:
+        try:
+            again = _observe(backend, case, spelling)
+        except (Unavailable, InputError):
+            raise
+        except Exception as error:  # the same code has just run, so the fault is not ours
+            message = encodable(f"{wire.DAMAGED}: {error_text(error)}")
+            again = Observed(spelling, "crash", message=message, poisoned=True)
+        if again not in runs:
             runs.append(again)
     return runs
 

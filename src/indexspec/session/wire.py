@@ -1,5 +1,6 @@
 """Messages between the gate and its worker: length-prefixed, typed, and never pickled."""
 
+import math
 import sys
 from contextlib import suppress
 from typing import IO
@@ -7,10 +8,13 @@ from typing import IO
 import msgspec
 
 from indexspec.model.case import Case
+from indexspec.model.dtypes import NUMPY
 from indexspec.model.outcome import Description, Observed
 
 # Start-up code can print before the worker takes over its standard output; frames follow this.
 MARKER = b"\0indexspec worker\0\n"
+# How the message starts when our code fails in a worker after it has run there.
+DAMAGED = "the worker was left damaged by an earlier call"
 
 
 class Hello(msgspec.Struct):
@@ -35,6 +39,17 @@ class Seen(msgspec.Struct, tag=2, array_like=True):
     runs: list[Observed]
     # The first run's result is left out, since that of the spelling before has the same bytes.
     again: bool = False
+
+    def __post_init__(self) -> None:
+        """A damaged worker's reply must fail as it is decoded, and not later in the judge."""
+        if not self.runs:
+            raise ValueError("the reply holds no outcome")
+        for run in self.runs:
+            for blob in (run.result, *run.more):
+                if blob is None or blob.dtype not in NUMPY:
+                    continue
+                if not 0 <= math.prod(blob.shape) * NUMPY[blob.dtype].itemsize <= blob.data.nbytes:
+                    raise ValueError(f"a result lacks the bytes for its shape, {blob.shape}")
 
 
 class Stopped(msgspec.Struct, tag=3, array_like=True):

@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -21,6 +22,13 @@ from indexspec.session.process import HarnessError, InProcess, Lost, Process
 _BATCH_CASES = 192
 _BATCH_ELEMENTS = 2**22
 _MEMORY_CHECK_SECONDS = 0.5
+
+
+class Death(NamedTuple):
+    """The end of a process that is no case's outcome."""
+
+    message: str
+    victim: Case | None = None  # the call that met the damage, and then ran in a new process
 
 
 @dataclass(slots=True)
@@ -47,7 +55,7 @@ class Worker:
         self._starts = self._served = 0
         self._memory_check = 0.0
         self._room = MemoryRoom()
-        self.idle_deaths: list[str] = []  # how each process ended that died with no case running
+        self.idle_deaths: list[Death] = []  # whoever looks into them empties the list
 
     def start(self) -> Description:
         self.close()
@@ -60,7 +68,7 @@ class Worker:
             if not (self._fork_server and isinstance(error, Unavailable)):
                 raise
         # An import may have started the device, which then fails in every forked process.
-        self.shut_down()
+        self._stop_processes()
         self.may_fork = False
         return self.start()
 
@@ -72,11 +80,17 @@ class Worker:
             try:
                 return Process(self._backend, self._fork_server)
             except ConnectionError:  # killed from outside, so the next start makes another
-                self.shut_down()
+                self._stop_processes()
         return Process(self._backend)
 
     def shut_down(self) -> None:
-        """Leave no process behind."""
+        """Leave no process behind, and tell of damage that nobody has looked into."""
+        self._stop_processes()
+        deaths, self.idle_deaths = self.idle_deaths, []
+        if damage := [message for message, _ in deaths if message.startswith(wire.DAMAGED)]:
+            print(f"indexspec: {damage[0]}", file=sys.stderr)
+
+    def _stop_processes(self) -> None:
         try:
             self.finish()
         finally:
@@ -88,7 +102,7 @@ class Worker:
         """Close, having let the process end by itself."""
         try:
             if self._process and (death := self._process.finish()):
-                self.idle_deaths.append(death)
+                self.idle_deaths.append(Death(death))
         finally:
             self.close()
 
@@ -140,22 +154,31 @@ class Worker:
         seconds = self.timeout * (1 + job.elements * job.case.runs / 2**24)
         try:
             plan = process.receive(seconds)
+            if not isinstance(plan, wire.Plan):
+                raise HarnessError("the worker's reply is out of turn")
+        except HarnessError as error:
+            self._replace_damaged(error, None, is_first_call=not self._served)
+            return False
         except Lost as lost:
             # Between cases nothing of the framework runs, unless an earlier case did the damage.
             self.close()
             if not self._served:
                 raise HarnessError(f"the worker was lost before its first case: {lost}") from None
             if lost.status == "crash":
-                self.idle_deaths.append(str(lost))
+                self.idle_deaths.append(Death(str(lost)))
             return False
-        assert isinstance(plan, wire.Plan)
         for number, spelling in enumerate(plan.spellings, 1):
             try:
                 seen = process.receive(seconds, self._room.room(job.elements))
-                assert isinstance(seen, wire.Seen)
+                if not isinstance(seen, wire.Seen):
+                    raise HarnessError("the worker's reply is out of turn")
                 runs = seen.runs
                 if seen.again:
                     runs[0] = replace(runs[0], result=job.seen[-1][0].result)
+            except HarnessError as error:
+                victim = replace(job.case, spelling=spelling)
+                self._replace_damaged(error, victim, is_first_call=not self._served and number == 1)
+                return False
             except Lost as lost:
                 runs = [Observed(spelling, lost.status, message=str(lost), poisoned=True)]
             if process.grown:
@@ -172,6 +195,17 @@ class Worker:
         if self._worn_out(process, job, plan.device_bytes):
             self.close()
         return True
+
+    def _replace_damaged(
+        self, error: HarnessError, victim: Case | None, is_first_call: bool
+    ) -> None:
+        """Our code can trip over memory that a framework has damaged, but not in a new process."""
+        self.close()
+        if is_first_call or self._in_process:
+            self.idle_deaths.clear()  # the last of them was this same fault
+            raise error
+        cause = str(error).strip().rpartition("\n")[2][:600]
+        self.idle_deaths.append(Death(f"{wire.DAMAGED}: {cause}", victim))
 
     def _worn_out(self, process: Process | InProcess, job: Job, device_bytes: int) -> bool:
         if self._served == self._backend.recycle_cases:
