@@ -125,3 +125,27 @@ def test_the_picture_colours_each_element_as_its_source():
     assert cells[0][0] == cells[3][0] != cells[1][0] == cells[2][0]
     assert "data-origin" not in indexspec.explain(np.zeros(10**4))[:2]._repr_html_()
     assert "data-origin" in indexspec.check(np.arange(4)).at[1].set(9)._repr_html_()
+
+
+def test_a_call_that_runs_in_another_process_keeps_the_users_values_out_too(monkeypatch):
+    mx = pytest.importorskip("mlx.core")
+    monkeypatch.setattr("indexspec.filing._probe", lambda report: None)
+    checked = indexspec.check(mx.array([31337, 5, 27182]))[::0]
+    assert checked.conforms is False
+    assert "31337" not in checked.issue + (checked.link or "")
+
+
+def test_values_that_a_failure_needs_are_in_the_text_but_not_in_the_link(monkeypatch):
+    torch = pytest.importorskip("torch")
+    honest = torch.Tensor.__getitem__
+
+    def faulty(self, key):
+        result = honest(self, key)
+        return result + 1 if isinstance(key, torch.Tensor) and (self == 31337).any() else result
+
+    monkeypatch.setattr(torch.Tensor, "__getitem__", faulty)
+    monkeypatch.setattr("indexspec.filing._probe", lambda report: None)
+    checked = indexspec.check(torch.tensor([5, 31337, 6]))[torch.tensor([1, 0])]
+    assert "31337" in checked.issue
+    assert checked.link == "https://github.com/pytorch/pytorch/issues/new"
+    assert "holds values of yours" in repr(checked)

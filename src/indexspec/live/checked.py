@@ -18,13 +18,13 @@ from indexspec.lines.values import stored
 from indexspec.live.asking import Asking, Question
 from indexspec.live.frameworks import Live, framework_of
 from indexspec.model import limits, notation
-from indexspec.model.case import Alias, Case, basic_key, case_id
+from indexspec.model.case import Alias, Array, Case, basic_key, case_id
 from indexspec.model.errors import InputError
 from indexspec.model.operations import GETITEM, SETITEM
 from indexspec.model.outcome import Permitted
 from indexspec.report import citation
-from indexspec.report.issue_text import Draft
-from indexspec.report.schema import Report, Selection
+from indexspec.report.issue_text import OWN_VALUES, Draft, holds_user_values
+from indexspec.report.schema import Example, Report, Selection
 from indexspec.report.tally import Tally
 from indexspec.report.wording import MEANINGS, diagnosis_rows, operand_texts, operation, plain
 from indexspec.session.session import Session, Settings
@@ -34,7 +34,9 @@ from indexspec.watch.capture import Capture, capture
 from indexspec.watch.local import LocalSession
 
 _SHRINKING_SECONDS = 120.0
-_OWN = "The case holds the values of the arrays that were checked."
+_OWN = f"{OWN_VALUES} where it passes with neutral ones."
+_NEUTRAL = "The case holds neutral values, and none of the program's data."
+_PRIVATE = "print(result.issue), which holds values of yours, so result.link opens an empty form"
 _NOT = "The case has the shapes of the call and neutral values, and is not known to fail."
 _APART = "run in a process of its own, on a copy, since it could end or damage this one"
 
@@ -71,7 +73,7 @@ class Checked:
 
     @property
     def link(self) -> str | None:
-        """Opens the tracker's form with that text, if it is one to file."""
+        """Opens the tracker's form with that text, or empty if the text holds the user's values."""
         return self._draft.link if self._draft else None
 
     @cached_property
@@ -117,6 +119,8 @@ class Checked:
                 ("smallest", f"{operation(least)}, where {'; '.join(operand_texts(least))}")
             )
         rows += [*diagnosis_rows(finding), *(("note", own) for own in finding.shown.remarks)]
+        if holds_user_values(finding):
+            return [*rows, ("to report it", _PRIVATE)]
         return [*rows, ("to report it", "print(result.issue), or open result.link")]
 
 
@@ -153,10 +157,12 @@ def _judged(captured: Capture, framework: Live, session: LocalSession) -> Checke
     answer, checked = session.permitted(case), Checked(captured.backend, _case=captured.case)
     if reason := session.reason_not_to_run(case, answer):
         return Checked(captured.backend, reason, captured.case)
+    example = None
     if _is_dangerous(session, case, answer):
         checked._remarks.append(_APART)
         with Session(Settings(captured.backend)) as apart:
             (trial,) = apart.check(case.map_arrays(stored))
+            example = _example_apart(apart, trial) if trial.failed else None
     else:
         trial = _trial(captured, framework, session, spelling, answer)
     if trial.judgement.verdict == "unsupported":
@@ -166,7 +172,7 @@ def _judged(captured: Capture, framework: Live, session: LocalSession) -> Checke
     checked._trial = trial
     if trial.failed:
         laid_out = framework.laid_out(x) if case.x.layout != "contiguous" else ""
-        checked._report = _report(session, trial, laid_out, apart=bool(checked._remarks))
+        checked._report = _report(session, trial, laid_out, example)
     return checked
 
 
@@ -212,10 +218,31 @@ def _trial(
     return rounding.reconsider(session, trial) if trial.failed and not trial.deviation else trial
 
 
-def _report(session: LocalSession, trial: Trial, laid_out: str, apart: bool) -> Report:
+def _example_apart(session: Session, trial: Trial) -> Example:
+    """Make one operand after another neutral, for as long as the call fails alike."""
+    blank = neutral.replaced(trial.case)
+    if again := _failing_alike(session, trial, blank):
+        return replace(again.example(case_id("given", blank)), remarks=(_NEUTRAL,))
+    if trial.deviation:
+        return neutral.outline(case_id("given", blank), blank, trial, _NOT)
+    for place, (_, stand_in) in enumerate(blank.arrays()):
+        trial = _failing_alike(session, trial, _with_operand(trial.case, place, stand_in)) or trial
+    return replace(trial.example(case_id("given", trial.case)), remarks=(_OWN,))
+
+
+def _failing_alike(session: Session, trial: Trial, case: Case) -> Trial | None:
+    return next((new for new in session.check(case) if new.group_key == trial.group_key), None)
+
+
+def _with_operand(case: Case, place: int, operand: Array) -> Case:
+    old = [array for _, array in case.arrays()][place]
+    return case.map_arrays(lambda array: operand if array is old else array)
+
+
+def _report(session: LocalSession, trial: Trial, laid_out: str, apart: Example | None) -> Report:
     """With none of the user's values, if the failure can do without them."""
     if apart:
-        example = replace(trial.example(case_id("given", trial.case)), remarks=(_OWN,))
+        example = apart
     elif trial.deviation:
         blank = neutral.replaced(trial.case)
         again, name = session.replay(blank), case_id("given", blank)

@@ -16,6 +16,9 @@ from indexspec.report.terminal import rerun_command
 from indexspec.report.trackers import Part, Tracker, tracker_of
 from indexspec.report.wording import diagnosis_rows, plain
 
+# How an example's remark starts if its operands are the user's data.
+OWN_VALUES = "The case holds the program's own values"
+
 _RERUN_LIMIT = 2000
 _TITLE_LENGTH = 160  # past which a detail is left out; nothing is ever cut short
 _LINK_LENGTH = 8000  # GitHub refuses a longer address
@@ -48,6 +51,7 @@ class Draft:
     tracker: Tracker
     parts: Mapping[Part, Sequence[str]]
     dissuasion: str | None = None  # why it should not be filed
+    private: bool = False  # its text may hold the user's data
 
     @property
     def text(self) -> str:
@@ -71,13 +75,16 @@ class Draft:
         """Opens the tracker's form, filled in. The longest parts are left out until it fits."""
         if self.dissuasion or not self.tracker.repository:
             return None
+        form = f"https://github.com/{self.tracker.repository}/issues/new"
+        if self.private:  # opening a link sends all that is in it, and even a title can hold values
+            return f"{form}?template={self.tracker.template}" if self.tracker.template else form
         parts, ids = dict(self.parts), [section.field for section in self.tracker.sections]
         for longest in sorted(parts, key=lambda name: -sum(map(len, parts[name]))):
             fields = dict(zip(map(str, ids), self._sections(parts), strict=True))
             query = {"template": self.tracker.template, "title": self.title}
             query |= fields if all(ids) else {"body": self._body(parts)}
             words = urlencode({name: own for name, own in query.items() if own}, quote_via=quote)
-            link = f"https://github.com/{self.tracker.repository}/issues/new?{words}"
+            link = f"{form}?{words}"
             if len(link) <= _LINK_LENGTH:
                 break
             parts[longest] = [_PASTE]
@@ -125,7 +132,13 @@ def draft(
     }
     if tracker.mirrored and script:
         parts["outcome"], parts["diagnosis"] = list(_outcome_of_test(finding)), []
-    return Draft(title(report, finding), tracker, parts, dissuasion(report, finding))
+    private = holds_user_values(finding)
+    return Draft(title(report, finding), tracker, parts, dissuasion(report, finding), private)
+
+
+def holds_user_values(finding: Finding) -> bool:
+    examples = [finding.example, finding.shown, *(group.example for group in finding.groups)]
+    return any(remark.startswith(OWN_VALUES) for each in examples for remark in each.remarks)
 
 
 def issue(
