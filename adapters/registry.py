@@ -60,8 +60,8 @@ _PATTERNS = {
     r"julia(:.+)?": "julia.backend:JuliaBackend",
     r"bridge:.+": "bridge.backend:BridgeBackend",
 }
-# The adapters that the user has named in this process.
-_vouched: set[str] = set()
+# The adapters that the user has named in this process, each under its name without a folder.
+_vouched: dict[str, str] = {}
 
 
 def names() -> list[str]:
@@ -94,11 +94,19 @@ class NotVouchedFor(InputError):
 
 def recorded(name: str) -> Backend:
     """The backend that a report names. A report may be a stranger's, so it loads no adapter."""
-    if name.strip().lower().startswith("adapter:") and name not in _vouched:
-        raise NotVouchedFor(
-            f"code that a report names is not loaded; to allow it, add --backend={name[:200]}"
-        )
-    return resolve(name)
+    if not name.strip().lower().startswith("adapter:"):
+        return resolve(name)
+    if given := _vouched.get(without_folder(name)):
+        return resolve(given)
+    where = ", with the path of that file" if ".py:" in name else ""
+    raise NotVouchedFor(
+        f"code that a report names is not loaded; to allow it, add --backend={name[:200]}{where}"
+    )
+
+
+def without_folder(name: str) -> str:
+    """An adapter's name as it is on any machine. Other names are left as they are."""
+    return re.sub(r"(?s)\Aadapter:.*[/\\]", "adapter:", name)
 
 
 def _adapter(name: str) -> Backend:
@@ -112,7 +120,7 @@ def _adapter(name: str) -> Backend:
         raise InputError("write adapter:MODULE:CLASS, as in adapter:my_adapter:MyAdapter")
     sys.path += {str(folder)} - set(sys.path)
     backend = _load(EntryPoint(name, f"{module}:{attribute}", ENTRY_POINT_GROUP))
-    _vouched.add(name)
+    _vouched[without_folder(name)] = name
     return backend
 
 

@@ -32,6 +32,9 @@ def drafts(
     report: Report, findings: Sequence[Finding], base_url: str | None, running: bool = True
 ) -> Iterator[tuple[Finding, Script | None, Draft]]:
     """New findings first, and among them silent ones."""
+    # An older report holds these as they were typed.
+    options = tuple(map(environment.scrub, report.options))
+    report = replace(report, backend=environment.scrub(report.backend), options=options)
     to_file = [own for own in findings if running and not issue_text.dissuasion(report, own)]
     with ExitStack() as stack:
         sessions = dict(_others(report, stack)) if to_file else {}

@@ -1,5 +1,6 @@
 import pytest
 from diagnosed_runs import planted, report_of
+from gate_runs import cases, command, gate
 from msgspec.structs import replace
 
 from indexspec.cli import main
@@ -64,3 +65,46 @@ def test_a_program_that_a_report_names_is_not_run(tmp_path, capsys):
     assert issue(tmp_path, report) == 0
     assert "never run" in capsys.readouterr().err
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("suffix", [".md", ".py"])
+def test_an_edited_file_is_kept(tmp_path, suffix):
+    report, out = report_of("int8", *TEXTS), tmp_path / "out"
+    issue(tmp_path, report, "--as-recorded", "--out", str(out))
+    edited = out / f"array.select-wrong{suffix}"
+    written = edited.read_text()
+    edited.write_text("An hour's work.")
+    for _ in range(2):
+        assert issue(tmp_path, report, "--as-recorded", "--out", str(out)) == 0
+    assert edited.read_text() == "An hour's work."
+    assert (out / f"array.select-wrong.2{suffix}").read_text() == written
+    assert len(list(out.iterdir())) == 4
+
+
+ADAPTER = """
+from indexspec.adapters.numpy_like import ModuleAdapter
+
+class Mine(ModuleAdapter):
+    module = "assorted_faults"
+"""
+
+
+def test_no_folder_reaches_the_report_and_the_adapter_can_still_be_named(tmp_path):
+    (folder := tmp_path / "annlee").mkdir()
+    (folder / "mine.py").write_text(ADAPTER)
+    (profile := folder / "mine.toml").write_text("format = 1")
+    backend = f"--backend=adapter:{folder}/mine.py:Mine"
+    options = backend, f"--spec-profile={profile}", "--spec-shrink=0"
+    assert gate(tmp_path, *options, *cases(CLUTTERED), FAULTS="int8").status == 1
+    assert "annlee" not in (tmp_path / "report.json").read_text()
+    words = "issue", "report.json", backend, f"--profile={profile}"
+    written = command("indexspec", *words, cwd=tmp_path, FAULTS="int8").output
+    assert "for `x[[1, 0]]` with int8" in written
+    assert "import assorted_faults" in written
+    assert "annlee" not in written
+
+
+def test_the_folder_in_an_older_report_stays_out_of_the_issue(tmp_path, capsys):
+    report = replace(report_of("int8", *TEXTS), backend="adapter:/data/annlee/theirs.py:Theirs")
+    assert issue(tmp_path, report, "--as-recorded") == 0
+    assert "annlee" not in capsys.readouterr().out

@@ -3,6 +3,8 @@ import subprocess
 
 import pytest
 
+from indexspec.adapters import registry
+from indexspec.model.outcome import Description
 from indexspec.report import environment
 from indexspec.report.environment import scrub
 
@@ -48,3 +50,42 @@ def test_a_compilers_diagnostic_loses_its_folders():
 def test_the_folder_of_an_installed_package_is_scrubbed():
     frame = "(0x7fb2 in /srv/job/.venv/lib/python3.11/site-packages/torch/lib/libtorch.so)"
     assert environment.scrub(frame) == "(0x7fb2 in torch/lib/libtorch.so)"
+
+
+@pytest.mark.parametrize(
+    ("given", "kept"),
+    [
+        ("adapter:/data/Ann Lee/x.py:C", "adapter:x.py:C"),
+        ("adapter:~/work/x.py:C", "adapter:x.py:C"),
+        ("adapter:../lee/x.py:C", "adapter:x.py:C"),
+        ("adapter:ann/x.py:C", "adapter:x.py:C"),
+        (r"adapter:D:\lee\x.py:C", "adapter:x.py:C"),
+        ("adapter:examples/x.py:C", "adapter:examples/x.py:C"),
+        ("--spec-profile=/scratch/lee/mine.toml", "--spec-profile=mine.toml"),
+        ("bridge:/opt/lee/bin/python '/data/Ann Lee/b.py' -v", "bridge:python b.py -v"),
+        (
+            "bridge:java -cp /a/b.jar:/c/d.jar --at=/data/ann",
+            "bridge:java -cp b.jar:d.jar --at=USER",
+        ),
+        ("bridge:ssh lee@box.example.org run", "bridge:ssh USER@HOST run"),
+        ("bridge:python examples/b.py", "bridge:python examples/b.py"),
+        ("cannot open /scratch/ann/lib/k.so: too short", "cannot open k.so: too short"),
+        ("no <lib.Array object at 0x7f3a5c0d1e50> here", "no <lib.Array object> here"),
+    ],
+)
+def test_names_options_and_messages_hold_no_private_folder(monkeypatch, given, kept):
+    monkeypatch.setenv("USER", "ann")
+    assert (scrub(given), scrub(kept)) == (kept, kept)
+
+
+def test_a_backends_account_of_itself_holds_no_address_and_no_folder():
+    details = {"context": "Context(0x55d0c0a1b2c0)", "known": "/data/Ann Lee/known.toml"}
+    details["library"] = "loaded from /opt/lee/lib/libdevice.so"
+    told = Description("1.0", "<device object at 0x7f3a5c0d1e50>", (), details)
+    described = environment.describe(registry.resolve("numpy"), told)
+    assert described.device == "<device object>"
+    assert list(described.details.values()) == [
+        "Context()",
+        "known.toml",
+        "loaded from libdevice.so",
+    ]

@@ -3,8 +3,11 @@
 import argparse
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from indexspec import filing
 from indexspec.adapters import registry
@@ -12,7 +15,7 @@ from indexspec.cli import shared_options
 from indexspec.diagnosis import resuming
 from indexspec.model import files
 from indexspec.model.errors import InputError, Unavailable
-from indexspec.report import citation, schema
+from indexspec.report import citation, environment, schema
 from indexspec.report.issue_text import Draft, Script
 from indexspec.report.schema import Finding, Report
 from indexspec.report.wording import counted, plain
@@ -30,6 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--backend", metavar="NAME", help="repeat the report's adapter:MODULE:CLASS to let it load"
     )
+    parser.add_argument(
+        "--profile", metavar="FILE", help="where the run's profile is, to finish a diagnosis"
+    )
     add_output_arguments(parser)
 
 
@@ -43,7 +49,7 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     base_url = citation.configured_base_url(arguments.base_url)
     report = schema.load(arguments.report)
-    if arguments.backend and registry.resolve(arguments.backend).name != report.backend:
+    if arguments.backend and not _same_backend(registry.resolve(arguments.backend).name, report):
         raise InputError(f"the report is of {plain(report.backend)}, and not of that backend")
     try:
         registry.recorded(report.backend)
@@ -54,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.out:
         _check_names(report.findings if arguments.known else report.new_findings)
     if not arguments.as_recorded:
-        report = _finished(report)
+        report = _finished(report, arguments.profile)
     findings = list(report.findings) if arguments.known else report.new_findings
     if not findings:
         known = counted(len(report.findings), "known finding")
@@ -64,15 +70,23 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _finished(report: Report) -> Report:
-    count = sum(any(map(resuming.is_unfinished, finding.groups)) for finding in report.findings)
-    if not count:
+def _same_backend(name: str, report: Report) -> bool:
+    given, recorded = (environment.scrub(each) for each in (name, report.backend))
+    return registry.without_folder(given) == registry.without_folder(recorded)
+
+
+def _finished(report: Report, profile: str | None) -> Report:
+    left = sum(any(map(resuming.is_unfinished, finding.groups)) for finding in report.findings)
+    if not left:
         return report
-    print(f"Finishing the diagnosis of {counted(count, 'finding')}...", file=sys.stderr)
+    print(f"Finishing the diagnosis of {counted(left, 'finding')}...", file=sys.stderr)
+    options = (*report.options, f"--spec-profile={profile}") if profile else report.options
     try:
-        return resuming.finished(report)
+        return replace(resuming.finished(replace(report, options=options)), options=report.options)
     except (InputError, Unavailable, HarnessError) as error:
         print(plain(f"Left as recorded: {error}"), file=sys.stderr)
+        if not profile and any(option.startswith("--spec-profile=") for option in options):
+            print("If the run's profile is in another folder, add --profile=FILE.", file=sys.stderr)
         return report
 
 
@@ -100,11 +114,30 @@ def publish(
             print("\n---\n\n" * bool(number) + draft.text, end="", flush=True)
         else:
             contents = {".md": draft.text, **({program.suffix: program.text} if program else {})}
-            for suffix, content in contents.items():
-                files.write(folder / f"{finding.name}{suffix}", content)
-                print(folder / f"{finding.name}{suffix}", flush=True)
+            _write_beside(folder, finding.name, contents)
         for advice in _advice(finding, program, draft):
             print(f"{plain(finding.name)}: {advice}", file=sys.stderr)
+
+
+def _write_beside(folder: Path, name: str, contents: Mapping[str, str]) -> None:
+    """A file with other text may have been edited, so it stays and the new ones get a number."""
+    for number in count(1):
+        stem = name if number == 1 else f"{name}.{number}"
+        texts = {folder / f"{stem}{suffix}": text for suffix, text in contents.items()}
+        if not any(_holds_other_text(path, text) for path, text in texts.items()):
+            break
+    if stem != name:
+        print(f"{name}: its files hold other text, and are kept as they are.", file=sys.stderr)
+    for path, text in texts.items():
+        files.write(path, text)
+        print(path, flush=True)
+
+
+def _holds_other_text(path: Path, text: str) -> bool:
+    try:
+        return path.is_file() and path.read_bytes() != text.encode(errors="replace")
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
 def _advice(finding: Finding, program: Script | None, draft: Draft) -> Iterator[str]:
@@ -116,4 +149,7 @@ def _advice(finding: Finding, program: Script | None, draft: Draft) -> Iterator[
         if finding.known:
             yield "a known deviation is not shrunk; `indexspec check --no-known --issue` does that."
         yield from filter(None, [draft.tracker.caution])
-        yield f"nothing was sent. This opens {draft.tracker.name}'s form, filled in:\n{draft.link}"
+        state = "filled in"
+        if draft.private:
+            state = "empty, since the text holds values of your program"
+        yield f"nothing was sent. This opens {draft.tracker.name}'s form, {state}:\n{draft.link}"

@@ -1,9 +1,10 @@
-"""What a report says of the machine. It holds no user name, host name or home path."""
+"""What a report says of the machine. It holds no user name, host name, folder or address."""
 
 import ctypes
 import os
 import platform
 import re
+import shlex
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -28,12 +29,74 @@ _INSTALLATIONS = re.compile(r"(?<![\w.:])[^\s'\"(]*[/\\](?:site|dist)-packages[/
 _USER_CACHES = re.compile(r"[^\s'\"]*torchinductor_[^/\\\s]+")
 _HOMES = re.compile(r"(/home/|/Users/|[A-Za-z]:\\+Users\\+)[^/\\\s'\"]+")
 _PLACES = re.compile(r"\b[a-z+]+://\S+|(?<![\w/)\]])(?:~|[A-Za-z]:)?(?:[/\\][\w.@+-]+){2,}")
+_FOLDERS = re.compile(r"(?<![^\s'\"(\[<=])[^\s'\"(\[<=]*[/\\]")
+# A path that starts outside the current folder, alone or after an option such as -I.
+_OUTSIDE = re.compile(r"(-\w|[A-Za-z]:)?[/\\]|~|(.*[/\\])?\.\.[/\\]")
+_OBJECT_ADDRESSES = re.compile(r" at 0x[0-9a-fA-F]{6,}(?=[>;,])")
+_ADDRESSES = re.compile(r"( at | ?@ ?| )?\b0x[0-9a-fA-F]{9,}\b")
 
 
 def scrub(text: str) -> str:
+    """A message, a backend's name or an option, less what tells of the user or the process."""
+    if named := re.fullmatch(r"(?s)(adapter:|--spec-profile=)(.*)", text):
+        return named[1] + _public_path(named[2])
+    if named := re.fullmatch(r"(bridge:|julia:)(\S.*)", text):
+        return named[1] + _public_command(named[2])
+    text = _without_known_folders(_OBJECT_ADDRESSES.sub("", text))
+    return _FOLDERS.sub(lambda found: "" if _names_user(found[0]) else found[0], text)
+
+
+def _logins() -> list[str]:
+    return list(filter(None, map(os.environ.get, ("USER", "LOGNAME", "USERNAME"))))
+
+
+def _whole_word(name: str) -> str:
+    return rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])"
+
+
+def _names_user(text: str) -> bool:
+    return any(re.search(_whole_word(name), text) for name in _logins())
+
+
+def _public_path(path: str) -> str:
+    """Only the file's name, unless the path is relative and so means the same to others."""
+    if not (_OUTSIDE.match(path) or _names_user(path)):
+        return path
+    return re.split(r"[/\\]", _without_homes(path).rstrip("/\\"))[-1]
+
+
+def _public_command(command: str) -> str:
+    try:
+        words = shlex.split(command, posix=os.name != "nt")
+    except ValueError:
+        words = command.split()
+    public = list(map(_public_word, words))
+    return command if public == words else shlex.join(public)
+
+
+def _public_word(word: str) -> str:
+    """It may be an option with a value, a list of paths, or an account on another machine."""
+    word = re.sub(r"[^=:;\"]+", lambda part: _public_path(part[0]), word)
+    word = re.sub(r"[\w.-]+@[\w.-]+", "USER@HOST", word)
+    return re.sub(r"[^=:;]+", lambda part: "USER" if part[0] in _logins() else part[0], word)
+
+
+def _public_detail(text: str) -> str:
+    """What a backend says of itself is the same in every process, and names no folder."""
+    if _OUTSIDE.match(text):
+        text = _public_word(text)
+    text = _ADDRESSES.sub("", scrub(text))
+    return _PLACES.sub(lambda place: _public_path(place[0]), text)
+
+
+def _without_known_folders(text: str) -> str:
     """Take out home folders, caches named for the user, and the folders of source and packages."""
     text = _INSTALLATIONS.sub("", _SOURCE_FOLDERS.sub("", text))
     text = _USER_CACHES.sub("torchinductor", _TRACEBACK_FOLDERS.sub('File "', text))
+    return _without_homes(text)
+
+
+def _without_homes(text: str) -> str:
     # The user's own goes first, since its name may hold a space. A repr doubles its backslashes.
     if len(home := os.path.expanduser("~").rstrip("/\\")) > 1:
         own = r"[/\\]+".join(map(re.escape, re.split(r"[/\\]", home)))
@@ -45,17 +108,16 @@ def impersonal(text: str) -> str:
     """A framework's own account of the machine, less names, paths, processes and secrets."""
     text = re.sub(r"node='[^']*', ", "", re.split(r"\n[^\n]*\n\| Processes:", text)[0])
     kept: list[str] = []
-    for line in scrub(text).splitlines():
+    for line in _without_known_folders(text).splitlines():
         if setting := re.fullmatch(r"([A-Z][A-Z0-9_]*)=(.*)", line):
             kept += map("=".join, _variables({setting[1]: setting[2]}).items())
         else:
             kept.append(_PLACES.sub("(a path)", line))
     text = "\n".join(kept)
-    logins = (os.environ.get(name, "") for name in ("USER", "LOGNAME", "USERNAME"))
-    for name in (platform.node(), platform.node().partition(".")[0], *logins):
+    for name in (platform.node(), platform.node().partition(".")[0], *_logins()):
         # A shorter one is likelier to be a word of the report than to tell anyone apart.
         if len(name) > 3:
-            text = re.sub(rf"(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])", "(a name)", text)
+            text = re.sub(_whole_word(name), "(a name)", text)
     return text.strip()
 
 
@@ -103,10 +165,10 @@ def describe(backend: Backend, description: Description) -> Environment:
     return Environment(
         indexspec=__version__,
         framework=backend.framework,
-        version=description.version,
-        device=description.device,
+        version=_public_detail(description.version),
+        device=_public_detail(description.device),
         dtypes=description.dtypes,
-        details={name: scrub(value) for name, value in description.details.items()},
+        details={name: _public_detail(value) for name, value in description.details.items()},
         python=f"{sys.implementation.name} {platform.python_version()}",
         numpy=np.__version__,
         os=system,
