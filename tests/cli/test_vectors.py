@@ -1,5 +1,6 @@
 import json
 import runpy
+import shutil
 from pathlib import Path
 
 import jsonschema
@@ -116,3 +117,15 @@ def test_no_later_kind_of_case_reaches_format_1(exported):
     assert not [own["text"] for own in vectors if needed(notation.parse(own["text"]))]
     omitted = " ".join(json.loads((folder / "manifest.json").read_text())["omitted"])
     assert all(kind in omitted for kind in ("programs", "reductions", "vmap", "forward mode"))
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "founding.jsonl", "vectors.schema.json"])
+def test_a_file_that_no_export_wrote_is_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text('{"mine": true}')
+    assert main(["vectors", "--out", str(tmp_path), "--clause", "coerce.float"]) == 2
+    assert [path.read_text() for path in tmp_path.iterdir()] == ['{"mine": true}']
+
+
+def test_an_earlier_export_is_replaced(exported, tmp_path):
+    shutil.copytree(exported[0], tmp_path, dirs_exist_ok=True)
+    assert len(export(tmp_path, "--clause", "coerce.float")) < len(exported[1])

@@ -101,6 +101,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError(f"--max-bytes must be from 1 to {protocol.OPERAND_BYTES}")
     manifest = arguments.out / "manifest.json"
     files.check_writable(manifest)
+    _refuse_to_overwrite(arguments.out)
     counts: dict[str, int] = {}
     omitted: Counter[str] = Counter()
     for family in corpus.all_families():
@@ -129,6 +130,26 @@ def run(arguments: argparse.Namespace) -> int:
     for reason, count in omitted.most_common():
         print(f"{count:>9,} left out: {reason}", file=sys.stderr)
     return 0
+
+
+def _refuse_to_overwrite(folder: Path) -> None:
+    """An earlier export is replaced, but no other file that has one of its names."""
+    marks = {
+        f"{family.name}.jsonl": b'{"id":"' + family.name.encode()
+        for family in corpus.all_families()
+    }
+    marks["manifest.json"] = b'"indexspec": '
+    marks["vectors.schema.json"] = b"One indexspec test vector"
+    for name, mark in marks.items():
+        try:
+            with (folder / name).open("rb") as file:
+                start = file.read(256)
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            raise InputError(f"cannot write {folder / name}: {error.strerror}") from None
+        if mark not in start:
+            raise InputError(f"{folder / name} is not from an earlier export; give another --out")
 
 
 def _save(path: Path, data: object) -> None:
