@@ -36,16 +36,20 @@ class Rehearsal:
     def shortfalls(self):
         if not (self.run.report and self.run.report["complete"]):
             return ["the report is not whole"]
-        said = [f"{own.name} was not planted" for own in self.others]
-        said += ["the planted fault was not named"] * (not self.planted)
-        said += ["the device ran out of memory"] * bool(self.events["out of memory"])
-        return said + [f"{self.restarts} restarts"] * (self.restarts > MOST_RESTARTS)
+        said = [f"{finding.name} was not planted" for finding in self.others]
+        if not self.planted:
+            said.append("the planted fault was not named")
+        if self.events["out of memory"]:
+            said.append("the device ran out of memory")
+        if self.restarts > MOST_RESTARTS:
+            said.append(f"{self.restarts} restarts")
+        return said
 
 
 def _is_planted(finding):
     """It gets wrong values under a mask of the shape of x, which has several axes."""
     case = finding.shown.case
-    masks = [own for _, own in case.arrays() if own.dtype == "bool" and own is not case.x]
+    masks = [array for _, array in case.arrays() if array.dtype == "bool" and array is not case.x]
     whole = len(case.x.shape) >= 2 and any(mask.shape == case.x.shape for mask in masks)
     reads = case.op in ("getitem", "masked_select") or case.combine == "augment"
     return whole and reads and finding.verdict == "wrong"
@@ -62,8 +66,7 @@ def rehearse(folder, *options):
     log = folder / "events.log"
     log.touch()
     path = os.pathsep.join(filter(None, [str(STAND_IN), os.environ.get("PYTHONPATH")]))
-    own = "--backend=torch-mps", f"--spec-known={STAND_IN / 'aborts.toml'}"
-    run = gate(folder, *own, *options, PYTHONPATH=path, STAND_IN_LOG=str(log))
+    run = gate(folder, "--backend=torch-mps", *options, PYTHONPATH=path, STAND_IN_LOG=str(log))
     new = schema.load(folder / "report.json").new_findings if run.report else []
     planted, rest = [f for f in new if _is_planted(f)], [f for f in new if not _is_planted(f)]
     inherited = _failing_on_the_cpu(rest)
@@ -78,9 +81,9 @@ def main():
     print(done.run.output)
     print("That was a stand-in, and says nothing of MPS.")
     print(f"{done.restarts} restarts; the cache was emptied {done.events['emptied']} times.")
-    print(f"Planted: {', '.join(own.name for own in done.planted)}")
+    print(f"Planted: {', '.join(finding.name for finding in done.planted)}")
     if done.inherited:
-        print(f"Also on torch-cpu: {', '.join(own.name for own in done.inherited)}")
+        print(f"Also on torch-cpu: {', '.join(finding.name for finding in done.inherited)}")
     shortfalls = done.shortfalls()
     print(f"REHEARSAL FAILED: {'; '.join(shortfalls)}" if shortfalls else "REHEARSAL PASSED")
     return bool(shortfalls)

@@ -1,10 +1,10 @@
 """A device that answers to "mps" and computes on the CPU. It tests the harness, and nothing else.
 
-It behaves as MPS is documented or reported to:
+It behaves as MPS in torch 2.16 is documented or reported to, on an M2 with macOS 15:
 
-- It has no float64, and no kernel for `put` or `take`.
-- It is asynchronous: a stray entry of an index array raises only when the host next waits.
-- A stray index to `gather` or `scatter` ends the process.
+- It has no float64, and refuses some reductions of int64.
+- It is asynchronous: an index out of range raises only when the host next waits.
+- `index_fill`, `index_copy` and `index_reduce` take such an index, and damage their operands.
 - It has an 8 GB machine's memory, caches its buffers, and never frees its compiled graphs.
 - A read under a mask of several axes gets its first element wrong, as in pytorch#125100.
 
@@ -25,11 +25,11 @@ MPS = torch.device("mps", 0)
 _WORKING_SET = 8 * 2**30 * 2 // 3
 _GRAPH_BYTES = 2**12
 _CACHED_FROM = 2**20
-_NO_KERNEL = {"put": "put_", "put_": "put_", "take": "take"}
-_ABORTING = {"gather", "scatter", "scatter_", "scatter_add", "scatter_add_"}
-_LATE = {"__getitem__", "__setitem__", "index_put", "index_put_", "index_add", "index_add_"}
+_UNCHECKED = {"index_fill", "index_copy", "index_reduce"}
+_LATE = {"__getitem__", "__setitem__", "index_put", "index_add", "index_select", "embedding"}
+_LATE |= {"gather", "scatter", "scatter_add", "scatter_reduce"}
 _WAITING = {"item", "tolist", "__bool__", "__int__", "__index__", "__float__"}
-_STRAY = re.compile(r"out of (bounds|range)")
+_STRAY = re.compile(r"index.* out of (bounds|range)")
 _ATTRIBUTES = {"device": MPS, "is_cpu": False, "is_mps": True}
 
 
@@ -135,27 +135,51 @@ class Device(TorchFunctionMode):
     def _computed(self, name, func, args, kwargs, operands):
         if name == "numpy":
             raise TypeError("can't convert mps:0 device type tensor to numpy.")
-        if name in _NO_KERNEL:
-            raise NotImplementedError(
-                f"The operator 'aten::{_NO_KERNEL[name]}' is not currently implemented for the MPS "
-                "device."
-            )
+        if refusal := _refused_reduction(name, args):
+            raise RuntimeError(refusal)
         if name in _WAITING:
             self.wait()
         try:
             result = func(*args, **kwargs)
         except (IndexError, RuntimeError) as error:
+            function = name if name.startswith("__") else name.removesuffix("_")
             in_kernel = len(operands) > 1 and _STRAY.search(str(error))
-            if in_kernel and name in _ABORTING:
-                os.write(2, b"failed assertion `Error: index is out of bounds'\n")
-                os.abort()
-            if not (in_kernel and name in _LATE):
+            if in_kernel and function in _UNCHECKED:
+                _damage(operands)
+            elif in_kernel and function in _LATE:
+                self.error = self.error or str(error)
+            else:
                 raise
-            self.error = self.error or str(error)
-            return args[0] if name.endswith("_") and name != "__getitem__" else args[0].clone()
+            return args[0].clone() if function == name else args[0]
         if name in ("__getitem__", "masked_select"):
             return _with_the_planted_fault(result, *args[:2])
         return result
+
+
+def _refused_reduction(name, args):
+    """What MPS says of a reduction that it has no 64-bit atomic operation for."""
+    if not name.startswith(("index_reduce", "scatter_reduce")) or args[0].dtype != torch.int64:
+        return None
+    target, _, index, _, reduction = args
+    if name.startswith("index_reduce"):
+        return "index_reduce for MPS does not support torch.long dtype"
+    if not index.numel():
+        return None
+    if reduction == "prod":
+        kernel = "dense" if target.is_contiguous() else "strided"
+        return f"Failed to create function state object for: scatter_prod_{kernel}_long_long"
+    if reduction in ("amin", "amax") and name == "scatter_reduce_" and not target.is_contiguous():
+        return "scatter_reduce(amin/amax) on int64 currently requires contiguous self"
+    return None
+
+
+def _damage(operands):
+    """The worst that a write out of range can do: it lands in every buffer of the call."""
+    if torch._C._are_functorch_transforms_active():
+        return
+    for operand in operands:
+        if not _is_hosts(operand):
+            torch.empty(0, dtype=torch.uint8).set_(operand.untyped_storage())[:1] ^= 1
 
 
 def _with_the_planted_fault(picked, x, key):
