@@ -1,6 +1,6 @@
 # Works with make 3.81, which macOS ships. Each stamp in .venv records one finished installation.
 BACKEND ?= numpy
-# By default, the first Python that will do; see tools/make_venv.sh.
+# By default, the first Python on which the current torch installs; see tools/make_venv.sh.
 PYTHON ?=
 ARGS ?=
 

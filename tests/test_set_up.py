@@ -3,8 +3,10 @@
 import shutil
 import subprocess
 import sys
+from importlib.metadata import metadata
 
 import pytest
+from packaging.specifiers import SpecifierSet
 from tool_modules import ROOT
 
 from indexspec.report import schema
@@ -16,7 +18,7 @@ echo "ran {name} $*"
 """
 
 
-def set_up(folder, pythons, *arguments, tools=()):
+def run_script(folder, pythons, *arguments, tools=()):
     scripts = {n: PYTHON.format(real=sys.executable, name=n, minor=m) for n, m in pythons.items()}
     scripts |= {name: f'#!/bin/sh\necho "ran {name} $*"\n' for name in tools}
     for name, text in scripts.items():
@@ -29,7 +31,7 @@ def set_up(folder, pythons, *arguments, tools=()):
         capture_output=True,
         text=True,
     )
-    return done.returncode, (done.stdout + done.stderr).strip().splitlines()[-1].strip()
+    return done.returncode, (done.stdout + done.stderr).strip()
 
 
 @pytest.mark.parametrize(
@@ -39,6 +41,8 @@ def set_up(folder, pythons, *arguments, tools=()):
         ({"python3": 9, "python3.12": 12}, (), ("uv",), 0, "ran python3.12 -m venv env"),
         ({"python3": 14, "python3.11": 11}, ("", "13"), (), 0, "ran python3.11 -m venv env"),
         ({"python3": 9}, (), ("uv",), 0, "ran uv venv --seed --python 3.13 env"),
+        ({"python3": 10, "python3.11": 11}, (), (), 0, "ran python3.11 -m venv env"),
+        ({"python3.10": 10}, (), ("uv",), 0, "ran uv venv --seed --python 3.13 env"),
         ({"python3": 9}, (), ("brew",), 1, "brew install python@3.13"),
         ({}, (), (), 1, "curl -LsSf https://astral.sh/uv/install.sh | sh"),
         ({"python3": 12, "mine": 11}, ("mine",), (), 0, "ran mine -m venv env"),
@@ -54,7 +58,25 @@ def set_up(folder, pythons, *arguments, tools=()):
 def test_a_python_is_found_or_one_command_is_named(
     tmp_path, pythons, arguments, tools, status, last
 ):
-    assert set_up(tmp_path, pythons, *arguments, tools=tools) == (status, last)
+    returned, said = run_script(tmp_path, pythons, *arguments, tools=tools)
+    assert (returned, said.splitlines()[-1].strip()) == (status, last)
+
+
+def test_python_3_10_is_offered_and_then_taken_with_a_warning(tmp_path):
+    status, said = run_script(tmp_path, {"python3": 10, "python3.12": 12})
+    assert (status, "older torch" in said) == (0, False)
+    (tmp_path / "python3.12").unlink()
+    status, said = run_script(tmp_path, {})
+    assert (status, "PYTHON=python3." in said) == (1, True)
+    status, said = run_script(tmp_path, {}, "python3")
+    assert (status, "older torch" in said) == (0, True)
+    assert said.endswith("ran python3 -m venv env")
+
+
+def test_the_installed_torch_takes_the_oldest_python_that_is_chosen(tmp_path):
+    wanted = SpecifierSet(metadata("torch")["Requires-Python"])
+    chosen = [minor for minor in range(9, 15) if run_script(tmp_path, {"python3": minor})[0] == 0]
+    assert f"3.{min(chosen)}" in wanted
 
 
 def test_jax_metal_leaves_the_shared_environment_alone():

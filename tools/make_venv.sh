@@ -3,11 +3,14 @@
 # Usage: make_venv.sh FOLDER [PYTHON [NEWEST_MINOR_VERSION]]
 set -eu
 folder=$1 given=${2:-} newest=${3:-99}
-wanted="Python 3.10 or later"
-[ "$newest" = 99 ] || wanted="Python 3.10 to 3.$newest"
+# indexspec runs on 3.10, but there pip settles for an older torch and says nothing.
+oldest=11
+[ -z "$given" ] || oldest=10
+wanted="Python 3.$oldest or later"
+[ "$newest" = 99 ] || wanted="Python 3.$oldest to 3.$newest"
 
-will_do() {
-  "$1" -c "import sys; sys.exit(not (3, 10) <= sys.version_info[:2] <= (3, $newest))" 2>/dev/null
+is_from() {
+  "$1" -c "import sys; sys.exit(not (3, $2) <= sys.version_info[:2] <= (3, $newest))" 2>/dev/null
 }
 
 # Under Rosetta, torch stops at 2.2.2 and MLX does not install.
@@ -24,13 +27,16 @@ make_with() {
 }
 
 if [ -n "$given" ]; then
-  will_do "$given" && make_with "$given" -m venv
-  echo "This needs $wanted, and PYTHON=$given is none." >&2
-  exit 1
+  if ! is_from "$given" "$oldest"; then
+    echo "This needs $wanted, and PYTHON=$given is none." >&2
+    exit 1
+  fi
+  is_from "$given" 11 || echo "On Python 3.10, pip installs an older torch, jax and NumPy."
+  make_with "$given" -m venv
 fi
 
-for python in python3 python3.13 python3.12 python3.14 python3.11 python3.10; do
-  will_do "$python" && is_native "$python" && make_with "$python" -m venv
+for python in python3 python3.13 python3.12 python3.14 python3.11; do
+  is_from "$python" "$oldest" && is_native "$python" && make_with "$python" -m venv
 done
 
 for uv in uv "$HOME/.local/bin/uv"; do
@@ -42,6 +48,12 @@ if command -v brew >/dev/null; then
 else
   remedy="curl -LsSf https://astral.sh/uv/install.sh | sh"
 fi
+for python in python3 python3.10; do
+  if is_from "$python" 10 && is_native "$python"; then
+    echo "To test older frameworks on Python 3.10, give make PYTHON=$python." >&2
+    break
+  fi
+done
 printf 'This needs %s, and found none. Run this, and then make again:\n\n  %s\n\n' \
   "$wanted" "$remedy" >&2
 exit 1
