@@ -1,6 +1,7 @@
 # The gate on Apple's GPU backends. A hosted runner has a paravirtual GPU, not a real one.
 name: macOS
 
+# Only on request: a run takes eight macOS jobs of up to an hour.
 on:
   workflow_dispatch:
     inputs:
@@ -9,8 +10,6 @@ on:
         type: choice
         options: [quick, standard, full]
         default: standard
-  push:
-    branches: [main]
 
 permissions:
   contents: read
@@ -18,7 +17,7 @@ permissions:
 jobs:
   gate:
     name: ${{ matrix.backend }} ${{ matrix.shard }}/4
-    # On macos-14 the GPU is reported to fail its first allocation.
+    # The GPU is reported to fail its first allocation on macos-14, and to miscompute on macos-26.
     runs-on: macos-15
     timeout-minutes: 75
     strategy:
@@ -29,12 +28,12 @@ jobs:
     env:
       BACKEND: ${{ matrix.backend }}
       SHARD: ${{ matrix.shard }}
-      TIER: ${{ inputs.tier || 'standard' }}
+      TIER: ${{ inputs.tier }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
       - name: Install
@@ -51,7 +50,7 @@ jobs:
           wait "$gate"
       - name: Upload whatever there is
         if: ${{ always() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.backend }}-shard-${{ matrix.shard }}
           path: reports/
@@ -69,24 +68,25 @@ jobs:
     env:
       BACKEND: ${{ matrix.backend }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.12"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: ${{ matrix.backend }}-shard-*
           merge-multiple: true
           path: shards
+      - name: Install
+        run: python -m pip install .
+      # A new finding fails this step, after the report is written.
       - name: Join the shards
-        run: |
-          python -m pip install .
-          indexspec merge shards/*.json --out "$BACKEND.json"
+        run: indexspec merge shards/*.json --out "$BACKEND.json"
       - name: Upload the report
         if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.backend }}
           path: ${{ matrix.backend }}.json
