@@ -10,6 +10,7 @@ from indexspec import filing
 from indexspec.report import environment
 from indexspec.report.issue_text import Gathered, Script, draft
 from indexspec.report.schema import DeviationNote
+from indexspec.report.trackers import tracker_of
 
 SCRIPT = Script("assert False\n", "python", ".py")
 
@@ -65,6 +66,50 @@ def test_the_link_holds_the_issue_and_stays_within_the_limit(found):
     assert len(long) <= 8000
     assert "assert False" in parse_qs(urlsplit(long).query)["reproducer"][0]
     assert draft(found, found.findings[0], SCRIPT).link is None  # a module of one's own
+
+
+def query_of(report, backend):
+    return parse_qs(urlsplit(draft(*as_if(report, backend), SCRIPT).link).query)
+
+
+@pytest.mark.parametrize(
+    ("backend", "template", "script_field"),
+    [
+        ("torch-mps", "blank.md", "body"),
+        ("torch-cpu-compile", "blank.md", "body"),
+        ("zarr", "bug_report.yml", "reproduce"),
+        ("tensorflow", "tensorflow_issue_template.yaml", "code-to-reproduce"),
+    ],
+)
+def test_the_link_names_a_template_that_it_can_fill(found, backend, template, script_field):
+    query = query_of(found, backend)
+    assert query["template"] == [template]
+    assert SCRIPT.text in query[script_field][0]
+    filled = "".join(text for (text,) in query.values())
+    assert all(part in filled for part in ("expected:", "The rule", "python: ", "found with"))
+
+
+def test_jax_allows_no_blank_issue_so_its_form_is_opened_to_paste_into(found):
+    assert query_of(found, "jax-cpu")["template"] == ["bug-report.yml"]
+    assert "Paste" in tracker_of("jax-cpu").caution
+
+
+def test_numpy_is_told_how_the_bug_was_found_under_its_heading(found):
+    heading = "### How does this issue affect you or how did you find it:"
+    assert f"{heading}\n\nThis was found with" in query_of(found, "numpy")["body"][0]
+
+
+@pytest.mark.parametrize(
+    ("backend", "said"),
+    [
+        ("torch-mps", "policy on generated text"),
+        ("torch-cpu-compile", "policy on generated text"),
+        ("torch-cpu-compile", "which backend"),
+        ("numpy", "policy on generated text"),
+    ],
+)
+def test_whoever_files_is_told_what_the_tracker_asks(found, backend, said):
+    assert said in draft(*as_if(found, backend), SCRIPT).tracker.caution
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """Each framework's tracker: the headings of its template, and what it asks to be told."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 # The parts of an issue. A tracker's template says under which heading each goes.
@@ -20,7 +20,7 @@ class Tracker:
     name: str
     sections: tuple[Section, ...]
     repository: str | None = None
-    template: str | None = None  # None: its form's fields have no ids, so a blank issue is opened
+    template: str | None = None  # None opens a blank issue
     prefix: str = ""  # of a title
     module: str | None = None
     environment: str | None = None  # Python that prints what the template asks for
@@ -28,7 +28,6 @@ class Tracker:
     mirrored: bool = False  # its readers count from 1 and list axes in the other order
 
 
-_TORCH_VERSIONS = "from torch.utils.collect_env import get_pretty_env_info as e; print(e())"
 _TORCH = Tracker(
     "PyTorch",
     (
@@ -38,21 +37,22 @@ _TORCH = Tracker(
         Section("### Versions", ("environment",)),
     ),
     "pytorch/pytorch",
+    "blank.md",
     module="torch",
-    environment=_TORCH_VERSIONS,
+    environment="from torch.utils.collect_env import get_pretty_env_info as e; print(e())",
+    caution="PyTorch closes issues that break its policy on generated text. Read AI_POLICY.md in "
+    "its repository, and add your own account.",
 )
-_TORCH_COMPILE = Tracker(
-    "PyTorch",
-    (
+_TORCH_COMPILE = replace(
+    _TORCH,
+    sections=(
         Section("### \N{BUG} Describe the bug", ("summary", "script")),
         *_TORCH.sections[1:3],
         Section("### Error logs", ("outcome",)),
         _TORCH.sections[3],
     ),
-    "pytorch/pytorch",
-    module="torch",
-    environment=_TORCH_VERSIONS,
-    caution='PyTorch asks for the label "topic: fuzzer" on a generated case of torch.compile.',
+    caution=f"{_TORCH.caution} Say which backend of torch.compile first shows the bug: try "
+    '"eager", then "aot_eager". A generated case takes the label "topic: fuzzer".',
 )
 _JAX = Tracker(
     "JAX",
@@ -64,8 +64,10 @@ _JAX = Tracker(
         ),
     ),
     "jax-ml/jax",
+    "bug-report.yml",
     module="jax",
     environment="import jax; jax.print_environment_info()",
+    caution="A link can fill only the title of JAX's form. Paste its two fields from the issue.",
 )
 _MLX = Tracker(
     "MLX",
@@ -89,12 +91,14 @@ _NUMPY = Tracker(
         Section("### Reproduce the code example:", ("script",)),
         Section("### Error message:", ("outcome",)),
         Section("### Python and NumPy Versions:", ("environment",)),
-        Section("### Context for the issue:", ("origin",)),
+        Section("### How does this issue affect you or how did you find it:", ("origin",)),
     ),
     "numpy/numpy",
     prefix="BUG: ",
     module="numpy",
     environment="import sys, numpy; print(numpy.__version__); print(sys.version)",
+    caution="NumPy has a policy on generated text, and wants an issue in your own words. Read "
+    "doc/source/dev/ai_policy.rst in its repository.",
 )
 _CUPY = Tracker(
     "CuPy",
@@ -122,6 +126,30 @@ _DJL = Tracker(
     "deepjavalibrary/djl",
     "bug_report.md",
 )
+_ACCOUNT: tuple[Part, ...] = ("summary", "outcome", "evidence", "diagnosis", "origin")
+_ZARR = Tracker(
+    "Zarr",
+    (
+        Section("### Description", _ACCOUNT, "description"),
+        Section("### Steps to reproduce", ("script",), "reproduce"),
+        Section("### Additional output", ("environment",), "additional-output"),
+    ),
+    "zarr-developers/zarr-python",
+    "bug_report.yml",
+    module="zarr",
+    caution="Fill in the short fields of Zarr's form, and add the script metadata it asks for.",
+)
+_TENSORFLOW = Tracker(
+    "TensorFlow",
+    (
+        Section("### Current behavior?", (*_ACCOUNT, "environment"), "what-happened"),
+        Section("### Standalone code to reproduce the issue", ("script",), "code-to-reproduce"),
+    ),
+    "tensorflow/tensorflow",
+    "tensorflow_issue_template.yaml",
+    module="tensorflow",
+    caution="Fill in the short fields of TensorFlow's form, and leave only code in its code field.",
+)
 _PLAIN = (
     Section("## Description", ("summary",)),
     Section("## Reproducer", ("script", "outcome")),
@@ -138,15 +166,15 @@ _BY_BACKEND = {
     r"cupy": _CUPY,
     r"djl(-.+)?": _DJL,
     r"dask": Tracker("Dask", _PLAIN, "dask/dask", module="dask"),
-    r"tensorflow": Tracker("TensorFlow", _PLAIN, "tensorflow/tensorflow", module="tensorflow"),
+    r"tensorflow": _TENSORFLOW,
     r"tinygrad": Tracker("tinygrad", _PLAIN, "tinygrad/tinygrad"),
     r"sparse": Tracker("Sparse", _PLAIN, "pydata/sparse", module="sparse"),
-    r"zarr": Tracker("Zarr", _PLAIN, "zarr-developers/zarr-python", module="zarr"),
+    r"zarr": _ZARR,
     r"julia": Tracker("Julia", _PLAIN, "JuliaLang/julia", mirrored=True),
     r"julia:.*": Tracker("The package", _PLAIN, mirrored=True),
 }
 
 
 def tracker_of(backend: str) -> Tracker:
-    found = (own for pattern, own in _BY_BACKEND.items() if re.fullmatch(pattern, backend))
+    found = (entry for pattern, entry in _BY_BACKEND.items() if re.fullmatch(pattern, backend))
     return next(found, Tracker("The library", _PLAIN))
