@@ -6,7 +6,7 @@ from pathlib import Path
 from indexspec.model import files
 from indexspec.model.errors import InputError
 from indexspec.watch.command import supervise
-from indexspec.watch.watcher import Options
+from indexspec.watch.options import Options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from indexspec.watch.watcher import MAX_ELEMENTS, Options, Watcher
+from indexspec.watch.options import MAX_ELEMENTS, Options
+from indexspec.watch.watcher import Watcher
 
 if TYPE_CHECKING:
     from indexspec.report.schema import Finding, Report

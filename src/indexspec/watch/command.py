@@ -11,7 +11,7 @@ from pathlib import Path
 
 from indexspec.supervisor import leave_no_core, parent_death_signal
 from indexspec.watch import program
-from indexspec.watch.watcher import Options
+from indexspec.watch.options import Options
 
 _NOTHING_CHECKED = 5  # as the gate has it
 _FORWARDED = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")

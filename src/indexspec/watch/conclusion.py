@@ -14,8 +14,8 @@ from indexspec.session.session import Session, Settings
 from indexspec.watch import summary
 from indexspec.watch.ledger import Ledger, collect
 from indexspec.watch.local import path_kept
+from indexspec.watch.options import Options
 from indexspec.watch.shrinking import shrink
-from indexspec.watch.watcher import Options
 
 NO_BACKEND = "none"
 

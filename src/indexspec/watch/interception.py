@@ -6,13 +6,41 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from types import CodeType, FrameType, FunctionType, TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
+from indexspec.watch.agreement import Graph
 from indexspec.watch.calls import RAISED, Framework, Translate, Unchecked
+from indexspec.watch.capture import Capture
+from indexspec.watch.places import Place
 
-if TYPE_CHECKING:
-    from indexspec.watch.agreement import Graph
-    from indexspec.watch.monitor import Monitor
+
+class CallListener(Protocol):
+    """What the stand-ins need of the monitor. A `before` gives None to leave its call unchecked."""
+
+    @property
+    def checks_all(self) -> bool: ...
+
+    def before(
+        self, watched: "Watched", caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[Capture, Place] | None: ...
+
+    def after(
+        self, pending: tuple[Capture, Place], result: Any, error: Exception | None
+    ) -> None: ...
+
+    def before_graph(
+        self, graph: Graph, frame: FrameType, inputs: Sequence[Any]
+    ) -> tuple[Any, Place] | None: ...
+
+    def after_graph(
+        self,
+        graph: Graph,
+        pending: tuple[Any, Place],
+        inputs: Sequence[Any],
+        outputs: Sequence[Any],
+    ) -> None: ...
+
+    def leave_unchecked(self, error: Exception) -> None: ...
 
 
 class _Thread(threading.local):
@@ -22,7 +50,7 @@ class _Thread(threading.local):
 
 thread = _Thread()
 # The one monitor that is attached, if any. A stand-in can outlive it, in `from torch import take`.
-monitors: list["Monitor"] = []
+monitors: list[CallListener] = []
 
 _RELAY = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
 
@@ -46,7 +74,7 @@ def _past_the_relay(trace: TracebackType | None) -> TracebackType | None:
 
 
 def compiled_call(
-    graph: "Graph",
+    graph: Graph,
     inputs: Sequence[Any],
     call: Callable[[], Any],
     outputs: Callable[[Any], Sequence[Any]] = lambda returned: returned,

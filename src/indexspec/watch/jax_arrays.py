@@ -222,7 +222,7 @@ class Arrays(Framework):
         return subscript(op, "ref", ref[...], key, value=value, result=after)
 
     def graphs_hooked(self) -> AbstractContextManager[None]:
-        return jax_graphs.graphs_hooked(self)
+        return jax_graphs.graphs_hooked(self, self.jax)
 
     def quietly(self) -> AbstractContextManager[object]:
         return self.jax.transfer_guard("allow")  # type: ignore[no-any-return]

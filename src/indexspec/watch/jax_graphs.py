@@ -5,18 +5,15 @@ from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from indexspec.model.dtypes import NUMPY, kind
 from indexspec.watch import agreement
 from indexspec.watch.agreement import Firmness, Graph, Result, Run, Shaker
-from indexspec.watch.calls import Unchecked
+from indexspec.watch.calls import Framework, Unchecked
 from indexspec.watch.interception import compiled_call, counted_if_it_fails, monitors, thread
-
-if TYPE_CHECKING:
-    from indexspec.watch.jax_arrays import Arrays
 
 # Each primitive is compiled by itself, which takes some hundredths of a second.
 _EQUATIONS = 500
@@ -37,14 +34,14 @@ _FOREIGN = ("callback", "ffi", "custom_partitioning", "pallas", "shard_map", "_r
 
 
 @contextmanager
-def graphs_hooked(arrays: "Arrays") -> Iterator[None]:
+def graphs_hooked(framework: Framework, jax: Any) -> Iterator[None]:
     """After its first call with some types and shapes, a function no longer goes through Python."""
     pjit: Any = import_module("jax._src.pjit")
     if not {"_pjit_call_impl_python", "_get_fastpath_data"} <= vars(pjit).keys():
         yield  # what is traced is counted as not checked all the same
         return
     run, fast_path = pjit._pjit_call_impl_python, pjit._get_fastpath_data
-    own_folder = str(Path(arrays.jax.__file__).parent)
+    own_folder = str(Path(jax.__file__).parent)
     slow: list[object] = []  # the executable of the call just compared
 
     def call(*inputs: Any, **params: Any) -> Any:
@@ -53,7 +50,7 @@ def graphs_hooked(arrays: "Arrays") -> Iterator[None]:
             jaxpr = params["jaxpr"].jaxpr
             is_jaxs = own_folder in (getattr(jaxpr.debug_info, "func_src_info", None) or own_folder)
             if not (thread.busy or is_jaxs) and any(n.startswith(_INDEXING) for n in _names(jaxpr)):
-                graph = JaxGraph(arrays, params["jaxpr"], params["donated_invars"])
+                graph = JaxGraph(framework, jax, params["jaxpr"], params["donated_invars"])
         if graph is None:
             return run(*inputs, **params)
         ran = compiled_call(graph, inputs, lambda: run(*inputs, **params), lambda own: own[0])
@@ -90,9 +87,11 @@ def _kind(array: Any) -> str:
 
 
 class JaxGraph(Graph):
-    def __init__(self, arrays: "Arrays", closed: Any, donated: Sequence[bool]) -> None:
-        self.framework = self._arrays = arrays
-        self._jax, self._closed, self._donated = arrays.jax, closed, donated
+    def __init__(
+        self, framework: Framework, jax: Any, closed: Any, donated: Sequence[bool]
+    ) -> None:
+        self.framework = framework
+        self._jax, self._closed, self._donated = jax, closed, donated
 
     @property
     def identity(self) -> int:
@@ -108,7 +107,7 @@ class JaxGraph(Graph):
         arrays = [own for own in inputs if isinstance(own, jax.Array)]
         if any(len(own.sharding.device_set) > 1 for own in arrays):
             raise Unchecked(agreement.NOT_COMPARED + "an input lies on several devices")
-        self.backend = self._arrays.backend(arrays[0] if arrays else jax.numpy.zeros(())) + "-jit"
+        self.backend = self.framework.backend(arrays[0] if arrays else jax.numpy.zeros(())) + "-jit"
         pairs = zip(inputs, self._donated, strict=True)
         return [own.copy() if donated and hasattr(own, "copy") else own for own, donated in pairs]
 
@@ -124,7 +123,7 @@ class JaxGraph(Graph):
     def seen(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
         """A constant that a jaxpr returns is no array until it is made one."""
         arrays = [self._jax.numpy.asarray(own) for own in outputs]
-        values = [self._arrays.download(a) if a.dtype in NUMPY.values() else None for a in arrays]
+        values = [self.framework.download(a) if a.dtype in NUMPY.values() else None for a in arrays]
         return Run([Result(f"output {number}", own) for number, own in enumerate(values)])
 
 

@@ -21,8 +21,8 @@ from indexspec.watch.capture import Capture, capture, signature
 from indexspec.watch.checking import Checker
 from indexspec.watch.interception import Watched, monitors, thread
 from indexspec.watch.ledger import OWN_FAULT, SAMPLED_OUT, Ledger
+from indexspec.watch.options import Options
 from indexspec.watch.places import Place, place_of
-from indexspec.watch.watcher import Options
 
 FIRST_CALLS = 3
 # A prime, so that samples do not keep landing on the same step of a loop.

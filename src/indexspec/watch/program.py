@@ -9,8 +9,9 @@ from pkgutil import get_importer
 from types import TracebackType
 from typing import Any
 
+from indexspec.watch.options import Options
 from indexspec.watch.places import BOOT_NAME
-from indexspec.watch.watcher import Options, Watcher
+from indexspec.watch.watcher import Watcher
 
 # For `python -c`, which puts the current folder first on the path unless it is told not to.
 BOOT = (

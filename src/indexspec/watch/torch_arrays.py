@@ -56,7 +56,7 @@ class Arrays(Framework):
         yield self.torch.nn.functional, torch_calls.FUNCTIONAL
 
     def graphs_hooked(self) -> AbstractContextManager[None]:
-        return torch_graphs.graphs_hooked(self)
+        return torch_graphs.graphs_hooked(self, self.torch)
 
     def introduce(self, stand_in: Any) -> None:
         """TorchScript knows its operators by `id`, so the stand-in is kept alive too."""

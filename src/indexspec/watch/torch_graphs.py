@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -15,12 +15,9 @@ from indexspec.model.dtypes import same_bits
 from indexspec.model.outcome import encodable, error_text
 from indexspec.watch import agreement, torch_calls
 from indexspec.watch.agreement import NOT_COMPARED, Graph, Result, Run, Shaker
-from indexspec.watch.calls import Unchecked
+from indexspec.watch.calls import Framework, Unchecked
 from indexspec.watch.imports import ImportListener
 from indexspec.watch.interception import compiled_call, count_unchecked, counted_if_it_fails, thread
-
-if TYPE_CHECKING:
-    from indexspec.watch.torch_arrays import Arrays
 
 _DYNAMO = "torch._dynamo.output_graph"
 _INDEXING = {*torch_calls.METHODS, *torch_calls.FUNCTIONS, *torch_calls.FUNCTIONAL}
@@ -35,7 +32,7 @@ _NOT_COMPILED = "torch.compile raised an error, which the program saw for itself
 
 
 @contextmanager
-def graphs_hooked(arrays: "Arrays") -> Iterator[None]:
+def graphs_hooked(framework: Framework, torch: Any) -> Iterator[None]:
     """Dynamo takes seconds to load, so it is waited for. Only what it compiles later is seen."""
     undo: list[Callable[[], None]] = []
 
@@ -43,7 +40,7 @@ def graphs_hooked(arrays: "Arrays") -> Iterator[None]:
     def hook(name: str) -> None:
         owner = sys.modules[name].OutputGraph
         original = owner.call_user_compiler
-        owner.call_user_compiler = _compiler(original, arrays)
+        owner.call_user_compiler = _compiler(original, framework, torch)
         undo.append(lambda: setattr(owner, "call_user_compiler", original))
 
     listener = ImportListener([_DYNAMO], hook)
@@ -56,14 +53,14 @@ def graphs_hooked(arrays: "Arrays") -> Iterator[None]:
             step()
 
 
-def _compiler(original: Callable[..., Any], arrays: "Arrays") -> Callable[..., Any]:
+def _compiler(original: Callable[..., Any], framework: Framework, torch: Any) -> Callable[..., Any]:
     def call_user_compiler(output: Any, module: Any, *rest: Any) -> Any:
         graph = None
         with counted_if_it_fails():
             # What is exported or packaged must stay the compiler's own object.
             leaves = output.export or getattr(output, "package", None) is not None
-            if not leaves and any(_indexes(node, arrays.torch) for node in module.graph.nodes):
-                graph = TorchGraph(arrays, module)
+            if not leaves and any(_indexes(node, torch) for node in module.graph.nodes):
+                graph = TorchGraph(framework, torch, module)
         busy, thread.busy = thread.busy, True  # a compiler's own indexing is not the program's
         try:
             compiled = original(output, module, *rest)
@@ -102,10 +99,10 @@ def _is_plain(node: Any) -> bool:
 
 
 class TorchGraph(Graph):
-    def __init__(self, arrays: "Arrays", module: Any) -> None:
+    def __init__(self, framework: Framework, torch: Any, module: Any) -> None:
         """The graph is copied, since a backend may change it."""
-        self.framework = self._arrays = arrays
-        self._torch, self._module = arrays.torch, None
+        self.framework = framework
+        self._torch, self._module = torch, None
         nodes = list(module.graph.nodes)
         self._names = [_input_name(node.name) for node in nodes if node.op == "placeholder"]
         if all(map(_is_plain, nodes)):
@@ -124,7 +121,7 @@ class TorchGraph(Graph):
         for own in tensors:
             if not isinstance(own, torch.Tensor) or own.is_conj() or own.is_neg():
                 raise Unchecked(agreement.OTHER_INPUT)
-            self._arrays.trait(own)
+            self.framework.trait(own)
             if own.is_cpu and own.is_shared():
                 raise Unchecked(agreement.RACED)
         sizes = {_storage(t): t.untyped_storage().nbytes() // t.element_size() for t in tensors}
@@ -189,8 +186,8 @@ class TorchGraph(Graph):
         for name, own in zip(names, every, strict=True):
             values = np.asarray(own) if type(own) in (int, bool) else None
             if isinstance(own, self._torch.Tensor):
-                self._arrays.trait(own)
-                values = self._arrays.download(own)
+                self.framework.trait(own)
+                values = self.framework.download(own)
             run.results.append(Result(name, values))
         for a in range(len(outputs)):
             later = range(a + 1, len(every))
@@ -200,13 +197,13 @@ class TorchGraph(Graph):
 
     def raced(self, kept: list[Any], inputs: Sequence[Any], eager: Run) -> bool:
         """Whether an input that the graph leaves alone has changed, with other threads about."""
-        download, after = self._arrays.download, eager.results[len(eager.results) - len(inputs) :]
+        download, after = self.framework.download, eager.results[len(eager.results) - len(inputs) :]
         return any(
             same_bits(download(before), result.values)
             and not same_bits(download(now), result.values)
             for before, now, result in zip(kept, inputs, after, strict=True)
             if result.values is not None and isinstance(now, self._torch.Tensor)
-            if self._arrays.exposed(now)
+            if self.framework.exposed(now)
         )
 
 

@@ -4,31 +4,16 @@ import multiprocessing
 import os
 import sys
 import time
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from indexspec.model.errors import InputError
 from indexspec.watch.imports import ImportListener
+from indexspec.watch.options import Options
 
 if TYPE_CHECKING:
     from indexspec.watch.monitor import Monitor
 
 FRAMEWORKS = ("torch", "jax")
-MAX_ELEMENTS = 2**24
-
-
-@dataclass(frozen=True)
-class Options:
-    check_all: bool = False
-    max_elements: int = MAX_ELEMENTS
-    shrink_seconds: float = 30.0
-
-    def __post_init__(self) -> None:
-        if not self.max_elements >= 1:
-            raise InputError(f"the element limit must be at least 1, not {self.max_elements}")
-        if not 0 <= self.shrink_seconds < float("inf"):
-            raise InputError(f"the time to shrink must be 0 or more, not {self.shrink_seconds}")
 
 
 class Watcher:
@@ -90,6 +75,7 @@ class Watcher:
 
     def _attach(self, framework: str) -> None:
         try:
+            # It loads NumPy, which the program must have the chance to configure first.
             from indexspec.watch.monitor import Monitor
 
             self._monitor = self._monitor or Monitor(self.options, self.new_ledger_path)
