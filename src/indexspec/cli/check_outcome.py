@@ -1,0 +1,111 @@
+"""Running the case of `indexspec check` on one backend."""
+
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from indexspec.diagnosis import diagnose
+from indexspec.judging.trial import Trial
+from indexspec.lines.values import stored
+from indexspec.model.case import Array, Case, Entry, case_id
+from indexspec.model.clauses import CHOICES
+from indexspec.model.errors import Unavailable
+from indexspec.model.own_dimensions import Dimensions, at_every_level, level_of
+from indexspec.report.schema import Report, Selection
+from indexspec.report.tally import Tally
+from indexspec.session.session import Session, Settings
+
+
+@dataclass
+class Outcome:
+    """What one backend did."""
+
+    name: str
+    version: str | None = None
+    trials: list[Trial] = field(default_factory=list)  # the worst first
+    choices: dict[str, str] = field(default_factory=dict)  # declared, and unlike the default
+    reason: str | None = None  # why nothing was checked
+    available: bool = True
+    report: Report | None = None
+    as_list: "Outcome | None" = None  # with Python lists for the indices that were written as lists
+    dimensions: Dimensions = field(default_factory=dict)  # the backend's own
+    alone: bool = False  # the trials are of a program's steps, each by itself
+
+    @property
+    def verdict(self) -> str:
+        if not self.available:
+            return "unavailable"
+        return self.trials[0].judgement.verdict if self.trials else "unsupported"
+
+    def levels(self, trial: Trial) -> dict[str, str]:
+        return {name: level_of(trial.case, name, self.dimensions) for name in self.dimensions}
+
+
+def run_on_backend(case: Case, settings: Settings, filing: bool) -> Outcome:
+    try:
+        session = Session(settings)
+    except Unavailable as error:
+        return Outcome(settings.backend, reason=str(error), available=False)
+    with session:
+        outcome = _checked(case, session)
+        if (with_lists := _with_lists(case)) != case:
+            outcome.as_list = _checked(with_lists, session)
+        trials = outcome.trials
+        if outcome.as_list and outcome.verdict == "pass":
+            trials = outcome.as_list.trials
+        if filing and any(trial.failed for trial in trials):
+            outcome.report = _diagnosed(trials, session)
+        return outcome
+
+
+def _with_lists(case: Case) -> Case:
+    """The notation takes a bare list for an array, but whoever typed it may have meant a list."""
+
+    def as_list(entry: Entry) -> Entry:
+        match entry:
+            case Array("int64" | "bool", shape, tuple(), "contiguous", "device") if shape:
+                return replace(entry, place="python")
+        return entry
+
+    return case if case.steps or case.vmap else replace(case, key=tuple(map(as_list, case.key)))
+
+
+def _checked(case: Case, session: Session) -> Outcome:
+    answer = session.permitted(case)
+    own = replace(case, levels=tuple(p for p in case.levels if p[0] in session.dimensions))
+    alone = False
+    cases = at_every_level([own, *session.twins(own)], session.dimensions)
+    trials = sorted(
+        (trial for each in cases for trial in session.check(each)),
+        key=lambda trial: trial.severity,
+    )
+    if not trials and case.steps and not session.lacking(case):
+        # A program is not run if one of its steps has a known deviation, so those are run alone.
+        steps = (call.map_arrays(stored) for call, _ in answer.calls)
+        trials = [trial for step in steps for trial in session.check(step) if trial.failed]
+        alone = bool(trials)
+    # A twin asks less than the case does, so its pass adds nothing.
+    trials = [t for t in trials if t.failed or t.case.beside_eager == case.beside_eager]
+    ran = [trial for trial in trials if trial.judgement.verdict != "unsupported"]
+    outcome = Outcome(session.settings.backend, session.description.version, ran)
+    outcome.dimensions, outcome.alone = session.dimensions, alone
+    for spelling, its in [(None, answer), *((t.observed.spelling, t.answer) for t in ran)]:
+        declared = session.profile.of(spelling).choices
+        unusual = [c for c in its.clauses if c in declared and declared[c] != CHOICES[c][0]]
+        outcome.choices |= {c: declared[c] for c in unusual}
+    if not ran:
+        lack = trials[0].judgement.got if trials else f"it has no way to say this {case.op}"
+        outcome.reason = session.reason_not_to_run(case, answer) or f"unsupported: {lack}"
+    return outcome
+
+
+def _diagnosed(trials: list[Trial], session: Session) -> Report:
+    tally = Tally(cases=1)
+    for trial in (trial for trial in trials if trial.failed):
+        example = trial.example(case_id("given", replace(trial.case, levels=())))
+        tally.add_group(trial.group(example))
+        if not trial.deviation:  # at another level it may have another cause
+            kept = tally.failures.setdefault(trial.group_key, [])
+            kept.append(replace(example, clauses=trial.answer.clauses))
+    diagnose(tally, session, None, {})
+    return replace(tally.fill(session.blank_report(Selection(None)), 0), complete=True)

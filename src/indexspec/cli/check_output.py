@@ -1,0 +1,175 @@
+"""What `indexspec check` prints: each backend beside the specification, as text or JSON."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace as replace_fields
+
+from indexspec import lines
+from indexspec.cli.check_outcome import Outcome
+from indexspec.explaining import data, text
+from indexspec.explaining.account import outputs, sharing
+from indexspec.judging.trial import Trial
+from indexspec.model import notation
+from indexspec.model.case import Case
+from indexspec.model.outcome import Permitted
+from indexspec.model.phrases import levels, listed
+from indexspec.report.wording import MEANINGS, operand_texts, plain
+
+
+def preface(read: lines.Reading) -> Iterator[str]:
+    if read.line is not None:
+        yield text.heading(read)
+        yield from (f"  {plain(note)}" for note in read.notes)
+        part = "its indexing" if len(read.calls) == 1 else "this part of it"
+        whole = not read.rest and len(read.calls) == max(len(read.case.steps), 1)
+        yield f"In the notation, {'that' if whole else part} is:"
+
+
+def _specified(case: Case, answer: Permitted) -> str:
+    refusal = text.refusal_text(answer)
+    if not answer.results:
+        return f"refused: {refusal}" if answer.refusal else text.undefined_text(case, answer)
+    if case.steps:
+        return _program_text(case, answer)
+    result = answer.results[0]
+    shown = f"{result.dtype} {result.shape} {notation.show(result)}"
+    shown += ", or any other value written to a repeated position" * bool(answer.candidates)
+    return shown + f", or refused: {refusal}" * bool(answer.refusal)
+
+
+def _program_text(case: Case, answer: Permitted) -> str:
+    arrays = [
+        f"{own.name}: {notation.described(own.values)}"
+        for own in outputs(case, answer)
+        if own.values is not None
+    ]
+    return "; ".join(filter(None, [*arrays, text.sharing_text(sharing(case, answer.sharing))]))
+
+
+def _observed(trial: Trial) -> Permitted:
+    """What a program gave, in the form of what it should."""
+    seen = trial.observed
+    first = (seen.result.values(),) if seen.result and seen.status == "returned" else ()
+    return Permitted((), first, more=tuple(own.values() for own in seen.more), sharing=seen.sharing)
+
+
+def _got(trial: Trial) -> str:
+    if trial.case.steps and not trial.failed and trial.observed.status == "returned":
+        return _program_text(trial.case, _observed(trial))
+    return trial.got()
+
+
+def table(case: Case, answer: Permitted, outcomes: list[Outcome]) -> Iterator[str]:
+    yield plain(notation.expression(case))
+    yield f"  where {plain('; '.join(operand_texts(case)))}\n"
+    width = min(max(len("spec"), *(len(outcome.name) for outcome in outcomes)), 30)
+    yield f"{'spec':<{width}}  {'':<11} {plain(_specified(case, answer), 600)}"
+    for outcome in outcomes:
+        for number, (label, said) in enumerate([*_rows(outcome), *_list_rows(outcome)]):
+            name = "" if number else plain(outcome.name)
+            yield f"{name:<{width}}  {label:<11} {plain(said, 600)}"
+
+
+def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
+    if not outcome.trials:
+        yield "not checked" if outcome.available else "cannot run", outcome.reason or ""
+    alike: dict[tuple[str, str, str], list[Trial]] = {}
+    for trial in outcome.trials:
+        alike.setdefault((trial.judgement.verdict, trial.clause, _got(trial)), []).append(trial)
+    for (verdict, clause_id, got), trials in alike.items():
+        trial = trials[0]
+        yield "DEVIATES" if trial.failed else "conforms", got
+        if outcome.alone:
+            yield "", f"in the step {notation.expression(trial.case)}, run alone"
+        if len(alike) > 1:
+            yield from (("", said) for said in _circumstances(outcome, trials))
+        if trial.failed:
+            yield "", f"{clause_id}: {MEANINGS[verdict]}"
+            if outcome.choices or outcome.alone or trial.judgement.expected:
+                yield "", f"expected {trial.expected()}"
+        if trial.deviation:
+            note = trial.deviation.note
+            standing = f"({note.standing})" * bool(note.standing)
+            yield "", " ".join(filter(None, ["known:", note.summary, standing, note.upstream]))
+    for clause_id, choice in outcome.choices.items():
+        yield "", f"declared choice: {clause_id} = {choice}"
+
+
+def _circumstances(outcome: Outcome, trials: Sequence[Trial]) -> Iterator[str]:
+    """The spellings and levels that set these trials apart from the outcome's others."""
+
+    def spellings(own: Sequence[Trial]) -> list[str]:
+        return list(dict.fromkeys(trial.observed.spelling for trial in own))
+
+    if len(spellings(trials)) < len(spellings(outcome.trials)):
+        yield f"spelled {listed(spellings(trials), 'and')}"
+    for name in outcome.dimensions:
+        own, every = (
+            list(dict.fromkeys(outcome.levels(trial)[name] for trial in some))
+            for some in (trials, outcome.trials)
+        )
+        if len(own) < len(every):
+            yield f"with {levels(own, every, name)[0]}"
+
+
+def _list_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
+    """Nothing if the list does as the array does."""
+
+    def deeds(own: Outcome) -> set[tuple[str, str]]:
+        returned = [t for t in own.trials if t.observed.status == "returned"]
+        return {(own.verdict, ""), *((t.judgement.verdict, t.got()) for t in returned)}
+
+    other = outcome.as_list
+    if other and other.trials and deeds(other) != deeds(outcome):
+        for label, said in _rows(replace_fields(other, choices={})):
+            yield label, f"with a Python list as the index: {said}" if label else said
+
+
+def as_json(case: Case, answer: Permitted, outcomes: list[Outcome]) -> dict[str, object]:
+    specified = {
+        **data.array_json(answer.results[0] if answer.results else None),
+        **data.outcome_json(answer.refusal, bool(answer.results)),
+        "clauses": list(answer.clauses),
+        **data.program_json(case, answer),
+    }
+    backends = {
+        outcome.name: {
+            **_trial_json(outcome.trials[0] if outcome.trials else None),
+            "verdict": outcome.verdict,
+            "version": outcome.version,
+            "choices": outcome.choices,
+            "reason": outcome.reason,
+            "as_list": _trial_json(other.trials[0])
+            if (other := outcome.as_list) and other.trials
+            else None,
+            "spellings": _spellings_json(outcome.trials),
+            "levels": [
+                {"at": outcome.levels(t), "spelling": t.observed.spelling, **_trial_json(t)}
+                for t in outcome.trials
+                if outcome.dimensions
+            ],
+        }
+        for outcome in outcomes
+    }
+    return {"case": notation.text(case), "spec": specified, "backends": backends}
+
+
+def _spellings_json(trials: Sequence[Trial]) -> dict[str, object]:
+    """The worst trial of each, whatever its level."""
+    worst: dict[str, Trial] = {}
+    for trial in trials:
+        worst.setdefault(trial.observed.spelling, trial)
+    return {spelling: _trial_json(trial) for spelling, trial in worst.items()}
+
+
+def _trial_json(trial: Trial | None) -> dict[str, object]:
+    result = trial.observed.result if trial and trial.observed.status == "returned" else None
+    deviation = trial.deviation if trial else None
+    return {
+        "verdict": trial and trial.judgement.verdict,
+        **data.array_json(result.values() if result else None),
+        **(data.program_json(trial.case, _observed(trial)) if trial and trial.case.steps else {}),
+        "error": (trial.observed.message or None) if trial else None,
+        "clause": trial.clause if trial and trial.failed else None,
+        "known": deviation is not None,
+        "upstream": deviation.upstream if deviation else None,
+    }
