@@ -16,7 +16,6 @@ from indexspec.model.notation import (
     key_text,
     parse,
     parse_array,
-    parse_key,
     show,
     text,
 )
@@ -87,7 +86,7 @@ def test_a_printed_case_parses_to_itself(case):
 @seeded
 @given(keys)
 def test_a_printed_key_parses_to_itself(key):
-    again = parse_key(key_text(key))
+    again = parse(f"x[{key_text(key)}]", X).key
     assert meaning(Case("getitem", X["x"], again)) == meaning(Case("getitem", X["x"], key))
 
 

@@ -1,6 +1,6 @@
 """Cases as the Python that a person would type. Text is parsed, never evaluated."""
 
-from indexspec.model.notation.parser import parse, parse_array, parse_key
+from indexspec.model.notation.parser import parse, parse_array
 from indexspec.model.notation.printer import described, expression, key_text, ref_name, show, text
 from indexspec.model.notation.syntax import NotationError
 
@@ -11,7 +11,6 @@ __all__ = [
     "key_text",
     "parse",
     "parse_array",
-    "parse_key",
     "ref_name",
     "show",
     "text",

@@ -1,11 +1,11 @@
-"""From text to a case, an operand or a key."""
+"""From text to a case or an operand."""
 
 import ast
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from indexspec.model.case import Array, Case, Entry
+from indexspec.model.case import Array, Case
 from indexspec.model.notation.calls import Reader
 from indexspec.model.notation.operands import operand
 from indexspec.model.notation.steps import StepReader
@@ -37,9 +37,3 @@ def parse_array(text: str) -> Array:
             case [ast.Expr(node)]:
                 return operand(node, {})
         raise NotationError("expected one array, such as [1, 2] or eye(3)", text)
-
-
-def parse_key(text: str, *arguments: Entry) -> tuple[Entry, ...]:
-    """Read an index string in Python's or DJL's spelling. Each `{}` takes the next argument."""
-    with pointing(f"x[{text}]") as cleaned:
-        return Reader({}).index_string(statements(cleaned), list(arguments))
