@@ -106,18 +106,12 @@ class Backend(ABC):
     # How reproducers are written: the Markdown name of the language, and the file suffix.
     language = ("python", ".py")
 
-    def reproducer(
-        self, case: Case, expected: Values | None, shares: bool | None = None
+    def reproducer_of(
+        self, clause: str, case: Case, expected: Values | None, shares: bool | None
     ) -> str | None:
-        """A whole program in another language that fails unless it gets `expected`.
+        """A whole program in another language that fails while `clause` is broken.
 
         With no `expected` the case must be refused. `shares` says whether the result must be a
         view. Python backends return None, and have theirs built around `translate`.
         """
         return None
-
-    def reproducer_of(
-        self, clause: str, case: Case, expected: Values | None, shares: bool | None
-    ) -> str | None:
-        """The same, for a backend that checks only what this broken clause is about."""
-        return self.reproducer(case, expected, shares)

@@ -48,11 +48,8 @@ class DjlBackend(BridgeBackend):
     def extension(self, case: Case, spelling: str) -> Script:
         return translation.script(case, spellings.BY_OP[case.op][spelling])
 
-    def reproducer(self, case: Case, expected: Values | None, shares: bool | None = None) -> str:
-        return self.reproducer_of(None, case, expected, shares)
-
     def reproducer_of(
-        self, clause: str | None, case: Case, expected: Values | None, shares: bool | None
+        self, clause: str, case: Case, expected: Values | None, shares: bool | None
     ) -> str:
         table = spellings.BY_OP[case.op]
         name = case.spelling or next(name for name in table if table[name].domain(case))

@@ -71,9 +71,9 @@ def program(
     expected: Values | None,
     shares: bool | None,
     device: str,
-    clause: str | None = None,
+    clause: str,
 ) -> str:
-    """Operands are checked afterwards only if the broken clause is about them, or is not given."""
+    """Operands are checked afterwards only if the broken clause is about them."""
     lines, kept = [], []
     for (role, array), binding in zip(case.arrays(), script.operands, strict=True):
         if array.place == "python":
@@ -81,7 +81,7 @@ def program(
         lines.append(f"NDArray {binding.buffer} = {_created(laid_out(array).buffer)};")
         if binding.view:
             lines.append(statement_source(binding.view))
-        if clause in (None, *_KEPT) and (role != "x" or not script.in_place or expected is None):
+        if clause in _KEPT and (role != "x" or not script.in_place or expected is None):
             kept.append(binding.name.name)
     lines += [f"NDArray {name}Before = {name}.duplicate();" for name in kept]
     calls = [statement_source(statement) for statement in script.statements]

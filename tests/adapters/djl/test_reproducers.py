@@ -75,7 +75,10 @@ def outcomes(tmp_path_factory):
     for number, (_, trial) in enumerate(trials):
         case = msgspec.structs.replace(trial.case, spelling=trial.observed.spelling)
         expected, shares = next(iter(trial.answer.results), None), trial.answer.shares
-        program = resolve("djl").reproducer(case, expected, shares and shares[1])
+        # With this clause, the program checks the operands as well as the result.
+        program = resolve("djl").reproducer_of(
+            "result.operands", case, expected, shares and shares[1]
+        )
         (folder / f"R{number}.java").write_text(f"package p{number};\n{program}")
 
     runtime = install.runtime()
