@@ -1,7 +1,7 @@
 """A compiled graph beside the same graph run eagerly, on copies of its inputs.
 
 The program's function is never called again, so whatever it does in Python happens once. The two
-runs may round differently, so each result is compared only as closely as it is firm.
+runs may round differently, so each result is compared with a tolerance of its own.
 """
 
 from abc import ABC, abstractmethod
@@ -28,28 +28,36 @@ PARTLY = (
 )
 # A wrong result must lie so many times further off than rounding is seen to move it.
 _MARGIN = 100
-_SHAKE = 4
+_NOISE_EPSILONS = 4
 _MOST_TOLERANCE = 0.25
 
 
-class Firmness(IntEnum):
+class Tolerance(IntEnum):
+    """How far two right runs may differ in a result."""
+
     EXACT = 0  # only moved, or worked out in integers
-    ROUNDED = 1  # float arithmetic, in which a small change stays small
-    OPEN = 2  # two right runs may differ by any amount
+    ROUNDING = 1  # float arithmetic, in which a small change stays small
+    ANY = 2  # two right runs may differ by any amount
 
 
-def firmness(given: Iterable[Firmness], dtype_kind: str, moves: bool, jumps: bool) -> Firmness:
-    """Of an operation's result. It `jumps` if a small change can make a large one, as in floor."""
-    worst = max(given, default=Firmness.EXACT)
+def result_tolerance(
+    given: Iterable[Tolerance], dtype_kind: str, moves: bool, jumps: bool
+) -> Tolerance:
+    """The tolerance of an operation's result, from those of its operands.
+
+    The operation `moves` if it does no arithmetic, and `jumps` if a small change can make a large
+    one, as in floor.
+    """
+    worst = max(given, default=Tolerance.EXACT)
     if jumps or dtype_kind not in "fc":
-        return Firmness.OPEN if worst else worst
-    return worst if moves else max(worst, Firmness.ROUNDED)
+        return Tolerance.EXACT if worst is Tolerance.EXACT else Tolerance.ANY
+    return worst if moves else max(worst, Tolerance.ROUNDING)
 
 
 class Result(NamedTuple):
     name: str
     values: Values | None  # None for what is no array of the specification's
-    firmness: Firmness = Firmness.EXACT
+    tolerance: Tolerance = Tolerance.EXACT
 
 
 @dataclass
@@ -66,11 +74,11 @@ class Run:
             self.epsilon = max(self.epsilon, float(ml_dtypes.finfo(dtype).eps))
 
 
-class Shaker:
+class Noise:
     """Noise of the size of a rounding error, from a generator that the program does not have."""
 
     def __init__(self, epsilon: float) -> None:
-        self._size, self._random = _SHAKE * epsilon, np.random.default_rng(0)
+        self._size, self._random = _NOISE_EPSILONS * epsilon, np.random.default_rng(0)
 
     def factors(self, shape: Sequence[int]) -> Values:
         return np.asarray(1 + self._size * self._random.uniform(-1, 1, tuple(shape)))
@@ -80,7 +88,7 @@ class Graph(ABC):
     """What a compiler was given."""
 
     framework: Framework
-    backend = ""  # the gate's name for it, once `kept` has seen the inputs
+    backend = ""  # the gate's name for it, once `snapshot` has seen the inputs
     elements = 0  # of the inputs, likewise
 
     @property
@@ -89,18 +97,18 @@ class Graph(ABC):
         return id(self)
 
     @abstractmethod
-    def kept(self, inputs: Sequence[Any], limit: int) -> Any:
+    def snapshot(self, inputs: Sequence[Any], limit: int) -> Any:
         """The inputs as they are before the call, or `Unchecked`."""
 
     @abstractmethod
-    def eagerly(self, kept: Any, limit: int, shaker: Shaker | None = None) -> Run:
-        """Leaves `kept` as it is. `shaker` is for the operands of each step that rounds."""
+    def run_eagerly(self, snapshot: Any, limit: int, noise: Noise | None = None) -> Run:
+        """Leaves `snapshot` as it is. `noise` is put on the operands of each step that rounds."""
 
     @abstractmethod
-    def seen(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
+    def observed(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
         """What the compiled call did."""
 
-    def raced(self, kept: Any, inputs: Sequence[Any], eager: Run) -> bool:
+    def raced(self, snapshot: Any, inputs: Sequence[Any], eager: Run) -> bool:
         return False
 
 
@@ -111,50 +119,53 @@ class Disagreement(NamedTuple):
 
 
 def compare(
-    graph: Graph, kept: Any, inputs: Sequence[Any], outputs: Sequence[Any], limit: int
+    graph: Graph, snapshot: Any, inputs: Sequence[Any], outputs: Sequence[Any], limit: int
 ) -> Disagreement | None:
     """None if they agree in everything. `Unchecked` if they do in all that can be compared."""
-    eager = graph.eagerly(kept, limit)
+    eager = graph.run_eagerly(snapshot, limit)
     if eager.refusal:
         return Disagreement("mode.agreement", eager.refusal, "no error")
-    compiled = graph.seen(inputs, outputs)
-    if found := _in_values(graph, kept, eager, compiled, limit):
-        if graph.raced(kept, inputs, eager):
+    compiled = graph.observed(inputs, outputs)
+    if found := _value_disagreement(graph, snapshot, eager, compiled, limit):
+        if graph.raced(snapshot, inputs, eager):
             raise Unchecked(RACED)
         return found
     for pair in sorted(compiled.shared - eager.shared):
         names = " and ".join(eager.results[n].name.removesuffix(" afterwards") for n in pair)
-        told = (f"{names} {how} memory" for how in ("do not share", "share"))
-        return Disagreement("program.sharing", *told)
-    if any(own.firmness is Firmness.OPEN for own in eager.results):
+        return Disagreement(
+            "program.sharing", f"{names} do not share memory", f"{names} share memory"
+        )
+    if any(result.tolerance is Tolerance.ANY for result in eager.results):
         raise Unchecked(PARTLY)
     return None
 
 
-def _in_values(
-    graph: Graph, kept: Any, eager: Run, compiled: Run, limit: int
+def _value_disagreement(
+    graph: Graph, snapshot: Any, eager: Run, compiled: Run, limit: int
 ) -> Disagreement | None:
-    shaken = None
-    for place, (right, own) in enumerate(zip(eager.results, compiled.results, strict=True)):
-        expected, got = right.values, own.values
-        if expected is None or got is None or right.firmness is Firmness.OPEN:
+    perturbed = None
+    for place, (wanted, actual) in enumerate(zip(eager.results, compiled.results, strict=True)):
+        expected, got = wanted.values, actual.values
+        if expected is None or got is None or wanted.tolerance is Tolerance.ANY:
             continue
-        told = [f"{right.name}: {described(values)}" for values in (expected, got)]
+        expected_text = f"{wanted.name}: {described(expected)}"
+        got_text = f"{wanted.name}: {described(got)}"
         if (got.shape, got.dtype) != (expected.shape, expected.dtype):
-            return Disagreement("program.order", *told)
+            return Disagreement("program.order", expected_text, got_text)
         wrong = (got != expected) & ((got == got) | (expected == expected))
-        if right.firmness is Firmness.ROUNDED and wrong.any():
-            tolerance = min(8 * eager.epsilon**0.5, _MOST_TOLERANCE) * _largest(expected)
-            off = _apart(got, expected)
-            if off.max() > tolerance:
-                shaken = shaken or graph.eagerly(kept, limit, Shaker(eager.epsilon))
-                moved = None if shaken.refusal else shaken.results[place].values
-                tolerance += np.inf if moved is None else _MARGIN * _apart(moved, expected).max()
-            wrong = off > tolerance
+        if wanted.tolerance is Tolerance.ROUNDING and wrong.any():
+            allowed = min(8 * eager.epsilon**0.5, _MOST_TOLERANCE) * _largest(expected)
+            distance = _distance(got, expected)
+            if distance.max() > allowed:
+                perturbed = perturbed or graph.run_eagerly(snapshot, limit, Noise(eager.epsilon))
+                moved = None if perturbed.refusal else perturbed.results[place].values
+                allowed += np.inf if moved is None else _MARGIN * _distance(moved, expected).max()
+            wrong = distance > allowed
         if wrong.any():
             first = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
-            count = f"; {np.count_nonzero(wrong):,} differ, first at {first}" * (got.size > 12)
-            return Disagreement("program.order", told[0], told[1] + count)
+            if got.size > 12:
+                got_text += f"; {np.count_nonzero(wrong):,} differ, first at {first}"
+            return Disagreement("program.order", expected_text, got_text)
     return None
 
 
@@ -163,7 +174,7 @@ def _largest(values: Values) -> float:
     return float(sizes[np.isfinite(sizes)].max(initial=0))
 
 
-def _apart(got: Values, expected: Values) -> Values:
+def _distance(got: Values, expected: Values) -> Values:
     """Nothing is asked where eager mode gives no number, and a NaN is far from any."""
     wide = "complex128" if kind(expected.dtype) == "c" else "float64"
     first, second = got.astype(wide), expected.astype(wide)

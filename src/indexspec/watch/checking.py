@@ -31,7 +31,7 @@ class Checker:
         self._sessions: dict[str, tuple[LocalSession, Portability]] = {}
 
     def check(self, captured: Capture, observed: Observed, place: Place) -> bool:
-        """Whether the call brought news. `Unchecked` says why it has no verdict."""
+        """Whether the call showed something new. `Unchecked` says why it has no verdict."""
         if captured.backend not in self._sessions:
             opened = LocalSession(captured.backend, captured.framework)
             self._sessions[captured.backend] = opened, Portability(opened)
@@ -44,35 +44,39 @@ class Checker:
                 return self._wrong(session, captured, trial, place)
             notes = [Note(str(place), *note) for note in portability.notes(trial)]
             tally = self._count(session, trial)
-            self.ledger.derivatives += captured.has_derivative
+            if captured.has_derivative:
+                self.ledger.derivatives += 1
             if trial.deviation:
                 _count_known(tally, trial)
             if trial.deviation and trial.judgement.verdict in SILENT:
                 self.ledger.add_wrong(_line(captured, trial, place), known=True)
-        return any([self.ledger.add_note(note) for note in notes])  # noqa: C419 - adds them all
+        added = [self.ledger.add_note(note) for note in notes]
+        return any(added)
 
     def compare(
         self,
         graph: Graph,
-        kept: Any,
+        snapshot: Any,
         call: tuple[Sequence[Any], Sequence[Any]],
         place: Place,
         limit: int,
     ) -> bool:
         """Like `check`, for a compiled call with these inputs and outputs."""
         with np.errstate(all="ignore"):
-            found = agreement.compare(graph, kept, *call, limit)
+            found = agreement.compare(graph, snapshot, *call, limit)
         self.ledger.compared += 1
         if found is None:
             return False
         # torch names the first line of a compiled function, which may be a decorator.
         lines = linecache.getlines(place.file)[place.line - 1 :]
-        source = next((own for own in lines if not own.lstrip().startswith("@")), "")
-        line = WrongLine(graph.backend, found.clause, str(place), source, "", *found[1:])
-        if news := self.ledger.add_disagreement(line):
+        source = next((text for text in lines if not text.lstrip().startswith("@")), "")
+        line = WrongLine(
+            graph.backend, found.clause, str(place), source, "", found.eager, found.compiled
+        )
+        if is_new := self.ledger.add_disagreement(line):
             notice = f"indexspec watch: {place}: {found.clause}: {DISAGREES}"
             print(plain(notice), file=sys.stderr, flush=True)
-        return news
+        return is_new
 
     def shrink(self, seconds: float) -> None:
         for name, tally in self.ledger.tallies.items():
@@ -85,7 +89,8 @@ class Checker:
             self.ledger.tallies[name] = Tally()
         tally, verdict = self.ledger.tallies[name], trial.judgement.verdict
         tally.cases += 1
-        tally.blind += session.is_blind(trial)
+        if session.is_blind(trial):
+            tally.blind += 1
         tally.count_verdict(verdict)
         if verdict == "pass":
             for clause in trial.upheld:
@@ -101,16 +106,16 @@ class Checker:
         else:
             group = trial.group(neutral.example(session, trial))
             self._count(session, trial).add_group(group)
-        if news := self.ledger.add_wrong(_line(captured, trial, place)):
+        if is_new := self.ledger.add_wrong(_line(captured, trial, place)):
             notice = f"indexspec watch: {place}: {trial.clause}: {MEANINGS[verdict]}"
             print(plain(notice), file=sys.stderr, flush=True)
-        return news
+        return is_new
 
 
 def _line(captured: Capture, trial: Trial, place: Place) -> WrongLine:
     source = linecache.getline(place.library_file or place.file, place.library_line or place.line)
-    told = _operands(trial.case), trial.expected(), trial.got()
-    return WrongLine(captured.backend, trial.group_key, str(place), source, *told)
+    operands, expected, got = _operands(trial.case), trial.expected(), trial.got()
+    return WrongLine(captured.backend, trial.group_key, str(place), source, operands, expected, got)
 
 
 def _trial(session: LocalSession, captured: Capture, observed: Observed) -> Trial:

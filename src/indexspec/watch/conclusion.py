@@ -88,8 +88,8 @@ def _save(reports: list[Report], path: Path) -> list[Path]:
     names = [f"{path.stem}-{r.backend.replace(':', '')}{path.suffix}" for r in reports[1:]]
     paths = [path, *map(path.with_name, names)]
     try:
-        for report, own in zip(reports, paths, strict=True):
-            schema.save(report, own)
+        for report, destination in zip(reports, paths, strict=True):
+            schema.save(report, destination)
     except InputError as error:
         print(f"indexspec watch: {error}", file=sys.stderr)
         return []

@@ -22,8 +22,8 @@ _INHERITED = object()
 class _Method:
     """Instances get the watched method. The class gives the original, which tables are keyed by."""
 
-    def __init__(self, own: Any, watched: Watched, displaced: Callable[[], None]) -> None:
-        self.own = own
+    def __init__(self, previous: Any, watched: Watched, displaced: Callable[[], None]) -> None:
+        self.previous = previous  # the class's entry before the hook
         self.watched = watched
         self.displaced = displaced
 
@@ -48,17 +48,17 @@ class _MethodHook:
         self.wanted = True
 
     def place(self) -> None:
-        own = vars(self.cls).get(self.name, _INHERITED)
-        if not self.wanted or isinstance(own, _Method):
+        previous = vars(self.cls).get(self.name, _INHERITED)
+        if not self.wanted or isinstance(previous, _Method):
             return
         entry = getattr_static(self.cls, self.name)
         if hasattr(type(entry), "__get__"):  # anything else, a mock for one, is given no `self`
-            self._store(_Method(own, self.wrap(entry.__get__(None, self.cls)), self.place))
+            self._store(_Method(previous, self.wrap(entry.__get__(None, self.cls)), self.place))
 
     def remove(self) -> None:
         self.wanted = False
         if isinstance(method := vars(self.cls).get(self.name), _Method):
-            self._store(method.own)
+            self._store(method.previous)
 
     def _store(self, entry: object) -> None:
         with ExitStack() as stack:
@@ -120,22 +120,22 @@ def methods_hooked(cls: type, wraps: dict[str, Wrap], own_metaclass: bool) -> It
 @contextmanager
 def _subclasses_kept_plain(cls: Any) -> Iterator[None]:
     """A subclass made during the watch inherits the hook, and would be a sequence by it."""
-    own: Any = vars(cls).get("__init_subclass__", _INHERITED)
+    previous: Any = vars(cls).get("__init_subclass__", _INHERITED)
 
     def initialise(subclass: Any, /, **keywords: Any) -> None:
         inherits_hook = isinstance(getattr_static(subclass, "__getitem__"), _Method)
         if inherits_hook and not slots.is_sequence(cls):
             slots.unmake_sequence(subclass)
-        if own is _INHERITED:
+        if previous is _INHERITED:
             super(cls, subclass).__init_subclass__(**keywords)
         else:
-            own.__get__(None, subclass)(**keywords)
+            previous.__get__(None, subclass)(**keywords)
 
     cls.__init_subclass__ = classmethod(initialise)
     try:
         yield
     finally:
-        _assign(cls, "__init_subclass__", own)
+        _assign(cls, "__init_subclass__", previous)
 
 
 class _Function:
@@ -169,7 +169,7 @@ def functions_hooked(module: ModuleType, wraps: dict[str, Wrap]) -> Iterator[Non
     plain = type(module)
     functions = {name: _Function(name, wrap) for name, wrap in wraps.items()}
     # cloudpickle and dill know a module by its exact type.
-    extras = {"__slots__": (), "__reduce__": lambda own: (import_module, (own.__name__,))}
+    extras = {"__slots__": (), "__reduce__": lambda hooked: (import_module, (hooked.__name__,))}
     module.__class__ = type(plain.__name__, (plain,), {**extras, **functions})
     try:
         yield

@@ -44,7 +44,7 @@ _PROMISE = "a promise of sorted or unique indices, which the program may have br
 _NARROWED = "an operand that needs 64 bits, which jax narrows unless x64 is on"
 
 
-def _wide(operand: Any) -> bool:
+def _needs_64_bits(operand: Any) -> bool:
     if type(operand) is int:
         return not -(2**31) <= operand < 2**32
     if not isinstance(operand, np.ndarray | np.generic) or operand.dtype.name not in _NARROWER:
@@ -123,17 +123,19 @@ def _one_hot(x: Any, num_classes: Any, *, dtype: Any = None) -> ProgramCall:
     return ProgramCall("one_hot", "nn.one_hot", x, sizes=(num_classes,))
 
 
-def _run(start: Any, size: int, length: int) -> slice:
+def _clamped_slice(start: Any, size: int, length: int) -> slice:
     """A dynamic slice is documented to move its start until it fits."""
     first = operator.index(start)
-    first = max(min(first + length * (first < 0), length - size), 0)
+    if first < 0:
+        first += length
+    first = max(min(first, length - size), 0)
     return slice(first, first + size)
 
 
 def _window(operand: Any, starts: Any, sizes: Any, update: Any = None) -> ProgramCall:
     if not len(starts) == len(sizes) == operand.ndim:
         raise Unchecked(OTHER_ARGUMENTS)
-    key = tuple(map(_run, starts, sizes, operand.shape))
+    key = tuple(map(_clamped_slice, starts, sizes, operand.shape))
     if update is None:
         return ProgramCall("getitem", "dynamic_slice", operand, key)
     return ProgramCall("setitem", "dynamic_update_slice", operand, key, update)
@@ -147,24 +149,26 @@ def _dynamic_update_slice(operand: Any, update: Any, start_indices: Any) -> Prog
     return _window(operand, start_indices, update.shape, update)
 
 
-def _but(items: Any, axis: int, own: Any) -> list[Any]:
+def _replaced_at(items: Any, axis: int, replacement: Any) -> list[Any]:
     if not -len(items) <= axis < len(items):
         raise Unchecked(OTHER_ARGUMENTS)
-    return [own if place == axis % len(items) else item for place, item in enumerate(items)]
+    return [replacement if place == axis % len(items) else item for place, item in enumerate(items)]
 
 
 def _slice_in_dim(operand: Any, start_index: Any, slice_size: Any, axis: Any = 0) -> ProgramCall:
-    starts = _but([0] * operand.ndim, axis, start_index)
-    return _window(operand, starts, _but(operand.shape, axis, slice_size))
+    starts = _replaced_at([0] * operand.ndim, axis, start_index)
+    return _window(operand, starts, _replaced_at(operand.shape, axis, slice_size))
 
 
 def _update_in_dim(operand: Any, update: Any, start_index: Any, axis: Any) -> ProgramCall:
-    return _window(operand, _but([0] * operand.ndim, axis, start_index), update.shape, update)
+    return _window(
+        operand, _replaced_at([0] * operand.ndim, axis, start_index), update.shape, update
+    )
 
 
 def _index_in_dim(operand: Any, index: Any, axis: Any = 0, keepdims: bool = True) -> ProgramCall:
     call = _slice_in_dim(operand, index, 1, axis)
-    call.key = call.key if keepdims else tuple(_but(call.key, axis, call.key[axis].start))
+    call.key = call.key if keepdims else tuple(_replaced_at(call.key, axis, call.key[axis].start))
     return call
 
 
@@ -189,7 +193,10 @@ _FUNCTIONS: dict[str, Translate] = {
 }
 _UPDATES: dict[str, Translate] = {
     "get": _get,
-    **{METHODS[own]: partial(_update, f"at.{METHODS[own]}", own) for own in ("replace", *UFUNCS)},
+    **{
+        METHODS[combine]: partial(_update, f"at.{METHODS[combine]}", combine)
+        for combine in ("replace", *UFUNCS)
+    },
     "mul": partial(_update, "at.multiply", "multiply"),
     **dict.fromkeys("subtract divide power apply".split(), _arithmetic),
 }
@@ -252,7 +259,8 @@ class Arrays(Framework):
     def operand(self, array: Any, request: ProgramCall, limit: int) -> Array:
         require_size(array.size, limit)
         if not self.jax.config.jax_enable_x64 and (
-            any(map(_wide, (*request.key, request.value))) or _rounded(request.value, request.x)
+            any(map(_needs_64_bits, (*request.key, request.value)))
+            or _rounded(request.value, request.x)
         ):
             request.doubt = _NARROWED
         return held(self.download(array))

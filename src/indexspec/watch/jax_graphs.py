@@ -11,7 +11,7 @@ import numpy as np
 
 from indexspec.model.dtypes import NUMPY, kind
 from indexspec.watch import agreement
-from indexspec.watch.agreement import Firmness, Graph, Result, Run, Shaker
+from indexspec.watch.agreement import Graph, Noise, Result, Run, Tolerance
 from indexspec.watch.calls import Framework, Unchecked
 from indexspec.watch.interception import compiled_call, counted_if_it_fails, monitors, thread
 
@@ -24,7 +24,7 @@ _MOVES = frozenset(
 ).union(_INDEXING)
 _JUMPS = frozenset("floor ceil round sign rem atan2 nextafter reduce_precision".split())
 # Ties, memory that was never set, or one of several right answers.
-_OPEN = frozenset(
+_UNDETERMINED = frozenset(
     "sort top_k approx_top_k empty empty2 rng_bit_generator rng_uniform "
     "eig eigh svd qr lu geqrf schur".split()
 )
@@ -41,24 +41,30 @@ def graphs_hooked(framework: Framework, jax: Any) -> Iterator[None]:
         yield  # what is traced is counted as not checked all the same
         return
     run, fast_path = pjit._pjit_call_impl_python, pjit._get_fastpath_data
-    own_folder = str(Path(jax.__file__).parent)
+    jax_folder = str(Path(jax.__file__).parent)
     slow: list[object] = []  # the executable of the call just compared
 
     def call(*inputs: Any, **params: Any) -> Any:
         graph = None
         with counted_if_it_fails():
             jaxpr = params["jaxpr"].jaxpr
-            is_jaxs = own_folder in (getattr(jaxpr.debug_info, "func_src_info", None) or own_folder)
-            if not (thread.busy or is_jaxs) and any(n.startswith(_INDEXING) for n in _names(jaxpr)):
+            is_internal = jax_folder in (
+                getattr(jaxpr.debug_info, "func_src_info", None) or jax_folder
+            )
+            if not (thread.busy or is_internal) and any(
+                n.startswith(_INDEXING) for n in _names(jaxpr)
+            ):
                 graph = JaxGraph(framework, jax, params["jaxpr"], params["donated_invars"])
         if graph is None:
             return run(*inputs, **params)
-        ran = compiled_call(graph, inputs, lambda: run(*inputs, **params), lambda own: own[0])
+        ran = compiled_call(
+            graph, inputs, lambda: run(*inputs, **params), lambda returned: returned[0]
+        )
         slow[:] = [ran[1]] if monitors and monitors[0].checks_all else []
         return ran
 
     def unless_all_are_checked(executable: Any, *args: Any, **kwargs: Any) -> Any:
-        wanted = any(own is executable for own in slow)
+        wanted = any(compared is executable for compared in slow)
         return None if wanted else fast_path(executable, *args, **kwargs)
 
     pjit._pjit_call_impl_python, pjit._get_fastpath_data = call, unless_all_are_checked
@@ -70,8 +76,11 @@ def graphs_hooked(framework: Framework, jax: Any) -> Iterator[None]:
 
 def _inner(equation: Any) -> list[Any]:
     """The jaxprs among its parameters, closed or not."""
-    each = (own if isinstance(own, tuple | list) else [own] for own in equation.params.values())
-    return [own for some in each for own in some if hasattr(own, "eqns")]
+    jaxprs = []
+    for parameter in equation.params.values():
+        items = parameter if isinstance(parameter, tuple | list) else [parameter]
+        jaxprs += [item for item in items if hasattr(item, "eqns")]
+    return jaxprs
 
 
 def _names(jaxpr: Any) -> Iterator[str]:
@@ -97,100 +106,117 @@ class JaxGraph(Graph):
     def identity(self) -> int:
         return id(self._closed)
 
-    def kept(self, inputs: Sequence[Any], limit: int) -> list[Any]:
+    def snapshot(self, inputs: Sequence[Any], limit: int) -> list[Any]:
         jax, names = self._jax, list(_names(self._closed.jaxpr))
         if self._closed.effects or any(word in name for name in names for word in _FOREIGN):
             raise Unchecked(agreement.EFFECTS)
-        self.elements = sum(int(np.size(own)) for own in inputs)
+        self.elements = sum(int(np.size(operand)) for operand in inputs)
         if self.elements > limit or len(names) > _EQUATIONS:
             raise Unchecked(agreement.TOO_LARGE)
-        arrays = [own for own in inputs if isinstance(own, jax.Array)]
-        if any(len(own.sharding.device_set) > 1 for own in arrays):
+        arrays = [operand for operand in inputs if isinstance(operand, jax.Array)]
+        if any(len(array.sharding.device_set) > 1 for array in arrays):
             raise Unchecked(agreement.NOT_COMPARED + "an input lies on several devices")
         self.backend = self.framework.backend(arrays[0] if arrays else jax.numpy.zeros(())) + "-jit"
         pairs = zip(inputs, self._donated, strict=True)
-        return [own.copy() if donated and hasattr(own, "copy") else own for own, donated in pairs]
+        return [
+            operand.copy() if donated and hasattr(operand, "copy") else operand
+            for operand, donated in pairs
+        ]
 
-    def eagerly(self, kept: list[Any], limit: int, shaker: Shaker | None = None) -> Run:
+    def run_eagerly(self, snapshot: list[Any], limit: int, noise: Noise | None = None) -> Run:
         jax, run = self._jax, Run()
-        inputs = [(own, Firmness.EXACT) for own in kept]
+        inputs = [(operand, Tolerance.EXACT) for operand in snapshot]
         with jax.log_compiles(False), jax.debug_nans(False), jax.debug_infs(False):
-            outputs = _Interpreter(jax, run, limit, shaker).closed(self._closed, inputs)
-        results = self.seen((), [value for value, _ in outputs]).results
-        run.results = [r._replace(firmness=f) for r, (_, f) in zip(results, outputs, strict=True)]
+            outputs = _Interpreter(jax, run, limit, noise).closed(self._closed, inputs)
+        results = self.observed((), [value for value, _ in outputs]).results
+        run.results = [
+            result._replace(tolerance=tolerance)
+            for result, (_, tolerance) in zip(results, outputs, strict=True)
+        ]
         return run
 
-    def seen(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
+    def observed(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
         """A constant that a jaxpr returns is no array until it is made one."""
-        arrays = [self._jax.numpy.asarray(own) for own in outputs]
+        arrays = [self._jax.numpy.asarray(output) for output in outputs]
         values = [self.framework.download(a) if a.dtype in NUMPY.values() else None for a in arrays]
-        return Run([Result(f"output {number}", own) for number, own in enumerate(values)])
+        return Run([Result(f"output {number}", host) for number, host in enumerate(values)])
 
 
-Known = tuple[Any, Firmness]
+Evaluated = tuple[Any, Tolerance]
 
 
 class _Interpreter:
-    def __init__(self, jax: Any, run: Run, limit: int, shaker: Shaker | None) -> None:
-        self._jax, self._run, self._limit, self._shaker = jax, run, limit, shaker
+    def __init__(self, jax: Any, run: Run, limit: int, noise: Noise | None) -> None:
+        self._jax, self._run, self._limit, self._noise = jax, run, limit, noise
         self._core: Any = import_module("jax._src.core")
 
-    def closed(self, closed: Any, inputs: Sequence[Known]) -> list[Known]:
+    def closed(self, closed: Any, inputs: Sequence[Evaluated]) -> list[Evaluated]:
         jaxpr = closed.jaxpr
         known = dict(zip(jaxpr.invars, inputs, strict=True))
         constants = zip(jaxpr.constvars, closed.consts, strict=True)
-        known.update((name, (value, Firmness.EXACT)) for name, value in constants)
+        known.update((name, (value, Tolerance.EXACT)) for name, value in constants)
 
-        def read(own: Any) -> Known:
-            if isinstance(own, self._core.Literal):
-                return np.asarray(own.val, own.aval.dtype), Firmness.EXACT
-            return known[own]
+        def read(atom: Any) -> Evaluated:
+            if isinstance(atom, self._core.Literal):
+                return np.asarray(atom.val, atom.aval.dtype), Tolerance.EXACT
+            return known[atom]
 
         for equation in jaxpr.eqns:
             results = self._equation(equation, list(map(read, equation.invars)))
             known.update(zip(equation.outvars, results, strict=True))
         return list(map(read, jaxpr.outvars))
 
-    def _equation(self, equation: Any, given: list[Known]) -> list[Known]:
+    def _equation(self, equation: Any, given: list[Evaluated]) -> list[Evaluated]:
         name, inner = equation.primitive.name, _inner(equation)
         if name in _INLINED and hasattr(inner[0], "consts"):
             return self.closed(inner[0], given)
-        if any(own.aval.size > self._limit for own in equation.outvars):
+        if any(variable.aval.size > self._limit for variable in equation.outvars):
             raise Unchecked(agreement.TOO_LARGE)
-        values, before = [value for value, _ in given], [own for _, own in given]
-        moves, floats = name in _MOVES, [_kind(own.aval) in "fc" for own in equation.invars]
+        values = [value for value, _ in given]
+        before = [tolerance for _, tolerance in given]
+        moves = name in _MOVES
+        floats = [_kind(variable.aval) in "fc" for variable in equation.invars]
         finite = moves or all(self._is_finite(v) for v, f in zip(values, floats, strict=True) if f)
-        if self._shaker and not moves:
-            values = [self._shaken(v) if f else v for v, f in zip(values, floats, strict=True)]
+        if self._noise and not moves:
+            values = [self._perturbed(v) if f else v for v, f in zip(values, floats, strict=True)]
         results = self._applied(equation, values)
         # What goes on inside a loop or a branch is not followed.
         hidden = inner and not name.startswith(("scatter", "reduce"))
-        unsure = name in _OPEN or hidden or (name == "scatter" and self._repeats(equation, values))
+        unsure = (
+            name in _UNDETERMINED
+            or hidden
+            or (name == "scatter" and self._repeats(equation, values))
+        )
         found = []
-        for own in results:
-            if is_float := _kind(own) in "fc":
-                self._run.note_dtype(own.dtype)
-            overflows = is_float and not moves and finite and not self._is_finite(own)
-            truncates = name == "convert_element_type" and floats[0] and _kind(own) in "iu"
-            firm = agreement.firmness(before, _kind(own), moves, name in _JUMPS)
-            found.append((own, Firmness.OPEN if unsure or overflows or truncates else firm))
+        for result in results:
+            if is_float := _kind(result) in "fc":
+                self._run.note_dtype(result.dtype)
+            overflows = is_float and not moves and finite and not self._is_finite(result)
+            truncates = name == "convert_element_type" and floats[0] and _kind(result) in "iu"
+            if unsure or overflows or truncates:
+                tolerance = Tolerance.ANY
+            else:
+                tolerance = agreement.result_tolerance(before, _kind(result), moves, name in _JUMPS)
+            found.append((result, tolerance))
         return found
 
     def _applied(self, equation: Any, values: list[Any]) -> list[Any]:
         """By jax's own evaluator, since releases differ in how a primitive takes its parameters."""
         core = self._core
-        alone = equation.replace(invars=[core.gensym()(own.aval) for own in equation.invars])
+        alone = equation.replace(
+            invars=[core.gensym()(variable.aval) for variable in equation.invars]
+        )
         parts = {"constvars": [], "invars": alone.invars, "outvars": alone.outvars, "eqns": [alone]}
         return list(core.eval_jaxpr(SimpleNamespace(**parts), [], *values))
 
     def _is_finite(self, array: Any) -> bool:
         return bool(np.isfinite(np.array(array)).all())
 
-    def _shaken(self, array: Any) -> Any:
-        assert self._shaker
+    def _perturbed(self, array: Any) -> Any:
+        assert self._noise
         values = np.array(array)
         dtype = self._jax.dtypes.canonicalize_dtype(values.dtype)
-        return (values * self._shaker.factors(values.shape)).astype(dtype)
+        return (values * self._noise.factors(values.shape)).astype(dtype)
 
     def _repeats(self, equation: Any, values: list[Any]) -> bool:
         """Whether a write sends values that may differ to one position."""

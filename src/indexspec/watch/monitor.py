@@ -42,10 +42,12 @@ class _Site:
     indexing: bool = True
 
     def is_due(self, always: bool) -> bool:
-        """Counts a call."""
+        """Count a call, and say whether it is to be checked."""
         self.calls += 1
-        self.skipped += (skipped := self.calls < self.due and not always)
-        return not skipped
+        if always or self.calls >= self.due:
+            return True
+        self.skipped += 1
+        return False
 
     def schedule(self, elements: int) -> None:
         """The first few calls, then at doubling gaps. Large operands wait longer in the end."""
@@ -85,9 +87,9 @@ class Monitor:
         with ExitStack() as placed:
             for owner, translations in framework.doors():
                 wraps: dict[str, hooks.Wrap] = {
-                    door: partial(_stand_in, framework, translate)
-                    for door, translate in translations.items()
-                    if hasattr(owner, door)
+                    attribute: partial(_stand_in, framework, translate)
+                    for attribute, translate in translations.items()
+                    if hasattr(owner, attribute)
                 }
                 placed.enter_context(
                     hooks.functions_hooked(owner, wraps)
@@ -134,8 +136,8 @@ class Monitor:
         captured, place = pending
         try:
             with self._lock, captured.framework.quietly():
-                news = self._checker.check(captured, captured.observe(result, error), place)
-                self._attempted(news)
+                is_new = self._checker.check(captured, captured.observe(result, error), place)
+                self._attempted(is_new)
         except Exception as fault:
             self.leave_unchecked(fault)
 
@@ -148,9 +150,9 @@ class Monitor:
                 place = Place(*place_of(frame)[:2])
                 if not (site := self._site((place, graph.identity))).is_due(self.checks_all):
                     return None
-                kept = graph.kept(inputs, self._options.max_elements)
+                snapshot = graph.snapshot(inputs, self._options.max_elements)
                 site.schedule(graph.elements)
-                return kept, place
+                return snapshot, place
         except Exception as error:
             self.leave_unchecked(error)
             return None
@@ -162,10 +164,12 @@ class Monitor:
         inputs: Sequence[Any],
         outputs: Sequence[Any],
     ) -> None:
-        (kept, place), limit = pending, self._options.max_elements
+        (snapshot, place), limit = pending, self._options.max_elements
         try:
             with self._lock, graph.framework.quietly():
-                self._attempted(self._checker.compare(graph, kept, (inputs, outputs), place, limit))
+                self._attempted(
+                    self._checker.compare(graph, snapshot, (inputs, outputs), place, limit)
+                )
         except Exception as fault:
             self.leave_unchecked(fault)
 
@@ -210,15 +214,15 @@ class Monitor:
             reason = f"{OWN_FAULT}: {type(error).__name__}: {cause}"
         with suppress(Exception), self._lock:
             self._ledger.leave_unchecked(reason)
-            self._attempted(news=False)
+            self._attempted(is_new=False)
 
-    def _attempted(self, news: bool) -> None:
+    def _attempted(self, is_new: bool) -> None:
         self._attempts += 1
         if self._attempts == 1 and multiprocessing.parent_process():
             # Such a process leaves by os._exit, and runs only these finalisers before it does.
             multiprocessing.util.Finalize(None, self.finish, exitpriority=0)
         early = self._attempts.bit_count() == 1
-        if news or early or time.monotonic() > self._saved + _SAVE_SECONDS:
+        if is_new or early or time.monotonic() > self._saved + _SAVE_SECONDS:
             self._save()
 
     def _count_skipped(self) -> None:

@@ -17,7 +17,7 @@ from indexspec.watch.local import LocalSession
 FAMILY = "watch"
 _WRITTEN_OUT = 2**16
 _NEUTRAL = "The case holds neutral values, and none of the program's data."
-_OWN = "The case holds the program's own values in its {}: it passes with neutral ones."
+_NEEDS_DATA = "The case holds the program's own values in its {}: it passes with neutral ones."
 _TOO_MANY = (
     "The failure needs the program's own values in its {}, which are too many to write out. "
     "The case has neutral values there, and does not fail."
@@ -69,7 +69,8 @@ def outline(name: str, case: Case, trial: Trial, *remarks: str) -> Example:
     results, blob = trial.answer.results, trial.observed.result
     expected = f"{results[0].dtype} {results[0].shape}" if results else "a refusal"
     got = f"{blob.dtype} {blob.shape}" if blob else "a refusal"
-    got += " with other values" if got == expected else ""
+    if got == expected:
+        got += " with other values"
     judged = trial.judgement
     return Example(name, case, judged.expected or expected, judged.got or got, remarks=remarks)
 
@@ -129,17 +130,18 @@ def example(session: LocalSession, trial: Trial) -> Example:
     if not (failing := _again(session, trial, case)):
         return outline(case_id(FAMILY, blank), blank, trial, _NOT_AGAIN)
 
-    own: dict[str, None] = {}
+    needed: dict[str, None] = {}  # the operands whose values the failure needs, in order
     for number, (role, array) in enumerate(list(case.arrays())):
         arrays = [kept for _, kept in case.arrays()]
-        for arrays[number] in _stand_ins(role, array, case):
+        for stand_in in _stand_ins(role, array, case):
+            arrays[number] = stand_in
             if again := _again(session, trial, _with(case, arrays)):
                 case, failing = again.case, again
                 break
         else:
-            own["source" if role == "x" else role] = None
-    roles = " and ".join(own)
+            needed["source" if role == "x" else role] = None
+    roles = " and ".join(needed)
     if any(_is_held(array) for _, array in case.arrays()):
         return outline(case_id(FAMILY, blank), blank, trial, _TOO_MANY.format(roles))
-    remark = _OWN.format(roles) if own else _NEUTRAL
+    remark = _NEEDS_DATA.format(roles) if needed else _NEUTRAL
     return replace(failing.example(case_id(FAMILY, case)), remarks=(remark,))

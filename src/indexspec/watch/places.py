@@ -23,10 +23,10 @@ class Place(NamedTuple):
     library_line: int = 0
 
     def __str__(self) -> str:
-        own = f"{_short(self.file)}:{self.line}"
+        users_line = f"{_short(self.file)}:{self.line}"
         if not self.library_file:
-            return own
-        return f"{own}, in {_short(self.library_file)}:{self.library_line}"
+            return users_line
+        return f"{users_line}, in {_short(self.library_file)}:{self.library_line}"
 
 
 @lru_cache(maxsize=4096)

@@ -84,26 +84,26 @@ class Portability:
 
     def _difference(self, trial: Trial, other: _Other) -> tuple[str, str] | None:
         """The reference runs again only if the case touches on something that `other` changes."""
-        case, own = trial.case, trial.answer
-        entries = [d.record for d in other.rules if d.covers(case, own)]
+        case, ours = trial.case, trial.answer
+        entries = [d.record for d in other.rules if d.covers(case, ours)]
         rules = [entry.rule or "" for entry in entries]
         choices = {**other.choices, **dict(rule.split("=") for rule in rules if "=" in rule)}
         changed = [
             clause
-            for clause in own.clauses
+            for clause in ours.clauses
             if clause in CHOICES and _choice(clause, choices) != _choice(clause, self._choices)
         ]
         changed += [entry.clause for entry in entries]
         if not (changed := [clause for clause in changed if clause not in _BESIDE_THE_POINT]):
             return None
         # An integer out of range that is not refused goes the way of an array's entries.
-        changed.sort(key="bounds.integer".__eq__)
+        changed.sort(key=lambda clause: clause == "bounds.integer")
         theirs = next(answers(rules, case, None, choices))
         theirs.shares = None
         verdict = judge(case, theirs, trial.observed, self._session.profile).verdict
         if verdict not in FAILURES:
             return None
-        alike = [r.shape for r in theirs.results[:1]] == [r.shape for r in own.results[:1]]
+        alike = [r.shape for r in theirs.results[:1]] == [r.shape for r in ours.results[:1]]
         if alike and changed[0] not in CHOICES:
             return changed[0], "it has the same shape and other values"
         return changed[0], _outcome(theirs, changed[0], choices)

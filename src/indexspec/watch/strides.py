@@ -67,7 +67,12 @@ def key_between(whole: Strided, part: Strided) -> tuple[BasicEntry, ...] | None:
     left = list(zip(part.shape, part.strides, strict=True))
     for start, length, stride in zip(starts, whole.shape, whole.strides, strict=True):
         count, jump = left[0] if left else (0, 0)
-        step = 1 if count == 1 else jump // stride if stride and not jump % stride else 0
+        if count == 1:
+            step = 1
+        elif stride and jump % stride == 0:
+            step = jump // stride
+        else:
+            step = 0  # no slice of this axis makes the next one of `part`
         if step and (last := start + (count - 1) * step) < length:
             key.append(Slice(start, last + 1, step if step > 1 else None))
             del left[0]

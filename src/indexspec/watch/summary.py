@@ -51,7 +51,7 @@ def lines(ledger: Ledger, reports: list[Report], saved: list[Path]) -> Iterator[
     if ledger.unfinished:
         yield "A process ended abruptly or is still running: its last calls may not be counted."
     for report, path in zip(reports, saved, strict=False):
-        name = plain(shlex.quote(_near(path)))
+        name = plain(shlex.quote(_relative(path)))
         yield (
             f"To write it up: indexspec issue {name}" if report.new_findings else f"Report: {name}"
         )
@@ -77,7 +77,7 @@ def _disagreement(line: WrongLine) -> Iterator[str]:
     yield f"  rule      {clause(line.group).title}"
 
 
-def _near(path: Path) -> str:
+def _relative(path: Path) -> str:
     with suppress(ValueError, OSError):
         return str(path.relative_to(os.getcwd()))
     return str(path)
@@ -103,8 +103,8 @@ def _known(ledger: Ledger, report: Report) -> Iterator[str]:
     for finding in report.findings:
         if finding.deviation and (calls := list(_calls(ledger.known.values(), report, finding))):
             note = report.deviations[finding.deviation]
-            told = " ".join(filter(None, [note.summary, note.upstream]))
-            yield from (*calls, f"  known     {plain(told)}", "")
+            description = " ".join(filter(None, [note.summary, note.upstream]))
+            yield from (*calls, f"  known     {plain(description)}", "")
 
 
 def _finding(ledger: Ledger, report: Report, finding: Finding) -> Iterator[str]:
@@ -121,9 +121,14 @@ def _verdict(ledger: Ledger, reports: list[Report]) -> str:
     """It says that nothing was wrong only after it has said what was out of sight."""
     checked = sum(report.totals.cases for report in reports)
     seen = counted(checked + sum(ledger.unchecked.values()), "indexing call")
-    done = f"checked {checked:,} of {seen} on {', '.join(report.backend for report in reports)}"
+    backends = ", ".join(report.backend for report in reports)
     compared = f"compared {counted(ledger.compared, 'compiled call')} with eager mode"
-    done = ", and ".join([done] * bool(checked) + [compared] * bool(ledger.compared))
+    parts = []
+    if checked:
+        parts.append(f"checked {checked:,} of {seen} on {backends}")
+    if ledger.compared:
+        parts.append(compared)
+    done = ", and ".join(parts)
     if faults := sum(n for reason, n in ledger.unchecked.items() if reason.startswith(OWN_FAULT)):
         done += f", and indexspec itself failed on {faults:,}"
     if places := {line.place for line in (*ledger.wrong.values(), *ledger.disagreements.values())}:
@@ -137,9 +142,13 @@ def _verdict(ledger: Ledger, reports: list[Report]) -> str:
         return f"NOTHING CHECKED: of the program's indexing calls, {cause}"
     if places := {line.place for line in ledger.known.values()}:
         done = f"those are at {counted(len(places), 'line')}; {done}"
-    beyond = " beyond known deviations" * any(report.findings for report in reports)
-    blind = sum(n for reason, n in ledger.unchecked.items() if reason != SAMPLED_OUT)
-    missed = [counted(n, w) for n, w in ((blind, "call"), (ledger.derivatives, "derivative")) if n]
+    beyond = " beyond known deviations" if any(report.findings for report in reports) else ""
+    uncheckable = sum(n for reason, n in ledger.unchecked.items() if reason != SAMPLED_OUT)
+    missed = []
+    if uncheckable:
+        missed.append(counted(uncheckable, "call"))
+    if ledger.derivatives:
+        missed.append(counted(ledger.derivatives, "derivative"))
     if missed:
         lead = f"PARTLY CHECKED: {' and '.join(missed)} could not be"
         return f"{lead}; nothing wrong in the rest{beyond}; {done}"

@@ -166,8 +166,9 @@ class Arrays(Framework):
 
         Comparing values makes up for that, except for a large tensor, of which there is no copy.
         """
-        unsure = array.is_cpu and (array.is_shared() or array.numel() > _COPIED)
-        return object() if unsure else None if array.is_inference() else array._version
+        if array.is_cpu and (array.is_shared() or array.numel() > _COPIED):
+            return object()  # which equals no other stamp
+        return None if array.is_inference() else array._version
 
     def exposed(self, array: Any) -> bool:
         return threading.active_count() > 1 or bool(array.is_cpu and array.is_shared())

@@ -142,7 +142,8 @@ def _spelled(name: str, translate: Translate, /, *args: Any, **kwargs: Any) -> P
     request.spelling, request.in_place = name, name.endswith("_")
     if out is not None and OPERATIONS[request.op].moves:
         request.out = out
-        request.spelling += " with out" * (f"{name} with out" in _VARIANTS)
+        if f"{name} with out" in _VARIANTS:
+            request.spelling += " with out"
     if kwargs.get("output_size") is not None:
         request.spelling += " with output_size"
     return request
@@ -173,19 +174,23 @@ _WRITES: dict[str, Translate] = {
     "masked_fill": reading("masked_fill", input="x", mask="index", value="value"),
     "masked_scatter": reading("masked_scatter", input="x", mask="index", source="value"),
 }
-_EITHER: dict[str, Translate] = {
+_FUNCTIONS_AND_METHODS: dict[str, Translate] = {
     name: partial(_spelled, name, translate)
     for name, translate in {
         **_NEVER_IN_PLACE,
         **_WRITES,
-        **{f"{n}_": t for n, t in _WRITES.items()},
+        **{f"{write}_": translate for write, translate in _WRITES.items()},
     }.items()
 }
 
-FUNCTIONS: dict[str, Translate] = {**_EITHER, "where": _where, "embedding": _embedding}
+FUNCTIONS: dict[str, Translate] = {
+    **_FUNCTIONS_AND_METHODS,
+    "where": _where,
+    "embedding": _embedding,
+}
 FUNCTIONAL: dict[str, Translate] = {"one_hot": _one_hot}
 METHODS: dict[str, Translate] = {
-    **_EITHER,
+    **_FUNCTIONS_AND_METHODS,
     "repeat": _repeat,
     "__getitem__": partial(_brackets, "getitem"),
     "__setitem__": partial(_brackets, "setitem"),

@@ -14,7 +14,7 @@ import numpy as np
 from indexspec.model.dtypes import same_bits
 from indexspec.model.outcome import encodable, error_text
 from indexspec.watch import agreement, torch_calls
-from indexspec.watch.agreement import NOT_COMPARED, Graph, Result, Run, Shaker
+from indexspec.watch.agreement import NOT_COMPARED, Graph, Noise, Result, Run
 from indexspec.watch.calls import Framework, Unchecked
 from indexspec.watch.imports import ImportListener
 from indexspec.watch.interception import compiled_call, count_unchecked, counted_if_it_fails, thread
@@ -111,97 +111,109 @@ class TorchGraph(Graph):
                 node.meta = {}
             self._module = self._torch.fx.GraphModule({}, graph)
 
-    def kept(self, inputs: Sequence[Any], limit: int) -> list[Any]:
+    def snapshot(self, inputs: Sequence[Any], limit: int) -> list[Any]:
         torch = self._torch
         if self._module is None:
             raise Unchecked(agreement.EFFECTS)
         if torch._C._is_any_autocast_enabled():
             raise Unchecked(NOT_COMPARED + "autocast is on")
-        tensors = [own for own in inputs if not isinstance(own, int | float)]
-        for own in tensors:
-            if not isinstance(own, torch.Tensor) or own.is_conj() or own.is_neg():
+        tensors = [operand for operand in inputs if not isinstance(operand, int | float)]
+        for tensor in tensors:
+            if not isinstance(tensor, torch.Tensor) or tensor.is_conj() or tensor.is_neg():
                 raise Unchecked(agreement.OTHER_INPUT)
-            self.framework.trait(own)
-            if own.is_cpu and own.is_shared():
+            self.framework.trait(tensor)
+            if tensor.is_cpu and tensor.is_shared():
                 raise Unchecked(agreement.RACED)
         sizes = {_storage(t): t.untyped_storage().nbytes() // t.element_size() for t in tensors}
         self.elements = sum(sizes.values())
         if self.elements > limit:
             raise Unchecked(agreement.TOO_LARGE)
-        device = next((own.device.type for own in tensors if not own.is_cpu), "cpu")
+        device = next((tensor.device.type for tensor in tensors if not tensor.is_cpu), "cpu")
         self.backend = f"torch-{device}-compile"
         return self._copies(inputs)
 
     def _copies(self, inputs: Sequence[Any]) -> list[Any]:
-        """On the CPU, where a stray index harms no device; with their strides and their sharing."""
+        """On the CPU, where an index out of range harms no device. Strides and sharing stay."""
         torch, storages = self._torch, dict[int, Any]()
 
-        def copied(own: Any) -> Any:
-            if _storage(own) not in storages:
-                storage = torch.UntypedStorage(own.untyped_storage().nbytes(), device="cpu")
-                storages[_storage(own)] = storage.copy_(own.untyped_storage())
-            view = storages[_storage(own)], own.storage_offset(), own.shape, own.stride()
-            return torch.empty(0, dtype=own.dtype, device="cpu").set_(*view)
+        def copied(tensor: Any) -> Any:
+            if _storage(tensor) not in storages:
+                storage = torch.UntypedStorage(tensor.untyped_storage().nbytes(), device="cpu")
+                storages[_storage(tensor)] = storage.copy_(tensor.untyped_storage())
+            view = (
+                storages[_storage(tensor)],
+                tensor.storage_offset(),
+                tensor.shape,
+                tensor.stride(),
+            )
+            return torch.empty(0, dtype=tensor.dtype, device="cpu").set_(*view)
 
         with torch.inference_mode(False):
-            return [copied(own) if isinstance(own, torch.Tensor) else own for own in inputs]
+            return [
+                copied(operand) if isinstance(operand, torch.Tensor) else operand
+                for operand in inputs
+            ]
 
-    def eagerly(self, kept: list[Any], limit: int, shaker: Shaker | None = None) -> Run:
-        from indexspec.watch.torch_operators import Follower  # which needs torch to be defined
+    def run_eagerly(self, snapshot: list[Any], limit: int, noise: Noise | None = None) -> Run:
+        from indexspec.watch.torch_operators import (
+            ToleranceTracker,  # which needs torch to be defined
+        )
 
-        torch, inputs = self._torch, self._copies(kept)
-        follower = Follower(limit, shaker)
+        torch, inputs = self._torch, self._copies(snapshot)
+        tracker = ToleranceTracker(limit, noise)
         assert self._module is not None
         try:
-            with _unwarned(), torch.inference_mode(False), torch.no_grad(), follower:
+            with _warnings_ignored(), torch.inference_mode(False), torch.no_grad(), tracker:
                 outputs = self._module(*inputs)
         except Unchecked:
             raise
         except Exception as error:
-            if error is not follower.refusal:
+            if error is not tracker.refusal:
                 raise Unchecked(NOT_COMPARED + "it does not run on the CPU") from None
             return Run(refusal=encodable(error_text(error)))
-        run = self.seen(inputs, outputs)
+        run = self.observed(inputs, outputs)
         every = [*outputs, *inputs]
         run.results = [
-            own._replace(firmness=follower.firmness(tensor))
-            for own, tensor in zip(run.results, every, strict=True)
+            result._replace(tolerance=tracker.tolerance(tensor))
+            for result, tensor in zip(run.results, every, strict=True)
         ]
         # A move between devices, which makes a copy or not, is none here.
         pairs = combinations(range(len(every)), 2)
-        run.shared = {(a, b) for a, b in pairs if follower.moved or self._alike(every[a], every[b])}
-        run.epsilon = follower.epsilon
+        run.shared = {
+            (a, b) for a, b in pairs if tracker.moved or self._same_storage(every[a], every[b])
+        }
+        run.epsilon = tracker.epsilon
         return run
 
-    def _alike(self, first: Any, second: Any) -> bool:
-        tensors = all(isinstance(own, self._torch.Tensor) for own in (first, second))
+    def _same_storage(self, first: Any, second: Any) -> bool:
+        tensors = all(isinstance(value, self._torch.Tensor) for value in (first, second))
         return tensors and _storage(first) == _storage(second)
 
-    def seen(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
+    def observed(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
         from indexspec.watch.torch_operators import overlap
 
         names = [f"output {number}" for number in range(len(outputs))]
         names += [f"{name} afterwards" for name in self._names]
         every, run = [*outputs, *inputs], Run()
-        for name, own in zip(names, every, strict=True):
-            values = np.asarray(own) if type(own) in (int, bool) else None
-            if isinstance(own, self._torch.Tensor):
-                self.framework.trait(own)
-                values = self.framework.download(own)
+        for name, value in zip(names, every, strict=True):
+            values = np.asarray(value) if type(value) in (int, bool) else None
+            if isinstance(value, self._torch.Tensor):
+                self.framework.trait(value)
+                values = self.framework.download(value)
             run.results.append(Result(name, values))
         for a in range(len(outputs)):
             later = range(a + 1, len(every))
-            alike = (b for b in later if self._alike(every[a], every[b]))
-            run.shared |= {(a, b) for b in alike if overlap(every[a], every[b])}
+            sharing = (b for b in later if self._same_storage(every[a], every[b]))
+            run.shared |= {(a, b) for b in sharing if overlap(every[a], every[b])}
         return run
 
-    def raced(self, kept: list[Any], inputs: Sequence[Any], eager: Run) -> bool:
+    def raced(self, snapshot: list[Any], inputs: Sequence[Any], eager: Run) -> bool:
         """Whether an input that the graph leaves alone has changed, with other threads about."""
         download, after = self.framework.download, eager.results[len(eager.results) - len(inputs) :]
         return any(
             same_bits(download(before), result.values)
             and not same_bits(download(now), result.values)
-            for before, now, result in zip(kept, inputs, after, strict=True)
+            for before, now, result in zip(snapshot, inputs, after, strict=True)
             if result.values is not None and isinstance(now, self._torch.Tensor)
             if self.framework.exposed(now)
         )
@@ -217,7 +229,7 @@ def _input_name(placeholder: str) -> str:
 
 
 @contextmanager
-def _unwarned() -> Iterator[None]:
+def _warnings_ignored() -> Iterator[None]:
     """`catch_warnings` would make the program's own warnings show a second time."""
     filters: Any = warnings.filters
     filters.insert(0, ignoring := ("ignore", None, Warning, None, 0))

@@ -1,5 +1,5 @@
 """Following an eager run of torch one operator at a time: to stop it before any effect, and to
-learn how firm each tensor is.
+learn each tensor's tolerance.
 
 It is imported only once the program has loaded torch.
 """
@@ -10,7 +10,7 @@ from importlib import import_module
 from typing import Any
 
 from indexspec.watch import agreement
-from indexspec.watch.agreement import NOT_COMPARED, Firmness, Shaker
+from indexspec.watch.agreement import NOT_COMPARED, Noise, Tolerance
 from indexspec.watch.calls import Unchecked
 
 torch: Any = import_module("torch")
@@ -40,7 +40,7 @@ _JUMPS = _names(
 # Their positions may go to any of several equal elements.
 _TIES = _names("sort topk max min argmax argmin kthvalue median nanmedian mode cummax cummin")
 # Memory that was never set, a layout that a compiler may choose, or one of several right answers.
-_OPEN = re.compile(r"(new_)?empty|resize|as_strided|set$|linalg_|fake_quantize")
+_UNDETERMINED = re.compile(r"(new_)?empty|resize|as_strided|set$|linalg_|fake_quantize")
 _RANDOM = NOT_COMPARED + "it draws random numbers"
 _OF_AN_INDEX = re.compile(r"(?i)out of (range|bounds)")
 
@@ -57,30 +57,33 @@ def overlap(first: Any, second: Any) -> bool:
 
 
 def _tensors(tree: Any) -> list[Any]:
-    return [own for own in _trees.tree_flatten(tree)[0] if isinstance(own, torch.Tensor)]
+    return [leaf for leaf in _trees.tree_flatten(tree)[0] if isinstance(leaf, torch.Tensor)]
 
 
 def _is_float(tensor: Any) -> bool:
     return bool(tensor.is_floating_point() or tensor.is_complex())
 
 
-class Follower(_Mode):  # type: ignore[misc]
-    def __init__(self, limit: int, shaker: Shaker | None) -> None:
+class ToleranceTracker(_Mode):  # type: ignore[misc]
+    def __init__(self, limit: int, noise: Noise | None) -> None:
         super().__init__()
-        self._limit, self._shaker = limit, shaker
-        self._firmness: dict[int, Firmness] = {}  # by storage, so that views have their base's
+        self._limit, self._noise = limit, noise
+        self._tolerances: dict[int, Tolerance] = {}  # by storage, so that views have their base's
         self.refusal: Exception | None = None
         self.epsilon = 0.0
         self.moved = False  # whether the graph names a device other than the CPU
 
-    def firmness(self, tensor: Any) -> Firmness:
+    def tolerance(self, tensor: Any) -> Tolerance:
         if not isinstance(tensor, torch.Tensor):
-            return Firmness.EXACT
-        return self._firmness.get(tensor.untyped_storage()._cdata, Firmness.EXACT)
+            return Tolerance.EXACT
+        return self._tolerances.get(tensor.untyped_storage()._cdata, Tolerance.EXACT)
 
     def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, schema = func.overloadpacket.__name__.strip("_"), func._schema.arguments
-        named = {**dict(zip((own.name for own in schema), args, strict=False)), **(kwargs or {})}
+        named = {
+            **dict(zip((parameter.name for parameter in schema), args, strict=False)),
+            **(kwargs or {}),
+        }
         self._allow(func, name, named)
         if (kwargs or {}).get("device") is not None and kwargs["device"].type != "cpu":
             kwargs, self.moved = {**kwargs, "device": torch.device("cpu")}, True
@@ -88,36 +91,42 @@ class Follower(_Mode):  # type: ignore[misc]
         written = _tensors(
             [named.get(a.name) for a in schema if a.alias_info and a.alias_info.is_write]
         )
-        before = [self.firmness(own) for own in given]
+        before = [self.tolerance(tensor) for tensor in given]
         moves = func.is_view or (name in _MOVES and not _computes(named, given))
-        finite = moves or all(bool(own.isfinite().all()) for own in given)
-        if self._shaker and not moves:
-            args = _trees.tree_map(lambda own: self._shaken(own, written), args)
+        finite = moves or all(bool(tensor.isfinite().all()) for tensor in given)
+        if self._noise and not moves:
+            args = _trees.tree_map(lambda argument: self._perturbed(argument, written), args)
         try:
             result = func(*args, **(kwargs or {}))
         except (IndexError, RuntimeError) as error:
             if (
                 name in _INDEXING
-                and Firmness.OPEN not in before
+                and Tolerance.ANY not in before
                 and _OF_AN_INDEX.search(str(error))
             ):
                 self.refusal = error
             raise
-        if not (made := _tensors(result)) and any(before):
+        if not (made := _tensors(result)) and any(
+            tolerance is not Tolerance.EXACT for tolerance in before
+        ):
             raise Unchecked(agreement.PARTLY)  # it has become a Python number
-        unsure = _OPEN.match(name) or _repeats(name, named) or _reads_its_target(written, given)
+        unsure = (
+            _UNDETERMINED.match(name) or _repeats(name, named) or _reads_its_target(written, given)
+        )
         jumps = name in _JUMPS or named.get("rounding_mode") is not None
-        for own in (*made, *written):
-            if own.numel() > self._limit:
+        for tensor in (*made, *written):
+            if tensor.numel() > self._limit:
                 raise Unchecked(agreement.TOO_LARGE)
-            found = agreement.firmness(before, "f" if _is_float(own) else "i", moves, jumps)
-            if _is_float(own):
-                self.epsilon = max(self.epsilon, torch.finfo(own.dtype).eps)
+            found = agreement.result_tolerance(
+                before, "f" if _is_float(tensor) else "i", moves, jumps
+            )
+            if _is_float(tensor):
+                self.epsilon = max(self.epsilon, torch.finfo(tensor.dtype).eps)
                 # An overflow that wider intermediate results would have been spared.
-                unsure = unsure or (not moves and finite and not own.isfinite().all())
-            chosen = not _is_float(own) and (name in _TIES or _truncates(name, given, own))
-            self._firmness[own.untyped_storage()._cdata] = (
-                Firmness.OPEN if unsure or chosen else found
+                unsure = unsure or (not moves and finite and not tensor.isfinite().all())
+            chosen = not _is_float(tensor) and (name in _TIES or _truncates(name, given, tensor))
+            self._tolerances[tensor.untyped_storage()._cdata] = (
+                Tolerance.ANY if unsure or chosen else found
             )
         return result
 
@@ -128,16 +137,22 @@ class Follower(_Mode):  # type: ignore[misc]
         if torch.Tag.nondeterministic_seeded in func.tags and not never_drops:
             raise Unchecked(_RANDOM)
 
-    def _shaken(self, own: Any, written: Sequence[Any]) -> Any:
-        if not (self._shaker and isinstance(own, torch.Tensor) and _is_float(own)):
-            return own
-        shaken = (own * torch.from_numpy(self._shaker.factors(own.shape))).to(own.dtype)
-        return own.copy_(shaken) if any(own is target for target in written) else shaken
+    def _perturbed(self, argument: Any, written: Sequence[Any]) -> Any:
+        if not (self._noise and isinstance(argument, torch.Tensor) and _is_float(argument)):
+            return argument
+        perturbed = (argument * torch.from_numpy(self._noise.factors(argument.shape))).to(
+            argument.dtype
+        )
+        return (
+            argument.copy_(perturbed)
+            if any(argument is target for target in written)
+            else perturbed
+        )
 
 
 def _computes(named: dict[str, Any], given: Sequence[Any]) -> bool:
     """Whether an operator that can only move elements adds or converts them this time."""
-    floats = {own.dtype for own in given if _is_float(own)}
+    floats = {tensor.dtype for tensor in given if _is_float(tensor)}
     converts = len(floats) > 1 or (given and named.get("dtype") not in (None, given[0].dtype))
     return bool(converts or named.get("accumulate") or named.get("reduce"))
 
