@@ -46,13 +46,15 @@ def run(arguments: argparse.Namespace) -> int:
     names = {b.name: b.own_dimensions for b in map(registry.resolve, arguments.backend)}
     for name, level in case.levels:
         # A level is for those of the backends that have its dimension.
-        having = [own for own in names.values() if name in own]
+        having = [dimensions for dimensions in names.values() if name in dimensions]
         for dimensions in having or [max(names.values(), key=len)]:
             canonical(name, level, dimensions)
     answer = permitted(case)
     known, timeout = not arguments.no_known, arguments.timeout
-    settings = [Settings(name, arguments.profile, (), known, timeout) for name in names]
-    outcomes = [run_on_backend(case, own, filing) for own in settings]
+    outcomes = [
+        run_on_backend(case, Settings(name, arguments.profile, (), known, timeout), filing)
+        for name in names
+    ]
     if arguments.json:
         print(json.dumps(as_json(case, answer, outcomes)))
     else:
@@ -81,4 +83,4 @@ def _status(outcomes: list[Outcome], hint: bool) -> int:
     if all(outcome.verdict == "unsupported" for outcome in outcomes):
         print("indexspec: nothing was checked", file=sys.stderr)
         return 2
-    return int(bool(failed))
+    return 1 if failed else 0

@@ -42,6 +42,7 @@ class Outcome:
 
 
 def run_on_backend(case: Case, settings: Settings, filing: bool) -> Outcome:
+    """With `filing`, a failure is also diagnosed, and the outcome holds its report."""
     try:
         session = Session(settings)
     except Unavailable as error:
@@ -72,9 +73,9 @@ def _with_lists(case: Case) -> Case:
 
 def _checked(case: Case, session: Session) -> Outcome:
     answer = session.permitted(case)
-    own = replace(case, levels=tuple(p for p in case.levels if p[0] in session.dimensions))
+    applicable = replace(case, levels=tuple(p for p in case.levels if p[0] in session.dimensions))
     alone = False
-    cases = at_every_level([own, *session.twins(own)], session.dimensions)
+    cases = at_every_level([applicable, *session.twins(applicable)], session.dimensions)
     trials = sorted(
         (trial for each in cases for trial in session.check(each)),
         key=lambda trial: trial.severity,
@@ -84,14 +85,19 @@ def _checked(case: Case, session: Session) -> Outcome:
         steps = (call.map_arrays(stored) for call, _ in answer.calls)
         trials = [trial for step in steps for trial in session.check(step) if trial.failed]
         alone = bool(trials)
-    # A twin asks less than the case does, so its pass adds nothing.
+    # The comparison with eager mode asks less than the case does, so its pass adds nothing.
     trials = [t for t in trials if t.failed or t.case.beside_eager == case.beside_eager]
     ran = [trial for trial in trials if trial.judgement.verdict != "unsupported"]
     outcome = Outcome(session.settings.backend, session.description.version, ran)
     outcome.dimensions, outcome.alone = session.dimensions, alone
-    for spelling, its in [(None, answer), *((t.observed.spelling, t.answer) for t in ran)]:
+    for spelling, spelled_answer in [
+        (None, answer),
+        *((t.observed.spelling, t.answer) for t in ran),
+    ]:
         declared = session.profile.of(spelling).choices
-        unusual = [c for c in its.clauses if c in declared and declared[c] != CHOICES[c][0]]
+        unusual = [
+            c for c in spelled_answer.clauses if c in declared and declared[c] != CHOICES[c][0]
+        ]
         outcome.choices |= {c: declared[c] for c in unusual}
     if not ran:
         lack = trials[0].judgement.got if trials else f"it has no way to say this {case.op}"

@@ -32,15 +32,18 @@ def _specified(case: Case, answer: Permitted) -> str:
         return _program_text(case, answer)
     result = answer.results[0]
     shown = f"{result.dtype} {result.shape} {notation.show(result)}"
-    shown += ", or any other value written to a repeated position" * bool(answer.candidates)
-    return shown + f", or refused: {refusal}" * bool(answer.refusal)
+    if answer.candidates:
+        shown += ", or any other value written to a repeated position"
+    if answer.refusal:
+        shown += f", or refused: {refusal}"
+    return shown
 
 
 def _program_text(case: Case, answer: Permitted) -> str:
     arrays = [
-        f"{own.name}: {notation.described(own.values)}"
-        for own in outputs(case, answer)
-        if own.values is not None
+        f"{output.name}: {notation.described(output.values)}"
+        for output in outputs(case, answer)
+        if output.values is not None
     ]
     return "; ".join(filter(None, [*arrays, text.sharing_text(sharing(case, answer.sharing))]))
 
@@ -49,7 +52,9 @@ def _observed(trial: Trial) -> Permitted:
     """What a program gave, in the form of what it should."""
     seen = trial.observed
     first = (seen.result.values(),) if seen.result and seen.status == "returned" else ()
-    return Permitted((), first, more=tuple(own.values() for own in seen.more), sharing=seen.sharing)
+    return Permitted(
+        (), first, more=tuple(blob.values() for blob in seen.more), sharing=seen.sharing
+    )
 
 
 def _got(trial: Trial) -> str:
@@ -64,9 +69,9 @@ def table(case: Case, answer: Permitted, outcomes: list[Outcome]) -> Iterator[st
     width = min(max(len("spec"), *(len(outcome.name) for outcome in outcomes)), 30)
     yield f"{'spec':<{width}}  {'':<11} {plain(_specified(case, answer), 600)}"
     for outcome in outcomes:
-        for number, (label, said) in enumerate([*_rows(outcome), *_list_rows(outcome)]):
+        for number, (label, detail) in enumerate([*_rows(outcome), *_list_rows(outcome)]):
             name = "" if number else plain(outcome.name)
-            yield f"{name:<{width}}  {label:<11} {plain(said, 600)}"
+            yield f"{name:<{width}}  {label:<11} {plain(detail, 600)}"
 
 
 def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
@@ -81,14 +86,14 @@ def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
         if outcome.alone:
             yield "", f"in the step {notation.expression(trial.case)}, run alone"
         if len(alike) > 1:
-            yield from (("", said) for said in _circumstances(outcome, trials))
+            yield from (("", detail) for detail in _circumstances(outcome, trials))
         if trial.failed:
             yield "", f"{clause_id}: {MEANINGS[verdict]}"
             if outcome.choices or outcome.alone or trial.judgement.expected:
                 yield "", f"expected {trial.expected()}"
         if trial.deviation:
             note = trial.deviation.note
-            standing = f"({note.standing})" * bool(note.standing)
+            standing = f"({note.standing})" if note.standing else ""
             yield "", " ".join(filter(None, ["known:", note.summary, standing, note.upstream]))
     for clause_id, choice in outcome.choices.items():
         yield "", f"declared choice: {clause_id} = {choice}"
@@ -97,31 +102,31 @@ def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
 def _circumstances(outcome: Outcome, trials: Sequence[Trial]) -> Iterator[str]:
     """The spellings and levels that set these trials apart from the outcome's others."""
 
-    def spellings(own: Sequence[Trial]) -> list[str]:
-        return list(dict.fromkeys(trial.observed.spelling for trial in own))
+    def spellings(some: Sequence[Trial]) -> list[str]:
+        return list(dict.fromkeys(trial.observed.spelling for trial in some))
 
     if len(spellings(trials)) < len(spellings(outcome.trials)):
         yield f"spelled {listed(spellings(trials), 'and')}"
     for name in outcome.dimensions:
-        own, every = (
+        these, every = (
             list(dict.fromkeys(outcome.levels(trial)[name] for trial in some))
             for some in (trials, outcome.trials)
         )
-        if len(own) < len(every):
-            yield f"with {levels(own, every, name)[0]}"
+        if len(these) < len(every):
+            yield f"with {levels(these, every, name)[0]}"
 
 
 def _list_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
     """Nothing if the list does as the array does."""
 
-    def deeds(own: Outcome) -> set[tuple[str, str]]:
-        returned = [t for t in own.trials if t.observed.status == "returned"]
-        return {(own.verdict, ""), *((t.judgement.verdict, t.got()) for t in returned)}
+    def behaviour(run: Outcome) -> set[tuple[str, str]]:
+        returned = [t for t in run.trials if t.observed.status == "returned"]
+        return {(run.verdict, ""), *((t.judgement.verdict, t.got()) for t in returned)}
 
     other = outcome.as_list
-    if other and other.trials and deeds(other) != deeds(outcome):
-        for label, said in _rows(replace_fields(other, choices={})):
-            yield label, f"with a Python list as the index: {said}" if label else said
+    if other and other.trials and behaviour(other) != behaviour(outcome):
+        for label, detail in _rows(replace_fields(other, choices={})):
+            yield label, f"with a Python list as the index: {detail}" if label else detail
 
 
 def as_json(case: Case, answer: Permitted, outcomes: list[Outcome]) -> dict[str, object]:

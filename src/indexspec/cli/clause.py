@@ -58,7 +58,10 @@ def _find(query: str) -> list[Clause]:
 
 
 def _paragraphs(rule: Clause, base_url: str | None) -> Iterator[str]:
-    facts = [rule.level, *["optional feature"] * rule.optional, _RELATIONS[rule.array_api]]
+    facts: list[str] = [rule.level]
+    if rule.optional:
+        facts.append("optional feature")
+    facts.append(_RELATIONS[rule.array_api])
     yield f"{rule.id}: {rule.title}\n{'; '.join(facts)}"
     yield citation.portable(rule.text)
     if rule.choices:

@@ -28,8 +28,13 @@ def run(arguments: argparse.Namespace) -> int:
         from indexspec.explaining import deviations  # which a plain answer need not wait for
 
         choices = {**deviations.newest_profile(name).choices, **choices}
-    told = account(arguments.expression, expression.given(arguments, [name or ""]), choices)
+    explained = account(arguments.expression, expression.given(arguments, [name or ""]), choices)
     if name is not None:
-        told.framework, told.departures = name, deviations.departures(name, told.reading)
-    print(json.dumps(data.as_json(told)) if arguments.json else "\n".join(text.lines(told)))
+        explained.framework, explained.departures = (
+            name,
+            deviations.departures(name, explained.reading),
+        )
+    print(
+        json.dumps(data.as_json(explained)) if arguments.json else "\n".join(text.lines(explained))
+    )
     return 0

@@ -40,7 +40,7 @@ class Account:
     def clauses(self) -> tuple[str, ...]:
         """Of every indexing operation in the line, in the order applied."""
         answers = [*(call.told.answer for call in self.reading.calls), self.reading.told.answer]
-        return tuple(dict.fromkeys(own for answer in answers for own in answer.clauses))
+        return tuple(dict.fromkeys(clause_id for answer in answers for clause_id in answer.clauses))
 
     @property
     def taken(self) -> dict[str, str]:
@@ -58,28 +58,31 @@ class Account:
 
     def shape_text(self, key: str, shape: Shape) -> str:
         words = self.named.get(key) or tuple(map(str, shape))
-        return f"({', '.join(words)}{',' * (len(words) == 1)})"
+        return f"({words[0]},)" if len(words) == 1 else f"({', '.join(words)})"
 
 
 def account(text: str, given: Given, choices: Mapping[str, str]) -> Account:
-    own = lengths.standing_in(text, given)
-    read = reading.read(text, given, choices, own)
-    if not own:
+    named_lengths = lengths.standing_in(text, given)
+    read = reading.read(text, given, choices, named_lengths)
+    if not named_lengths:
         return Account(read)
     shapes = _shapes(read)
 
     def shapes_at(other: Mapping[str, int], start: int) -> list[Shape]:
         return list(_shapes(reading.read(text, given, choices, other, start)).values())
 
-    named = lengths.named(list(shapes.values()), own, given, shapes_at)
+    named = lengths.named(list(shapes.values()), named_lengths, given, shapes_at)
     return Account(
-        read, own, dict(zip(shapes, named, strict=True)), len(lengths.fixed(given)) == len(own)
+        read,
+        named_lengths,
+        dict(zip(shapes, named, strict=True)),
+        len(lengths.fixed(given)) == len(named_lengths),
     )
 
 
 def _shapes(read: Reading) -> dict[str, Shape]:
     """Each shape that is printed, under a key for its place."""
-    shapes = {f"result {number}": own.shape for number, own in enumerate(_results(read))}
+    shapes = {f"result {number}": result.shape for number, result in enumerate(_results(read))}
     shapes |= {f"step {n}": c.told.shape for n, c in enumerate(read.calls) if c.told.shape}
     shapes |= {f"operand {n}": v.shape for n, v in read.operands.items() if isinstance(v, Tensor)}
     shapes["x"] = read.held_case.x.shape
@@ -91,16 +94,16 @@ def _results(read: Reading) -> list[Result]:
     case, told = read.held_case, read.told
     if told.shape is None:
         return []
-    if rest := [own for own in read.rest if isinstance(own, Tensor | int | float | complex)]:
-        return [_of_tensor(f"item {n}", Work({}).tensor(own)) for n, own in enumerate(rest)]
+    if rest := [item for item in read.rest if isinstance(item, Tensor | int | float | complex)]:
+        return [_of_tensor(f"item {n}", Work({}).tensor(item)) for n, item in enumerate(rest)]
     dtype = case.x.dtype if told.values is None else dtype_name(told.values.dtype)
     first = Result("", told.shape, dtype, told.values if read.known else None)
     return [first] if read.line or not case.steps else list(outputs(case, told.answer))
 
 
-def _of_tensor(name: str, own: Tensor) -> Result:
-    small = own.known and prod(own.shape) <= BUILT
-    return Result(name, own.shape, own.array.dtype, own.values if small else None)
+def _of_tensor(name: str, tensor: Tensor) -> Result:
+    small = tensor.known and prod(tensor.shape) <= BUILT
+    return Result(name, tensor.shape, tensor.array.dtype, tensor.values if small else None)
 
 
 def outputs(case: Case, answer: Permitted) -> Iterator[Result]:
@@ -114,9 +117,9 @@ def outputs(case: Case, answer: Permitted) -> Iterator[Result]:
 def sharing(case: Case, pairs: Sequence[tuple[int, int, bool]]) -> list[tuple[str, str, bool]]:
     """Whether each output of a program shares memory with another, or with x."""
     names, count = [notation.ref_name(case, ref) for ref in finals(case)], len(case.outputs)
-    told = {
+    by_pair = {
         frozenset((names[a], names[b])): (names[a], names[b], shares)
         for a, b, shares in reversed(pairs)
         if a < count and (b <= count or shares) and names[a] != names[b]
     }
-    return list(told.values())[::-1]
+    return list(by_pair.values())[::-1]

@@ -15,24 +15,26 @@ from indexspec.model.outcome import Permitted
 JSON_ELEMENTS = 10_000
 
 
-def as_json(told: Account) -> dict[str, object]:
-    read, results = told.reading, told.results
+def as_json(account: Account) -> dict[str, object]:
+    read, results = account.reading, account.results
     return {
         "case": notation.text(read.case),
         **outcome_json(read.told.answer.refusal, bool(results)),
         **(_result_json(results[0]) if results else array_json(None)),
-        "axes": [{"length": length, "origin": origin} for length, origin in told.axes],
-        "clauses": list(told.clauses),
-        "choices": told.taken,
+        "axes": [{"length": length, "origin": origin} for length, origin in account.axes],
+        "clauses": list(account.clauses),
+        "choices": account.taken,
         **program_json(read.held_case, read.told.answer),
-        "results": [{"name": own.name, **_result_json(own)} for own in results if own.name],
+        "results": [
+            {"name": result.name, **_result_json(result)} for result in results if result.name
+        ],
         "indexing": [
             {"text": ast.unparse(call.node), "shape": call.told.shape} for call in read.calls
         ],
-        "named_shape": told.named.get("result 0"),
-        "lengths": dict(told.lengths),
+        "named_shape": account.named.get("result 0"),
+        "lengths": dict(account.lengths),
         "notes": list(read.notes),
-        "deviations": [asdict(own) for own in told.departures],
+        "deviations": [asdict(departure) for departure in account.departures],
     }
 
 
@@ -40,7 +42,7 @@ def program_json(case: Case, answer: Permitted) -> dict[str, object]:
     if not case.steps:
         return {"outputs": {}, "sharing": []}
     return {
-        "outputs": {own.name: _result_json(own) for own in outputs(case, answer)},
+        "outputs": {output.name: _result_json(output) for output in outputs(case, answer)},
         "sharing": sharing(case, answer.sharing),
     }
 
@@ -60,13 +62,10 @@ def array_json(values: Values | None) -> dict[str, object]:
 
 def outcome_json(refusal: Refusal | None, has_result: bool) -> dict[str, object]:
     """A refusal beside a result is permitted, and not required."""
-    outcome = "result" if has_result else "refused" if refusal else "undefined"
-    told = refusal and {
-        "clause": refusal.clause,
-        "reason": refusal.reason,
-        "required": not has_result,
-    }
-    return {"outcome": outcome, "refusal": told}
+    if refusal is None:
+        return {"outcome": "result" if has_result else "undefined", "refusal": None}
+    details = {"clause": refusal.clause, "reason": refusal.reason, "required": not has_result}
+    return {"outcome": "result" if has_result else "refused", "refusal": details}
 
 
 def _numbers(nested: object) -> object:

@@ -42,12 +42,12 @@ def departures(name: str, read: Reading) -> list[Departure]:
     case, answer = read.held_case, read.told.answer
     calls = [(call.case, call.told.answer) for call in read.calls]
     calls = calls or (list(answer.calls) if case.steps else [(case, answer)])
-    calls = [(own.map_arrays(stored), its) for own, its in calls]
+    calls = [(step.map_arrays(stored), step_answer) for step, step_answer in calls]
     lacking = newest_profile(name).unsupported
     found = [
-        Departure(own, f"It does not support this: {clause(own).title.lower()}.")
-        for own in dict.fromkeys(c for _, its in calls for c in its.clauses)
-        if own in lacking
+        Departure(clause_id, f"It does not support this: {clause(clause_id).title.lower()}.")
+        for clause_id in dict.fromkeys(c for _, step_answer in calls for c in step_answer.clauses)
+        if clause_id in lacking
     ]
     for stem, path in sorted(shipped("known").items()):
         if stem == word(name) or stem.startswith(f"{word(name)}-"):
@@ -70,13 +70,13 @@ def _covering(path: Path, calls: list[tuple[Case, Permitted]]) -> Iterator[Depar
         if spellings:
             plain = None in spellings or "[]" in spellings
             limits = [
-                "compiled" * path.stem.endswith("-compile"),
+                "compiled" if path.stem.endswith("-compile") else "",
                 ", ".join([*entry.backends, *entry.os, *entry.chip]),
                 entry.versions and f"versions {entry.versions}",
                 "" if plain else f"spelled {', '.join(dict.fromkeys(map(str, spellings)))}",
             ]
-            told = "; ".join(filter(None, limits))
-            yield Departure(entry.clause, entry.summary, told, entry.upstream, entry.status)
+            scope = "; ".join(filter(None, limits))
+            yield Departure(entry.clause, entry.summary, scope, entry.upstream, entry.status)
 
 
 def _bears_on(

@@ -35,12 +35,16 @@ def grid(name: str, values: Values, origins: Values, hues: Mapping[int, int]) ->
     """Cells with one origin share a hue. An origin that has none stays plain."""
     boxes, numbers = np.empty(values.size, object), to_python(values.reshape(-1))
     for place, (value, origin) in enumerate(zip(numbers, origins.flat, strict=True)):
-        text = (
-            "FT"[value] if type(value) is bool else format(value, ".3g" * (type(value) is not int))
-        )
+        text = _cell_text(value)
         boxes[place] = Box(text, int(origin), hues[origin]) if origin in hues else Box(text)
     rows, columns = (1, 1, *values.shape)[-2:]
     return Grid(name, values.shape, boxes.reshape(prod(values.shape[:-2]), rows, columns).tolist())
+
+
+def _cell_text(value: complex) -> str:
+    if isinstance(value, bool):
+        return "T" if value else "F"
+    return str(value) if isinstance(value, int) else format(value, ".3g")
 
 
 def hues_for(origins: Values) -> dict[int, int]:
@@ -55,7 +59,7 @@ def numbered(values: Values) -> Values:
 def page(read: Reading | None, text: str) -> str:
     """The picture, if it is small enough to take in, above the text. It needs no style sheet."""
     drawn = '<div style="align-self:center">&rarr;</div>'.join(map(_html, _scene(read)))
-    figure = f'<div style="{_FLEX}1.2em;font:12px monospace">{drawn}</div>' * bool(drawn)
+    figure = f'<div style="{_FLEX}1.2em;font:12px monospace">{drawn}</div>' if drawn else ""
     return f'<div>{figure}<pre style="white-space:pre-wrap">{escape(text)}</pre></div>'
 
 
@@ -73,14 +77,14 @@ def _scene(read: Reading | None) -> list[Grid]:
     return [grid("x", x, numbered(x), hues), grid(*after, hues)]
 
 
-def _html(own: Grid) -> str:
-    columns = f"grid-template-columns:repeat({(1, *own.shape)[-1]},auto)"
+def _html(drawn: Grid) -> str:
+    columns = f"grid-template-columns:repeat({(1, *drawn.shape)[-1]},auto)"
     planes = "".join(
         f'<div style="display:grid;gap:2px;{columns}">'
         f"{''.join(_cell(box) for row in plane for box in row)}</div>"
-        for plane in own.planes
+        for plane in drawn.planes
     )
-    name = f'<div style="margin-bottom:0.4em"><b>{own.name}</b> {own.shape}</div>'
+    name = f'<div style="margin-bottom:0.4em"><b>{drawn.name}</b> {drawn.shape}</div>'
     return f'<div>{name}<div style="{_FLEX}0.8em">{planes}</div></div>'
 
 

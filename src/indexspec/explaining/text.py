@@ -19,27 +19,27 @@ _STATUSES = {"documented": "documented", "by-design": "by design"}
 _UNDEFINED = "undefined: the specification requires nothing here"
 
 
-def lines(told: Account) -> Iterator[str]:
-    read = told.reading
+def lines(account: Account) -> Iterator[str]:
+    read = account.reading
     yield heading(read)
-    rows = [*_where(told), *_outcome(told), *(("note", note) for note in read.notes)]
+    rows = [*_where(account), *_outcome(account), *(("note", note) for note in read.notes)]
     yield from (f"  {label:<8} {plain(text, 1600)}" for label, text in rows)
     if len(read.calls) > 1 or read.rest:
         yield "\nIndexing, in the order done:"
         for number, call in enumerate(read.calls):
             shape = call.told.shape
-            gives = "no result" if shape is None else told.shape_text(f"step {number}", shape)
+            gives = "no result" if shape is None else account.shape_text(f"step {number}", shape)
             yield f"  {_written(call):<30} {gives}"
-    if told.axes:
-        yield from _axes(told)
+    if account.axes:
+        yield from _axes(account)
     yield "\nClauses, in the order applied:"
-    for clause_id in told.clauses:
+    for clause_id in account.clauses:
         yield f"  {clause_id:<22} {clause(clause_id).title}"
-        if choice := told.taken.get(clause_id):
+        if choice := account.taken.get(clause_id):
             others = ", ".join(name for name in CHOICES[clause_id] if name != choice)
             yield f"  {'':<22} choice: {choice} (--choice {clause_id}=NAME takes {others})"
-    if told.framework:
-        yield from _departures(told, plain(told.framework))
+    if account.framework:
+        yield from _departures(account, plain(account.framework))
 
 
 def heading(read: Reading) -> str:
@@ -67,34 +67,42 @@ def _written(call: Call) -> str:
     return plain(ast.unparse(call.node), 80)
 
 
-def _where(told: Account) -> Iterator[tuple[str, str]]:
-    read = told.reading
-    if read.line is None and not told.lengths:
+def _where(account: Account) -> Iterator[tuple[str, str]]:
+    read = account.reading
+    if read.line is None and not account.lengths:
         yield "where", plain("; ".join(operand_texts(read.case)))
         if read.case.x.dtype == "bool" and read.case.x.size <= 200:
             yield "x", notation.show(contents(read.case.x), 200)
     elif read.line is None:
         x = read.case.x
-        own = f"x is {x.dtype} {told.shape_text('x', x.shape)}"
-        yield "where", plain("; ".join([own, *operand_texts(read.case)[1:]]))
+        x_text = f"x is {x.dtype} {account.shape_text('x', x.shape)}"
+        yield "where", plain("; ".join([x_text, *operand_texts(read.case)[1:]]))
     else:
-        named = [own for own in read.operands.items() if own[0] not in told.lengths]
+        named = [
+            (name, value) for name, value in read.operands.items() if name not in account.lengths
+        ]
         for number, (name, value) in enumerate(named):
-            yield "" if number else "where", f"{name} {_operand(told, name, value)}"
-    if told.lengths and not told.results:  # a refusal speaks in numbers
-        yield "", ", ".join(f"{name} = {length}" for name, length in told.lengths.items()) + " here"
+            yield "" if number else "where", f"{name} {_operand(account, name, value)}"
+    if account.lengths and not account.results:  # a refusal speaks in numbers
+        yield (
+            "",
+            ", ".join(f"{name} = {length}" for name, length in account.lengths.items()) + " here",
+        )
 
 
-def _operand(told: Account, name: str, value: object) -> str:
+def _operand(account: Account, name: str, value: object) -> str:
     if not isinstance(value, Tensor):
         return f"= {_python(value)}"
     array = value.array
-    own = f"is {array.dtype} {told.shape_text(f'operand {name}', array.shape)}"
-    own += f", {array.layout}" * (array.layout != "contiguous")
+    description = f"is {array.dtype} {account.shape_text(f'operand {name}', array.shape)}"
+    if array.layout != "contiguous":
+        description += f", {array.layout}"
     if type(array.values) is Count and array.dtype != "bool":
-        return own if told.lengths else f"{own}, counting from {array.values.start}"
+        return (
+            description if account.lengths else f"{description}, counting from {array.values.start}"
+        )
     small = value.known and array.size <= 24
-    return f"{own}: {notation.show(contents(stored(array)))}" if small else own
+    return f"{description}: {notation.show(contents(stored(array)))}" if small else description
 
 
 def _python(value: object, depth: int = 0) -> str:
@@ -104,13 +112,17 @@ def _python(value: object, depth: int = 0) -> str:
         return f"slice{_python((value.start, value.stop, value.step), depth)}"
     if not isinstance(value, list | tuple):
         return "..." if value is Ellipsis else str(value)
-    items = [_python(own, depth + 1) for own in value[:8] if depth < 3]
-    inner = ", ".join([*items, *["..."] * (len(items) < len(value))])
-    return f"[{inner}]" if isinstance(value, list) else f"({inner}{',' * (len(value) == 1)})"
+    items = [_python(item, depth + 1) for item in value[:8] if depth < 3]
+    if len(items) < len(value):
+        items.append("...")
+    inner = ", ".join(items)
+    if isinstance(value, list):
+        return f"[{inner}]"
+    return f"({inner},)" if len(value) == 1 else f"({inner})"
 
 
-def _outcome(told: Account) -> Iterator[tuple[str, str]]:
-    read, results = told.reading, told.results
+def _outcome(account: Account) -> Iterator[tuple[str, str]]:
+    read, results = account.reading, account.results
     case, answer = read.held_case, read.told.answer
     if not results:
         refused = "refused", refusal_text(answer)
@@ -119,23 +131,26 @@ def _outcome(told: Account) -> Iterator[tuple[str, str]]:
     yield from _transforms(case)
     large = not read.known or read.told.values is None
     if case.writes and (selected := read.told.selection) and not read.rest:
-        yield "writes", f"a selection of shape {told.shape_text('selection', selected.shape)}"
+        yield "writes", f"a selection of shape {account.shape_text('selection', selected.shape)}"
     if len(results) == 1 and not (case.steps and read.line is None):
-        yield "shape", told.shape_text("result 0", results[0].shape)
+        yield "shape", account.shape_text("result 0", results[0].shape)
         yield "dtype", results[0].dtype
         in_place = case.writes or any(step.in_place for step in case.steps)
         changes = in_place and not (case.transformed or read.rest)
         label = f"{read.subject} after" if len(read.subject) < 3 else "after"
-        if told.fixed or not told.lengths:
+        if account.fixed or not account.lengths:
             yield label if changes else "values", _values(results[0], large)
     else:
-        for number, own in enumerate(results):
-            shape = told.shape_text(f"result {number}", own.shape)
-            values = _values(own, large) if told.fixed or not told.lengths else ""
-            yield "x after" if own.name == "x" else own.name, f"{own.dtype} {shape} {values}"
-    if told.fixed:
-        yield "in full", " and ".join(str(own.shape) for own in results)
-    if any("?" in words for words in told.named.values()):
+        for number, result in enumerate(results):
+            shape = account.shape_text(f"result {number}", result.shape)
+            values = _values(result, large) if account.fixed or not account.lengths else ""
+            yield (
+                "x after" if result.name == "x" else result.name,
+                f"{result.dtype} {shape} {values}",
+            )
+    if account.fixed:
+        yield "in full", " and ".join(str(result.shape) for result in results)
+    if any("?" in words for words in account.named.values()):
         yield "note", "? is a length that the names alone do not settle, as when a mask selects."
     if answer.candidates:
         yield "or", "a position that is written twice may keep any one of its values"
@@ -163,8 +178,11 @@ def _transforms(case: Case) -> Iterator[tuple[str, str]]:
         joined = (
             "sum" if case.combine == "accumulate" else case.combine.replace("multiply", "product")
         )
-        own = "with" if case.include_self else "without"
-        yield "joins", f"the {joined} of the values sent to a position, {own} its own element"
+        with_or_without = "with" if case.include_self else "without"
+        yield (
+            "joins",
+            f"the {joined} of the values sent to a position, {with_or_without} its own element",
+        )
 
 
 def _memory(read: Reading) -> Iterator[tuple[str, str]]:
@@ -173,7 +191,7 @@ def _memory(read: Reading) -> Iterator[tuple[str, str]]:
         if pairs := sharing(case, answer.sharing):
             yield "memory", f"{sharing_text(pairs)} (program.sharing)"
     elif any(step.in_place for step in case.steps):
-        copies = [c for c in read.calls if (own := c.told.answer.shares) and not own[1]]
+        copies = [call for call in read.calls if _is_copy(call)]
         if copies and read.main and any(copy.case.x is case.x for copy in copies):
             yield "memory", f"{_written(copies[0])} is a copy, so the write misses {read.subject}"
     elif answer.shares and not read.rest:
@@ -181,25 +199,33 @@ def _memory(read: Reading) -> Iterator[tuple[str, str]]:
         yield "memory", f"{f'a view of {read.subject}' if is_view else 'a copy'} ({clause_id})"
 
 
-def _axes(told: Account) -> Iterator[str]:
-    read = told.reading
+def _is_copy(call: Call) -> bool:
+    if call.told.answer.shares is None:
+        return False
+    _, is_view = call.told.answer.shares
+    return not is_view
+
+
+def _axes(account: Account) -> Iterator[str]:
+    read = account.reading
     whose = _written(read.main) if read.rest and read.main else "the result"
     yield f"\nAxes of {'the selection' if read.held_case.writes else whose}:"
-    lengths = told.named.get("selection") or [f"{length:,}" for length, _ in told.axes]
-    for axis, (length, (_, origin)) in enumerate(zip(lengths, told.axes, strict=True)):
-        named = _ORIGINS.get(origin, origin) + f" of {read.subject}" * origin.startswith("axis")
+    lengths = account.named.get("selection") or [f"{length:,}" for length, _ in account.axes]
+    for axis, (length, (_, origin)) in enumerate(zip(lengths, account.axes, strict=True)):
+        named = _ORIGINS.get(origin, origin)
+        if origin.startswith("axis"):
+            named += f" of {read.subject}"
         yield f"  {axis}: length {length}, from {named}"
 
 
-def _departures(told: Account, framework: str) -> Iterator[str]:
-    if not told.departures:
+def _departures(account: Account, framework: str) -> Iterator[str]:
+    if not account.departures:
         yield f"\nNo known deviation of {framework} covers this; `indexspec check` runs it."
         return
     yield f"\nKnown to differ in {framework}:"
-    for own in told.departures:
-        yield f"  {own.clause:<22} {plain(own.summary)}"
-        facts = listed(
-            [*filter(None, [own.limits, _STATUSES.get(own.status or "")])] or [""], "and"
-        )
-        if remark := " ".join(filter(None, [facts and f"({facts})", own.upstream])):
+    for departure in account.departures:
+        yield f"  {departure.clause:<22} {plain(departure.summary)}"
+        facts = [fact for fact in (departure.limits, _STATUSES.get(departure.status or "")) if fact]
+        bracketed = f"({listed(facts, 'and')})" if facts else ""
+        if remark := " ".join(filter(None, [bracketed, departure.upstream])):
             yield f"  {'':<22} {plain(remark)}"
