@@ -41,7 +41,7 @@ def sliced(entry: slice, axis: int, length: int, stride: int, trace: Trace) -> A
         if position < 0:
             trace.apply("slice.negative-bound")
         limited = bounds.slice_bound(position, length, step, trace, is_stop)
-        return position + length * (position < 0), limited
+        return (position + length if position < 0 else position), limited
 
     first, last = (0, length) if step > 0 else (length - 1, -1)
     asked, (start, stop) = zip(

@@ -71,9 +71,9 @@ def _python(value: Any, dtype: np.dtype[Any], selection: Selection, trace: Trace
     _list_rank(objects, selection, trace)
     if trace.peek("write.scalar-cast") == "exact" and kind(dtype) != "c":
         # An integer that is too large for an integer target is the next clause's.
-        own = [n for n in objects.flat if isinstance(n, float | complex) or kind(dtype) == "b"]
+        checked = [n for n in objects.flat if isinstance(n, float | complex) or kind(dtype) == "b"]
         plain = np.array([getattr(n, "real", n) for n in objects.flat], object)
-        fits = _holds(dtype, [n for n in own if isinstance(n, int | float | complex)])
+        fits = _holds(dtype, [n for n in checked if isinstance(n, int | float | complex)])
         objects = _exactly(
             plain.reshape(objects.shape), fits, "write.scalar-cast", selection, trace
         )

@@ -74,7 +74,10 @@ def covered_axes(key: tuple[Entry, ...], rank: int) -> list[tuple[Entry, range]]
 
 def true_positions(mask: Mask, lengths: Shape) -> list[Position]:
     """mask.shape, mask.empty-axis, mask.select, mask.order"""
-    if any(own not in (0, length) for own, length in zip(mask.shape, lengths, strict=True)):
+    if any(
+        mask_length not in (0, length)
+        for mask_length, length in zip(mask.shape, lengths, strict=True)
+    ):
         raise Refused("mask.shape")
     return [position for position in positions(mask.shape) if mask.at[position]]
 
@@ -92,8 +95,8 @@ def broadcast(shapes: list[Shape]) -> Shape:
 
 def within(shape: Shape, position: Position) -> Position:
     """Where a position of the common shape falls in one of the shapes that broadcast to it."""
-    own = position[len(position) - len(shape) :]
-    return tuple(0 if length == 1 else n for n, length in zip(own, shape, strict=True))
+    trailing = position[len(position) - len(shape) :]
+    return tuple(0 if length == 1 else n for n, length in zip(trailing, shape, strict=True))
 
 
 class Definition:
@@ -121,15 +124,17 @@ class Definition:
                 case int():  # mixed.integer: it is an array of rank 0
                     chosen = integer(entry, shape[axes[0]], "bounds.integer")
                     self.arrays.append((axes, (), {(): (chosen,)}))
-                case Integers(own, at):  # array.select, array.shape
-                    self.arrays.append((axes, own, {p: (index,) for p, index in at.items()}))
+                case Integers(array_shape, at):  # array.select, array.shape
+                    self.arrays.append(
+                        (axes, array_shape, {p: (index,) for p, index in at.items()})
+                    )
                 case Mask():  # mixed.mask: it is a vector of its true positions
                     true = true_positions(entry, shape[axes.start : axes.stop])
                     self.arrays.append((axes, (len(true),), {(n,): p for n, p in enumerate(true)}))
         if places and places[-1] - places[0] >= len(places):  # mixed.separated
             self.front = 0
-        self.common = broadcast([own for _, own, _ in self.arrays])
-        others = tuple(len(own) for _, own in self.runs)
+        self.common = broadcast([array_shape for _, array_shape, _ in self.arrays])
+        others = tuple(len(selected) for _, selected in self.runs)
         self.shape = others[: self.front] + self.common + others[self.front :]
         for position in positions(self.common):  # bounds.read, even if the result is empty
             self._zipped(position)
@@ -137,9 +142,11 @@ class Definition:
     def source(self, position: Position) -> Position:
         end = self.front + len(self.common)
         found = self._zipped(position[self.front : end])
-        for (axis, own), n in zip(self.runs, position[: self.front] + position[end:], strict=True):
+        for (axis, selected), n in zip(
+            self.runs, position[: self.front] + position[end:], strict=True
+        ):
             if axis is not None:
-                found[axis] = own[n]
+                found[axis] = selected[n]
         return tuple(found[axis] for axis in range(len(self.lengths)))
 
     def _zipped(self, position: Position) -> dict[int, int]:

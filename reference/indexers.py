@@ -29,10 +29,10 @@ def outer(
     placed: Sequence[Axes | Index], indexer: str, policy: bounds.Policy, trace: Trace
 ) -> list[Axes]:
     """Each array gives its own axes, where it stands."""
-    indices = [own for own in placed if isinstance(own, Index)]
-    if indexer and any(own.in_range for own in indices):
+    indices = [part for part in placed if isinstance(part, Index)]
+    if indexer and any(index.in_range for index in indices):
         trace.apply("oindex.mask")
-    empty = any(not own.values.size for own in indices)
+    empty = any(not index.values.size for index in indices)
 
     def alone(index: Index) -> Axes:
         if not (empty and index.values.ndim):
@@ -43,7 +43,7 @@ def outer(
         within_limits(index.values.shape, trace.limit)
         return Axes(np.zeros(index.values.shape, np.int64), f"index array on axis {index.axis}")
 
-    return [alone(own) if isinstance(own, Index) else own for own in placed]
+    return [alone(part) if isinstance(part, Index) else part for part in placed]
 
 
 def vectorised(others: int, indexer: str, trace: Trace) -> None:

@@ -57,8 +57,8 @@ def locate(
     if axes[-1] < len(shape):
         placed += whole(shape, range(axes[-1], len(shape)))
 
-    indices = [own for own in placed if isinstance(own, arrays.Index)]
-    parts = [own for own in placed if isinstance(own, Axes)]
+    indices = [part for part in placed if isinstance(part, arrays.Index)]
+    parts = [part for part in placed if isinstance(part, Axes)]
     given = [index.values for index in indices if index.values.ndim and not index.in_range]
     advanced = any(index.values.ndim for index in indices)
     meaning = indexers.in_force(indexer, advanced, len(indices) + len(integers), trace)
@@ -67,9 +67,10 @@ def locate(
         parts = indexers.outer(placed, indexer, policy, trace)
     else:
         if meaning:
-            indexers.vectorised(advanced * len(parts), indexer, trace)
+            indexers.vectorised(len(parts) if advanced else 0, indexer, trace)
         place = mixed.placement(entries, spare, trace) if advanced and not meaning else 0
-        parts[place:place] = [arrays.zipped(indices, policy, trace)] if indices else []
+        if indices:
+            parts.insert(place, arrays.zipped(indices, policy, trace))
     selection = arrays.select([*integers, *parts], policy, trace)
     selection.kind = _kind(entries, shape, advanced, selection)
     selection.may_repeat = bool(given)

@@ -12,7 +12,10 @@ def check(mask: Values, axis: int, shape: Shape, trace: Trace) -> None:
     if mask.shape == covered:
         return
     reason = f"a mask of shape {mask.shape} covers axes of lengths {covered}"
-    if any(own not in (0, length) for own, length in zip(mask.shape, covered, strict=True)):
+    if any(
+        mask_length not in (0, length)
+        for mask_length, length in zip(mask.shape, covered, strict=True)
+    ):
         raise IndexRefusal("mask.shape", reason)
     trace.apply("mask.empty-axis")
 

@@ -43,9 +43,11 @@ class Selection:
         self.origins: tuple[str, ...] = ()
         self._strays = False
         for part in self.parts:
-            own = (len(part.offsets),) if isinstance(part.offsets, range) else part.offsets.shape
-            self.shape += own
-            self.origins += (part.origin,) * len(own)
+            lengths = (
+                (len(part.offsets),) if isinstance(part.offsets, range) else part.offsets.shape
+            )
+            self.shape += lengths
+            self.origins += (part.origin,) * len(lengths)
             self._strays |= part.stray is not None
 
     @cached_property

@@ -100,8 +100,10 @@ def take_along_axis(
         if index.shape[other] != length:
             trace.apply("along.broadcast")
         within_limits((length,), trace.limit)
-        own = np.arange(length, dtype=np.int64).reshape((length,) + (1,) * (len(shape) - other - 1))
-        lanes.append(arrays.Index(own, other, length, stride, in_range=True))
+        coordinates = np.arange(length, dtype=np.int64).reshape(
+            (length,) + (1,) * (len(shape) - other - 1)
+        )
+        lanes.append(arrays.Index(coordinates, other, length, stride, in_range=True))
     policy = _policy(writing, mode)
     return arrays.select([arrays.zipped(lanes, policy, trace, "along.broadcast")], policy, trace)
 
