@@ -169,8 +169,10 @@ def lanes_key(call: Call, lib: Any) -> tuple[Any, ...]:
     """The key that gives each lane its own positions."""
     shape, axis = call.case.x.shape, (call.case.axis or 0) % len(call.case.x.shape)
     return tuple(
-        call.index if own == axis else lib.arange(n).reshape((n,) + (1,) * (len(shape) - own - 1))
-        for own, n in enumerate(shape)
+        call.index
+        if other == axis
+        else lib.arange(n).reshape((n,) + (1,) * (len(shape) - other - 1))
+        for other, n in enumerate(shape)
     )
 
 
@@ -219,8 +221,8 @@ def _has_shape(case: Case) -> bool:
 def _vectors(case: Case) -> bool:
     """`ix_` takes a vector for each of the first axes, and holds no mask to its axis's length."""
     lengths = zip(case.key, case.x.shape, strict=False)
-    fits = all(not is_mask(own) or getattr(own, "shape", ()) == (n,) for own, n in lengths)
-    vectors = [isinstance(own, Array) and len(own.shape) == 1 for own in case.key]
+    fits = all(not is_mask(entry) or getattr(entry, "shape", ()) == (n,) for entry, n in lengths)
+    vectors = [isinstance(entry, Array) and len(entry.shape) == 1 for entry in case.key]
     return fits and bool(vectors) and all(vectors) and case.mode is None
 
 

@@ -19,7 +19,7 @@ _GCXS_DTYPES = ("float32", "int64", "bool")
 
 def _vectors(case: Case) -> bool:
     """Its manual shows one index array or mask in a key, and of one axis only."""
-    return all(len(own.shape) == 1 for own in indices(case).values())
+    return all(len(index.shape) == 1 for index in indices(case).values())
 
 
 def _assignable(case: Case) -> bool:
@@ -53,7 +53,7 @@ class SparseAdapter(ModuleAdapter):
     def spellings(self, case: Case) -> list[str]:
         large = case.elements > _MOST_ELEMENTS
         if self.own_level(case, "format") == "gcxs" and not case.writes:
-            large = large or any(own.dtype not in _GCXS_DTYPES for _, own in case.arrays())
+            large = large or any(array.dtype not in _GCXS_DTYPES for _, array in case.arrays())
         return [] if large or case.x.place != "device" else super().spellings(case)
 
     def upload(self, values: Values, array: Array) -> Any:
@@ -64,8 +64,8 @@ class SparseAdapter(ModuleAdapter):
         if role != "x":
             return values
         stored = self.upload(values, array)
-        own = "dok" if case.writes else self.own_level(case, "format")
-        return stored if own == "coo" else stored.asformat(own)
+        storage = "dok" if case.writes else self.own_level(case, "format")
+        return stored if storage == "coo" else stored.asformat(storage)
 
     def to_host(self, native: Any) -> Any:
         return self.lib.asnumpy(native)

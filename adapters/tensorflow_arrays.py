@@ -32,7 +32,7 @@ _SCATTERS: dict[Combine, str] = {
 def _sliceable(case: Case) -> bool:
     """Brackets take 0-d integers, and one mask by itself."""
     alone = len(case.key) == 1 and not case.tupled
-    arrays = all(not own.shape or (alone and is_mask(own)) for own in indices(case).values())
+    arrays = all(not index.shape or (alone and is_mask(index)) for index in indices(case).values())
     return arrays and not any(isinstance(entry, Alias) for entry in case.key)
 
 

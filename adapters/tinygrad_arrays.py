@@ -103,8 +103,8 @@ class TinygradAdapter(ModuleAdapter):
         return native.numpy()
 
     def view(self, buffer: Any, view: Any) -> Any:
-        own = super().view(buffer, dataclass_replace(view, broadcast=None))
-        return own if view.broadcast is None else own.expand(view.broadcast)
+        viewed = super().view(buffer, dataclass_replace(view, broadcast=None))
+        return viewed if view.broadcast is None else viewed.expand(view.broadcast)
 
     def permute(self, native: Any, axes: tuple[int, ...]) -> Any:
         return native.permute(axes)

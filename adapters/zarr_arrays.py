@@ -23,7 +23,7 @@ def _chunks(shape: Shape, level: str) -> Shape:
 
 def _orthogonal(case: Case) -> bool:
     """Each entry is an integer, a slice, or a vector of integers or booleans."""
-    return all(len(own.shape) == 1 for own in indices(case).values())
+    return all(len(index.shape) == 1 for index in indices(case).values())
 
 
 def _pointwise(case: Case) -> bool:
@@ -45,9 +45,9 @@ class ZarrAdapter(ModuleAdapter):
     preamble = ("import zarr",)
     remedy = "run `pip install zarr`"
     table: Sequence[Spelling] = (
-        *(own.within(_bracketed) for own in BRACKETS),
-        *(own.within(_orthogonal) for own in OINDEX),
-        *(own.within(_pointwise) for own in VINDEX),
+        *(spelling.within(_bracketed) for spelling in BRACKETS),
+        *(spelling.within(_orthogonal) for spelling in OINDEX),
+        *(spelling.within(_pointwise) for spelling in VINDEX),
     )
     features = ("tuples, mixed lists and NumPy bounds", "indexers")
     strided = False

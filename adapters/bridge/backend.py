@@ -103,8 +103,8 @@ class BridgeBackend(Backend):
         hello = self._start()
         self._dtypes, self._features = set(hello.dtypes), set(hello.features)
         self._convention = Convention(hello.axis_order == "column-major", hello.index_base)
-        own = hello.operand_bytes or DEFAULT_OPERAND_MIB * 2**20
-        self._operand_bytes = mib * 2**20 if mib else own
+        declared_bytes = hello.operand_bytes or DEFAULT_OPERAND_MIB * 2**20
+        self._operand_bytes = mib * 2**20 if mib else declared_bytes
         for offer in (offers := self.offers(hello)):
             self._offers.setdefault(offer.op, {})[offer.name] = offer
         choices = {(o.name, c.clause, c.choice, c.source) for o in offers for c in o.choices}

@@ -30,7 +30,9 @@ class Convention:
         aliased = any(isinstance(entry, protocol.Part) for entry in sent.key)
         if self.base and aliased and KINDS[sent.operands[0].buffer.dtype] != "b":
             raise Unsupported("a part of x as positions, which would count from 0")
-        operands = [self._operand(own, n in positions) for n, own in enumerate(sent.operands)]
+        operands = [
+            self._operand(operand, n in positions) for n, operand in enumerate(sent.operands)
+        ]
         return replace(
             sent,
             operands=tuple(operands),
@@ -68,7 +70,7 @@ class Convention:
     def _position(self, number: int) -> int:
         if number + self.base >= 2**63:
             raise Unsupported(_TOO_LARGE)
-        return number + self.base * (number >= 0)
+        return number + self.base if number >= 0 else number
 
     def _axis(self, axis: int, rank: int) -> int:
         """One that the array lacks becomes the first that is too high."""
@@ -94,7 +96,9 @@ class Convention:
             case protocol.Integer(value):
                 return protocol.Integer(self._position(value))
             case protocol.Range(start, stop, step):
-                bounds = (None if own is None else self._position(own) for own in (start, stop))
+                bounds = (
+                    None if bound is None else self._position(bound) for bound in (start, stop)
+                )
                 return protocol.Range(next(bounds), next(bounds), step)
             case protocol.Part(key):
                 return protocol.Part(self._key(key or (protocol.Rest(),)))
@@ -107,8 +111,8 @@ class Convention:
                 case protocol.Index(key):
                     steps.append(protocol.Index(self._key(key)))
                 case protocol.Permute(axes) | protocol.Flip(axes):
-                    own = self._ordered(tuple(self._axis(axis, rank) for axis in axes))
-                    steps.append(replace(step, axes=own))
+                    converted = self._ordered(tuple(self._axis(axis, rank) for axis in axes))
+                    steps.append(replace(step, axes=converted))
                 case protocol.Broadcast(shape):
                     steps.append(protocol.Broadcast(self._ordered(shape)))
         return Operand(self.tensor(operand.buffer, holds_positions), tuple(steps), operand.literal)

@@ -254,8 +254,8 @@ def read_hello(line: bytes) -> Hello:
         raise Malformed("a handshake that lists one spelling twice")
     chosen: dict[str, set[tuple[str, str]]] = {}
     for offer in hello.spellings:
-        own = {(each.clause, each.choice) for each in offer.choices}
-        if chosen.setdefault(offer.name.lower(), own) != own:
+        choices = {(each.clause, each.choice) for each in offer.choices}
+        if chosen.setdefault(offer.name.lower(), choices) != choices:
             raise Malformed(
                 f"a handshake in which spellings named {offer.name!r} differ in choices"
             )

@@ -19,7 +19,7 @@ def operation(case: Case) -> protocol.Operation:
     """Raises Unsupported for what has a meaning only in Python."""
     if case.host_reads:
         raise Unsupported("counting host reads")
-    if later := [own for own in needed(case) if own != "indexers"]:
+    if later := [feature for feature in needed(case) if feature != "indexers"]:
         raise Unsupported(later[0])
     arrays = [array for _, array in case.arrays()]
     if any(array.place in ("host", "numpy") for array in arrays):

@@ -50,11 +50,11 @@ def provide(build: Path, store: Path, device: str) -> tuple[Path | None, dict[st
     """A jar for the class path, or else the variables that lead DJL to a folder of libraries."""
     version, kind = torch_version(build), flavor(build, device)
     named = {"PYTORCH_VERSION": version, "PYTORCH_FLAVOR": kind}
-    if own := os.environ.get("PYTORCH_LIBRARY_PATH"):
-        if not any(any(Path(folder).glob("*torch.*")) for folder in own.split(os.pathsep)):
-            raise Unavailable(f"PYTORCH_LIBRARY_PATH is {own}, which holds no libtorch")
+    if library_path := os.environ.get("PYTORCH_LIBRARY_PATH"):
+        if not any(any(Path(folder).glob("*torch.*")) for folder in library_path.split(os.pathsep)):
+            raise Unavailable(f"PYTORCH_LIBRARY_PATH is {library_path}, which holds no libtorch")
         chosen = {name: os.environ.get(name) or text for name, text in named.items()}
-        return None, {**chosen, "PYTORCH_LIBRARY_PATH": own}
+        return None, {**chosen, "PYTORCH_LIBRARY_PATH": library_path}
 
     jar = store / f"pytorch-native-{kind}-{version}-{classifier()}.jar"
     links = store / f"{version}-{kind}"

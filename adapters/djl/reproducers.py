@@ -98,13 +98,15 @@ def program(
     body = indent("\n".join(lines), " " * 4)
     packed = "unpack(" in body
     used = f"Device. NDManager {body}"
-    packages = [own for own, names in _IMPORTS.items() if any(name in used for name in names)]
+    packages = [
+        package for package, names in _IMPORTS.items() if any(name in used for name in names)
+    ]
     return _PROGRAM.format(
         imports="\n".join(f"import {name};" for name in packages),
         throws=" throws IOException" if packed else "",
         device='Device.of("mps", -1)' if device == "mps" else f"Device.{device}()",
         body=body,
-        methods=_UNPACK * packed,
+        methods=_UNPACK if packed else "",
     )
 
 

@@ -81,9 +81,9 @@ def _along(case: Case) -> bool:
     """gather and scatter neither broadcast their index nor count from the end."""
     if case.axis is None or not _one_array(case):
         return False
-    shape, own = case.x.shape, index_of(case).shape
-    if len(own) != len(shape) or (axis := own_axis(case)) is None:
-        return bool(shape and own)
+    shape, index_shape = case.x.shape, index_of(case).shape
+    if len(index_shape) != len(shape) or (axis := own_axis(case)) is None:
+        return bool(shape and index_shape)
     from_end = -shape[axis] <= float(contents(index_of(case)).real.min(initial=0)) < 0
     return not from_end and same_lanes(case)
 

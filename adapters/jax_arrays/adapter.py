@@ -91,7 +91,7 @@ class JaxAdapter(Adapter):
         self.table = spellings.table(self.lib)
         # Without x64, jax narrows the 64-bit dtypes by design, and so lacks them.
         dtypes = self._held_dtypes(
-            lambda own: own if self.kind == "cpu" else self.lib.numpy.stack([own, own]),
+            lambda array: array if self.kind == "cpu" else self.lib.numpy.stack([array, array]),
             platforms.narrowed_dtypes(self.lib),
         )
         details = platforms.details(self.lib, self.kind, device)
@@ -123,7 +123,12 @@ class JaxAdapter(Adapter):
         return super().listing(self.as_received(case))
 
     def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
-        return [self._gradient] * case.backward + [partial(self._jit, spelling)] * self.jit
+        transforms: list[Transform] = []
+        if case.backward:
+            transforms.append(self._gradient)
+        if self.jit:
+            transforms.append(partial(self._jit, spelling))
+        return transforms
 
     def _gradient(self, step: Step, call: Call) -> Any:
         forward = function("forward", lambda varied: step(call.varying(varied)), call.leaf)

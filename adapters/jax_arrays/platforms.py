@@ -56,7 +56,7 @@ def find(jax: Any, kind: str, platform: str) -> Any:
 
 
 def narrowed_dtypes(jax: Any) -> list[str]:
-    return [name for name, own in NUMPY.items() if jax.dtypes.canonicalize_dtype(own) != own]
+    return [name for name, dtype in NUMPY.items() if jax.dtypes.canonicalize_dtype(dtype) != dtype]
 
 
 def details(jax: Any, kind: str, device: Any) -> dict[str, str]:

@@ -32,7 +32,7 @@ class JuliaBackend(BridgeBackend):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         given = name.partition(":")[2]
-        self._types = [own.strip() for own in given.split(",")] if given else []
+        self._types = [type_name.strip() for type_name in given.split(",")] if given else []
         if len(self._types) > 2 or not all(map(_TYPE.fullmatch, self._types)):
             raise InputError(
                 "name an array type, a one-hot type or both, each with its package, "
@@ -62,7 +62,8 @@ class JuliaBackend(BridgeBackend):
             raise Unavailable(f"Julia cannot load {what} ({cause}); {remedy}")
         serving = f"{_LOAD}IndexSpecBridge.main(ARGS)"
         self._interpreted = not os.environ.get("INDEXSPEC_BRIDGE_MIB", "").strip()
-        start += ["--compile=min", "-O0"] * self._interpreted
+        if self._interpreted:
+            start += ["--compile=min", "-O0"]
         return [*start, "-e", serving, *given, *self._types], None
 
     def spellings(self, case: Case) -> Sequence[str]:
@@ -82,8 +83,10 @@ class JuliaBackend(BridgeBackend):
     def reproducer_of(
         self, clause: str, case: Case, expected: Values | None, shares: bool | None
     ) -> str | None:
-        encodings = [own for own in self._types if own == self._details.get("one_hot")]
-        arrays = [own for own in self._types if own not in encodings]
+        encodings = [
+            type_name for type_name in self._types if type_name == self._details.get("one_hot")
+        ]
+        arrays = [type_name for type_name in self._types if type_name not in encodings]
         types = reproducers.Types(
             next(iter(arrays), ""), next(iter(encodings), ""), self._details.get("host_reads", "")
         )

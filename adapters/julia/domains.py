@@ -19,7 +19,7 @@ def _sampled(case: Case, name: str, one_in: int) -> bool:
 
 def _one_element(case: Case) -> bool:
     """`.=` needs an array on its left, which integers alone do not give."""
-    numbers = [entry_kind(own) == "int" for own in case.key if own != "..."]
+    numbers = [entry_kind(entry) == "int" for entry in case.key if entry != "..."]
     return all(numbers) and (len(numbers) >= len(case.x.shape) or "..." not in case.key)
 
 
@@ -28,7 +28,9 @@ def _paired(case: Case) -> bool:
     kinds = list(map(entry_kind, case.key))
     places = [n for n, kind in enumerate(kinds) if kind in ("int", "array")]
     arrays = indices(case).values()
-    whole = all(KINDS[own.dtype] in "iu" for own in arrays) and any(own.shape for own in arrays)
+    whole = all(KINDS[array.dtype] in "iu" for array in arrays) and any(
+        array.shape for array in arrays
+    )
     return whole and "alias" not in kinds and places[-1] - places[0] + 1 == len(places) > 1
 
 

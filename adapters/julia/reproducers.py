@@ -38,9 +38,14 @@ class Types:
 def program(
     clause: str, case: Case, types: Types, expected: Values | None, shares: bool | None
 ) -> str:
-    packages = dict.fromkeys(own.partition(".")[0] for own in (types.array, types.one_hot) if own)
-    lines = [f"using {', '.join(['Test', *['GPUArraysCore'] * types.gpu, *packages])}"]
-    lines += ["GPUArraysCore.allowscalar(false)"] * types.gpu + [""]
+    packages = dict.fromkeys(
+        type_name.partition(".")[0] for type_name in (types.array, types.one_hot) if type_name
+    )
+    if types.gpu:
+        lines = [f"using {_listed(['Test', 'GPUArraysCore', *packages])}"]
+        lines += ["GPUArraysCore.allowscalar(false)", ""]
+    else:
+        lines = [f"using {_listed(['Test', *packages])}", ""]
     if clause == "device.bulk" and types.host_reads == "counted":
         return "\n".join([*lines, *_counted(case, types), ""])
     written = _Writer(case, types)
@@ -63,8 +68,8 @@ def program(
 
 def _counted(case: Case, types: Types) -> Iterator[str]:
     counter = f"{types.array.partition('.')[0]}.host_reads()"
-    for name, own in (("small", case), ("large", enlarged(case))):
-        written = _Writer(own, types)
+    for name, sized in (("small", case), ("large", enlarged(case))):
+        written = _Writer(sized, types)
         body = [*written.operands, f"before = {counter}", written.call, f"{counter} - before"]
         yield from (f"{name} = let", *(f"    {line}" for line in body), "end")
     yield "@test large <= small  # elements read one at a time"
@@ -123,8 +128,11 @@ class _Writer:
 
     def kept(self, clause: str) -> list[str]:
         """The arrays that the call must leave as they are."""
-        named = [own for own in self._names if own.isidentifier() and own not in ("true", "false")]
-        return named[self._case.writes and clause != "bounds.refused-write" :]
+        named = [
+            name for name in self._names if name.isidentifier() and name not in ("true", "false")
+        ]
+        x_may_change = self._case.writes and clause != "bounds.refused-write"
+        return named[1:] if x_may_change else named
 
     def _defined(self, name: str, operand: Operand) -> str:
         if operand.literal:
@@ -144,7 +152,7 @@ class _Writer:
                     made = f"@view {name}[{_listed(['end:-1:1'] * len(axes))}]"
                 case protocol.Broadcast(wide):
                     pairs = zip(shape, wide, strict=True)
-                    repeated = [":" if own == n else f"fill(1, {n})" for own, n in pairs]
+                    repeated = [":" if length == n else f"fill(1, {n})" for length, n in pairs]
                     made = f"@view {name}[{_listed(repeated)}]"
             self.operands.append(f"{name} = {made}")
         return name
@@ -189,10 +197,11 @@ class _Writer:
             case protocol.Range(start, stop, step):
                 forward = step is None or step > 0
                 first = ("1" if forward else last) if start is None else position(start)
-                end = (
-                    (last if forward else "1") if stop is None else position(stop, 1 - 2 * forward)
-                )
-                return ":".join([first, *[str(step)] * (step is not None), end])
+                if stop is None:
+                    end = last if forward else "1"
+                else:  # Julia's ranges include their end
+                    end = position(stop, -1 if forward else 1)
+                return f"{first}:{end}" if step is None else f"{first}:{step}:{end}"
             case protocol.Use(place):
                 return self._names[place]
             case protocol.Part(key):
@@ -209,8 +218,10 @@ class _Writer:
                 return f"x[{self._index(sent)}]{assigned}"
             case "CartesianIndex" if sent.op.endswith("along_axis"):
                 axes = range(1, len(self._shapes[0]) + 1)
-                own = [self._index(sent) if d == sent.axis else f"getindex.(P, {d})" for d in axes]
-                lanes = _listed(own).replace("P", f"CartesianIndices({self._index(sent)})")
+                coordinates = [
+                    self._index(sent) if d == sent.axis else f"getindex.(P, {d})" for d in axes
+                ]
+                lanes = _listed(coordinates).replace("P", f"CartesianIndices({self._index(sent)})")
                 return f"x[CartesianIndex.({lanes})]{assigned}"
             case "view":
                 return f"@view x[{self._key(sent.key)}]"
@@ -219,7 +230,8 @@ class _Writer:
                 numbers = all(map(self._is_number, sent.key)) and ":" not in entries
                 zero_d = isinstance(sent.value, protocol.Part) or not self._shapes[-1]
                 unwrap = numbers and zero_d and not sent.operands[-1].literal
-                return f"x[{_listed(entries)}] = {value}{'[]' * unwrap}"
+                assignment = f"x[{_listed(entries)}] = {value}"
+                return f"{assignment}[]" if unwrap else assignment
             case "CartesianIndex":
                 return f"x[{self._paired(sent)}]{assigned}"
             case "selectdim":
@@ -250,7 +262,7 @@ class _Writer:
     def _paired(self, sent: Operation) -> str:
         """Within the call, `end` would be the pair's, so each length is spelled out."""
         texts = self._entries((*sent.key, protocol.NewAxis()), "x", len(self._shapes[0]))[:-1]
-        places = [n for n, own in enumerate(texts) if ":" not in own and own != _NEW_AXIS]
+        places = [n for n, text in enumerate(texts) if ":" not in text and text != _NEW_AXIS]
         first, last = places[0], places[-1] + 1
         pair = f"CartesianIndex.({_listed(texts[first:last])})"
         return _listed([*texts[:first], pair, *texts[last:]])
