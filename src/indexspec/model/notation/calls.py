@@ -42,7 +42,9 @@ from indexspec.model.operations import (
 from indexspec.model.own_dimensions import RESERVED
 
 _FUNCTIONS: dict[str, Operation] = {
-    name: own for name, own in OPERATIONS.items() if not own.brackets and name != "program"
+    name: operation
+    for name, operation in OPERATIONS.items()
+    if not operation.brackets and name != "program"
 }
 
 
@@ -124,7 +126,8 @@ class Reader:
         if case.grad:
             raise Misread(node, "only first derivatives are specified")
         forward = name_of(node.func) == "jvp"
-        given = arguments(node, ("operation", "operand", *["cotangent"] * (not forward)), 2)
+        optional = () if forward else ("cotangent",)
+        given = arguments(node, ("operation", "operand", *optional), 2)
         if "cotangent" in given:
             derived = replace(derived, cotangent=word(given["cotangent"], "cotangent", COTANGENTS))
         return replace(derived, forward=forward)
@@ -191,7 +194,7 @@ class Reader:
 
     def function(self, operation: Operation, call: ast.Call) -> Case:
         names = ("x", *operation.arguments)
-        reducing = ("reduce", "include_self") * ("accumulate" in names)
+        reducing = ("reduce", "include_self") if "accumulate" in names else ()
         given = arguments(call, (*names, *reducing), len(names) - len(operation.options))
         x = self.source(given.pop("x"))
         fields: dict[str, Any] = {}
@@ -214,7 +217,7 @@ class Reader:
                 case "accumulate" if constant(node):
                     fields["combine"] = "accumulate"
                 case "reduce":
-                    named = {METHODS[own]: own for own in REDUCTIONS}
+                    named = {METHODS[combine]: combine for combine in REDUCTIONS}
                     fields["combine"] = named[word(node, "reduction", tuple(named))]
         return _including(Case(operation.name, x, **fields), given)
 

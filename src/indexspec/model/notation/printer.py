@@ -113,12 +113,12 @@ class _Writer:
     def derivative(self, written: str, case: Case) -> str:
         if not case.grad:
             return written
-        laid = f', cotangent="{case.cotangent}"' * (case.cotangent != "dense")
+        option = "" if case.cotangent == "dense" else f', cotangent="{case.cotangent}"'
         name = "x" if case.grad == "x" else "v"
-        return f"{'jvp' if case.forward else 'grad'}({written}, {name}{laid})"
+        return f"{'jvp' if case.forward else 'grad'}({written}, {name}{option})"
 
     def vmap(self, written: str, case: Case) -> str:
-        axes = {name: batch_axis(own) for name, own in {"x": case.x, **self.names}.items()}
+        axes = {name: batch_axis(array) for name, array in {"x": case.x, **self.names}.items()}
         mapped = ", ".join(f"{name}={axis}" for name, axis in axes.items() if axis is not None)
         return f"vmap({written}, {mapped})" if case.vmap else written
 
@@ -129,7 +129,7 @@ class _Writer:
             names[Given(slot)] = name
             self.names.update({name: array} if slot != X else {})
         results = [number for number, step in enumerate(case.steps) if not step.in_place]
-        return names | {Made(own): result_name(count) for count, own in enumerate(results)}
+        return names | {Made(number): result_name(count) for count, number in enumerate(results)}
 
     def program(self, case: Case) -> str:
         names = self.named_refs(case)
@@ -150,7 +150,8 @@ class _Writer:
             return self.call(case, x)
         x = ".".join(filter(None, [x, case.operation.indexer]))
         key = self.key(case.key, case.tupled)
-        options = [f'mode="{case.mode}"'] * bool(case.mode) + _excluding(case)
+        options = [f'mode="{case.mode}"'] if case.mode else []
+        options += _excluding(case)
         if case.value is None:
             return f"{x}.at[{key}].get({options[0]})" if options else f"{x}[{key}]"
         value = self.value(case.value)

@@ -64,14 +64,16 @@ class StepReader(Reader):
         self._call(call, statement, in_place=True)
 
     def _is_computed(self, node: ast.expr) -> bool:
-        inner = (own for own in ast.walk(node) if isinstance(own, ast.Name) and own is not node)
-        return not isinstance(node, ast.Slice) and any(own.id in self.names for own in inner)
+        inner = (
+            child for child in ast.walk(node) if isinstance(child, ast.Name) and child is not node
+        )
+        return not isinstance(node, ast.Slice) and any(child.id in self.names for child in inner)
 
     def _known(self, array: Array) -> Ref | None:
         """A result, or the operand v, which keeps that name whatever it is first used as."""
-        if array is self.names.get("v") and not any(own is array for own, _ in self._results):
+        if array is self.names.get("v") and not any(result is array for result, _ in self._results):
             return self._builder.given(array, is_value=True)
-        return next((ref for own, ref in self._results if own is array), None)
+        return next((ref for result, ref in self._results if result is array), None)
 
     def _ref(self, array: Array) -> Ref:
         return self._known(array) or self._builder.given(
@@ -110,8 +112,8 @@ class StepReader(Reader):
     def _elementwise(
         self, node: ast.expr, left: ast.expr, symbol: Elementwise | None, right: ast.expr
     ) -> Step:
-        def is_array(own: ast.expr) -> bool:
-            return self._is_computed(own) or name_of(own) in self.names
+        def is_array(side: ast.expr) -> bool:
+            return self._is_computed(side) or name_of(side) in self.names
 
         if symbol and not is_array(left):
             left, symbol, right = right, _MIRRORED.get(symbol), left
@@ -125,7 +127,7 @@ class StepReader(Reader):
         return Step(symbol, x, value=number)
 
     def _move(self, name: str | None, base: ast.expr, call: ast.Call) -> Step:
-        move: Move = next(own for own in MOVES if own == name)
+        move: Move = next(known for known in MOVES if known == name)
         x = self._ref(self.source(base))
         if move == "flip":
             return Step(move, x, axis=integer(arguments(call, ("axis",), 1)["axis"]))

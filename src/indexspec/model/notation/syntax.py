@@ -13,7 +13,7 @@ from indexspec.model.errors import InputError
 from indexspec.model.operations import Combine
 
 # The methods of `x.at[key]` that write.
-METHODS: dict[Combine, str] = {own: own for own in get_args(Combine)}
+METHODS: dict[Combine, str] = {combine: combine for combine in get_args(Combine)}
 METHODS |= {"replace": "set", "accumulate": "add"}
 RECIPES: dict[str, type[Recipe]] = {
     recipe.__name__.lower(): recipe for recipe in (Count, Drawn, Distinct, Coins, Spots, Nans)

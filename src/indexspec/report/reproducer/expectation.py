@@ -115,7 +115,8 @@ def _any_written_value(expected: Values, positions: Values, values: Values) -> l
     if expected.size + positions.size <= _WRITTEN_OUT and not np.isnan(values.astype("D")).any():
         allowed = [[number] for number in to_python(expected.reshape(-1))]
         for position, number in zip(positions.tolist(), to_python(values), strict=True):
-            allowed[position] += [number] * (number not in allowed[position])
+            if number not in allowed[position]:
+                allowed[position].append(number)
         return [
             f"allowed = {source(allowed)}  # a repeated position may keep any one of its values",
             "assert all(own in some for own, some in zip(got.ravel().tolist(), allowed)), got",

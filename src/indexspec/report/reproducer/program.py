@@ -88,7 +88,7 @@ def _beside_eager(eager: Listing, listing: Listing, checked: list[str]) -> list[
         "except Exception as error:",
         '    print("eager mode on the CPU refuses it:", error)',
         "",
-        *checked[len(listing.operands) * reused :],
+        *(checked[len(listing.operands) :] if reused else checked),
     ]
 
 
@@ -136,7 +136,7 @@ def _program_checked(listing: Listing, clause_id: str, answer: Permitted) -> Ite
     if clause_id in ("result.operands", "write.functional", "write.untouched"):
         written = replace(case, op=SETITEM.name) if not adapter.immutable else case
         returned = [operands(case)[ref.slot] for ref in targets(case)[1:] if not adapter.immutable]
-        named = {name: own for name, own in listing.named.items() if own not in returned}
+        named = {name: array for name, array in listing.named.items() if array not in returned}
         kept = dataclasses.replace(listing, case=written, named=named)
         before, after = _side_effects(kept, clause_id, answer)
         yield from (*before, *listing.statements, "", *after)
@@ -146,7 +146,7 @@ def _program_checked(listing: Listing, clause_id: str, answer: Permitted) -> Ite
         yield 'assert all(own.device == x.device for own in got), "a result is on another device"'
         return
     if clause_id == "program.sharing":
-        for a, b, shares in (own for own in answer.sharing if own[0] < count):
+        for a, b, shares in (pair for pair in answer.sharing if pair[0] < count):
             if (test := adapter.sharing_test(Code(names[a]), Code(names[b]))) is None:
                 raise Unscriptable
             complaint = f"{names[a]} and {names[b]} should {'' if shares else 'not '}share memory"
@@ -194,7 +194,7 @@ def _side_effects(
         case "bounds.refused-write" if not answer.results:
             pair = [x_now, "before"]
             if answer.touched is not None and answer.touched.size:
-                pair = [f"np.delete({own}, {literal(np.unique(answer.touched))})" for own in pair]
+                pair = [f"np.delete({side}, {literal(np.unique(answer.touched))})" for side in pair]
             return [f"before = {x_copy}"], [_SAME.format(*pair)]
         case "device.result":
             return [], ['assert got.device == x.device, f"the result is on {got.device}"']
