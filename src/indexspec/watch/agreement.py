@@ -37,7 +37,7 @@ class Tolerance(IntEnum):
 
     EXACT = 0  # only moved, or worked out in integers
     ROUNDING = 1  # float arithmetic, in which a small change stays small
-    ANY = 2  # two right runs may differ by any amount
+    ANY = 2  # as after a tie, or a repeated index
 
 
 def result_tolerance(

@@ -48,12 +48,9 @@ def graphs_hooked(framework: Framework, jax: Any) -> Iterator[None]:
         graph = None
         with counted_if_it_fails():
             jaxpr = params["jaxpr"].jaxpr
-            is_internal = jax_folder in (
-                getattr(jaxpr.debug_info, "func_src_info", None) or jax_folder
-            )
-            if not (thread.busy or is_internal) and any(
-                n.startswith(_INDEXING) for n in _names(jaxpr)
-            ):
+            defined_at = getattr(jaxpr.debug_info, "func_src_info", None)
+            is_programs = defined_at and jax_folder not in defined_at
+            if is_programs and not thread.busy and _indexes(jaxpr):
                 graph = JaxGraph(framework, jax, params["jaxpr"], params["donated_invars"])
         if graph is None:
             return run(*inputs, **params)
@@ -88,6 +85,10 @@ def _names(jaxpr: Any) -> Iterator[str]:
         yield equation.primitive.name
         for inner in _inner(equation):
             yield from _names(inner)
+
+
+def _indexes(jaxpr: Any) -> bool:
+    return any(name.startswith(_INDEXING) for name in _names(jaxpr))
 
 
 def _kind(array: Any) -> str:
@@ -182,11 +183,8 @@ class _Interpreter:
         results = self._applied(equation, values)
         # What goes on inside a loop or a branch is not followed.
         hidden = inner and not name.startswith(("scatter", "reduce"))
-        unsure = (
-            name in _UNDETERMINED
-            or hidden
-            or (name == "scatter" and self._repeats(equation, values))
-        )
+        collides = name == "scatter" and self._repeats(equation, values)
+        unsure = name in _UNDETERMINED or hidden or collides
         found = []
         for result in results:
             if is_float := _kind(result) in "fc":

@@ -140,13 +140,9 @@ class TorchGraph(Graph):
             if _storage(tensor) not in storages:
                 storage = torch.UntypedStorage(tensor.untyped_storage().nbytes(), device="cpu")
                 storages[_storage(tensor)] = storage.copy_(tensor.untyped_storage())
-            view = (
-                storages[_storage(tensor)],
-                tensor.storage_offset(),
-                tensor.shape,
-                tensor.stride(),
-            )
-            return torch.empty(0, dtype=tensor.dtype, device="cpu").set_(*view)
+            empty = torch.empty(0, dtype=tensor.dtype, device="cpu")
+            storage = storages[_storage(tensor)]
+            return empty.set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
 
         with torch.inference_mode(False):
             return [
@@ -155,9 +151,8 @@ class TorchGraph(Graph):
             ]
 
     def run_eagerly(self, snapshot: list[Any], limit: int, noise: Noise | None = None) -> Run:
-        from indexspec.watch.torch_operators import (
-            ToleranceTracker,  # which needs torch to be defined
-        )
+        # That module imports torch, which must not be loaded before the program loads it.
+        from indexspec.watch.torch_operators import ToleranceTracker
 
         torch, inputs = self._torch, self._copies(snapshot)
         tracker = ToleranceTracker(limit, noise)

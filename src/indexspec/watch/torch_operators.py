@@ -80,10 +80,8 @@ class ToleranceTracker(_Mode):  # type: ignore[misc]
 
     def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, schema = func.overloadpacket.__name__.strip("_"), func._schema.arguments
-        named = {
-            **dict(zip((parameter.name for parameter in schema), args, strict=False)),
-            **(kwargs or {}),
-        }
+        names = [parameter.name for parameter in schema]
+        named = {**dict(zip(names, args, strict=False)), **(kwargs or {})}
         self._allow(func, name, named)
         if (kwargs or {}).get("device") is not None and kwargs["device"].type != "cpu":
             kwargs, self.moved = {**kwargs, "device": torch.device("cpu")}, True
@@ -106,9 +104,8 @@ class ToleranceTracker(_Mode):  # type: ignore[misc]
             ):
                 self.refusal = error
             raise
-        if not (made := _tensors(result)) and any(
-            tolerance is not Tolerance.EXACT for tolerance in before
-        ):
+        made = _tensors(result)
+        if not made and any(tolerance is not Tolerance.EXACT for tolerance in before):
             raise Unchecked(agreement.PARTLY)  # it has become a Python number
         unsure = (
             _UNDETERMINED.match(name) or _repeats(name, named) or _reads_its_target(written, given)
@@ -140,14 +137,11 @@ class ToleranceTracker(_Mode):  # type: ignore[misc]
     def _perturbed(self, argument: Any, written: Sequence[Any]) -> Any:
         if not (self._noise and isinstance(argument, torch.Tensor) and _is_float(argument)):
             return argument
-        perturbed = (argument * torch.from_numpy(self._noise.factors(argument.shape))).to(
-            argument.dtype
-        )
-        return (
-            argument.copy_(perturbed)
-            if any(argument is target for target in written)
-            else perturbed
-        )
+        factors = torch.from_numpy(self._noise.factors(argument.shape))
+        perturbed = (argument * factors).to(argument.dtype)
+        if any(argument is target for target in written):
+            return argument.copy_(perturbed)
+        return perturbed
 
 
 def _computes(named: dict[str, Any], given: Sequence[Any]) -> bool:
