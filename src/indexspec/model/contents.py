@@ -1,9 +1,9 @@
 """The values of an operand: written out, or made from a recipe."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from indexspec.model.case import (
     Nans,
     Number,
     Place,
-    Recipe,
     Shape,
     Spots,
 )
@@ -26,12 +25,9 @@ from indexspec.model.code import Code
 from indexspec.model.dtypes import DTYPES, KINDS, NUMPY, DType, Values, dtype_name
 from indexspec.model.errors import InputError, unknown
 
-T = TypeVar("T")
-
 WEIGHT_PERIOD = 7
 EXPANDED_WEIGHT = 3
-_STOCK = 512
-_RECURRING = (Count, Coins, Nans)
+_CACHED_ELEMENTS = 2**21
 _RANDOM_PERIOD = 16381
 _ENDS = {name: (np.iinfo(name).min, np.iinfo(name).max) for name in DTYPES if KINDS[name] in "iu"}
 _QUIET_NANS = {
@@ -42,49 +38,11 @@ _QUIET_NANS = {
 }
 
 
-def remembering(build: Callable[[Array], T]) -> Callable[[Array], T]:
-    """Keep one case's worth of operands, for its next spelling or run."""
-    cached = lru_cache(maxsize=6)(build)
-
-    def remembered(array: Array) -> T:
-        # Held values are not hashable.
-        if isinstance(array.values, np.ndarray) or math.prod(array.shape) > 2**21:
-            return build(array)
-        return cached(array)
-
-    return remembered
-
-
 def contents(array: Array) -> Values:
     """The operand's values, read-only and the same on every machine."""
-    given, shape = array.values, array.shape
-    if isinstance(given, np.ndarray):  # a watched program's own values; see `held`
-        return given
-    size = math.prod(shape)
-    if not size or len(shape) > 8 or size > limits.OPERAND_ELEMENTS:
-        return _build(array)
-    own = slab_shape(shape, array.layout)
-    flat = _ready_made(array.dtype, given, size if own is shape else math.prod(own))
-    if flat is None:
-        return _remembered(array)
-    if own is shape:
-        return flat.reshape(shape)
-    # `broadcast_to` would take five times as long.
-    strides = [s if n > 1 else 0 for n, s in zip(own, flat.reshape(own).strides, strict=True)]
-    return np.ndarray(shape, flat.dtype, flat.view("u1"), 0, strides)
-
-
-def _ready_made(dtype: DType, values: tuple[Number, ...] | Recipe, size: int) -> Values | None:
-    if type(values) is Count and dtype != "bool":
-        return counting.tabled(dtype, values.start, size)
-    recurs = len(values) != size if type(values) is tuple else type(values) in _RECURRING
-    return _stock(dtype, values)[:size] if recurs and size <= _STOCK else None
-
-
-@lru_cache(maxsize=2048)
-def _stock(dtype: DType, values: tuple[Number, ...] | Recipe) -> Values:
-    """Small operands of many shapes are all the start of one vector."""
-    return _build(Array(dtype, (_STOCK,), values))
+    if isinstance(array.values, np.ndarray):  # a watched program's own values; see `held`
+        return array.values
+    return _build(array) if array.size > _CACHED_ELEMENTS else _build_cached(array)
 
 
 def _build(array: Array) -> Values:
@@ -100,7 +58,8 @@ def _build(array: Array) -> Values:
     return values
 
 
-_remembered = remembering(_build)
+# One case's worth of operands, for its next spelling or run.
+_build_cached = lru_cache(maxsize=6)(_build)
 
 
 def slab_shape(shape: Shape, layout: Layout) -> Shape:
@@ -121,9 +80,7 @@ def slab(array: Array, lib: Any) -> Any:
     period, block = _block(array, size, lib)
     if period < size:
         copies = -(-size // period)
-        # The same as `tile`, at a quarter of its cost on a small block.
-        tiled = block[None].repeat(copies, 0).ravel() if lib is np else lib.tile(block, copies)
-        block = tiled[:size]
+        block = lib.tile(block, copies)[:size]
     return block if len(shape) == 1 else block.reshape(shape)
 
 
@@ -203,7 +160,9 @@ def to_number(value: bool | int | float | complex) -> Number:
     if isinstance(value, complex):
         return repr(value)
     if isinstance(value, float) and not (value and math.isfinite(value)):
-        return f"-{abs(value)}" if math.copysign(1, value) < 0 else str(value) if value else 0.0
+        if math.copysign(1, value) < 0:
+            return f"-{abs(value)}"
+        return str(value) if value else 0.0
     return value
 
 
@@ -230,7 +189,7 @@ def as_python(array: Array) -> Any:
 
 def _contained(nested: Any, array: Array, place: int = 0) -> Any:
     if isinstance(nested, list):
-        items = [_contained(item, array, own) for own, item in enumerate(nested)]
+        items = [_contained(item, array, position) for position, item in enumerate(nested)]
         return tuple(items) if array.container == "tuple" else items
     if array.container == "tuple" or type(nested) is not int or abs(nested) >= 2**31:
         return nested
@@ -245,8 +204,8 @@ def as_dtype(name: str) -> DType:
 
 def written_out(values: Values, layout: Layout = "contiguous", place: Place = "device") -> Array:
     """The operand that holds these values."""
-    own = np.asarray(values[tuple(map(slice, slab_shape(values.shape, layout)))])
-    numbers = to_python(own.reshape(-1))
+    stored = np.asarray(values[tuple(map(slice, slab_shape(values.shape, layout)))])
+    numbers = to_python(stored.reshape(-1))
     if values.dtype.kind not in "biu":
         numbers = map(to_number, numbers)
     return Array(as_dtype(dtype_name(values.dtype)), values.shape, tuple(numbers), layout, place)

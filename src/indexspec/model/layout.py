@@ -2,14 +2,13 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
 from indexspec.model.case import LAYOUTS, Array, Case, Layout, Shape
-from indexspec.model.contents import contents, remembering, slab_shape
+from indexspec.model.contents import contents, slab_shape
 from indexspec.model.copying import assign
 from indexspec.model.dtypes import Values
 
@@ -37,7 +36,6 @@ class View:
         return buffer if self.flip is None else buffer[(slice(None, None, -1),) * len(self.flip)]
 
 
-@lru_cache(maxsize=4096)
 def view_of(shape: Shape, layout: Layout) -> View:
     """A layout that means nothing at this rank is the nearest one that does."""
     rank = len(shape)
@@ -89,7 +87,6 @@ class LaidOut(NamedTuple):
     buffer: Values  # read-only and contiguous, with guard values outside the view
 
 
-@remembering
 def laid_out(array: Array) -> LaidOut:
     values = contents(array)
     if array.layout == "contiguous":
@@ -100,7 +97,7 @@ def laid_out(array: Array) -> LaidOut:
         buffer.fill(GUARD)
         if array.dtype == "bool":
             buffer.reshape(-1)[::3] = False
-    own = view.own(buffer)
-    assign(own, values if view.broadcast is None else values[tuple(map(slice, own.shape))])
+    cells = view.own(buffer)
+    assign(cells, values if view.broadcast is None else values[tuple(map(slice, cells.shape))])
     buffer.flags.writeable = False
     return LaidOut(values, buffer)
