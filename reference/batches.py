@@ -40,7 +40,7 @@ def mapped(case: Case, evaluate: Evaluate, trace: Trace, answer: Permitted) -> N
             raise own.refusal
         trace.optional_refusal = trace.optional_refusal or own.refusal
     if case.grad and not case.vmap_outside:
-        answer.results = (_derivative(case, [own.slopes for own in traces], trace),)
+        _derive(case, [member.slopes for member in traces], trace, answer)
     else:
         _stack(answers, answer)
     answer.any_zero, answer.any_dtype = answers[0].any_zero, answers[0].any_dtype
@@ -73,7 +73,9 @@ def _stack(answers: list[Permitted], answer: Permitted) -> None:
         answer.candidates = positions, np.concatenate([own[1] for own in contests if own])
 
 
-def _derivative(case: Case, each: list["gradients.Slopes | None"], trace: Trace) -> Values:
+def _derive(
+    case: Case, each: list[gradients.Slopes | None], trace: Trace, answer: Permitted
+) -> None:
     """Of the whole batch. An operand that is not mapped is the same one in every member."""
     subject = case.x if case.grad == "x" else case.value
     assert isinstance(subject, Array)
@@ -87,4 +89,4 @@ def _derivative(case: Case, each: list["gradients.Slopes | None"], trace: Trace)
         factors.append(np.broadcast_to(own.factors, own.results.shape))
         shape = (case.vmap, *own.shape)
     parts = np.concatenate(results), np.concatenate(sources), np.concatenate(factors)
-    return gradients.derivative(case, batch, gradients.Slopes(*parts, shape), trace)
+    gradients.derive(case, batch, gradients.Slopes(*parts, shape), trace, answer)

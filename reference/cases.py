@@ -108,7 +108,7 @@ def _call(case: Case, trace: Trace, answer: Permitted) -> None:
     if case.grad:
         _source(case, trace)
         trace.slopes = gradients.of_read(found, trace)
-        answer.results = (gradients.derivative(case, case.x, trace.slopes, trace),)
+        gradients.derive(case, case.x, trace.slopes, trace, answer)
         return
     if case.mode is None:
         zero_d_arrays = any(isinstance(entry, np.ndarray | np.generic) for entry in key)
@@ -150,12 +150,12 @@ def _write(
     answer.any_zero = case.combine in reductions.CLAUSES or not case.include_self
     if case.grad == "x":
         trace.slopes = gradients.of_target(case, x, sent, trace)
-        answer.results = (gradients.derivative(case, case.x, trace.slopes, trace),)
+        gradients.derive(case, case.x, trace.slopes, trace, answer)
     elif case.grad and isinstance(case.value, Array):
         places = np.arange(case.value.size).reshape(case.value.shape)
         sources = writes.kept(arrange(places, selected, trace), selected)
         trace.slopes = gradients.of_value(case, x, sources, sent, trace)
-        answer.results = (gradients.derivative(case, case.value, trace.slopes, trace),)
+        gradients.derive(case, case.value, trace.slopes, trace, answer)
     else:
         answer.results, answer.touched = (target,), sent.positions
         if not _COMPUTING.isdisjoint(trace.clauses):

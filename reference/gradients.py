@@ -8,6 +8,7 @@ import numpy as np
 from indexspec.model.case import Array, Case, Shape
 from indexspec.model.contents import EXPANDED_WEIGHT, weights
 from indexspec.model.dtypes import NUMPY, Values
+from indexspec.model.outcome import Permitted, Summed
 from indexspec.reference import reductions, writes
 from indexspec.reference.positions import Selection, repeats
 from indexspec.reference.trace import Trace
@@ -92,8 +93,8 @@ def _of_reduction(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> tup
     return slopes[groups] if case.include_self else np.zeros(groups.size), slopes[own.size :]
 
 
-def derivative(case: Case, subject: Array, slopes: Slopes, trace: Trace) -> Values:
-    """`subject` is the operand that it is taken for."""
+def derive(case: Case, subject: Array, slopes: Slopes, trace: Trace, answer: Permitted) -> None:
+    """Fill in the answer. `subject` is the operand that the derivative is taken for."""
     if case.forward:
         trace.apply("grad.forward")
         given, found, shape = slopes.sources, slopes.results, slopes.shape
@@ -107,8 +108,9 @@ def derivative(case: Case, subject: Array, slopes: Slopes, trace: Trace) -> Valu
     amounts = seed.take(given) * slopes.factors
     if "grad.reduce" in trace.clauses and not _sums_exactly(found, amounts, subject):
         trace.undefined("grad.reduce")
-    sums = np.bincount(found, amounts, prod(shape))
-    return sums.astype(NUMPY[subject.dtype]).reshape(shape)
+    sums = np.bincount(found, amounts, prod(shape)).astype(NUMPY[subject.dtype])
+    answer.results = (sums.reshape(shape),)
+    answer.summed = (Summed(np.zeros_like(sums), found, amounts),)
 
 
 def _sums_exactly(found: Values, amounts: Values, subject: Array) -> bool:

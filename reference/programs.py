@@ -17,7 +17,7 @@ from indexspec.model.keys import Slot, X, operands
 from indexspec.model.layout import view_of
 from indexspec.model.operations import ELEMENTWISE
 from indexspec.model.outcome import Permitted
-from indexspec.model.programs import call_of, finals, is_indexing, refs, targets
+from indexspec.model.programs import SOURCE, call_of, finals, is_indexing, refs, targets
 from indexspec.reference import reductions, sums, writes
 from indexspec.reference.trace import Trace
 
@@ -73,6 +73,8 @@ def run(case: Case, evaluate: Evaluate, trace: Trace, answer: Permitted) -> dict
                 raise InputError(f"step {number + 1} uses a result that no earlier step has")
             if result := machine.step(step):
                 machine.arrays[Made(number)], made[Made(number)] = result, result.values
+            elif (x := machine.arrays[SOURCE]).memory.settled:
+                answer.states += (x.values,)
         ends = [machine.arrays[ref] for ref in finals(case)]
         first, *more = (own.values for own in ends[: len(case.outputs) + 1])
     except _Undefined:
@@ -164,7 +166,7 @@ class _Machine:
         (result,) = answer.results
         if answer.made is not None and _is_loose(result.take(answer.made), answer):
             raise _Undefined
-        if answer.summed and sums.slack(answer).any():
+        if answer.summed and sums.is_inexact(answer):
             raise _Undefined
         if step.in_place:
             _store(x, result)

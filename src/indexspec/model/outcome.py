@@ -19,7 +19,7 @@ SILENT = VERDICTS[:2]
 
 
 class Summed(NamedTuple):
-    """The terms of a float accumulation."""
+    """The terms of a float accumulation, or of a derivative."""
 
     x: Values
     positions: Values
@@ -48,6 +48,7 @@ class Permitted:
     # they share memory.
     more: tuple[Values, ...] = ()
     sharing: tuple[tuple[int, int, bool], ...] = ()
+    states: tuple[Values, ...] = ()  # of a program: x after each write in place
     calls: tuple[tuple[Case, "Permitted"], ...] = ()  # that a program or a batch is made of
     summed: tuple[Summed, ...] = ()  # of the call, or of each member of a batch
 

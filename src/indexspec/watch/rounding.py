@@ -27,8 +27,7 @@ def reconsider(session: Session, trial: Trial) -> Trial:
         return trial
     fine = np.isnan(got) & np.isnan(expected)
     if answer.summed:  # a framework may add in a wider dtype than the target's
-        allowed = sums.slack(answer, even_if_fixed=True).reshape(got.shape)
-        fine = fine | sums.within(allowed, got, expected)
+        fine = fine | sums.within(answer, got, any_precision=True).reshape(got.shape)
     if trial.case.writes:
         fine = fine | _as_written(trial, got, expected)
     widened = replace_field(answer, results=(np.where(fine, got, expected), *answer.results))
