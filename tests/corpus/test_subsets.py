@@ -20,7 +20,7 @@ def cases_of(backend, tier="standard"):
 
 
 def test_the_rows_are_those_that_were_chosen_from():
-    own = {f.name: f.digest()[0] for f in all_families() if not (f.whole or f.unsampled)}
+    own = {f.name: f.digest()[0] for f in all_families() if not f.runs_whole}
     assert own == subsets.stored().digests, "the corpus has changed: run `make subsets`"
 
 

@@ -85,7 +85,7 @@ def subset(pool: Pool, target: Target) -> tuple[dict[Row, int], Subset]:
     for number, (tier, budget) in enumerate(zip(TIERS, target.budgets, strict=True)):
         spent = cover.spent
         for place, (family, _) in enumerate(pool):
-            if family.runs_whole(tier):
+            if family.runs_whole:
                 cover.choose(place)
         among = [place for place, (_, own) in enumerate(pool) if own.quick or tier != "quick"]
         cover.extend(among, budget + cover.spent - spent)
@@ -111,7 +111,7 @@ def standard(pools: dict[str, Pool]) -> tuple[dict[Row, int], Subset]:
     for name, target in STANDARD.items():
         cover, pool = _cover(pools[name]), pools[name]
         for place, (family, own) in enumerate(pool):
-            if (family.name, own.row) in rows or family.runs_whole("standard"):
+            if (family.name, own.row) in rows or family.runs_whole:
                 cover.choose(place)
         cover.extend(range(len(pool)), cover.spent + target.budgets[1])
         rows |= {(pool[place][0].name, pool[place][1].row) for place in cover.chosen}
@@ -185,7 +185,7 @@ def main() -> None:
         for name, own in found.items():
             _pools.setdefault(name, []).extend((family, candidate) for candidate in own)
     # The examples of known deviations change often, and no tier takes only some of them.
-    digests = {f.name: f.digest() for f in FAMILIES if not (f.whole or f.unsampled)}
+    digests = {f.name: f.digest() for f in FAMILIES if not f.runs_whole}
     stored = dict(subsets.stored().subsets)
     for name, (firsts, own) in zip(names, _in_parallel(_chosen, names), strict=True):
         for family, (_, count) in digests.items():

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 from functools import cache
+from hashlib import blake2b
 
+import msgspec
+
+from indexspec.corpus.design import subsets
 from indexspec.corpus.design.family import Family
 from indexspec.corpus.families import (
     catalogue,
     combined,
+    common,
     composed,
     exhaustive,
     huge,
@@ -16,7 +21,7 @@ from indexspec.corpus.families import (
     sizes,
 )
 
-__all__ = ["Family", "all_families"]
+__all__ = ["Family", "all_families", "fingerprint"]
 
 
 @cache
@@ -25,6 +30,7 @@ def all_families() -> Sequence[Family]:
     return (
         named.founding(),
         *named.examples(),
+        common.keys(),
         *catalogue.operations(),
         *exhaustive.families(),
         *catalogue.features(),
@@ -39,3 +45,14 @@ def all_families() -> Sequence[Family]:
         *sizes.large(),
         *huge.families(),
     )
+
+
+@cache
+def fingerprint() -> str:
+    """Of the cases, to tell a list of them that has gone out of date."""
+    # The file of subsets holds a digest of each family that it chooses from.
+    hashed = blake2b(msgspec.json.encode(subsets.stored()), digest_size=4)
+    for family in all_families():
+        if family.runs_whole:
+            hashed.update(family.digest()[0].encode())
+    return hashed.hexdigest()

@@ -17,6 +17,7 @@ from indexspec.adapters import Backend
 from indexspec.corpus import fuzz
 from indexspec.corpus.design import subsets
 from indexspec.corpus.families.named import DEVIATIONS, reported
+from indexspec.judging.declarations import at
 from indexspec.model import files, notation
 from indexspec.model.case import TIERS, Case, Record, Tier, case_id, digest, form
 from indexspec.model.clauses import clauses
@@ -27,6 +28,12 @@ from indexspec.report.wording import counted
 
 # A clause filter passes few of a search's cases, so their levels turn more slowly than in a family.
 _FUZZ_RUN = 8
+# The nearest to a misspelled id is sought among so many.
+_SUGGESTIONS = 5000
+# The fields of a stored case that only some operations have a use for.
+_FLAGS = (
+    "grad forward cotangent vmap vmap_outside host_reads beside_eager mode combine include_self"
+).split()
 
 
 class CaseFile(Record, frozen=True):
@@ -49,10 +56,10 @@ def matching_clauses(globs: Sequence[str]) -> frozenset[str] | None:
     found: set[str] = set()
     for glob in globs:
         wanted = glob.strip().lower()
-        own = [c for c in clauses() if fnmatchcase(c, wanted) or c.startswith(f"{wanted}.")]
-        if not own:
+        matched = [c for c in clauses() if fnmatchcase(c, wanted) or c.startswith(f"{wanted}.")]
+        if not matched:
             raise InputError(unknown("clause", glob, clauses()))
-        found.update(own)
+        found.update(matched)
     return frozenset(found) if globs else None
 
 
@@ -81,15 +88,12 @@ def with_subset(selection: Selection, backend: Backend) -> Selection:
     tier = selection.tier
     if tier and backend.subset:
         reach = subsets.stored().subsets[backend.subset].coverage[tier]
-        pairs, triples = (f"{own / every:.0%}" for own, every in (reach.pairs, reach.triples))
+        pairs, triples = (f"{some / every:.0%}" for some, every in (reach.pairs, reach.triples))
         words = f"cases that cover {pairs} of the pairs of conditions, and {triples} of the triples"
         return replace(selection, subset=words, coverage=reach)
     if tier and (forms := backend.forms.get(tier)):
         words = f"every example, and {counted(forms, 'form')} of each other family"
-        return replace(
-            selection,
-            subset=f"{counted(forms, 'form')} of each family" if tier == "quick" else words,
-        )
+        return replace(selection, subset=words)
     return selection
 
 
@@ -97,10 +101,10 @@ def _of_family(
     family: corpus.Family, tier: Tier, shard: tuple[int, int] | None, backend: Backend
 ) -> Iterable[Case]:
     cases: Iterable[Case] = family.cases(tier, backend.subset or subsets.EVERY)
-    if (forms := backend.forms.get(tier)) is not None and not family.runs_whole(tier):
+    if (forms := backend.forms.get(tier)) is not None and not family.runs_whole:
         formed = [(form(case), case) for case in cases]
-        chosen = set(heapq.nsmallest(forms, {own for own, _ in formed}))
-        cases = [case for own, case in formed if own in chosen]
+        chosen = set(heapq.nsmallest(forms, {shape for shape, _ in formed}))
+        cases = [case for shape, case in formed if shape in chosen]
     if family.name == DEVIATIONS:  # an example keeps the levels that this backend has
         cases = [_at_own_levels(case, backend.own_dimensions) for case in cases]
     # Levels change no shard. One form goes to one, where its cases share a compilation or a cache.
@@ -111,7 +115,7 @@ def _of_family(
     if family.whole:
         return at_every_level([case for _, case in numbered], dimensions)
     if backend.batch:
-        if family.runs_whole(tier):
+        if family.runs_whole:
             return (case for _, case in numbered)
         return (_in_batch(case, family.name, place, backend) for place, case in numbered)
     drawn = partial(at_drawn_levels, dimensions=dimensions)
@@ -119,8 +123,8 @@ def _of_family(
 
 
 def _at_own_levels(case: Case, dimensions: Dimensions) -> Case:
-    own = {name: level for name, level in reported()[case] if level in dimensions.get(name, ())}
-    return at_levels(case, own, dimensions)
+    levels = {name: level for name, level in reported()[case] if level in dimensions.get(name, ())}
+    return at_levels(case, levels, dimensions)
 
 
 def _in_batch(case: Case, family: str, place: int, backend: Backend) -> Case:
@@ -133,8 +137,8 @@ def _searched(seed: int, seconds: float, backend: Backend) -> Iterator[Case]:
     deadline = time.monotonic() + seconds
     seen: set[str] = set()
     for case in fuzz.cases(seed):
-        if (own := digest(case)) not in seen:
-            seen.add(own)
+        if (fingerprint := digest(case)) not in seen:
+            seen.add(fingerprint)
             if backend.batch:
                 yield _in_batch(case, "fuzz", len(seen) // _FUZZ_RUN, backend)
             else:
@@ -159,8 +163,7 @@ def _resolve(text: str, subset: str) -> list[tuple[str, Case]]:
     """An id or a glob over ids, a file of cases, or a case in the notation."""
     if names_a_file(text):
         stored = files.load(Path(text), CaseFile, "json")
-        # Reading each back from its notation checks that it has the operands that its op needs.
-        return [("given", notation.parse(_as_text(text, case))) for case in stored.cases]
+        return [("given", _checked(text, n, case)) for n, case in enumerate(stored.cases)]
     if "=" in text or "(" in text or "[" in text:
         return [("given", lines.case_of(text))]
     families = {family.name: family for family in corpus.all_families()}
@@ -170,11 +173,12 @@ def _resolve(text: str, subset: str) -> list[tuple[str, Case]]:
         raise InputError(unknown("family of cases", prefix, families))
     family = families[wanted.partition("/")[0]]
     names: list[str] = []
-    for tier, own in [*product(TIERS, [subsets.EVERY]), ("full", subset or subsets.EVERY)]:
+    for tier, rows in [*product(TIERS, [subsets.EVERY]), ("full", subset or subsets.EVERY)]:
         found = []
-        for case in family.cases(tier, own):
+        for case in family.cases(tier, rows):
             name = case_id(family.name, case)
-            names += [name] * (len(names) < 5000)
+            if len(names) < _SUGGESTIONS:
+                names.append(name)
             if fnmatchcase(name, wanted):
                 found.append((family.name, case))
         if found:
@@ -182,11 +186,17 @@ def _resolve(text: str, subset: str) -> list[tuple[str, Case]]:
     raise InputError(unknown("case", text, names))
 
 
-def _as_text(path: str, case: Case) -> str:
-    try:
-        return notation.text(case)
-    except IndexError:
-        raise InputError(f"{path}: a {case.op} case lacks its index or its sizes") from None
+def _checked(path: str, number: int, case: Case) -> Case:
+    """A case makes sense if its notation reads back as all of it."""
+    with at(Path(path), f"cases[{number}]"):
+        try:
+            read = notation.parse(notation.text(case))
+        except IndexError:
+            raise InputError(f"a {case.op} case lacks its index or its sizes") from None
+        for field in _FLAGS:
+            if getattr(read, field) != getattr(case, field):
+                raise InputError(f"`{field}` does not go with this {case.op} case")
+    return read
 
 
 def with_one_spelling(case: Case, backend: Backend) -> Case:

@@ -44,7 +44,6 @@ class Family:
     # For "standard", all the rows that the standard tier and the subsets are chosen from.
     source: Callable[[Tier], Iterable[Case | Traits]]
     whole: bool = False  # never subsampled, even for a backend that compiles each case
-    exemplary: bool = False  # subsampled only in the quick tier
     unsampled: bool = False  # no subset is chosen from it: each backend runs all that it can say
     # What this machine's memory leaves out of a tier.
     omissions: Callable[[Tier], list[str]] = _nothing_omitted
@@ -65,13 +64,14 @@ class Family:
         rows = [encode(built(row)) for row in self.source("standard")]
         return blake2b(b"".join(rows), digest_size=5).hexdigest(), len(rows)
 
-    def runs_whole(self, tier: Tier) -> bool:
-        return self.whole or self.unsampled or (self.exemplary and tier != "quick")
+    @property
+    def runs_whole(self) -> bool:
+        return self.whole or self.unsampled
 
     def _rows(self, tier: Tier, subset: str) -> Iterable[Case | Traits]:
         if subset == subsets.EVERY and tier != "standard":
             return self.source(tier)
-        if self.runs_whole(tier):
+        if self.runs_whole:
             return self.source(tier)
         chosen = subsets.chosen(subset, self.name, tier)
         if chosen is None:
@@ -94,7 +94,8 @@ def _refilled(rows: Iterable[Case | Traits], chosen: Iterable[bool], most: int) 
         for other in earlier if again_too else ():
             if row.salt - other.salt in range(most + 1):  # of the same design
                 again = build(replace(row, **{name: getattr(other, name) for name in _CONTENTS}))
-                yield from [again] * (form(again) == form(case))
+                if form(again) == form(case):
+                    yield again
         earlier.append(row)
 
 

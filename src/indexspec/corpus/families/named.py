@@ -66,7 +66,7 @@ def founding() -> Family:
 def examples() -> list[Family]:
     chapters = dict.fromkeys(clause.chapter for clause in clauses().values() if clause.listing)
     printed = [
-        Family(EXAMPLES + chapter.replace("_", "-"), partial(_examples, chapter), exemplary=True)
+        Family(EXAMPLES + chapter.replace("_", "-"), partial(_examples, chapter), unsampled=True)
         for chapter in chapters
     ]
     return [*printed, Family(DEVIATIONS, _deviations, unsampled=True)]

@@ -1,0 +1,27 @@
+"""The keys that people write most, which every backend runs in every tier."""
+
+from collections.abc import Iterator
+
+from indexspec.corpus.design.family import Family
+from indexspec.model.case import Case, Tier
+from indexspec.model.dtypes import DTYPES
+from indexspec.model.notation import parse
+
+# Each selects other elements than any slip of one position or one sign would, on any axis here.
+_ENTRIES = ("0", "1", "-1", "1:", ":-1", "::2", "[-1, 1]", "array([2, 0], place=python)")
+_PLACES = ("{}", ":, {}", "..., {}")
+_OTHER_KEYS = ("1, -1", "-1, 1, -2", "None", ":, None", "..., None", "::-1", "[0, 2], [-1, 1]")
+_MASK = "[True, False, True]"
+
+
+def keys() -> Family:
+    return Family("common", _cases, unsampled=True)
+
+
+def _cases(tier: Tier) -> Iterator[Case]:
+    placed = [place.format(entry) for entry in _ENTRIES for place in _PLACES]
+    for key in (*placed, *_OTHER_KEYS, _MASK):
+        yield parse(f"x = count((3, 4, 5), float32); x[{key}]")
+        yield parse(f"x = count((3, 4, 5), float32); x[{key}] = -1.0")
+    for dtype in DTYPES:
+        yield parse(f"x = count((2, 3), {dtype}); x[-1]")
