@@ -139,12 +139,12 @@ class Adapter(Backend):
     def _held_dtypes(
         self, compute: Callable[[Any], Any], lacking: Sequence[str] = ()
     ) -> tuple[DType, ...]:
-        """Those in which an array can be uploaded, put through `compute` and read back."""
+        """Those that an array keeps when it is uploaded, put through `compute` and read back."""
 
         def holds(dtype: DType) -> bool:
             with suppress(Exception):
-                self.download(compute(self.upload(np.zeros(2, NUMPY[dtype]), Array(dtype, (2,)))))
-                return True
+                native = self.upload(np.zeros(2, NUMPY[dtype]), Array(dtype, (2,)))
+                return bool(self._read(compute(native)).dtype == NUMPY[dtype])
             return False
 
         return tuple(dtype for dtype in DTYPES if dtype not in lacking and holds(dtype))
@@ -270,16 +270,31 @@ class Adapter(Backend):
         except Unsupported:
             raise
         except Exception as error:
-            raised = self._raised(spelling, error)
-            if spelling.in_place and not (case.grad or raised.poisoned):
-                # In a lazy framework the target holds the failed write, and raises when read.
-                with suppress(Exception):
-                    target = Blob.of(self._read(built[0].native))
-                    return replace(raised, result=target, changed=self._changed(built, [0]))
-                # And that error may be raised once more, at the next use of the device.
-                return replace(raised, poisoned=self.poisoned())
-            return raised
+            return self._after_refusal(case, spelling, built, self._raised(spelling, error))
         return self._returned(case, spelling, built, result, blobs)
+
+    def _after_refusal(
+        self, case: Case, spelling: Spelling, built: list[Built], raised: Observed
+    ) -> Observed:
+        """With what the call left of its operands."""
+        if raised.poisoned:
+            return raised
+        written = self._written(case, spelling)
+        # In a lazy framework the target holds the failed write, and raises when read.
+        with suppress(Exception):
+            target = Blob.of(self._read(built[0].native)) if written else None
+            functional = case.writes and not spelling.in_place
+            changed = self._changed(built, written)
+            return replace(raised, result=target, changed=changed, functional=functional)
+        # And that error may be raised once more, at the next use of the device.
+        return replace(raised, poisoned=self.poisoned())
+
+    def _written(self, case: Case, spelling: Spelling) -> list[int]:
+        """The places among the operands of those that the call may change."""
+        if case.op != "program":
+            return [0] if spelling.in_place and not case.grad else []
+        slots = [] if self.immutable else [ref.slot for ref in targets(case)]
+        return [place for place, slot in enumerate(by_slot(case)) if slot in slots]
 
     def _operands(self, case: Case) -> tuple[list[Built], str]:
         """The operands, and what went wrong with them, if anything."""
@@ -312,7 +327,7 @@ class Adapter(Backend):
             spelling.name,
             "returned",
             blobs[0],
-            changed=self._changed(built, [0] if spelling.in_place and not case.grad else []),
+            changed=self._changed(built, self._written(case, spelling)),
             functional=case.writes and not spelling.in_place,
             fallback=self.fallback(),
             misplaced=self.misplaced(result, x),
@@ -324,8 +339,7 @@ class Adapter(Backend):
     ) -> Observed:
         x = built[0].native
         after = [] if self.immutable else [Blob.of(self._read(x))]
-        slots = [] if self.immutable else [ref.slot for ref in targets(case)]
-        changed = self._changed(built, [n for n, own in enumerate(by_slot(case)) if own in slots])
+        changed = self._changed(built, self._written(case, spelling))
         finals = [*outputs, x, *(own.native for own in built[1:] if own.array.place == "device")]
         pairs = [(a, b) for a, b in combinations(range(len(finals)), 2) if a < len(outputs)]
         sharing = [(a, b, self.shares(finals[a], finals[b])) for a, b in pairs]

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.adapters import numpy_spellings
-from indexspec.adapters.spelling import Call, Spelling
+from indexspec.adapters.spelling import Call, Spelling, Unsupported
 from indexspec.adapters.transforms import plain
 from indexspec.model.case import Array, Case, Given, Made, Ref, Step, basic_entry, digest
 from indexspec.model.code import let, result_name
@@ -100,8 +100,9 @@ class Language:
         value = _place(step.value, case) if isinstance(step.value, Given | Made) else None
         number = step.value if value is None else None
         if step.op in ELEMENTWISE:
-            apply = ELEMENTWISE[step.op]
-            return lambda _, arrays: apply(arrays[x], number if value is None else arrays[value])
+            return lambda _, arrays: _elementwise(
+                step.op, arrays[x], number if value is None else arrays[value]
+            )
         if chosen is None:
             move, backwards = self.moves[step.op], tuple(reversed(range(len(call.x.shape))))
             argument = step.axis if step.op == "flip" else step.sizes
@@ -122,6 +123,15 @@ class Language:
             )
 
         return index
+
+
+def _elementwise(symbol: str, x: Any, other: Any) -> Any:
+    """NumPy 1 widens a 0-d array that meets a Python number. That is no matter of indexing."""
+    result = ELEMENTWISE[symbol](x, other)
+    computed_by_numpy = isinstance(x, np.ndarray | np.generic) and not x.ndim
+    if computed_by_numpy and result.dtype not in (x.dtype, bool):
+        raise Unsupported("arithmetic that keeps the dtype of a 0-d array")
+    return result
 
 
 def _place(ref: Ref, case: Case) -> int:

@@ -16,7 +16,8 @@ class Rule:
     words: str  # to follow "same as"
     # From the case, the backend's result, and what gives the answers without this rule.
     answers: Callable[[Case, Values | None, Evaluate], Iterator[Permitted]]
-    loose: bool = False
+    loose: bool = False  # it leaves open which value goes where
+    needs_result: bool = False  # it has no answers without the backend's result
 
 
 def as_if(words: str, others: Callable[[Case], Iterator[Case]]) -> Rule:

@@ -173,12 +173,18 @@ RULES = {
         "adding at each occurrence of a position", "accumulate", "replace", "augment"
     ),
     "not-added": _combining("overwriting instead of adding", "replace", "accumulate", "augment"),
-    "overwritten-value": Rule("reading the value while it is overwritten", _overwritten_value),
+    "overwritten-value": Rule(
+        "reading the value while it is overwritten", _overwritten_value, needs_result=True
+    ),
     "promoted-target": Rule("converting the target to a common dtype and back", _promoted_target),
     "added-in-float64": Rule("adding integers as float64", _added_as_floats),
     "scalar-in-float32": as_if("rounding a Python float to float32", _single_scalar),
     "value-negated": as_if("writing the value with the other sign", _negated_value),
     "value-cut": Rule("cutting a value with surplus axes along its first ones", _cut_value),
-    "partly-written": Rule("leaving some selected positions unwritten", _partly_written),
-    "old-or-written": Rule("writing the values to other positions", _old_or_written, loose=True),
+    "partly-written": Rule(
+        "leaving some selected positions unwritten", _partly_written, needs_result=True
+    ),
+    "old-or-written": Rule(
+        "writing the values to other positions", _old_or_written, loose=True, needs_result=True
+    ),
 }

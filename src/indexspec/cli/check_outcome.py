@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from indexspec.diagnosis import diagnose
 from indexspec.judging.trial import Trial
-from indexspec.lines.values import stored
 from indexspec.model.case import Array, Case, Entry, case_id
 from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import Unavailable
@@ -29,7 +28,6 @@ class Outcome:
     report: Report | None = None
     as_list: "Outcome | None" = None  # with Python lists for the indices that were written as lists
     dimensions: Dimensions = field(default_factory=dict)  # the backend's own
-    alone: bool = False  # the trials are of a program's steps, each by itself
 
     @property
     def verdict(self) -> str:
@@ -74,22 +72,16 @@ def _with_lists(case: Case) -> Case:
 def _checked(case: Case, session: Session) -> Outcome:
     answer = session.permitted(case)
     applicable = replace(case, levels=tuple(p for p in case.levels if p[0] in session.dimensions))
-    alone = False
     cases = at_every_level([applicable, *session.twins(applicable)], session.dimensions)
     trials = sorted(
         (trial for each in cases for trial in session.check(each)),
         key=lambda trial: trial.severity,
     )
-    if not trials and case.steps and not session.lacking(case):
-        # A program is not run if one of its steps has a known deviation, so those are run alone.
-        steps = (call.map_arrays(stored) for call, _ in answer.calls)
-        trials = [trial for step in steps for trial in session.check(step) if trial.failed]
-        alone = bool(trials)
     # The comparison with eager mode asks less than the case does, so its pass adds nothing.
     trials = [t for t in trials if t.failed or t.case.beside_eager == case.beside_eager]
     ran = [trial for trial in trials if trial.judgement.verdict != "unsupported"]
     outcome = Outcome(session.settings.backend, session.description.version, ran)
-    outcome.dimensions, outcome.alone = session.dimensions, alone
+    outcome.dimensions = session.dimensions
     for spelling, spelled_answer in [
         (None, answer),
         *((t.observed.spelling, t.answer) for t in ran),

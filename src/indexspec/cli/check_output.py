@@ -83,13 +83,11 @@ def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
     for (verdict, clause_id, got), trials in alike.items():
         trial = trials[0]
         yield "DEVIATES" if trial.failed else "conforms", got
-        if outcome.alone:
-            yield "", f"in the step {notation.expression(trial.case)}, run alone"
         if len(alike) > 1:
             yield from (("", detail) for detail in _circumstances(outcome, trials))
         if trial.failed:
             yield "", f"{clause_id}: {MEANINGS[verdict]}"
-            if outcome.choices or outcome.alone or trial.judgement.expected:
+            if outcome.choices or trial.judgement.expected:
                 yield "", f"expected {trial.expected()}"
         if trial.deviation:
             note = trial.deviation.note

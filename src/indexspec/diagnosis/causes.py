@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from indexspec.diagnosis.probes import Probe, Symptom
-from indexspec.judging.excuses import SIDE_EFFECTS
+from indexspec.judging.known import SIDE_EFFECTS
 from indexspec.model.keys import calls_in
 from indexspec.report.findings import predicts
 from indexspec.report.parts import parts

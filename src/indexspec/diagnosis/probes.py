@@ -77,7 +77,7 @@ class Probe:
         # Where eager mode takes the call, there is nothing to disagree with.
         passed |= trial.observed.status == "unsupported" and "eager mode" in trial.observed.message
         known = frozenset(
-            d.record.id for d in session.known if symptom and d.covers(case, trial.answer)
+            d.record.id for d in session.known if symptom and d.meets(case, trial.answer)
         )
         return cls(case, passed, symptom, trial.clause, trial.answer.clauses, evidence, known)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from math import prod
 
 from indexspec.adapters.rules import NAMED
-from indexspec.judging import excuses, rules
+from indexspec.judging import matching, rules
 from indexspec.judging.profile import Profile
 from indexspec.judging.trial import Trial
 from indexspec.model.errors import InputError
@@ -39,7 +39,7 @@ def follows(trial: Trial, rule: str, profile: Profile) -> bool:
     if chosen and trial.judgement.verdict == "refused" and clause != trial.judgement.clause:
         return False
     with suppress(InputError):
-        return excuses.follows([rule], case, trial.observed, profile)
+        return matching.follows([rule], case, trial.observed, profile)
     return False
 
 

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from indexspec.diagnosis.replay import fewer
-from indexspec.judging.judge import LARGE_ELEMENTS, OUT_OF_MEMORY, Judgement
+from indexspec.judging.judge import Judgement
+from indexspec.judging.memory import OUT_OF_MEMORY
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Case, case_id
 from indexspec.model.outcome import Observed
@@ -77,7 +78,9 @@ class Crashes:
         worker.close()
         if again.judgement.verdict != "crash":
             self._look_into(trial.observed.message, trial.case)
-        elif job.elements >= LARGE_ELEMENTS and _FROM_OUTSIDE.match(again.observed.message):
+        elif _FROM_OUTSIDE.match(again.observed.message) and self._session.may_not_fit(
+            job.elements
+        ):
             again.judgement = Judgement("unsupported", trial.clause, got=OUT_OF_MEMORY)
         return again
 
@@ -123,7 +126,7 @@ class Crashes:
         trial = self._session.judged(case, answer, [crash])
         guilty = before == ()
         if not guilty:
-            trial.judgement = Judgement("crash", "result.repeatable")
+            trial.judgement, trial.faults = Judgement("crash", "result.repeatable"), ()
         example = replace(
             trial.example(case_id("crashed", case)),
             before=before or (),

@@ -64,24 +64,25 @@ class Suspect:
         heeded = self.trusted or (spent and job.answer.refusal is not None)
         if job.sample or not (heeded and self.covers(job.case, job.answer)):
             return False
-        return not self._wants(job, dear=spent or self.symptom.verdict == "timeout")
+        return not self._wants(job, costly=spent or self.symptom.verdict == "timeout")
 
-    def _wants(self, job: Job, dear: bool) -> bool:
-        """Cases unlike those lost, and ever fewer of the rest. If dear, one in 8, 64, 512..."""
-        if not (dear or self.traits(job) <= self.lost):
+    def _wants(self, job: Job, costly: bool) -> bool:
+        """Cases unlike those lost, and ever fewer of the rest. If costly, one in 8, 64, 512..."""
+        if not (costly or self.traits(job) <= self.lost):
             return True
         self.asked += 1
         job.sample = (
-            self.asked in (8, 64, 512, 4096, 32768) if dear else self.asked.bit_count() == 1
+            self.asked in (8, 64, 512, 4096, 32768) if costly else self.asked.bit_count() == 1
         )
         return job.sample
 
     def traits(self, job: Job) -> set[tuple[str, Value]]:
         """A number counts by its order of magnitude."""
-        own = {(n, v) for n in self.properties for v in PROPERTIES[n].values(job.case, job.answer)}
-        return {(n, v if isinstance(v, str) else _magnitude(v)) for n, v in own}.union(
-            level_traits(job.case)
-        )
+        found = set[tuple[str, Value]](level_traits(job.case))
+        for name in self.properties:
+            for value in PROPERTIES[name].values(job.case, job.answer):
+                found.add((name, value if isinstance(value, str) else _magnitude(value)))
+        return found
 
 
 def _magnitude(number: int) -> int:
@@ -115,7 +116,7 @@ class Quarantine:
         for trial in lost:
             if (entry := trial.deviation) and entry.id not in self._suspects:
                 (known,) = [d for d in self._session.known if d.record is entry]
-                covers = _if_valid(known.covers) if entry.behaviour == "refused" else known.covers
+                covers = _if_valid(known.meets) if entry.behaviour == "refused" else known.meets
                 self._suspects[entry.id] = Suspect(
                     entry.id, _symptom(trial), covers, properties=_SAMPLED_IF_KNOWN
                 )
@@ -146,7 +147,7 @@ class Quarantine:
         # Where a diagnosis finds nothing, as on a damaged heap, each is put off twice as long.
         if len(waiting) * _cost(symptom) < _BEFORE_DIAGNOSIS << self._fruitless[symptom]:
             return
-        example = min(waiting, key=lambda own: own.order)
+        example = min(waiting, key=lambda example: example.order)
         waiting.remove(example)
         # The cases that were on their way to the worker are sent again to the next.
         self._session.worker.close()
@@ -160,7 +161,7 @@ class Quarantine:
             # A case is set aside under all its spellings, or under none.
             conditions = {n: w for n, w in cause.diagnosis.conditions.items() if n != "spelling"}
             found = replace(cause.diagnosis, conditions=conditions)
-            left = [own for own in waiting if not predicts(found, own.case, own.clauses)]
+            left = [e for e in waiting if not predicts(found, e.case, e.clauses)]
             what = {"timeout": "hang", "refused": "refusal"}.get(symptom.verdict, "crash")
             self._suspects[name] = Suspect(
                 f"the {what} on {plain(notation.expression(found.minimal.case), 60)}",

@@ -1,183 +1,152 @@
-"""Whether a known deviation excuses a failure. It does only if the backend did what it says."""
+"""Which known deviation excuses a failure: one of the case itself, of a step, or of a member."""
 
-import warnings
-from collections.abc import Iterator, Sequence
-from functools import cache
-from typing import get_args
+import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
-from msgspec.structs import replace
 
-from indexspec.adapters.numpy_like import NumpyAdapter
+from indexspec.adapters.rules import NAMED
 from indexspec.judging import rules
-from indexspec.judging.judge import Judgement, judge, side_effect, wrong_cells
-from indexspec.judging.known import Aspect, Deviation, DeviationRecord
+from indexspec.judging.judge import Judgement, faults, side_effect
+from indexspec.judging.known import SIDE_EFFECTS, Deviation, DeviationRecord, as_step, parts
+from indexspec.judging.matching import applicable, describing, following
 from indexspec.judging.profile import Profile
 from indexspec.model.case import Case
-from indexspec.model.clauses import judged_on
-from indexspec.model.contents import contents
-from indexspec.model.dtypes import Values, same_bits
-from indexspec.model.outcome import FAILURES, SILENT, Observed, Permitted
-
-SIDE_EFFECTS = judged_on("result", "write", "refused-write", "named")
+from indexspec.model.outcome import SILENT, Blob, Observed, Permitted
 
 
 def excuse(
-    case: Case,
-    answer: Permitted,
-    observed: Observed,
-    judgement: Judgement,
-    profile: Profile,
-    known: Sequence[Deviation],
+    case: Case, answer: Permitted, observed: Observed, profile: Profile, known: Sequence[Deviation]
 ) -> tuple[Judgement, DeviationRecord | None]:
-    """The failure that stands, with its entry. An excused result can leave a side effect."""
-    covering = [d for d in known if d.covers(case, answer)]
-    if any(d.inherited for d in covering) and not _as_numpy_does(case, observed, covering):
-        covering = [d for d in covering if not d.inherited]
+    """Of a call that failed: the first fault that stands, or else the worst with its entry."""
+    found = faults(case, answer, observed, profile)
+    covering = applicable([d for d in known if d.covers(case, answer)], case, observed)
     entries = [d.record for d in covering]
-    entry = _describing(entries, case, judgement, answer, observed)
-    if entry is None:
-        return judgement, _following(entries, case, answer, observed, profile, known)
-    effect = side_effect(observed) if judgement.verdict in SILENT else None
-    if effect and not _describing(entries, case, effect, answer, observed):
-        return effect, None
-    return judgement, entry
-
-
-def follows(names: Sequence[str], case: Case, observed: Observed, profile: Profile) -> bool:
-    return any(own.verdict not in FAILURES for own, _ in _under(names, case, observed, profile))
-
-
-def is_wholesale(entry: DeviationRecord) -> bool:
-    """Whether, on a valid case, it takes any values for those that the case selects."""
-    if entry.behaviour == "follows":
-        return rules.is_loose(entry.rule or "")
-    of_result = entry.behaviour == "wrong" and entry.clause not in SIDE_EFFECTS
-    return of_result and (not entry.differs or "selected" in entry.differs)
-
-
-def differences(case: Case, answer: Permitted, observed: Observed) -> set[Aspect]:
-    """How a result differs from the right one."""
-    if not answer.results or observed.result is None or observed.status != "returned":
-        return set()
-    got, expected = observed.result.values(), answer.results[0]
-    found: set[Aspect] = (
-        {"dtype"} if got.dtype != expected.dtype and not answer.any_dtype else set()
-    )
-    if got.dtype == object:
-        return set(get_args(Aspect))
-    with np.errstate(all="ignore"):
-        got = (got if expected.dtype.kind == "c" else got.real).astype(expected.dtype)
-    if got.shape != expected.shape:
-        return found | {"shape", "selected"} if _invented(got, case, answer) else found | {"shape"}
-    wrong = wrong_cells(got, expected, answer)
-    selected = slice(None) if answer.touched is None else answer.touched
-    if wrong[selected].any():
-        found.add("selected")
-    wrong[selected] = False
-    return found | {"unselected"} if wrong.any() else found
-
-
-def _invented(got: Values, case: Case, answer: Permitted) -> bool:
-    """Whether an operation that only moves elements gave one that it had nowhere to take from."""
-    if case.grad or not case.operation.moves:
-        return False
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        operands = [contents(array) for role, array in case.arrays() if role != "index"]
-        sources = np.concatenate(
-            [own.astype(got.dtype).ravel() for own in (*operands, *answer.results)]
+    excusing = []
+    for fault in found:
+        entry = (
+            describing(entries, case, fault, answer, observed)
+            or following(entries, case, answer, observed, profile, known)
+            or _of_a_part(case, fault, answer, observed, profile, known)
         )
-        return bool((~np.isin(got, sources) & (got == got)).any())
+        if entry is None:
+            return fault, None
+        excusing.append(entry)
+    return found[0], excusing[0]
 
 
-def _describing(
-    entries: Sequence[DeviationRecord],
+def is_blind(case: Case, answer: Permitted, profile: Profile, known: Sequence[Deviation]) -> bool:
+    """Whether an entry would excuse any values on this valid case."""
+    if any(d.takes_any_values and d.covers(case, answer) for d in known):
+        return True
+    known = _covering_parts(known, case, answer)
+    if any(d.takes_any_values or _is_opaque(d.record, case) for d in known):
+        return True
+    return any(other.undefined for other in _under_step_rules(case, profile, known))
+
+
+def _covering_parts(known: Sequence[Deviation], case: Case, answer: Permitted) -> list[Deviation]:
+    calls = parts(case, answer)
+    return [d for d in known if any(d.covers(*call) for call in calls)] if calls else []
+
+
+def _of_a_part(
     case: Case,
-    judgement: Judgement,
-    answer: Permitted,
-    observed: Observed,
-) -> DeviationRecord | None:
-    for entry in entries:
-        # Stored files call an operand that could not be built "wrong".
-        if entry.behaviour not in (judgement.verdict, "wrong" * observed.loud):
-            continue
-        # A wrong result and each side effect are different behaviours: none excuses another.
-        is_effect = judgement.expected or entry.clause in SIDE_EFFECTS
-        if is_effect and entry.behaviour == "wrong" and judgement.clause != entry.clause:
-            continue
-        if entry.differs and judgement.expected:
-            continue
-        if entry.error and not any(text in observed.message for text in entry.error):
-            continue
-        if _within(entry, case, answer, observed):
-            return entry
-    return None
-
-
-def _within(entry: DeviationRecord, case: Case, answer: Permitted, observed: Observed) -> bool:
-    return not entry.differs or differences(case, answer, observed) <= set(entry.differs)
-
-
-def _following(
-    entries: Sequence[DeviationRecord],
-    case: Case,
+    fault: Judgement,
     answer: Permitted,
     observed: Observed,
     profile: Profile,
     known: Sequence[Deviation],
 ) -> DeviationRecord | None:
-    """Each rule alone, and then all together."""
-    following = [
-        e for e in entries if e.behaviour == "follows" and _within(e, case, answer, observed)
-    ]
-    for some in [[entry] for entry in following] + [following] * (len(following) > 1):
-        for judgement, other in _under([e.rule or "" for e in some], case, observed, profile):
-            if judgement.verdict not in FAILURES:
-                return some[0]
-            # Under the other rule the case may run into a second deviation.
-            second = [d for d in known if not d.inherited and d.covers(case, other)]
-            if _describing([d.record for d in second], case, judgement, other, observed):
-                effect = side_effect(observed)
-                if not effect or _describing(entries, case, effect, answer, observed):
-                    return some[0]
+    """The entry of a step or a member that explains this fault of a program or a batch."""
+    known = applicable(_covering_parts(known, case, answer), case, observed)
+    # NumPy has been asked about the whole, and cannot be about a part.
+    known = [dataclasses.replace(d, inherited=False) for d in known]
+    entries = [d.record for d in known]
+    is_effect = fault == side_effect(observed)
+    of_values = fault.verdict in SILENT and observed.status != "transfer" and not is_effect
+    # A choice, or any NaN for another, can be said of the whole as well.
+    entry = following(entries, case, answer, observed, profile, known)
+    if entry is None and (observed.status != "returned" or is_effect):
+        entry = describing(entries, case, fault, answer, observed)
+    if entry is None and observed.status in ("returned", "raised") and not is_effect:
+        if case.steps:
+            entry = _at_steps(case, observed, profile, known)
+        elif entries:
+            entry = _at_members(case, answer, observed, profile, known)
+    if entry is None and of_values:
+        opaque = (e for e in entries if _is_opaque(e, case) and _allows(e, answer, observed))
+        return next(opaque, None)
+    return entry
+
+
+def _at_steps(
+    case: Case, observed: Observed, profile: Profile, known: Sequence[Deviation]
+) -> DeviationRecord | None:
+    for other in _under_step_rules(case, profile, known):
+        if other.undefined or not faults(case, other, observed, profile):
+            return next(d.record for d in known if d.record.rule)
     return None
 
 
-def _under(
-    names: Sequence[str], case: Case, observed: Observed, profile: Profile
-) -> Iterator[tuple[Judgement, Permitted]]:
-    got = observed.result.values() if observed.result else None
-    profile = profile.of(observed.spelling)
+def _under_step_rules(case: Case, profile: Profile, known: Sequence[Deviation]) -> list[Permitted]:
+    """What a program may give if each step follows the rules of the entries that cover it."""
+
+    def rules_at(call: Case, answer: Permitted, number: int) -> list[str]:
+        step = as_step(call, case, number)
+        return [d.record.rule for d in known if d.record.rule and d.covers(step, answer)]
+
+    if not (case.steps and any(d.record.rule for d in known)):
+        return []
     with np.errstate(all="ignore"):
-        answers = list(rules.answers(names, case, got, profile.choices))
-    for answer in answers:
-        defined = answer.results or answer.refusal is not None
-        yield judge(case, answer, observed, profile) if defined else Judgement("pass"), answer
+        return list(rules.program_answers(case, rules_at, profile.of(case.spelling).choices))
 
 
-@cache
-def _numpy() -> NumpyAdapter:
-    adapter = NumpyAdapter("numpy")
-    adapter.open()
-    return adapter
+def _at_members(
+    case: Case, answer: Permitted, observed: Observed, profile: Profile, known: Sequence[Deviation]
+) -> DeviationRecord | None:
+    """One member can explain a refusal. Of a result, each share must pass or be excused."""
+    shares = [Observed(observed.spelling, "raised", message=observed.message)] * case.vmap
+    if observed.status == "returned":
+        assert observed.result is not None
+        got = observed.result.values()
+        if got.shape[:1] != (case.vmap,) or got.dtype == object or not _is_stacked(case):
+            return None
+        blobs = (Blob.of(got[number, ...]) for number in range(case.vmap))
+        shares = [Observed(observed.spelling, "returned", blob) for blob in blobs]
+    found = [
+        excuse(call, right, share, profile, known)[1]
+        for (call, right), share in zip(parts(case, answer), shares, strict=True)
+        if faults(call, right, share, profile)
+    ]
+    explained = observed.status == "raised" or all(found)
+    return next(filter(None, found), None) if explained else None
 
 
-def _as_numpy_does(case: Case, observed: Observed, covering: Sequence[Deviation]) -> bool:
-    """Where an entry of NumPy's takes any values, NumPy reads stray memory, and cannot be asked."""
-    if any(d.inherited and is_wholesale(d.record) and not d.record.rule for d in covering):
-        return True
-    spellings = _numpy().spellings(case)
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("ignore")
-        for spelling in [case.spelling] if case.spelling in spellings else spellings:
-            own = _numpy().observe(replace(case, host_reads=False), spelling)
-            if own.status == observed.status and _same_result(own, observed):
-                return True
-    return False
+def _is_stacked(case: Case) -> bool:
+    """Whether a batch's result is those of its members, one after another."""
+    return not case.grad or case.vmap_outside
 
 
-def _same_result(first: Observed, second: Observed) -> bool:
-    if first.result is None or second.result is None:
-        return first.status != "returned"
-    return same_bits(first.result.values(), second.result.values())
+def _is_opaque(entry: DeviationRecord, case: Case) -> bool:
+    """Whether there is no telling what the whole gives once this entry holds for a part."""
+    if entry.rule in NAMED:  # a step's own result is not seen
+        return NAMED[entry.rule].needs_result if case.steps else not _is_stacked(case)
+    silent = entry.behaviour in SILENT and entry.clause not in SIDE_EFFECTS
+    return silent and bool(case.steps or not _is_stacked(case))
+
+
+def _allows(entry: DeviationRecord, answer: Permitted, observed: Observed) -> bool:
+    """An opaque entry takes any values, but another shape or dtype only if it says so."""
+    if not answer.results:
+        return entry.behaviour != "wrong"
+    if entry.behaviour == "accepted":
+        return False
+    free = entry.differs or (("shape", "dtype") if entry.behaviour == "wrong" else ())
+    results = (observed.result, *observed.more), (*answer.results, *answer.more)
+    for got, right in zip(*results, strict=False):
+        if got and got.shape != right.shape and "shape" not in free:
+            return False
+        if got and got.values().dtype != right.dtype and "dtype" not in free:
+            return False
+    return True

@@ -1,6 +1,5 @@
 """The one judge: a verdict from what was permitted and what was observed."""
 
-import re
 from dataclasses import replace
 
 import msgspec
@@ -13,17 +12,11 @@ from indexspec.model.clauses import judged_on
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, differing, kind, same_bits
 from indexspec.model.notation import described, ref_name
-from indexspec.model.outcome import Observed, Permitted, Verdict
+from indexspec.model.outcome import FAILURES, SILENT, Observed, Permitted, Verdict
 from indexspec.model.programs import finals
 from indexspec.reference import sums
 
 _CLASSES = {"IndexError", "ValueError", "TypeError", "OverflowError"}
-_ALLOCATION = re.compile(
-    r"MemoryError|(?i:out of memory)|can't allocate memory|Invalid buffer size|std::bad_alloc"
-)
-# From this size, running out of memory is the machine's lack. Below it, it is the library's fault.
-LARGE_ELEMENTS = 2**16
-OUT_OF_MEMORY = "a case this large: out of memory"
 
 
 class Judgement(msgspec.Struct, frozen=True, gc=False):
@@ -37,8 +30,6 @@ class Judgement(msgspec.Struct, frozen=True, gc=False):
 
 
 def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
-    if observed.status in ("raised", "transfer") and _lacks_memory(case, answer, observed):
-        return Judgement("unsupported", rarest(answer), got=OUT_OF_MEMORY)
     match observed.status:
         case "returned":
             return _returned(case, answer, observed, profile)
@@ -53,24 +44,45 @@ def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -
     return Judgement(observed.status, blame(answer))
 
 
-def _lacks_memory(case: Case, answer: Permitted, observed: Observed) -> bool:
-    return answer.elements(case) >= LARGE_ELEMENTS and bool(_ALLOCATION.search(observed.message))
+def faults(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> list[Judgement]:
+    """All that is wrong with one call, the worst first. A known deviation excuses only its own."""
+    found = [judge(case, answer, observed, profile)]
+    if found[0].verdict not in SILENT:
+        return [judgement for judgement in found if judgement.verdict in FAILURES]
+    if effect := side_effect(observed):
+        found.append(effect)
+    if observed.status == "raised":
+        found.append(_refusal(answer, observed, profile))
+    return [judgement for judgement in dict.fromkeys(found) if judgement.verdict in FAILURES]
 
 
 def _raised(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
-    if answer.refusal is None:
-        if lack := profile.lack(answer.clauses):
-            return Judgement("unsupported", lack[0], got=lack[1])
-        return Judgement("refused", blame(answer))
-
+    """Whatever the reason for a refusal, and whether or not it is right, the operands are kept."""
     checked: frozenset[str] = frozenset()
     if observed.result is not None and "bounds.refused-write" not in profile.out_of_scope:
-        if not _same_outside(observed.result.values(), contents(case.x), answer.touched):
+        if not _is_kept(observed.result.values(), case, answer):
             expected = "a refusal that leaves the target as it was"
             return Judgement("wrong", "bounds.refused-write", expected)
         checked = judged_on("refused-write")
     if fault := side_effect(observed):
         return fault
+    return _refusal(answer, observed, profile, checked)
+
+
+def _is_kept(target: Values, case: Case, answer: Permitted) -> bool:
+    """A program may have finished some of its writes before it was refused."""
+    if any(same_bits(target, state) for state in answer.states):
+        return True
+    return _same_outside(target, contents(case.x), answer.touched if answer.refusal else None)
+
+
+def _refusal(
+    answer: Permitted, observed: Observed, profile: Profile, checked: frozenset[str] = frozenset()
+) -> Judgement:
+    if answer.refusal is None:
+        if lack := profile.lack(answer.clauses):
+            return Judgement("unsupported", lack[0], got=lack[1])
+        return Judgement("refused", blame(answer))
     wanted = _CLASSES.intersection(base.__name__ for base in type(answer.refusal).__mro__)
     if not (observed.error_classes and wanted):
         return Judgement("pass", checked=checked)
@@ -165,7 +177,7 @@ def wrong_cells(got: Values, expected: Values, answer: Permitted) -> Values:
         made = slice(None) if answer.made is None else answer.made
         wrong[made] &= got[made] != expected[made]
     if answer.summed and wrong.any():
-        wrong &= ~sums.within(sums.slack(answer), got, expected)
+        wrong &= ~sums.within(answer, got)
     if answer.candidates is not None:
         positions, values = answer.candidates
         differ = lenient if answer.any_nan or answer.made is not None else differing

@@ -11,17 +11,19 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from indexspec.judging import rules
+from indexspec.judging import baseline, rules
 from indexspec.judging.declarations import Limited, at, locate, package_of, word
 from indexspec.model import files, notation
-from indexspec.model.case import Case, Record
-from indexspec.model.clauses import clause
+from indexspec.model.case import Case, Record, Tier
+from indexspec.model.clauses import clause, judged_on
 from indexspec.model.conditions import Test, Wanted, condition, property_name, wanted_words
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import Dimensions, canonical
-from indexspec.model.properties import LEVEL_PREFIX
+from indexspec.model.properties import LEVEL_PREFIX, STEP_JOINT
 from indexspec.report.schema import DeviationNote, Environment, Status, example_key
+
+SIDE_EFFECTS = judged_on("result", "write", "refused-write", "named")
 
 Aspect = Literal["shape", "dtype", "selected", "unselected"]
 Conditions = dict[str, Wanted] | tuple[dict[str, Wanted], ...]
@@ -32,7 +34,7 @@ class DeviationRecord(Limited, frozen=True):
     clause: str
     summary: str
     behaviour: Literal["refused", "wrong", "accepted", "crash", "timeout", "follows", "skip"]
-    when: Conditions
+    when: Conditions = ()
     unless: Conditions = ()
     rule: str | None = None  # for "follows": one of `rules.names`
     differs: tuple[Aspect, ...] = ()  # for "wrong" and "follows": all that may; by default anything
@@ -45,6 +47,9 @@ class DeviationRecord(Limited, frozen=True):
     seen: tuple[str, ...] = ()  # versions that showed it; unlike `versions`, this limits nothing
     silent: bool | None = None  # by default, as `behaviour` implies
     measured: bool = True  # False: written from the framework's tracker or source, and never run
+    cases: str = ""  # a line for each call that fails; see `baseline`
+    corpus: str | None = None  # the fingerprint of the corpus that `cases` are from
+    tiers: tuple[Tier, ...] = ()  # that `cases` were written from
 
     @property
     def note(self) -> DeviationNote:
@@ -68,20 +73,30 @@ class Deviation:
     record: DeviationRecord
     when: list[Test]
     unless: list[Test]
+    listed: list[baseline.Line]
     inherited: bool = False  # it is NumPy's, and the backend is another library
 
     @cached_property
     def _tables(self) -> list[dict[str, list[str]]]:
         when = self.record.when
         tables = [when] if isinstance(when, dict) else when
-        return [{property_name(n): wanted_words(w) for n, w in own.items()} for own in tables]
+        return [{property_name(n): wanted_words(w) for n, w in table.items()} for table in tables]
+
+    @cached_property
+    def takes_any_values(self) -> bool:
+        """Whether, on a valid case, it excuses any values for those that the case selects."""
+        entry = self.record
+        if entry.behaviour == "follows":
+            return rules.is_loose(entry.rule or "")
+        of_result = entry.behaviour == "wrong" and entry.clause not in SIDE_EFFECTS
+        return of_result and (not entry.differs or "selected" in entry.differs)
 
     def spellings(self, op: str, applied: Collection[str]) -> list[str | None]:
         """Under which it may cover a call of this kind, with None for any."""
         names: list[str | None] = []
-        for own in self._tables:
-            if op in own.get("op", [op]) and all(c in applied for c in own.get("clauses", ())):
-                names.extend(own.get("spelling", (None,)))
+        for table in self._tables:
+            if op in table.get("op", [op]) and all(c in applied for c in table.get("clauses", ())):
+                names.extend(table.get("spelling", (None,)))
         return list(dict.fromkeys(names))
 
     def covers(self, case: Case, answer: Permitted) -> bool:
@@ -90,6 +105,25 @@ class Deviation:
             if test(case, answer) or (plain and test(plain, answer)):
                 return not any(test(case, answer) for test in self.unless)
         return False
+
+    def meets(self, case: Case, answer: Permitted) -> bool:
+        """Whether it covers the case, one of its steps or one of its members."""
+        return self.covers(case, answer) or any(self.covers(*part) for part in parts(case, answer))
+
+
+def parts(case: Case, answer: Permitted) -> list[tuple[Case, Permitted]]:
+    """A program's indexing steps or a batch's members, each as a call with its spelling."""
+    if not case.steps:
+        return [(replace(call, spelling=case.spelling), result) for call, result in answer.calls]
+    return [
+        (as_step(call, case, number), result) for number, (call, result) in enumerate(answer.calls)
+    ]
+
+
+def as_step(call: Case, program: Case, number: int) -> Case:
+    """The call with the levels and spelling that it has as that indexing step of the program."""
+    names = program.spelling.split(STEP_JOINT) if program.spelling else []
+    return replace(call, levels=program.levels, spelling=next(iter(names[number:]), None))
 
 
 def _plain_spelling(case: Case) -> Case | None:
@@ -116,9 +150,11 @@ def compiled(entry: DeviationRecord, dimensions: Dimensions | None = None) -> De
         raise InputError('an error goes only with behaviour = "refused"')
     if entry.status not in (None, "unreported") and not (entry.upstream or "").strip():
         raise InputError(f'status = "{entry.status}" needs an upstream link that bears it out')
-    if not entry.when:
+    listed = baseline.parse(entry.cases)
+    if not (entry.when or listed):
         raise InputError("`when` is empty; say which cases the deviation covers")
-    return Deviation(entry, _tests(entry.when, dimensions), _tests(entry.unless, dimensions))
+    when = _tests(entry.when, dimensions) if entry.when else []
+    return Deviation(entry, when, _tests(entry.unless, dimensions), listed)
 
 
 def _tests(conditions: Conditions, dimensions: Dimensions | None) -> list[Test]:
@@ -145,7 +181,8 @@ def load(
     dimensions: Dimensions | None = None,
 ) -> list[Deviation]:
     """The entries that hold here. Those that do not are checked for mistakes all the same."""
-    deviations: dict[str, Deviation] = {}
+    deviations: list[Deviation] = []
+    taken: dict[str, Deviation] = {}
     for path in dict.fromkeys(locate(name, "known").resolve() for name in given):
         package = package_of(path)
         for number, entry in enumerate(files.load(path, KnownFile, "toml").deviation):
@@ -155,6 +192,9 @@ def load(
                 if not holds:
                     continue
                 deviation.inherited = package == "numpy" and backend != "numpy"
-                if deviations.setdefault(deviation.record.id, deviation) is not deviation:
+                first = taken.setdefault(deviation.record.id, deviation)
+                # Shards that each write a file of their own give their lists the same ids.
+                if first is not deviation and not (first.listed and deviation.listed):
                     raise InputError("another deviation in force has this id")
-    return list(deviations.values())
+                deviations.append(deviation)
+    return deviations

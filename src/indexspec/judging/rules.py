@@ -1,6 +1,6 @@
 """The answers under the rules that a known deviation can follow."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -8,14 +8,18 @@ from indexspec.adapters.rules import NAMED, placement
 from indexspec.adapters.rules.form import Evaluate, Rule
 from indexspec.model.case import Case
 from indexspec.model.clauses import CHOICES
-from indexspec.model.dtypes import Values
+from indexspec.model.dtypes import Values, same_bits
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import Permitted
-from indexspec.reference.cases import permitted
+from indexspec.reference import programs
+from indexspec.reference.cases import evaluate, permitted
+from indexspec.reference.trace import Trace
 
 # The right result, but that a NaN's sign and payload may change.
 ANY_NAN = "any-nan"
 ANY_ZERO = "any-zero"  # likewise for the sign of a zero
+# So many ways for a program's steps to follow their rules are tried.
+_PROGRAM_ANSWERS = 64
 
 
 def names() -> list[str]:
@@ -47,16 +51,72 @@ def answers(
             answer.made = None
         yield answer
 
-    evaluate: Evaluate = by_reference
+    under_rules: Evaluate = by_reference
     one_call = not (case.steps or case.vmap)  # which is all that a named rule can rewrite
     for rule in (NAMED[name] for name in rules if name in NAMED and one_call):
-        evaluate = partial(_with_and_without, rule, got, evaluate)
-    return evaluate(case)
+        under_rules = partial(_with_and_without, rule, got, under_rules)
+    return under_rules(case)
 
 
 def _with_and_without(
-    rule: Rule, got: Values | None, evaluate: Evaluate, case: Case
+    rule: Rule, got: Values | None, without: Evaluate, case: Case
 ) -> Iterator[Permitted]:
     with suppress(InputError):  # the rule may lead to a case that cannot be made
-        yield from (a for a in rule.answers(case, got, evaluate) if a.results or a.refusal)
-    yield from evaluate(case)
+        yield from (a for a in rule.answers(case, got, without) if a.results or a.refusal)
+    yield from without(case)
+
+
+def program_answers(
+    case: Case, rules_at: Callable[[Case, Permitted, int], list[str]], choices: Mapping[str, str]
+) -> Iterator[Permitted]:
+    """What a program gives where steps follow other rules.
+
+    `rules_at` names those of a call, from its right answer and its number among the indexing steps.
+    """
+    pending: list[tuple[int, ...]] = [()]
+    for _ in range(_PROGRAM_ANSWERS):
+        if pending:
+            yield _program_answer(case, rules_at, choices, pending)
+
+
+def _program_answer(
+    case: Case,
+    rules_at: Callable[[Case, Permitted, int], list[str]],
+    choices: Mapping[str, str],
+    pending: list[tuple[int, ...]],
+) -> Permitted:
+    """Run with the next of `pending`, which picks an answer for each step, and add the others."""
+    planned, picked = pending.pop(), list[int]()
+
+    def at_step(call: Case, trace: Trace) -> Permitted:
+        right = evaluate(call, trace)
+        if call.steps:  # the whole, when a step does not fit
+            return right
+        names = rules_at(call, right, len(picked))
+        others = answers(names, call, None, choices) if names else ()
+        options = [right, *(other for other in others if not _is_same(other, right))]
+        if len(picked) < len(planned):
+            picked.append(planned[len(picked)])
+        else:
+            pending.extend((*picked, number) for number in range(1, len(options)))
+            picked.append(0)
+        if picked[-1]:
+            trace.selection = None  # the positions of the right answer
+        return options[picked[-1]]
+
+    trace, answer = Trace(choices, lenient=True), Permitted(())
+    with suppress(InputError):  # a step's other shape may not fit the next step
+        programs.run(case, at_step, trace, answer)
+    last = answer.calls[-1][1] if answer.calls else None
+    if last and last.refusal and not last.results:
+        return Permitted(last.clauses, refusal=last.refusal, states=answer.states)
+    answer.clauses = tuple(trace.clauses)
+    return answer
+
+
+def _is_same(first: Permitted, second: Permitted) -> bool:
+    if first.shares != second.shares or len(first.results) != len(second.results):
+        return False
+    return first.undefined == second.undefined and all(
+        map(same_bits, first.results, second.results)
+    )

@@ -9,9 +9,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.adapters.rules import placement
-from indexspec.judging import excuses, symptoms
+from indexspec.judging import excuses, matching, symptoms
 from indexspec.judging.blame import refusing_clauses
-from indexspec.judging.judge import Judgement, judge
+from indexspec.judging.judge import Judgement, faults, judge
 from indexspec.judging.known import Deviation, DeviationRecord
 from indexspec.judging.profile import Profile
 from indexspec.judging.rules import ANY_NAN, ANY_ZERO
@@ -35,6 +35,8 @@ class Trial:
     observed: Observed
     judgement: Judgement
     deviation: DeviationRecord | None = None
+    # All that is wrong with it, whatever is excused. Empty where the judgement says it all.
+    faults: tuple[Judgement, ...] = ()
 
     @property
     def failed(self) -> bool:
@@ -95,9 +97,8 @@ class Trial:
     def _values_or_shape(self) -> str:
         got = (self.observed.result, *self.observed.more)
         pairs = zip(got, (self.answer.results[0], *self.answer.more), strict=False)
-        return (
-            "values" if all(own and own.shape == right.shape for own, right in pairs) else "shape"
-        )
+        same_shapes = all(blob and blob.shape == right.shape for blob, right in pairs)
+        return "values" if same_shapes else "shape"
 
     @property
     def group_key(self) -> str:
@@ -107,13 +108,17 @@ class Trial:
     def group(self, example: Example) -> Group:
         """This failure as a group of one."""
         deviation = self.deviation.id if self.deviation else None
-        known = {"symptom": self.symptom, "modules": (self.module,)}
-        return replace(Group(*self._likeness, 1, example, deviation), **known)
+        return Group(*self._likeness, 1, example, deviation, None, self.symptom, (), self.modules)
 
     @property
-    def module(self) -> str:
-        """The one that this failure counts against."""
-        return at_fault(self.clause, self.answer.clauses)
+    def broken(self) -> set[str]:
+        """The clauses that the judge names for this failure. No known deviation changes them."""
+        return {fault.clause for fault in self.faults or [self.judgement]}
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """Those that this failure counts against."""
+        return tuple(sorted({at_fault(clause, self.answer.clauses) for clause in self.broken}))
 
     @property
     def _likeness(self) -> tuple[Verdict, str, str, str]:
@@ -166,7 +171,8 @@ class Trial:
 def _placement(case: Case, observed: Observed) -> str | None:
     """The rule of placement that gives what the backend did; the first, if it takes them all."""
     tried = [*([name] for name in placement.RULES), list(placement.RULES)]
-    return next((own[0] for own in tried if excuses.follows(own, case, observed, Profile())), None)
+    fitting = (names for names in tried if matching.follows(names, case, observed, Profile()))
+    return next((names[0] for names in fitting), None)
 
 
 def _difference(got: Values, expected: Values) -> str:
@@ -177,10 +183,10 @@ def _difference(got: Values, expected: Values) -> str:
     if not wrong.any() or (got.size <= 12 and show(got) != show(expected)):
         return ""
     first = tuple(map(int, np.unravel_index(wrong.argmax(), wrong.shape)))
-    own, right = (np.asarray(values[first]) for values in (got, expected))
-    shown = [str(to_python(own)), str(to_python(right))]
+    found, right = (np.asarray(values[first]) for values in (got, expected))
+    shown = [str(to_python(found)), str(to_python(right))]
     if shown[0] == shown[1]:
-        shown = [f"bytes {value.tobytes().hex()}" for value in (own, right)]
+        shown = [f"bytes {value.tobytes().hex()}" for value in (found, right)]
     return f"; {np.count_nonzero(wrong):,} differ, first at {first}: {shown[0]} for {shown[1]}"
 
 
@@ -189,14 +195,15 @@ def judged(
 ) -> Trial:
     profile = profile.of(observed.spelling)
     trial = Trial(case, answer, observed, judge(case, answer, observed, profile))
-    if trial.failed:
-        trial.case = replace(case, spelling=observed.spelling)
-        trial.judgement, trial.deviation = excuses.excuse(
-            trial.case, answer, observed, trial.judgement, profile, known
-        )
+    if not trial.failed:
+        return trial
+    trial.case = replace(case, spelling=observed.spelling)
+    trial.faults = tuple(faults(case, answer, observed, profile))
+    trial.judgement, trial.deviation = excuses.excuse(trial.case, answer, observed, profile, known)
     # An excused transfer does not excuse the call after it.
-    call = observed.call if trial.deviation else None
-    if call and not excuses.follows([ANY_NAN, ANY_ZERO], case, call, profile):
-        after = judged(case, answer, call, profile, known)
-        return trial if after.deviation else after
+    if observed.call and not matching.follows([ANY_NAN, ANY_ZERO], case, observed.call, profile):
+        after = judged(case, answer, observed.call, profile, known)
+        after.faults = trial.faults = (*trial.faults, *after.faults)
+        if trial.deviation and not after.deviation:
+            return after
     return trial

@@ -16,6 +16,11 @@ def usable_bytes() -> int:
     return min([int(psutil.virtual_memory().total), *_ulimits(), *_group_limits()])
 
 
+def free_bytes() -> int:
+    """What a worker can count on. Of a limit, it and the gate may well have taken half."""
+    return min(int(psutil.virtual_memory().available), usable_bytes() // 2)
+
+
 def usable_cores() -> int:
     """The machine's, or fewer under `taskset` or in a container."""
     own = psutil.Process()

@@ -3,20 +3,17 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
-from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from indexspec.adapters import Backend, registry
+from indexspec.adapters import Adapter, Backend, registry
 from indexspec.adapters.spelling import no_lists
-from indexspec.judging import known, profile
+from indexspec.judging import excuses, known, memory, profile
 from indexspec.judging.blame import rarest
 from indexspec.judging.declarations import at
-from indexspec.judging.excuses import is_wholesale
 from indexspec.judging.judge import Judgement
 from indexspec.judging.known import Deviation
-from indexspec.judging.rules import ANY_NAN
 from indexspec.judging.trial import Trial, judged
 from indexspec.model import files, limits, own_dimensions
 from indexspec.model.case import Case
@@ -25,12 +22,13 @@ from indexspec.model.dtypes import DTYPES
 from indexspec.model.errors import LimitError
 from indexspec.model.features import needed
 from indexspec.model.keys import entry_kind, indices
+from indexspec.model.memory import free_bytes
 from indexspec.model.outcome import Observed, Permitted
-from indexspec.model.properties import STEP_JOINT
+from indexspec.reference import sums
 from indexspec.reference.cases import evaluate
 from indexspec.reference.trace import Trace
 from indexspec.report import environment
-from indexspec.report.schema import Report, Selection, Totals
+from indexspec.report.schema import SKIPPED, Report, Selection, Totals
 from indexspec.session import narrowing
 from indexspec.session.worker import Job, Worker
 
@@ -66,23 +64,28 @@ class Session:
             where = backend.name, self.environment
             # A bridge names its own profile and known deviations, in its handshake.
             named = self.description.details
-            own_profile = named.get("profile", backend.profile)
-            own_known = [named["known"]] if "known" in named else backend.known
-            self.profile = profile.load(settings.profile or own_profile, *where)
+            named_profile = named.get("profile", backend.profile)
+            named_known = [named["known"]] if "known" in named else backend.known
+            self.profile = profile.load(settings.profile or named_profile, *where)
             for spelling, *chosen in self.description.choices:
                 entry = profile.ChoiceEntry(chosen[0], chosen[1], chosen[2], (spelling,))
                 with at(Path("the handshake"), f"the spelling {spelling!r}"):
                     profile.check_choice(entry)
                 self.profile.choose(entry)
-            shipped = own_known if settings.shipped_known else ()
+            if isinstance(named_known, str | Path):
+                named_known = [named_known]
+            shipped = named_known if settings.shipped_known else ()
             self.known = known.load([*shipped, *settings.known], *where, self.dimensions)
         except BaseException:
             self.close()
             raise
         self._skips = [d for d in self.known if d.record.behaviour == "skip"]
-        self._wholesale = [d for d in self.known if is_wholesale(d.record)]
-        self._suspects = cache(self._may_cover)
-        self._lacking = set(DTYPES) - {*self.description.dtypes, *self.profile.promised_dtypes}
+        self._silent = [d for d in self.known if d.record.behaviour in ("wrong", "follows")]
+        self._taking_any = [d for d in self.known if d.takes_any_values]
+        self._lacking = set(DTYPES) - set(self.description.dtypes)
+        # NumPy's profile is everyone's default, and its promise is NumPy's alone.
+        borrowed = not settings.profile and named_profile == "numpy" and backend.name != "numpy"
+        self._promised = set() if borrowed else self.profile.promised_dtypes
         self.halves = narrowing.stand_ins(self._lacking)
 
     def __enter__(self) -> "Session":
@@ -101,7 +104,7 @@ class Session:
         """The case beside eager mode on the CPU, if this backend is another mode."""
         plain = not (case.beside_eager or case.grad or case.steps or case.host_reads)
         wanted = plain and "comparison with eager mode" in self.backend.features
-        return [replace(case, beside_eager=True, runs=1, name=None)] * wanted
+        return [replace(case, beside_eager=True, runs=1, name=None)] if wanted else []
 
     def narrowed(self, case: Case) -> Case | None:
         """The case's 32-bit twin, if only that can run here."""
@@ -120,6 +123,8 @@ class Session:
         for feature in needed(case):
             if feature not in self.backend.features:
                 return f"unsupported: {feature}"
+        if case.x.dtype in self._promised and _is_plain_read(case):
+            return None  # so that a broken promise is one finding, and not one for each call
         for _, array in case.arrays():
             if array.dtype in self._lacking and array.place in ("device", "host"):
                 return f"unsupported: the dtype {array.dtype}"
@@ -128,8 +133,8 @@ class Session:
     def expects_no_answer(self, case: Case, answer: Permitted) -> bool:
         """Whether a known deviation has the backend refuse the case, or be lost on it."""
         return any(
-            own.record.behaviour in ("refused", "crash", "timeout") and own.covers(case, answer)
-            for own in self.known
+            d.record.behaviour in ("refused", "crash", "timeout") and d.meets(case, answer)
+            for d in self.known
         )
 
     def reason_not_to_run(self, case: Case, answer: Permitted) -> str | None:
@@ -146,28 +151,9 @@ class Session:
                 f"undefined: {declared[0]}, by the profile" if declared else "undefined by the spec"
             )
         for skip in self._skips:
-            if skip.covers(case, answer):
-                return f"skipped: {skip.record.id}: {skip.record.summary}"
-        if any(self._deviates(case, *own) for own in answer.calls):
-            return "a step or a member has a known deviation of its own"
+            if skip.meets(case, answer):
+                return f"{SKIPPED}{skip.record.id}: {skip.record.summary}"
         return None
-
-    def _deviates(self, whole: Case, call: Case, answer: Permitted) -> bool:
-        """Under any spelling that the whole would be run with."""
-        names = [
-            name
-            for own, name in self._suspects(call.op, answer.clauses)
-            if own.covers(replace(call, levels=whole.levels, spelling=name), answer)
-        ]
-        if not names or None in names:
-            return bool(names)
-        spellings = [whole.spelling] if whole.spelling else self.backend.spellings(whole)
-        return any(part in names for own in spellings for part in own.lower().split(STEP_JOINT))
-
-    def _may_cover(self, op: str, applied: tuple[str, ...]) -> list[tuple[Deviation, str | None]]:
-        # Any NaN for another can be said of the whole as well.
-        entries = (own for own in self.known if own.record.rule != ANY_NAN)
-        return [(own, name) for own in entries for name in own.spellings(op, applied)]
 
     def judged(self, case: Case, answer: Permitted, runs: Sequence[Observed]) -> Trial:
         """The worst of one spelling's runs."""
@@ -175,14 +161,37 @@ class Session:
         if spelled != self.profile.of(case.spelling).choices:
             try:
                 answer = _permitted(case, spelled)
-                lack = "undefined" * bool(answer.undefined)
+                lack = "undefined" if answer.undefined else ""
             except LimitError:
                 lack = "too large a result"
             if lack:
                 left = Judgement("unsupported", rarest(answer), got=f"{lack} for this spelling")
                 return Trial(case, answer, runs[0], left)
+        if self._lacks_memory(case, answer, runs[-1]):
+            left = Judgement("unsupported", rarest(answer), got=memory.OUT_OF_MEMORY)
+            return Trial(case, answer, runs[-1], left)
         trials = [judged(case, answer, observed, self.profile, self.known) for observed in runs]
-        return trials[0] if len(trials) == 1 else min(trials, key=lambda trial: trial.severity)
+        if len(trials) == 1:
+            return trials[0]
+        worst = min(trials, key=lambda trial: trial.severity)
+        worst.faults = tuple(fault for trial in trials for fault in trial.faults)
+        return worst
+
+    def is_excused(self, trial: Trial, entries: Sequence[Deviation]) -> bool:
+        """Whether these entries alone would excuse the failure."""
+        again = judged(trial.case, trial.answer, trial.observed, self.profile, entries)
+        return again.deviation is not None
+
+    def _lacks_memory(self, case: Case, answer: Permitted, observed: Observed) -> bool:
+        if observed.status not in ("raised", "transfer"):
+            return False
+        elements = answer.elements(case)
+        return memory.is_sound_request(observed.message, elements) and self.may_not_fit(elements)
+
+    def may_not_fit(self, elements: int) -> bool:
+        """Whether a sound library could run out of memory here on a case of this size."""
+        on_host = self.description.device in ("cpu", "lazy") and isinstance(self.backend, Adapter)
+        return memory.may_not_fit(elements, free_bytes() if on_host else memory.ASSUMED_FREE_BYTES)
 
     def is_blind(self, trial: Trial) -> bool:
         """Whether any values in place of the selected ones would have gone by."""
@@ -190,8 +199,11 @@ class Session:
             return False
         if trial.deviation and trial.observed.status == "transfer" and not trial.observed.call:
             return True
+        if trial.answer.summed and sums.is_blind(trial.answer):
+            return True
         case = replace(trial.case, spelling=trial.observed.spelling)
-        return any(d.covers(case, trial.answer) for d in self._wholesale)
+        known = self._silent if trial.answer.calls else self._taking_any
+        return excuses.is_blind(case, trial.answer, self.profile, known)
 
     def check(self, case: Case) -> list[Trial]:
         """Run one case under each of its spellings. None run if `reason_not_to_run` has one."""
@@ -225,6 +237,11 @@ class Session:
             modules=self.profile.modules,
             spelling_choices=self.profile.spelling_choices,
         )
+
+
+def _is_plain_read(case: Case) -> bool:
+    by_integers = all(isinstance(entry, int) for entry in case.key)
+    return case.op == "getitem" and by_integers and not case.transformed
 
 
 def _is_unstandard(case: Case) -> bool:
