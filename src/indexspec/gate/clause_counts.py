@@ -24,17 +24,17 @@ class ClauseCounts:
 
     def record(self, trial: Trial) -> None:
         judgement, case = trial.judgement, trial.case
-        at_stake = _own(case, _at_stake(trial.answer))
+        at_stake = _evidenced(case, _at_stake(trial.answer))
         if judgement.verdict == "pass":
             fate: Fate = "unsupported" if trial.refuses_the_feature(self._profile) else "judged"
-            self._passes[_own(case, trial.upheld), judgement.checked, case.writes, fate] += 1
+            self._passes[_evidenced(case, trial.upheld), judgement.checked, case.writes, fate] += 1
         elif judgement.verdict == "unsupported":
             self._others[at_stake, case.writes, "unsupported"] += 1
         else:
-            self._others[(*at_stake, trial.clause), case.writes, "judged"] += 1
+            self._others[(*at_stake, *sorted(trial.broken)), case.writes, "judged"] += 1
 
     def left_out(self, job: Job, fate: Fate) -> None:
-        self._others[_own(job.case, _at_stake(job.answer)), job.case.writes, fate] += 1
+        self._others[_evidenced(job.case, _at_stake(job.answer)), job.case.writes, fate] += 1
 
     def hand_over(self, tally: Tally) -> None:
         for (applied, checked, writes, fate), count in self._passes.items():
@@ -58,6 +58,6 @@ def _at_stake(answer: Permitted) -> tuple[str, ...]:
     return refusing_clauses(answer) if must_refuse else answer.clauses
 
 
-def _own(case: Case, clauses: tuple[str, ...]) -> tuple[str, ...]:
+def _evidenced(case: Case, clauses: tuple[str, ...]) -> tuple[str, ...]:
     """A program both reads and writes, so it is no evidence of either for its steps' clauses."""
     return tuple(c for c in clauses if c.startswith("program.")) if case.steps else clauses

@@ -13,14 +13,14 @@ from msgspec.structs import replace
 
 from indexspec import corpus
 from indexspec.diagnosis import diagnose
-from indexspec.gate import lanes, options, selection
+from indexspec.gate import lanes, options, selection, smallest
 from indexspec.gate.items import Families, family_of
 from indexspec.gate.progress import Progress
 from indexspec.gate.runner import Runner
 from indexspec.gate.surroundings import interrupt_when_terminated, undisturbed_arithmetic
-from indexspec.gate.write_known import write_known
+from indexspec.gate.write_known import Recorder, Recording, write_known
 from indexspec.judging import known
-from indexspec.model.case import Case
+from indexspec.model.case import Case, Tier
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.report import schema, terminal
 from indexspec.report.tally import Tally
@@ -37,6 +37,7 @@ class Share(msgspec.Struct):
     collected: list[str] = msgspec.field(default_factory=list)
     finished: list[str] = msgspec.field(default_factory=list)
     history: dict[str, list[Case]] = msgspec.field(default_factory=dict)
+    recording: Recording = msgspec.field(default_factory=Recording)
     killings: int = 0
     fault: str | None = None
 
@@ -57,6 +58,11 @@ class Gate:
             config.add_cleanup(self.session.close)
             wanted = self.options.selection
             self.parts = selection.parts(wanted, self.session.backend, self.options.fuzz_seconds)
+            where = self.session.backend.name, self.session.environment
+            # Only the user's own entries can the user be asked to remove or to write again.
+            self.users_entries = [d.record for d in known.load(self.options.settings.known, *where)]
+            path = self.options.write_known
+            recorder = Recorder(self.session, path, self.share.recording) if path else None
         except (InputError, Unavailable) as error:
             raise pytest.UsageError(str(error)) from None
         except HarnessError as error:
@@ -64,8 +70,9 @@ class Gate:
         blank = self.session.blank_report(selection.with_subset(wanted, self.session.backend))
         self.blank = replace(blank, evidence={})
         self.skipped: set[str] = set()
+        self.lost_lanes = 0
         config.add_cleanup(interrupt_when_terminated())
-        self.runner = Runner(self.session, clauses)
+        self.runner = Runner(self.session, clauses, recorder=recorder)
         tune_memory()
         config.args = []
         if self.inherited is None:
@@ -137,42 +144,69 @@ class Gate:
         self.session.close()
 
     @pytest.hookimpl(optionalhook=True)
+    def pytest_handlecrashitem(self, report: Any) -> None:
+        report.outcome = "rerun"  # by `_wind_up`
+
+    @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         if handed := getattr(node, "workeroutput", {}).pop("indexspec", None):
             other = msgspec.json.decode(handed, type=Share)
             self.share.tally.add(other.tally)
-            self.share.collected = other.collected
             self.share.finished += other.finished
             self.share.history.update(other.history)
             self.share.killings += other.killings
+            self.share.recording.add(other.recording)
             self.share.fault = self.share.fault or other.fault
+        elif not hasattr(node, "workeroutput"):
+            self.lost_lanes += 1
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_node_collection_finished(self, ids: Sequence[str]) -> None:
+        self.share.collected = list(map(family_of, ids))
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         stopped_at_failure = bool(self.config.option.maxfail and session.testsfailed)
         interrupted = session.exitstatus == pytest.ExitCode.INTERRUPTED and not stopped_at_failure
-        interrupted = self._wind_up(interrupted)
+        interrupted = self._wind_up(interrupted, stopped_at_failure)
         if self.inherited is not None:
             self.config.workeroutput["indexspec"] = msgspec.json.encode(self.share)  # type: ignore[attr-defined]
         elif not self.config.option.collectonly:
             session.exitstatus = self._conclude(interrupted)
         self.session.close()
 
-    def _wind_up(self, interrupted: bool) -> bool:
+    def _wind_up(self, interrupted: bool, stopped_at_failure: bool) -> bool:
         """What is left once the cases have run. Returns whether the run was interrupted."""
         share = self.share
-        share.history.update(self.runner.history)
         try:
             if not (interrupted or share.fault):
                 with undisturbed_arithmetic():
+                    if self.lost_lanes and not stopped_at_failure:
+                        self._run_lost_families()
                     self.runner.finish(share.tally)
-                    seconds = self.options.shrink_seconds if self.inherited is None else 0
-                    diagnose(share.tally, self.session, seconds, share.history)
+                    share.history.update(self.runner.history)
+                    if self.inherited is None:
+                        self._diagnose()
         except KeyboardInterrupt:
             interrupted = True
         except Exception as error:
             share.fault = _explain(error)
         share.killings += self.runner.crashes.killings
         return interrupted
+
+    def _run_lost_families(self) -> None:
+        """A lane that is killed takes with it all that it had counted."""
+        share = self.share
+        lost = set(share.collected) - {*share.finished, *self.skipped}
+        for part in self.parts:
+            if part.name in lost:
+                self.runner.run(part.name, part.cases(), share.tally)
+                share.finished.append(part.name)
+
+    def _diagnose(self) -> None:
+        tally = self.share.tally
+        diagnose(tally, self.session, self.options.shrink_seconds, self.share.history)
+        if not self.blank.selection.small:
+            smallest.count_against_modules(tally, self.session, self.users_entries)
 
     def _conclude(self, interrupted: bool) -> int:
         share = self.share
@@ -195,18 +229,19 @@ class Gate:
             return pytest.ExitCode.INTERRUPTED
         if not report.totals.cases:
             return pytest.ExitCode.NO_TESTS_COLLECTED
-        if self.options.strict_known and (gone := self._must_occur() & {*report.unseen_deviations}):
-            listed = ", ".join(sorted(gone))
-            self.lines[-1] = (f"FAILED: remove the entries that did not occur: {listed}", "red")
+        if self.options.strict_known and (stale := self._stale_entries(report)):
+            told = f"FAILED: entries that no longer hold: {', '.join(stale)}; remove them"
+            if any(entry.cases for entry in self.users_entries if entry.id in stale):
+                told += ", or write the file again with --spec-write-known"
+            self.lines[-1] = (told, "red")
             return pytest.ExitCode.TESTS_FAILED
         return pytest.ExitCode.OK
 
-    def _must_occur(self) -> set[str]:
-        """Only the user's own entries, since those are the ones that the user can remove."""
-        own = known.load(
-            self.options.settings.known, self.session.backend.name, self.blank.environment
-        )
-        return {deviation.record.id for deviation in own if not deviation.record.intermittent}
+    def _stale_entries(self, report: schema.Report) -> list[str]:
+        """Those that did not occur, and those with a listed call that no longer fails."""
+        tier = report.selection.tier
+        due = (e for e in self.users_entries if not e.intermittent and tier in (e.tiers or [tier]))
+        return sorted({entry.id for entry in due} & {*report.unseen_deviations} | {*report.mended})
 
     def _report(self, undisturbed: bool) -> schema.Report:
         share, wanted = self.share, self.blank.selection
@@ -229,10 +264,26 @@ class Gate:
             yield f"a mark of the project's skipped {', '.join(sorted(self.skipped))}"
         if killings := self.share.killings:
             yield f"{counted(killings, 'worker')} killed from outside; no case was lost"
+        if self.lost_lanes:
+            yield f"{counted(self.lost_lanes, 'lane')} died, and the families in it were run again"
+        if report.selection.tier and not self.options.write_known:
+            yield from self._list_notes(report.selection.tier)
         if self.options.strict_known and not (report.complete and report.selection.whole):
             yield "--spec-strict-known has no effect, since only a part of the tier ran"
         if self.options.write_known and not report.complete:
             yield "--spec-write-known has no effect, since the run stopped early"
+
+    def _list_notes(self, tier: Tier) -> Iterator[str]:
+        """Why a case may fail that the lists of known deviations do not have."""
+        lists = [entry for entry in self.users_entries if entry.corpus]
+        if any(entry.corpus != corpus.fingerprint() for entry in lists):
+            yield (
+                "the corpus has changed since the known cases were listed, so an old fault may "
+                "show on new cases; run --spec-write-known on a version of the library that "
+                "passed, and read the diff"
+            )
+        elif lists and not any(tier in entry.tiers for entry in lists):
+            yield f"no known case is listed from the {tier} tier; --spec-write-known adds them"
 
     def _write(self, report: schema.Report) -> None:
         if self.options.report:
@@ -240,8 +291,9 @@ class Gate:
             self.lines.insert(-1, (f"Report: {self.config.option.spec_report}", ""))
         if self.options.write_known and report.complete:
             with undisturbed_arithmetic():
-                said = write_known(report, self.session, self.options.write_known)
-            self.lines[-1:-1] = [(line, "") for line in said.splitlines()]
+                path, recording = self.options.write_known, self.share.recording
+                said = write_known(report, self.session, path, recording)
+                self.lines[-1:-1] = [(line, "") for line in said]
 
     @pytest.hookimpl(trylast=True)
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import Any
+from typing import Any, Protocol
 
 from msgspec.structs import replace
 
@@ -11,15 +11,18 @@ from indexspec.corpus.families.named import EXAMPLES
 from indexspec.gate.batches import Batches
 from indexspec.gate.clause_counts import ClauseCounts
 from indexspec.gate.crashes import Crashes
+from indexspec.gate.listed import Listed
 from indexspec.gate.quarantine import Quarantine
-from indexspec.judging.blame import borne_on, rarest, refusal_clause
-from indexspec.judging.judge import OUT_OF_MEMORY, Judgement
+from indexspec.judging.blame import blame, borne_on, rarest, refusal_clause
+from indexspec.judging.judge import Judgement
+from indexspec.judging.memory import OUT_OF_MEMORY
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Array, Case, case_id
 from indexspec.model.clauses import printing
 from indexspec.model.errors import LacksMemory, LimitError
+from indexspec.model.modules import CORE, MODULES, at_fault, needed_by
 from indexspec.model.outcome import Observed
-from indexspec.report.schema import SET_ASIDE, example_key
+from indexspec.report.schema import SET_ASIDE, SKIPPED, example_key
 from indexspec.report.tally import Tally
 from indexspec.session.session import Session
 from indexspec.session.worker import Job
@@ -33,13 +36,27 @@ _FRAGILE_PROCESSES = 2
 _SMALL_ELEMENTS = 64
 
 
+class Recorder(Protocol):
+    """Hears of each case by its id."""
+
+    def ran(self, name: str, trial: Trial) -> None: ...
+
+    def set_aside(self, name: str, job: Job) -> None: ...
+
+
 class Runner:
     def __init__(
         self,
         session: Session,
         clauses: frozenset[str] | None = None,
         on_trial: Callable[[Trial], None] | None = None,
+        recorder: Recorder | None = None,
     ) -> None:
+        self._recorder = recorder
+        # A run that writes the lists afresh does not go by them.
+        self._listed = Listed(() if recorder else session.known)
+        self._family = ""
+        self._unseen = {d.record.id: d for d in session.known if d.when}
         self._on_trial = on_trial
         self.session = session
         self._clauses = clauses
@@ -60,14 +77,15 @@ class Runner:
     def run(self, family: str, cases: Iterable[Case], tally: Tally) -> None:
         """Add to `tally` as it goes, so that an interrupted run keeps what it saw."""
         self._ruined.clear()
-        jobs = self._jobs(family, cases, tally)
+        self._family = family
+        jobs = self._jobs(cases, tally)
         try:
             source = self._batches if self.session.backend.batch else self.session.worker
             for job in source.run(jobs, lambda job: self._admit(job, tally)):
                 trials = [self._trial(job, runs) for runs in job.seen]
-                self._count(family, job, trials, tally)
+                self._count(job, trials, tally)
                 self._recent.append(job.case)
-                self._quarantine.record(job, trials)
+                self._quarantine.record(job, [t for t in trials if not self._is_listed(job, t)])
                 if self.session.backend.fragile and job.answer.refusal is not None:
                     self._ruined[_hazard(job)] += sum(runs[-1].poisoned for runs in job.seen)
             self._count_others(tally)
@@ -87,7 +105,18 @@ class Runner:
         except MemoryError:
             lack = Judgement("unsupported", rarest(job.answer), got=OUT_OF_MEMORY)
             return Trial(job.case, job.answer, runs[0], lack)
-        return self.crashes.confirmed(job, trial, self._quarantine.expects(job, trial))
+        expected = self._quarantine.expects(job, trial) or self._is_listed(job, trial)
+        trial = self.crashes.confirmed(job, trial, expected)
+        if not trial.deviation and self._is_listed(job, trial):
+            _, trial.deviation = self._listed.excusing(self._name(job.case), trial)[0]
+        return trial
+
+    def _is_listed(self, job: Job, trial: Trial) -> bool:
+        may_be = self._listed and trial.failed
+        return bool(may_be and self._listed.excusing(self._name(job.case), trial))
+
+    def _name(self, case: Case) -> str:
+        return case_id(self._family, replace(case, **self._added))
 
     def _count_others(self, tally: Tally) -> None:
         """Failures that no case has on its own."""
@@ -100,10 +129,11 @@ class Runner:
                 tally.count_verdict(group.verdict)
                 tally.add_group(group)
 
-    def _jobs(self, family: str, cases: Iterable[Case], tally: Tally) -> Iterator[Job]:
+    def _jobs(self, cases: Iterable[Case], tally: Tally) -> Iterator[Job]:
         twins: list[Case] = []
+        family = self._family
         for drawn in chain(cases, twins):
-            case = drawn if family == "given" else self._narrowed(family, drawn)
+            case = drawn if family == "given" else self._narrowed(drawn)
             lacking = self.session.lacking(case)
             if lacking and self._clauses is None and case.elements > _SMALL_ELEMENTS:
                 tally.leave_unchecked(lacking)
@@ -112,6 +142,7 @@ class Runner:
                 answer = self.session.permitted(case)
             except LacksMemory:
                 tally.leave_unchecked(f"unsupported: {OUT_OF_MEMORY}")
+                tally.leave_unjudged(MODULES)
                 continue
             except LimitError:
                 if family == "given":
@@ -127,34 +158,46 @@ class Runner:
             if reason:
                 tally.leave_unchecked(reason)
                 self._clause_counts.left_out(job, "unsupported" if lacking else "not_run")
+                if reason.startswith(SKIPPED):
+                    tally.leave_unjudged(needed_by(job.answer.clauses))
             elif self._admit(job, tally):
                 yield job
 
-    def _narrowed(self, family: str, case: Case) -> Case:
+    def _narrowed(self, case: Case) -> Case:
         """A 32-bit twin goes by the id of its case, which is how a rerun finds it."""
         if (twin := self.session.narrowed(case)) is None:
             return case
-        name = case_id(family, replace(case, **self._added)).removeprefix(f"{family}/")
-        return replace(twin, name=name)
+        return replace(twin, name=self._name(case).removeprefix(f"{self._family}/"))
 
     def _admit(self, job: Job, tally: Tally) -> bool:
         reason = self._quarantine.reason(job)
+        if reason and self._recorder:
+            self._recorder.set_aside(self._name(job.case), job)
+        if self._listed and (entry := self._listed.setting_aside(self._name(job.case))):
+            reason = f"{SET_ASIDE}more cases of {entry.id}, each of which costs a process"
         if self._ruined and self._ruined[_hazard(job)] >= _FRAGILE_PROCESSES:
             reason = f"{SET_ASIDE}each stray index costs this device a process"
         if reason:
             tally.leave_unchecked(reason)
             self._clause_counts.left_out(job, "not_run")
+            tally.leave_unjudged([at_fault(blame(job.answer), job.answer.clauses)])
         return reason is None
 
-    def _count(self, family: str, job: Job, trials: list[Trial], tally: Tally) -> None:
+    def _count(self, job: Job, trials: list[Trial], tally: Tally) -> None:
         ran = blind = False
+        name = self._name(job.case) if self._listed or self._recorder else ""
         for trial in trials:
             if self._on_trial:
                 self._on_trial(trial)
+            if self._recorder:
+                self._recorder.ran(name, trial)
+            if self._listed:
+                self._listed.count(name, trial, tally)
+                blind = blind or self._listed.is_blind(name, trial)
             judgement = trial.judgement
             tally.count_verdict(judgement.verdict)
             self._clause_counts.record(trial)
-            if family.startswith(EXAMPLES) and trial.observed.status != "unsupported":
+            if self._family.startswith(EXAMPLES) and trial.observed.status != "unsupported":
                 tally.add_answer(example_key(job.case), trial.as_answer())
             if judgement.verdict == "unsupported":
                 continue
@@ -162,27 +205,48 @@ class Runner:
             if judgement.advisory:
                 tally.count(judgement.advisory, "advisory")
             if trial.failed:
-                self._fail(family, job.case, trial, tally)
+                self._fail(job.case, trial, tally)
+            if trial.deviation:
+                self._credit_others(trial, tally)
         tally.blind += blind
         if ran:
             tally.cases += 1
-        elif trials:
+        else:
+            self._count_unsupported(job, trials, tally)
+
+    def _count_unsupported(self, job: Job, trials: list[Trial], tally: Tally) -> None:
+        if trials:
             tally.count(trials[0].judgement.clause, "unsupported")
             tally.leave_unchecked(f"unsupported: {trials[0].judgement.got}")
         else:
             tally.count(rarest(job.answer), "unsupported")
             self._clause_counts.left_out(job, "unsupported")
             tally.leave_unchecked(f"unsupported: {_unspelled(job.case)}")
+        clauses = job.answer.clauses
+        if trials and trials[0].judgement.got == OUT_OF_MEMORY:
+            tally.leave_unjudged(needed_by(clauses))
+        elif needed_by(clauses) == {CORE} and not self.session.profile.lack(clauses):
+            tally.unsupported_in_core += 1
 
-    def _fail(self, family: str, case: Case, trial: Trial, tally: Tally) -> None:
-        name, key = case_id(family, replace(case, **self._added)), trial.group_key
-        breaks = printing(case) if family.startswith(EXAMPLES) else ()
+    def _credit_others(self, trial: Trial, tally: Tally) -> None:
+        """An entry is still needed if it explains a failure, though an earlier one does too."""
+        assert trial.deviation is not None
+        self._unseen.pop(trial.deviation.id, None)
+        for name, other in list(self._unseen.items()):
+            if other.covers(trial.case, trial.answer) and self.session.is_excused(trial, [other]):
+                tally.also_seen.add(name)
+                del self._unseen[name]
+
+    def _fail(self, case: Case, trial: Trial, tally: Tally) -> None:
+        name, key = self._name(case), trial.group_key
+        breaks = printing(case) if self._family.startswith(EXAMPLES) else ()
         earlier = tally.groups.get(key)
-        own = (trial.case.elements, len(trial.case.key), name), trial.observed.spelling
-        smallest = not earlier or own < (earlier.example.order, earlier.spelling)
+        order = (trial.case.elements, len(trial.case.key), name), trial.observed.spelling
+        smallest = not earlier or order < (earlier.example.order, earlier.spelling)
         kept = not trial.deviation and len(tally.failures.get(key, ())) < _KEPT_FAILURES
         # Describing a failure costs more than running it, so the rest get no words.
-        if not (smallest or kept or breaks or (earlier and trial.module not in earlier.modules)):
+        wider = earlier and not set(trial.modules) <= set(earlier.modules)
+        if not (smallest or kept or breaks or wider):
             tally.count_again(key)
             return
         example = trial.example(name)

@@ -1,133 +1,209 @@
-"""Writing a run's new failures as known deviations.
+"""A run's new failures as known deviations: an entry for each finding, which lists its calls."""
 
-A report keeps one example of each kind of failure. To cover all of them, and little else, the
-selection is run once more and the entries are fitted to every trial.
-"""
-
-from collections.abc import Iterable, Iterator
-from itertools import count, islice
+from collections.abc import Iterator, Sequence
+from itertools import count
 from pathlib import Path
 
-from indexspec.corpus import fuzz
-from indexspec.diagnosis import fitting
-from indexspec.diagnosis.fitting import writing
-from indexspec.diagnosis.fitting.drafting import Draft
-from indexspec.diagnosis.fitting.evidence import Behaviour, Evidence, Failure
-from indexspec.gate import selection
+import msgspec
+from msgspec.structs import replace
+
+from indexspec import corpus
+from indexspec.gate import known_file, selection
+from indexspec.gate.drafting import Draft
+from indexspec.gate.listed import line_of
 from indexspec.gate.runner import Runner
-from indexspec.judging import known
-from indexspec.judging.excuses import SIDE_EFFECTS
-from indexspec.judging.known import Aspect, DeviationRecord
+from indexspec.judging import baseline, known
+from indexspec.judging.baseline import ANY_CALL, SET_ASIDE, Key, Line
+from indexspec.judging.known import DeviationRecord
 from indexspec.judging.trial import Trial
-from indexspec.model import files
+from indexspec.model import files, notation
 from indexspec.model.case import Case
-from indexspec.model.own_dimensions import at_drawn_levels
-from indexspec.report.schema import Report
+from indexspec.model.conditions import Wanted
+from indexspec.report.findings import predicts
+from indexspec.report.schema import Finding, Group, Report
 from indexspec.report.tally import Tally
-from indexspec.report.wording import counted
+from indexspec.report.wording import MEANINGS, counted, diagnosis_rows, operation, plain
 from indexspec.session.session import Session
+from indexspec.session.worker import Job
 
-# Once crashes are known, the cases that were set aside for their sake run, and may fail too.
-_ROUNDS = 3
-
-
-def write_known(report: Report, session: Session, path: Path) -> str:
-    """Add to the file, draft a profile beside it, and return lines that say so."""
-    earlier = writing.existing_entries(path)
-    in_force = list(session.known)
-    taken = {entry.id.strip().lower() for entry in earlier} | {d.record.id for d in in_force}
-    entries: list[DeviationRecord] = []
-    draft, failing = Draft(session.profile), list[Case]()
-    try:
-        if earlier:
-            session.known += known.load(
-                [path], session.backend.name, session.environment, session.dimensions
-            )
-        for first in [True, *[False] * (_ROUNDS - 1)] if report.new_findings else ():
-            evidence, of_tier = _gather(report, session, draft if first else None)
-            failing += of_tier
-            found = list(fitting.entries(evidence, report.new_findings, taken))
-            entries += found
-            session.known += map(known.compiled, found)
-            if not any(entry.behaviour in ("crash", "timeout") for entry in found):
-                break
-        entries = _occurring(entries, failing, session) if report.selection.whole else entries
-    finally:
-        session.known[:] = in_force
-    if entries or not path.exists():
-        writing.append(path, entries)
-    kept = f", beside the {len(earlier):,} that it held" if earlier else ""
-    wrote = counted(len(entries), "new known deviation")
-    said = f"Wrote {wrote} to {path.name}{kept}; give it to later runs with --spec-known"
-    whole = report.selection.whole and report.new_findings
-    if text := whole and draft.text(session.description.dtypes):
-        names = (f"{path.stem}.profile{f'-{n}' * (n > 1)}.toml" for n in count(1))
-        free = next(own for own in map(path.with_name, names) if not own.exists())
-        files.write(free, text)
-        said += f"\nDrafted a profile in {free.name}, which may explain many of them; read it first"
-    return said
+_EXAMPLE_LENGTH = 300
+_SUMMARY_LENGTH = 240
+_CALL_LENGTH = 80
+_LOST = ("crash", "timeout")
 
 
-def _occurring(
-    entries: list[DeviationRecord], failing: list[Case], session: Session
-) -> list[DeviationRecord]:
-    """Without those that no case of the tier is put down to, which --spec-strict-known refuses."""
-    credited: set[str] = set()
-
-    def credit(trial: Trial) -> None:
-        credited.update([trial.deviation.id] if trial.deviation else [])
-
-    if entries:
-        Runner(session, on_trial=credit).run("", dict.fromkeys(failing), Tally())
-    return [entry for entry in entries if entry.id in credited or entry.intermittent]
+class Failure(msgspec.Struct):
+    line: Line
+    case: Case
+    clauses: tuple[str, ...]
+    group: str = ""  # its key; a case that was set aside has none
 
 
-def _erratic_differences(case: Case, symptom: str) -> set[Aspect]:
-    """What a failure that is not seen again may differ in, by its group's symptom."""
-    if symptom == "result.dtype":
-        return {"dtype"}
-    values: set[Aspect] = {"selected", "unselected"} if case.writes else {"selected"}
-    return values if symptom == "values" else values | {"shape"}
+class Recording(msgspec.Struct):
+    """What the file needs to know of a run."""
+
+    failures: list[Failure] = msgspec.field(default_factory=list)
+    ran: set[Key] = msgspec.field(default_factory=set)  # of the lines that the file had
+
+    def add(self, other: "Recording") -> None:
+        self.failures += other.failures
+        self.ran |= other.ran
 
 
-def _selected(report: Report, session: Session) -> Iterator[Iterable[Case]]:
-    wanted = report.selection
-    if wanted.seed is not None:
-        searched = report.totals.cases + sum(report.unchecked.values())
-        drawn = islice(fuzz.cases(wanted.seed), 2 * searched)
-        yield (at_drawn_levels(case, session.dimensions) for case in drawn)
-        return
-    for part in selection.parts(wanted, session.backend):
-        if not wanted.families or part.name in wanted.families:
-            yield part.cases()
+class Recorder:
+    def __init__(self, session: Session, path: Path, recording: Recording) -> None:
+        self._session, self._recording = session, recording
+        where = session.backend.name, session.environment, session.dimensions
+        earlier = known.load([path], *where) if path.exists() else []
+        self.conditional = [deviation for deviation in earlier if deviation.when]
+        self._listed = {line.key for deviation in earlier for line in deviation.listed}
+
+    def ran(self, name: str, trial: Trial) -> None:
+        self._note(name, baseline.call_of(trial.case, trial.observed.spelling))
+        if not trial.failed or trial.deviation:
+            return
+        entries = [*self._session.known, *self.conditional]
+        if not (self.conditional and self._session.is_excused(trial, entries)):
+            failure = Failure(line_of(name, trial), trial.case, trial.answer.clauses)
+            self._recording.failures.append(replace(failure, group=trial.group_key))
+
+    def set_aside(self, name: str, job: Job) -> None:
+        self._note(name, ANY_CALL)
+        ends = (d for d in self._session.known if d.record.behaviour in _LOST)
+        if not any(d.meets(job.case, job.answer) for d in ends):
+            line = Line(name, ANY_CALL, SET_ASIDE)
+            self._recording.failures.append(Failure(line, job.case, job.answer.clauses))
+
+    def _note(self, name: str, call: str) -> None:
+        self._recording.ran |= {
+            baseline.key(name, call),
+            baseline.key(name, ANY_CALL),
+        } & self._listed
 
 
-def _gather(report: Report, session: Session, draft: Draft | None) -> tuple[Evidence, list[Case]]:
-    """With the selection's own cases that failed. Only the first round has a draft."""
-    groups = [group for finding in report.new_findings for group in finding.groups]
-    rules = dict.fromkeys(g.diagnosis.rule for g in groups if g.diagnosis and g.diagnosis.rule)
-    evidence = Evidence(list(rules), session.profile)
-
-    def record(trial: Trial) -> None:
-        evidence.record(trial)
-        if draft:
-            draft.record(trial)
-
-    runner = Runner(session, selection.matching_clauses(report.selection.clauses), record)
-    session.worker.close()
-    for cases in _selected(report, session):
-        runner.run("", cases, Tally())
-    of_tier = [failure.case for failure in evidence.failures]
-    # The minimal cases too: the rerun commands and `example`s name them.
-    steady = [f for f in report.new_findings if not f.erratic]
-    runner.run("", [finding.shown.case for finding in steady], Tally())
-    for finding in [f for f in report.new_findings if f.erratic and draft]:
+def write_known(
+    report: Report, session: Session, path: Path, recording: Recording
+) -> Iterator[str]:
+    """Bring the file up to date, and draft a profile beside it. Yields lines that say so."""
+    conditional = Recorder(session, path, recording).conditional
+    failures: dict[str, list[Failure]] = {finding.name: [] for finding in report.new_findings}
+    by_group: dict[str, list[tuple[Finding, Group]]] = {}
+    for finding in report.new_findings:
         for group in finding.groups:
-            case, effect = group.example.case, group.clause if group.clause in SIDE_EFFECTS else ""
-            answer = session.permitted(case)
-            behaviour = Behaviour(group.verdict, effect)
-            if not any(d.covers(case, answer) and d.record.intermittent for d in session.known):
-                told = group.clause, group.verdict, behaviour, group.example.got, group.key
-                differs = _erratic_differences(case, group.symptom)
-                evidence.add(Failure(case, answer.clauses, *told, differs), answer)
-    return evidence, of_tier
+            by_group.setdefault(group.key, []).append((finding, group))
+    lost = [pair for pairs in by_group.values() for pair in pairs if pair[1].verdict in _LOST]
+    for failure in recording.failures:
+        if groups := by_group.get(failure.group, lost):
+            failures[_owner(failure, groups).name].append(failure)
+
+    entries = []
+    for finding in report.new_findings:
+        case = finding.example.case
+        if any(failure.group for failure in failures[finding.name]):
+            entries.append(_entry(finding, failures[finding.name], session))
+        elif not any(d.meets(case, session.permitted(case)) for d in conditional):
+            entries.append(_entry(finding, [], session))  # no call fails alone
+    if tier := report.selection.tier:
+        entries = [replace(e, corpus=corpus.fingerprint(), tiers=(tier,)) for e in entries]
+
+    added, removed = known_file.update(path, entries, recording.ran, report, session)
+    told = f"Wrote {counted(added, 'new known deviation')} to {path.name}"
+    yield f"{told}; give it to later runs with --spec-known"
+    if removed:
+        yield f"Removed the entries of which no case fails any more: {', '.join(removed)}"
+    if report.selection.whole and entries:
+        yield from _draft_profile(report, session, path)
+
+
+def _owner(failure: Failure, groups: Sequence[tuple[Finding, Group]]) -> Finding:
+    """A diagnosis can split a group among findings."""
+
+    def fit(group: Group) -> tuple[bool, bool, int]:
+        is_example = group.example.id == failure.line.id
+        found = group.diagnosis
+        return (
+            is_example,
+            bool(found and predicts(found, failure.case, failure.clauses)),
+            group.count,
+        )
+
+    return groups[0][0] if len(groups) == 1 else max(groups, key=lambda pair: fit(pair[1]))[0]
+
+
+def _entry(finding: Finding, failures: list[Failure], session: Session) -> DeviationRecord:
+    lines = [failure.line for failure in failures]
+    again = list(_run_again(failures, session))
+    if any(later and later.detail != first.detail for first, later in again):
+        # As when a call reads stray memory. The next run may find other values on any of them.
+        lines = [line._replace(detail="") for line in lines]
+    comes_and_goes = any(not later or later.verdict != first.verdict for first, later in again)
+    intermittent = comes_and_goes or finding.erratic or not failures
+    example = notation.text(finding.shown.case)
+    return DeviationRecord(
+        id=finding.name,
+        # A condition excuses only the kind of fault that the judge names.
+        clause=finding.groups[0].clause if intermittent else finding.clause,
+        summary=_summary(finding),
+        behaviour=finding.verdict,  # type: ignore[arg-type]
+        when=_conditions(finding, failures, session) if intermittent else (),
+        intermittent=intermittent,
+        example=example if len(example) <= _EXAMPLE_LENGTH else None,
+        cases="\n".join(map(str, lines)),
+    )
+
+
+def _run_again(failures: Sequence[Failure], session: Session) -> Iterator[tuple[Line, Line | None]]:
+    """Each failure beside what its call does in a new process, after other calls than before."""
+    session.worker.close()
+    # A crash has been tried alone already, and a hang takes too long.
+    answered = [f for f in reversed(failures) if f.line.verdict not in (*_LOST, SET_ASIDE)]
+    jobs = (Job(failure.case, session.permitted(failure.case)) for failure in answered)
+    for job, failure in zip(session.worker.run(jobs), answered, strict=True):
+        for runs in job.seen:
+            trial = session.judged(job.case, job.answer, runs)
+            yield failure.line, line_of(failure.line.id, trial) if trial.failed else None
+    session.worker.close()
+
+
+def _conditions(
+    finding: Finding, failures: Sequence[Failure], session: Session
+) -> tuple[dict[str, Wanted], ...]:
+    """For a fault that strikes other cases in each run: what its failures have in common."""
+    found = finding.diagnosis
+    examples = [group.example.case for group in finding.groups]
+    seen = [(case, session.permitted(case).clauses) for case in examples]
+    seen += [(failure.case, failure.clauses) for failure in failures if failure.group]
+    tables = [found.conditions] if found and found.conditions else []
+    by_op: dict[str, list[tuple[str, ...]]] = {}
+    for case, clauses in seen:
+        if not (found and predicts(found, case, clauses)):
+            by_op.setdefault(case.op, []).append(clauses)
+    for op, applied in by_op.items():
+        common = tuple(c for c in applied[0] if all(c in clauses for clauses in applied))
+        tables.append({"op": op, "clauses": common} if common else {"op": op})
+    return tuple(tables)
+
+
+def _summary(finding: Finding) -> str:
+    case = finding.shown.case
+    call = plain(operation(case))
+    summary = f"{call if len(call) <= _CALL_LENGTH else case.op}: {MEANINGS[finding.verdict]}"
+    for label, text in diagnosis_rows(finding):
+        if label == "needs" and len(summary) + len(text) < _SUMMARY_LENGTH:
+            summary += f"; needs {plain(text)}"
+    return f"{summary}."
+
+
+def _draft_profile(report: Report, session: Session, path: Path) -> Iterator[str]:
+    """It takes the calls that passed too, so the tier is run once more."""
+    draft = Draft(session.profile)
+    runner = Runner(session, on_trial=draft.record)
+    for part in selection.parts(report.selection, session.backend):
+        runner.run(part.name, part.cases(), Tally())
+    if text := draft.text(session.description.dtypes):
+        numbers = ("" if number == 1 else f"-{number}" for number in count(1))
+        paths = (path.with_name(f"{path.stem}.profile{number}.toml") for number in numbers)
+        # An earlier draft that differs may have been edited.
+        free = next(p for p in paths if not p.exists() or files.read_text(p) == text)
+        files.write(free, text)
+        yield f"Drafted a profile in {free.name}, which may explain many of them; read it first"

@@ -19,8 +19,8 @@ MODULES = tuple(_PATTERNS)
 
 @cache
 def module_of(clause: str) -> str:
-    named = [name for name, own in _PATTERNS.items() if clause in own]
-    matched = [name for name, own in _PATTERNS.items() if any(fnmatchcase(clause, p) for p in own)]
+    named = [name for name, ids in _PATTERNS.items() if clause in ids]
+    matched = [name for name, ids in _PATTERNS.items() if any(fnmatchcase(clause, p) for p in ids)]
     if len(named or matched) != 1:
         raise InputError(f"levels.md must put {clause} in exactly one module")
     return (named or matched)[0]
@@ -31,8 +31,13 @@ def members() -> Mapping[str, tuple[str, ...]]:
     return {name: tuple(id for id in clauses() if module_of(id) == name) for name in MODULES}
 
 
+def needed_by(applied: Iterable[str]) -> set[str]:
+    """The modules that an operation needs beside the core, or else the core."""
+    return set(map(module_of, applied)) - {CORE} or {CORE}
+
+
 def at_fault(broken: str, applied: Iterable[str]) -> str:
     """The module that one failure counts against."""
     if module_of(broken) != CORE:
         return module_of(broken)
-    return min(set(map(module_of, applied)) - {CORE}, key=MODULES.index, default=CORE)
+    return min(needed_by(applied), key=MODULES.index)

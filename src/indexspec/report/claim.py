@@ -28,31 +28,38 @@ def standings(report: Report) -> dict[str, Standing]:
         if module not in report.modules:
             return "not claimed"
         mandatory = [id for id in members()[module] if not clause(id).optional]
-        sides = (evidence.get(id, {}).values() for id in mandatory or members()[module])
-        if not any(counts.get("judged") for own in sides for counts in own):
+        sides = [
+            side for id in mandatory or members()[module] for side in evidence.get(id, {}).values()
+        ]
+        if report.selection.small or report.not_run.get(module):
             return "not judged"
-        return "conforms" if gaps.isdisjoint(mandatory) else "in part"
+        if not any(counts.get("judged") for counts in sides):
+            return "not judged"
+        lacking = module == CORE and report.unsupported_in_core
+        return "in part" if lacking or not gaps.isdisjoint(mandatory) else "conforms"
 
     return {module: standing(module) for module in MODULES}
 
 
 def line(report: Report) -> str:
-    """Empty unless the run was whole."""
-    if not (report.complete and report.selection.whole and report.totals.cases):
+    """Empty unless all of the standard or the full tier was run."""
+    selection, used = report.selection, report.environment
+    if selection.small or not (report.complete and selection.whole and report.totals.cases):
         return ""
-    own, used = standings(report), report.environment
+    version = ".".join(used.indexspec.split(".")[:2])
+    subject = f"{report.backend} {used.version} on {used.device}"
+    return f"indexspec {version}: {subject} {_said(standings(report))} ({selection.tier} tier)"
+
+
+def _said(found: dict[str, Standing]) -> str:
+    if found[CORE] == "deviates":
+        return "does not conform to core"
+    if found[CORE] == "not judged":
+        return "was not judged on all of core"
     words = {"conforms": "conforms to", "in part": "in part to", "deviates": "deviates in"}
-    parts = [
+    said = "; ".join(
         f"{verb} {listed(names, 'and')}"
         for standing, verb in words.items()
-        if (names := [name for name in MODULES if own[name] == standing])
-    ]
-    said = "; ".join(parts)
-    if own[CORE] == "deviates":
-        count = len(against(report, CORE))
-        said = f"does not conform to core: {count} deviation{'s' * (count > 1)}"
-    elif "conforms" not in own.values():
-        said = f"conforms {said}" if "in part" in own.values() else "was not judged on core"
-    version = ".".join(used.indexspec.split(".")[:2])
-    tier = f"{'a subset of the ' * bool(report.selection.subset)}{report.selection.tier} tier"
-    return f"indexspec {version}: {report.backend} {used.version} on {used.device} {said} ({tier})"
+        if (names := [name for name in MODULES if found[name] == standing])
+    )
+    return said if "conforms" in found.values() else f"conforms {said}"

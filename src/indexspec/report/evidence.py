@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from indexspec.model.clauses import clauses
 from indexspec.model.modules import module_of
-from indexspec.model.outcome import FAILURES
 from indexspec.report.schema import SIDES, Fate, Report, Side
 
 _UNJUDGED: tuple[Fate, ...] = ("unsupported", "not_run")
@@ -26,9 +25,8 @@ def gap(report: Report, clause: str) -> Gap | None:
     lacked = [side for side in SIDES if sides.get(side, {}).get("unsupported")]
     if judged:
         return next((Gap(clause, True, side) for side in lacked if side not in judged), None)
-    failed = any(map(report.clauses.get(clause, {}).get, FAILURES))
-    lacks, left_out = (sum(own.get(fate, 0) for own in sides.values()) for fate in _UNJUDGED)
-    return None if failed else Gap(clause, lacks > left_out)
+    lacks, left_out = (sum(side.get(fate, 0) for side in sides.values()) for fate in _UNJUDGED)
+    return Gap(clause, lacks > left_out)
 
 
 def mandatory_gaps(report: Report) -> Iterator[Gap]:
@@ -36,6 +34,8 @@ def mandatory_gaps(report: Report) -> Iterator[Gap]:
     for clause in clauses().values() if report.selection.whole and report.complete else ():
         found = gap(report, clause.id) if clause.level == "MUST" else None
         # A backend may lack an optional feature, but not only half of it unnoticed.
-        needed = {module_of(clause.id), *["writes"] * bool(found and found.side == "writes")}
+        needed = {module_of(clause.id)}
+        if found and found.side == "writes":
+            needed.add("writes")
         if found and (found.side or not clause.optional) and needed <= {*report.modules}:
             yield found

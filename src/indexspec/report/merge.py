@@ -38,11 +38,9 @@ def merge(shards: Mapping[str, Report]) -> Report:
             raise InputError(f"{name} is not a shard: its run had no --spec-shard")
         if not report.complete:
             raise InputError(f"{name} is incomplete; run that shard again")
-        for (what, own), other in zip(
-            _shared(report).items(), _shared(first).values(), strict=True
-        ):
-            if own != other:
-                raise InputError(f"{name} and {first_name} differ in {what}: {own} and {other}")
+        for what, value in _shared(report).items():
+            if value != (other := _shared(first)[what]):
+                raise InputError(f"{name} and {first_name} differ in {what}: {value} and {other}")
         number, count = report.selection.shard
         if number in names:
             raise InputError(f"{names[number]} and {name} are both shard {number}/{count}")

@@ -13,13 +13,15 @@ from indexspec.model.case import Case, Record, Tier, digest
 from indexspec.model.clauses import CHOICES, clause
 from indexspec.model.conditions import Wanted
 from indexspec.model.errors import InputError
-from indexspec.model.modules import CORE, MODULES, module_of
+from indexspec.model.modules import MODULES, module_of
 from indexspec.model.outcome import VERDICTS, Verdict
 
 T = TypeVar("T")
 
 # How every reason in `Report.unchecked` starts that `Totals.set_aside` counts.
 SET_ASIDE = "set aside: "
+# How the reason starts for cases that a `skip` entry leaves out.
+SKIPPED = "skipped: "
 # How the note starts that says that much of a run was set aside.
 PARTIAL = "PARTIAL: "
 
@@ -139,8 +141,7 @@ class Finding(Record, frozen=True):
     @property
     def modules(self) -> set[str]:
         """Those that it counts against."""
-        own = {name for g in self.groups for name in g.modules} or {module_of(self.clause)}
-        return {CORE} if CORE in own else own
+        return {name for g in self.groups for name in g.modules} or {module_of(self.clause)}
 
 
 class Answer(Record, frozen=True, array_like=True):
@@ -226,6 +227,11 @@ class Selection(Record, frozen=True):
     def whole(self) -> bool:
         return self.tier is not None and not (self.clauses or self.families or self.shard)
 
+    @property
+    def small(self) -> bool:
+        """Whether it has too few cases to show that a fault is absent."""
+        return self.tier in (None, "quick") or bool(self.subset)
+
 
 class Totals(Record, frozen=True):
     cases: int  # distinct cases that the backend ran
@@ -262,11 +268,17 @@ class Report(Record, frozen=True):
     claim: str = ""  # of a whole run
     # On the examples of the specification and of every known deviation, by `example_key`.
     answers: dict[str, Answer] = msgspec.field(default_factory=dict)
+    # By module, the cases that could have counted against it and got no verdict.
+    not_run: dict[str, int] = msgspec.field(default_factory=dict)
+    unsupported_in_core: int = 0  # cases that need only the core, and that the backend cannot say
+    # By entry, the calls that it lists and that no longer fail.
+    mended: dict[str, int] = msgspec.field(default_factory=dict)
+    also_seen: tuple[str, ...] = ()  # entries that explain a failure which another was given
 
     def choices_of(self, spelling: str | None) -> dict[str, str]:
         """Those that this version knows."""
-        own = {**self.choices, **(for_spelling(self.spelling_choices, spelling or "") or {})}
-        return {id: name for id, name in own.items() if name in CHOICES.get(id, ())}
+        chosen = {**self.choices, **(for_spelling(self.spelling_choices, spelling or "") or {})}
+        return {id: name for id, name in chosen.items() if name in CHOICES.get(id, ())}
 
     @property
     def new_findings(self) -> list[Finding]:
@@ -277,7 +289,8 @@ class Report(Record, frozen=True):
         """Entries in force that did not occur, which only a whole and complete run can tell."""
         if not (self.complete and self.selection.whole):
             return []
-        return sorted(self.deviations.keys() - {finding.deviation for finding in self.findings})
+        seen = {*self.also_seen, *(finding.deviation for finding in self.findings)}
+        return sorted(self.deviations.keys() - seen)
 
 
 def for_spelling(table: Mapping[str, T], spelling: str) -> T | None:

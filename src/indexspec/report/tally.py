@@ -1,6 +1,7 @@
 """The counts of a run. Tallies add up, so shards give the report that a serial run would."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 import msgspec
 from msgspec.structs import replace
@@ -35,6 +36,10 @@ class Tally(msgspec.Struct):
     evidence: Evidence = msgspec.field(default_factory=dict)
     unchecked: dict[str, int] = msgspec.field(default_factory=dict)
     answers: dict[str, Answer] = msgspec.field(default_factory=dict)
+    not_run: dict[str, int] = msgspec.field(default_factory=dict)
+    unsupported_in_core: int = 0
+    mended: dict[str, int] = msgspec.field(default_factory=dict)
+    also_seen: set[str] = msgspec.field(default_factory=set)
     groups: dict[str, Group] = msgspec.field(default_factory=dict)
     # By group, new failures for the diagnosis to sort by cause. A report does not hold them.
     failures: dict[str, list[Example]] = msgspec.field(default_factory=dict)
@@ -45,6 +50,10 @@ class Tally(msgspec.Struct):
         tally = cls(totals.cases, totals.blind or 0, dict(totals.verdicts))
         tally.unchecked.update(report.unchecked)
         tally.answers.update(report.answers)
+        tally.not_run.update(report.not_run)
+        tally.unsupported_in_core = report.unsupported_in_core
+        tally.mended.update(report.mended)
+        tally.also_seen.update(report.also_seen)
         tally._add_evidence(report.evidence or {})
         for clause, counts in report.clauses.items():
             tally.clauses[clause] = {v: n for v, n in counts.items() if v not in FAILURES}
@@ -73,6 +82,11 @@ class Tally(msgspec.Struct):
     def leave_unchecked(self, reason: str) -> None:
         self.unchecked[reason] = self.unchecked.get(reason, 0) + 1
 
+    def leave_unjudged(self, modules: Iterable[str]) -> None:
+        """A case that could have counted against these did not run."""
+        for module in modules:
+            self.not_run[module] = self.not_run.get(module, 0) + 1
+
     def add_group(self, group: Group) -> None:
         key = f"{group.key} {group.diagnosis.minimal.id}" if group.diagnosis else group.key
         if earlier := self.groups.get(key):
@@ -84,7 +98,7 @@ class Tally(msgspec.Struct):
         self.groups[key] = group
 
     def add_answer(self, key: str, answer: Answer) -> None:
-        self.answers[key] = min(self.answers.get(key, answer), answer, key=lambda own: own.order)
+        self.answers[key] = min(self.answers.get(key, answer), answer, key=lambda a: a.order)
 
     def count_again(self, key: str) -> None:
         """One more failure in a group, which keeps its example."""
@@ -96,6 +110,10 @@ class Tally(msgspec.Struct):
         self._add_evidence(other.evidence)
         self.verdicts = dict(Counter(self.verdicts) + Counter(other.verdicts))
         self.unchecked = dict(Counter(self.unchecked) + Counter(other.unchecked))
+        self.not_run = dict(Counter(self.not_run) + Counter(other.not_run))
+        self.unsupported_in_core += other.unsupported_in_core
+        self.mended = dict(Counter(self.mended) + Counter(other.mended))
+        self.also_seen |= other.also_seen
         for clause, counts in other.clauses.items():
             for verdict, amount in counts.items():
                 self.count(clause, verdict, amount)
@@ -112,8 +130,8 @@ class Tally(msgspec.Struct):
         total = Tally(clauses={clause: dict(counts) for clause, counts in self.clauses.items()})
         for finding in findings:
             for group in finding.groups:
-                own = finding.clause if group.verdict == finding.verdict else group.clause
-                total.count(own, group.verdict, group.count)
+                filed = finding.clause if group.verdict == finding.verdict else group.clause
+                total.count(filed, group.verdict, group.count)
         counted = {c: dict(sorted(n.items())) for c, n in sorted(total.clauses.items()) if n}
         verdicts = dict(sorted(self.verdicts.items()))
         set_aside = sum(n for reason, n in self.unchecked.items() if reason.startswith(SET_ASIDE))
@@ -133,5 +151,9 @@ class Tally(msgspec.Struct):
             findings=findings,
             answers=dict(sorted(self.answers.items())),
             unchecked=dict(sorted(self.unchecked.items())),
+            not_run=dict(sorted(self.not_run.items())),
+            unsupported_in_core=self.unsupported_in_core,
+            mended=dict(sorted(self.mended.items())),
+            also_seen=tuple(sorted(self.also_seen - {finding.deviation for finding in findings})),
         )
         return replace(filled, claim=claim.line(filled) if filled.evidence else "")

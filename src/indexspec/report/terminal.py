@@ -47,7 +47,8 @@ def rerun_command(report: Report, finding: Finding) -> str:
         "run",
         *map(shlex.quote, [f"--backend={report.backend}", *report.options]),
     ]
-    words += ["--spec-no-known"] * (finding.known and "--spec-no-known" not in words)
+    if finding.known and "--spec-no-known" not in words:
+        words.append("--spec-no-known")
     return " ".join([*words, *(f"--spec-case={shlex.quote(case)}" for case in cases)])
 
 
@@ -106,7 +107,8 @@ def _left_out(report: Report) -> Iterator[Line]:
     if subset := report.selection.subset:
         said.append(plain(f"{PARTIAL}this backend runs only a subset of the tier: {subset}"))
     yield from ((text, "yellow") for text in said)
-    yield from [("", "")] * bool(said)
+    if said:
+        yield "", ""
 
 
 def _heading(note: DeviationNote) -> str:
@@ -130,10 +132,11 @@ def _known(report: Report) -> Iterator[Line]:
         yield from [(heading, "yellow"), *lines] if lines else ()
     if blind := report.totals.blind:
         share = f"{counted(blind, 'case')} ({blind / max(report.totals.cases, 1):.2%})"
-        yield f"Blind on {share}, where a known deviation excuses any values.", "yellow"
+        yield f"Blind on {share}, where a known deviation or rounding excuses any values.", "yellow"
+    for name, count in report.mended.items():
+        yield f"No longer failing: {counted(count, 'call')} listed under {plain(name)}", "yellow"
     # A small run misses many entries by chance.
-    small = report.selection.tier == "quick" or report.selection.subset
-    if not small and (unseen := report.unseen_deviations):
+    if not report.selection.small and (unseen := report.unseen_deviations):
         for measured, kind in ((True, "Known"), (False, "Expected")):
             if names := [name for name in unseen if report.deviations[name].measured == measured]:
                 yield f"{kind} deviations that did not occur: {plain(', '.join(names))}", "yellow"
@@ -157,14 +160,16 @@ def _unjudged(report: Report) -> Iterator[Line]:
     if by_reason:
         yield "Mandatory clauses on which nothing was judged:", "yellow"
     for reason, ids in sorted(by_reason.items()):
-        lines = wrap(f"{reason}: {', '.join(ids)}", _WIDTH, break_on_hyphens=False)
-        yield from ((f"  {'  ' * bool(n)}{line}", "") for n, line in enumerate(lines))
+        text = f"{reason}: {', '.join(ids)}"
+        lines = wrap(text, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+        yield from ((f"  {line}", "") for line in lines)
 
 
 def _verdict(report: Report) -> Line:
     new, totals = report.new_findings, report.totals
     ran = f"{counted(totals.cases, 'case')} on {plain(report.backend)} in {totals.seconds:.1f} s"
-    ran += f", with {totals.set_aside:,} set aside" * bool(totals.set_aside)
+    if totals.set_aside:
+        ran += f", with {totals.set_aside:,} set aside"
     if new:
         early = "" if report.complete else ", and the run stopped early"
         return f"FAILED: {counted(len(new), 'new finding')}; {ran}{early}", "red"

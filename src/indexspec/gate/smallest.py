@@ -1,0 +1,48 @@
+"""A fault that shows on a case of the core is one of the core, wherever it was first seen."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from indexspec.judging.known import DeviationRecord
+from indexspec.model import notation
+from indexspec.model.case import Case
+from indexspec.model.errors import InputError
+from indexspec.model.modules import CORE, needed_by
+from indexspec.report.schema import Group
+from indexspec.report.tally import Tally
+from indexspec.session.session import Session
+
+
+def count_against_modules(
+    tally: Tally, session: Session, entries: Sequence[DeviationRecord]
+) -> None:
+    """Add the core to each group whose smallest case needs no more, and fails.
+
+    A known failure is not shrunk, so its entry's example stands for the shrunk case.
+    """
+    examples = {entry.id: entry.example for entry in entries}
+    verdicts: dict[Case, bool] = {}
+    for key, group in tally.groups.items():
+        if CORE in group.modules or (case := _smallest(group, examples)) is None:
+            continue
+        if case not in verdicts:
+            verdicts[case] = _fails_in_core(case, session)
+        if verdicts[case]:
+            tally.groups[key] = replace(group, modules=(CORE, *group.modules))
+
+
+def _smallest(group: Group, examples: dict[str, str | None]) -> Case | None:
+    if group.diagnosis:
+        return group.diagnosis.minimal.case
+    with suppress(InputError):  # an example is for people, and need not be in the notation
+        return notation.parse(examples.get(group.deviation or "") or "")
+    return None
+
+
+def _fails_in_core(case: Case, session: Session) -> bool:
+    with suppress(InputError):
+        if needed_by(session.permitted(case).clauses) == {CORE}:
+            return any(trial.failed and CORE in trial.modules for trial in session.check(case))
+    return False
