@@ -110,10 +110,10 @@ def test_a_program_shows_each_output_of_each_backend(check):
     assert status == 0
 
 
-def test_a_step_with_a_known_deviation_is_run_alone(check):
+def test_a_line_with_a_known_deviation_in_one_step_is_run_and_names_it(check):
     status, output = check("w[w > 0][::-1]", "--shape=3", "--backend=torch-cpu")
     assert status == 1
-    assert "in the step x[::-1], run alone" in output
+    assert "known: A slice with a negative step is refused" in output
 
 
 def test_a_mode_is_also_run_beside_eager(check, monkeypatch):

@@ -8,20 +8,17 @@ from contextlib import suppress
 import composed_faults
 import msgspec
 import pytest
-from diagnosed_runs import planted, report_of
+from diagnosed_runs import entries_in, report_of
 from gate_runs import environment
 
 from indexspec.adapters import registry
-from indexspec.diagnosis.fitting.writing import existing_entries
 from indexspec.diagnosis.shrinking import PASSES, simpler_cases
-from indexspec.gate.write_known import write_known
 from indexspec.model import notation
 from indexspec.model.case import Case, encode
 from indexspec.model.errors import InputError
 from indexspec.reference.cases import permitted
 from indexspec.report.reproducer import script
 from indexspec.report.wording import diagnosis_rows
-from indexspec.session.session import Session, Settings
 
 X = "x = count((3, 4, 5), float32); "
 INDEX = "i = array([[0, 1], [2, 3], [1, 1]]); "
@@ -107,12 +104,10 @@ def test_programs_that_hold_the_same_steps_are_one_finding_and_others_are_not():
 
 
 @pytest.mark.parametrize("fault", FAULTS)
-def test_a_fitted_deviation_covers_its_fault_and_no_other(tmp_path, fault):
+def test_a_written_deviation_covers_its_fault_and_no_other(tmp_path, fault):
     texts, path = [text for text, *_ in FAULTS.values()], tmp_path / "known.toml"
-    report = report_of(fault, *texts, backend="composed")
-    with planted(fault), Session(Settings("composed", in_process=True)) as session:
-        write_known(report, session, path)
-    assert existing_entries(path)
+    report_of(fault, *texts, backend="composed", write_to=path)
+    assert entries_in(path)
     again = {"backend": "composed", "known": [path], "seconds": 0}
     assert not report_of(fault, *texts, **again).new_findings
     assert report_of(f"{fault} int8", "x = count((3,), int8); x[[1, 0]]", **again).new_findings

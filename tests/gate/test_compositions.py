@@ -57,10 +57,11 @@ def test_a_backend_gets_no_kind_of_case_that_it_has_not_named(text):
         assert session.lacking(parse(text)).startswith("unsupported: ")
 
 
-def test_a_program_is_unchecked_only_for_a_deviation_of_a_spelling_that_it_uses():
+def test_a_program_is_excused_only_by_a_deviation_of_a_spelling_that_it_uses():
     program = 'x = count((3,)); spelling = "{}"; y = x * 2; y[None]'
     with Session(Settings("jax-cpu")) as session:
-        assert session.check(parse(program.format("ref"))) == []
+        (trial,) = session.check(parse(program.format("ref")))
+        assert trial.deviation
         assert [trial.failed for trial in session.check(parse(program.format("[]")))] == [False]
 
 

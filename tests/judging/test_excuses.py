@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from indexspec.corpus import all_families
 from indexspec.judging import known, rules
-from indexspec.judging.excuses import is_wholesale
 from indexspec.judging.profile import Profile
 from indexspec.judging.trial import judged
 from indexspec.model.contents import contents
@@ -292,4 +291,8 @@ def test_an_entry_for_sharing_excuses_no_value_of_a_program():
     case, observed = parse(X + "y = x[1:]; y[::-1]"), Blob.of(np.array([3, 2, 7]))
     seen = Observed("[] then []", "returned", observed)
     trial = judged(case, permitted(case), seen, Profile(), [known.compiled(entry)])
-    assert (trial.failed, trial.deviation, is_wholesale(entry)) == (True, None, False)
+    assert (trial.failed, trial.deviation, known.compiled(entry).takes_any_values) == (
+        True,
+        None,
+        False,
+    )

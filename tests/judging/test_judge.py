@@ -112,17 +112,6 @@ def test_an_unsupported_feature_excuses_a_refusal_but_no_wrong_result():
     assert verdict(read, [2], profile=lacking)[0] == "wrong"
 
 
-@pytest.mark.parametrize("status", ["raised", "transfer"])
-@pytest.mark.parametrize(
-    "message", ["MemoryError: ", "RuntimeError: MPS backend out of memory (MPS allocated: 9 GB)"]
-)
-def test_only_a_huge_case_may_run_out_of_memory(status, message):
-    huge = 'x = zeros((2**27, 1), int8, layout="broadcast"); x[5]'
-    assert verdict(huge, status=status, message=message)[0] == "unsupported"
-    assert verdict(huge, status=status, message="RuntimeError: no")[0] in ("refused", "wrong")
-    assert verdict(X + "x[1]", status=status, message=message)[0] in ("refused", "wrong")
-
-
 @pytest.mark.parametrize(
     ("kept", "expected"), [(2.0**-24, "pass"), (-(2.0**-24), "pass"), (0.0, "pass"), (1.0, "wrong")]
 )

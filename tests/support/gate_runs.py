@@ -51,6 +51,9 @@ def cases(*texts):
     return [f"--spec-case={text}" for text in texts]
 
 
+# The whole standard tier of a small corpus.
+SMALL_CORPUS = "-p", "small_corpus", "-n0"
+KEYED = "--backend=module:keyed_faults", *SMALL_CORPUS
 LIBRARY = "--backend=module:library"
 
 

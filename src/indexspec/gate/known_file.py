@@ -8,9 +8,9 @@ from typing import Any
 
 import msgspec
 import tomlkit
-from filelock import FileLock
+from filelock import SoftFileLock, Timeout
 from msgspec.structs import replace
-from tomlkit.items import Array, Trivia
+from tomlkit.items import Array, String, StringType, Trivia
 
 from indexspec import corpus
 from indexspec.judging import baseline
@@ -19,13 +19,16 @@ from indexspec.judging.declarations import word
 from indexspec.judging.known import DeviationRecord, KnownFile
 from indexspec.model import files
 from indexspec.model.case import TIERS
+from indexspec.model.errors import InputError
 from indexspec.report.schema import Report
 from indexspec.session.session import Session
 
+_LOCK_SECONDS = 300
 _HEADER = f"""\
 # Known deviations, for --spec-known. Each line of `cases` is a call that fails, and how it does.
 # --spec-write-known brings them up to date. Add an `upstream` link to an entry once it is filed.
 format = {files.FORMAT}
+
 """
 
 
@@ -40,36 +43,54 @@ def update(
 
     Returns how many entries are new, and the ids of those that are gone.
     """
-    with FileLock(path.with_name(f".{path.name}.lock")):
-        stored = files.load(path, KnownFile, "toml").deviation if path.exists() else ()
-        where = report.backend, report.environment
-        lists = {n: e for n, e in enumerate(stored) if e.cases.strip() and e.holds(*where)}
-        before = {number: baseline.parse(entry.cases) for number, entry in lists.items()}
-        after = {
-            number: [] if _is_outdated(lists[number], report) else _without(lines, ran)
-            for number, lines in before.items()
-        }
-        taken = {word(e.id) for e in (*stored, *(d.record for d in session.known))}
-        added = []
-        for entry in found:
-            number = _same_cause(entry, lists, before)
-            if number is None:
-                added.append(replace(entry, id=_free_id(entry.id, taken)))
-            else:
-                after[number] += baseline.parse(entry.cases)
-        text = files.read_text(path).strip() if path.exists() else ""
-        document = tomlkit.parse(f"{text}\n" if text else _HEADER)
-        tables = document.setdefault(_key(document, "deviation"), tomlkit.aot())
-        gone = [n for n, lines in after.items() if not (_has_failure(lines) or lists[n].when)]
-        for number, lines in after.items():
-            _relist(tables[number], lists[number], lines, report)
-        for entry in added:
-            tables.append(_table(entry))
-        text = document.as_string()
-        for number in gone:
-            text = _without_table(text, tables[number].as_string())
-        files.write(path, text)
-    return len(added), [lists[number].id for number in gone]
+    lock = SoftFileLock(path.with_name(f"{path.name}.lock"), timeout=_LOCK_SECONDS)
+    try:
+        with lock:
+            return _update(path, found, ran, report, session)
+    except Timeout:
+        raise InputError(
+            f"{path} is locked; if no run is writing it, delete {lock.lock_file}"
+        ) from None
+
+
+def _update(
+    path: Path,
+    found: Sequence[DeviationRecord],
+    ran: Collection[Key],
+    report: Report,
+    session: Session,
+) -> tuple[int, list[str]]:
+    stored = files.load(path, KnownFile, "toml").deviation if path.exists() else ()
+    text = files.read_text(path).strip() if path.exists() else ""
+    document = tomlkit.parse(f"{text}\n" if text else _HEADER)
+    tables = document.setdefault(_key(document, "deviation"), tomlkit.aot())
+
+    # Each of these is keyed by the entry's place in the file.
+    where = report.backend, report.environment
+    lists = {n: e for n, e in enumerate(stored) if e.cases.strip() and e.holds(*where)}
+    before = {number: baseline.parse(entry.cases) for number, entry in lists.items()}
+    after = {
+        number: [] if _is_outdated(lists[number], report) else _without(lines, ran)
+        for number, lines in before.items()
+    }
+    taken = {word(e.id) for e in (*stored, *(d.record for d in session.known))}
+    for entry in found:
+        number = _same_cause(entry, lists, before)
+        if number is None:
+            tables.append(_table(replace(entry, id=_free_id(entry.id, taken))))
+            continue
+        after[number] += baseline.parse(entry.cases)
+        if entry.example and report.selection.whole:
+            tables[number][_key(tables[number], "example")] = _inline(entry.example)
+    for number, lines in after.items():
+        _relist(tables[number], lists[number], lines, report)
+
+    text = document.as_string()
+    gone = [n for n, lines in after.items() if not (_has_failure(lines) or lists[n].when)]
+    for number in gone:
+        text = _without_table(text, tables[number].as_string())
+    files.write(path, text)
+    return len(tables) - len(stored), [lists[number].id for number in gone]
 
 
 def _is_outdated(entry: DeviationRecord, report: Report) -> bool:
@@ -130,7 +151,8 @@ def _table(entry: DeviationRecord) -> dict[str, Any]:
 def _cases(lines: list[Line]) -> Any:
     distinct = {line.key: line for line in sorted(lines, reverse=True)}
     text = "".join(f"{line}\n" for line in sorted(distinct.values()))
-    return tomlkit.string(f"\n{text}", multiline=True)
+    escaped = tomlkit.string(text, multiline=True).as_string()[3:-3]
+    return String(StringType.MLB, text, f"\n{escaped}", Trivia())
 
 
 def _inline(value: Any) -> Any:

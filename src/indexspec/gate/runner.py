@@ -15,6 +15,7 @@ from indexspec.gate.listed import Listed
 from indexspec.gate.quarantine import Quarantine
 from indexspec.judging.blame import blame, borne_on, rarest, refusal_clause
 from indexspec.judging.judge import Judgement
+from indexspec.judging.known import DeviationRecord
 from indexspec.judging.memory import OUT_OF_MEMORY
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Array, Case, case_id
@@ -39,6 +40,8 @@ _SMALL_ELEMENTS = 64
 class Recorder(Protocol):
     """Hears of each case by its id."""
 
+    entries: list[DeviationRecord]  # whose lists it writes afresh, so that they excuse nothing
+
     def ran(self, name: str, trial: Trial) -> None: ...
 
     def set_aside(self, name: str, job: Job) -> None: ...
@@ -53,8 +56,8 @@ class Runner:
         recorder: Recorder | None = None,
     ) -> None:
         self._recorder = recorder
-        # A run that writes the lists afresh does not go by them.
-        self._listed = Listed(() if recorder else session.known)
+        rewritten = recorder.entries if recorder else ()
+        self._listed = Listed([d for d in session.known if d.record not in rewritten])
         self._family = ""
         self._unseen = {d.record.id: d for d in session.known if d.when}
         self._on_trial = on_trial
@@ -225,8 +228,9 @@ class Runner:
         clauses = job.answer.clauses
         if trials and trials[0].judgement.got == OUT_OF_MEMORY:
             tally.leave_unjudged(needed_by(clauses))
-        elif needed_by(clauses) == {CORE} and not self.session.profile.lack(clauses):
-            tally.unsupported_in_core += 1
+        elif needed_by(clauses) == {CORE}:
+            optional = job.case.mode or self.session.profile.lack(clauses)
+            tally.unsupported_in_core += not optional
 
     def _credit_others(self, trial: Trial, tally: Tally) -> None:
         """An entry is still needed if it explains a failure, though an earlier one does too."""

@@ -55,6 +55,7 @@ class Recorder:
         self._session, self._recording = session, recording
         where = session.backend.name, session.environment, session.dimensions
         earlier = known.load([path], *where) if path.exists() else []
+        self.entries = [deviation.record for deviation in earlier]
         self.conditional = [deviation for deviation in earlier if deviation.when]
         self._listed = {line.key for deviation in earlier for line in deviation.listed}
 

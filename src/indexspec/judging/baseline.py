@@ -3,9 +3,11 @@
 from hashlib import blake2b
 from typing import NamedTuple
 
+from indexspec.judging import symptoms
 from indexspec.model.case import Case
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.outcome import FAILURES, Observed, Verdict
+from indexspec.report.environment import scrub
 
 # The outcome of a case that was not run, since it was expected to end the process as others did.
 SET_ASIDE = "set-aside"
@@ -20,7 +22,7 @@ class Line(NamedTuple):
     id: str
     call: str  # the spelling, and any levels
     verdict: str
-    detail: str = ""  # the error's class or a fingerprint of the result; if empty, any will do
+    detail: str = ""  # an error's first words or a result's fingerprint; if empty, any will do
 
     @property
     def key(self) -> Key:
@@ -49,7 +51,7 @@ def line_of(case_id: str, case: Case, observed: Observed, verdict: Verdict) -> L
     if verdict == "wrong":
         detail = _fingerprint(observed)
     elif verdict == "refused":
-        detail = "".join(observed.error_classes[:1]).replace(" ", "")
+        detail = symptoms.of_refusal(scrub(observed.message))
     return Line(case_id, call_of(case, observed.spelling), verdict, detail)
 
 

@@ -163,6 +163,10 @@ def _unjudged(report: Report) -> Iterator[Line]:
         text = f"{reason}: {', '.join(ids)}"
         lines = wrap(text, _WIDTH, subsequent_indent="  ", break_on_hyphens=False)
         yield from ((f"  {line}", "") for line in lines)
+    if report.claim and report.not_run:
+        yield f"Cases did not run, so these cannot conform: {', '.join(report.not_run)}", "yellow"
+    if report.claim and (count := report.unsupported_in_core):
+        yield f"Unsupported, though they need only the core: {counted(count, 'case')}", "yellow"
 
 
 def _verdict(report: Report) -> Line:
