@@ -27,7 +27,7 @@ class BatchingAdapter(Adapter):
         """Tracing each case by itself costs a third of the batch, so that waits for a failure."""
         kept = {place: case for place, case in enumerate(cases) if self._fits(case, traced=False)}
         seen = self._attempt(kept)
-        if any(own.status == "raised" and not own.poisoned for own in seen.values()):
+        if any(observed.status == "raised" and not observed.poisoned for observed in seen.values()):
             traceable = {
                 place: case for place, case in kept.items() if self._fits(case, traced=True)
             }
@@ -44,10 +44,10 @@ class BatchingAdapter(Adapter):
             results = self.perform_together(spellings, calls) if kept else ()
             self.synchronise(results)
             blobs = list(map(self._blobs, kept.values(), results))
-            own = list(map(self._returned, kept.values(), spellings, built, results, blobs))
+            outcomes = list(map(self._returned, kept.values(), spellings, built, results, blobs))
         except Exception as error:
-            own = [self._raised(spelling, error) for spelling in spellings]
-        return dict(zip(kept, own, strict=True))
+            outcomes = [self._raised(spelling, error) for spelling in spellings]
+        return dict(zip(kept, outcomes, strict=True))
 
     def _fits(self, case: Case, traced: bool) -> bool:
         with suppress(Exception):
@@ -58,7 +58,7 @@ class BatchingAdapter(Adapter):
 
     def listing_together(self, others: Sequence[Case], case: Case) -> Listing:
         twin = self._printing_twin()
-        calls = [written(twin, own, f"_{n}")[0] for n, own in enumerate(others, 1)]
+        calls = [written(twin, other, f"_{n}")[0] for n, other in enumerate(others, 1)]
         call, named = written(twin, case)
         lines = twin.lib._lines
         operands = list(lines)

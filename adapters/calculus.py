@@ -44,7 +44,7 @@ class Calculus:
 
         def derivative(call: Call) -> Any:
             leaf = _operands(call)[place]
-            varied = function("varied", lambda own: step(_with(call, [place], [own])), leaf)
+            varied = function("varied", lambda operand: step(_with(call, [place], [operand])), leaf)
             if forward:
                 return jvp(call.lib, varied, leaf, let("tangent", weights(call.lib, leaf)))
             return vjp(call.lib, varied, leaf, weights)
@@ -61,13 +61,15 @@ def pulled_back(lib: Any, vjp: Any, weights: Callable[[Any, Any], Any]) -> Any:
 def _mapped(step: Step, case: Case) -> Step:
     stated = enumerate((case.x, *case.key, case.value))
     found = {
-        n: batch_axis(own) for n, own in stated if isinstance(own, Array) and own.batch is not None
+        n: batch_axis(operand)
+        for n, operand in stated
+        if isinstance(operand, Array) and operand.batch is not None
     }
     places, axes = list(found), tuple(found.values())
 
     def mapped(call: Call) -> Any:
         given = [_operands(call)[place] for place in places]
-        member = function("member", lambda *own: step(_with(call, places, own)), *given)
+        member = function("member", lambda *members: step(_with(call, places, members)), *given)
         return call.lib.vmap(member, axes)(*given)
 
     return mapped
@@ -78,7 +80,7 @@ def _operands(call: Call) -> list[Any]:
 
 
 def _with(call: Call, places: Sequence[int], given: Sequence[Any]) -> Call:
-    own = _operands(call)
+    arguments = _operands(call)
     for number, place in enumerate(places):
-        own[place] = given[number]
-    return Call(call.lib, call.case, own[0], tuple(own[1:-1]), own[-1])
+        arguments[place] = given[number]
+    return Call(call.lib, call.case, arguments[0], tuple(arguments[1:-1]), arguments[-1])

@@ -47,8 +47,8 @@ def _weights(mx: Any, like: Any) -> Any:
 def _vjp(mx: Any, varied: Any, leaf: Any, weights: Any) -> Any:
     """MLX's `vjp` wants the weights before it has said the result's shape."""
 
-    def loss(own: Any) -> Any:
-        result = let("y", varied(own))
+    def loss(point: Any) -> Any:
+        result = let("y", varied(point))
         return (result * weights(mx, result)).sum()
 
     return mx.grad(function("loss", loss, leaf))(leaf)
@@ -183,8 +183,8 @@ class MlxAdapter(ModuleAdapter):
 
     def _gradient(self, step: Step, call: Call) -> Any:
         def loss(varied: Any) -> Any:
-            own = call.varying(varied)
-            result = let("y", step(replace(own, x=let("y", self.lib.array(own.x)))))
+            varied_call = call.varying(varied)
+            result = let("y", step(replace(varied_call, x=let("y", self.lib.array(varied_call.x)))))
             return (result * self._weights(result, call)).sum()
 
         return self.lib.grad(function("loss", loss, call.leaf))(call.leaf)

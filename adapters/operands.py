@@ -110,7 +110,7 @@ def _viewed(adapter: "Adapter", buffer: Any, array: Array, numpy: Any) -> Any:
 
 def _numpy_view(buffer: Any, array: Array, numpy: Any) -> Any:
     view = view_of(array.shape, array.layout)
-    own = view.own(buffer)
+    viewed = view.own(buffer)
     if view.broadcast is not None:
-        return numpy.broadcast_to(own, view.broadcast)
-    return own if array.shape else own[()]
+        return numpy.broadcast_to(viewed, view.broadcast)
+    return viewed if array.shape else viewed[()]

@@ -45,23 +45,24 @@ def over_arrays(
     """
     lib, case, stated = call.lib, case or call.case, (call.case.x, *call.case.key, call.case.value)
     # Each operand and entry is a list of parts, of which a slice has three.
-    parts = [_parts(own) for own in (call.x, *call.entries, call.value)]
-    numbers = [bounds if isinstance(own, Slice) else integers for own in stated]
+    parts = [_parts(operand) for operand in (call.x, *call.entries, call.value)]
+    numbers = [bounds if isinstance(operand, Slice) else integers for operand in stated]
     places = [
         (slot, part)
-        for slot, own in enumerate(stated)
+        for slot, operand in enumerate(stated)
         for part, given in enumerate(parts[slot][:2])
-        if _is_array(own) or (numbers[slot] and not isinstance(own, Array) and _is_small(given))
+        if _is_array(operand)
+        or (numbers[slot] and not isinstance(operand, Array) and _is_small(given))
     ]
     arguments = [parts[slot][part] for slot, part in places]
     for slot, part in places:
         parts[slot][part] = None
 
     def run(*given: Any) -> Any:
-        filled = [list(own) for own in parts]
+        filled = [list(part) for part in parts]
         for number, (slot, part) in enumerate(places):
             filled[slot][part] = given[number]
-        x, *entries, value = [slice(*own) if len(own) == 3 else own[0] for own in filled]
+        x, *entries, value = [slice(*part) if len(part) == 3 else part[0] for part in filled]
         return step(Call(lib, case, x, tuple(entries), value))
 
     return run, arguments

@@ -134,7 +134,7 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
 
     def perform_together(self, spellings: Sequence[Spelling], calls: Sequence[Call]) -> Any:
         level, leaves = self.own_level(calls[0].case, "graph"), []
-        runs, own, first = [], [], []
+        runs, per_case, first = [], [], []
         for number, (spelling, call) in enumerate(zip(spellings, calls, strict=True)):
             if call.case.backward:
                 leaf, call = differentiable(call, spelling.in_place, f"_{number}")
@@ -142,14 +142,14 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
             run, arguments = _traced(plain(spelling), call, level)
             # Each has names of its own for what it makes.
             runs.append(function(f"run_{number}", run, *arguments))
-            own.append(arguments)
+            per_case.append(arguments)
             first += _first_arguments(call.case, arguments) if level == "resized" else []
-        starts = [0, *accumulate(map(len, own))]
+        starts = [0, *accumulate(map(len, per_case))]
 
         def every(*given: Any) -> Any:
             return tuple([run(*given[starts[n] : starts[n + 1]]) for n, run in enumerate(runs)])
 
-        arguments = [argument for each in own for argument in each]
+        arguments = [argument for each in per_case for argument in each]
         # Equal lengths would share a symbol, and a case that fixes its own would fix the others'.
         with within(self.lib.fx.experimental._config.patch(use_duck_shape=False)):
             compiled = self._prepared(every, arguments, level, first)
@@ -250,19 +250,19 @@ def _is_own_tensor(operand: object) -> bool:
 
 def _first_arguments(case: Case, arguments: list[Any]) -> list[Any]:
     """Copies, twice as long on each axis past 1 if the call is sure to stay valid so."""
-    stated = [
-        own for own in (case.x, *case.key, case.value) if getattr(own, "place", "") != "python"
-    ]
-    arrays = [own for own in stated if isinstance(own, Array | Alias)]
+    stated = (case.x, *case.key, case.value)
+    arrays = [a for a in stated if isinstance(a, Array | Alias)]
+    arrays = [a for a in arrays if isinstance(a, Alias) or a.place != "python"]
     times = 2 if _can_grow(case) else 1
-    return [
-        given.detach().clone()
-        if isinstance(own, Alias)
-        else given
-        if own.place == "numpy"
-        else given.detach().repeat([times if n > 1 else 1 for n in whole(own, case).shape])
-        for own, given in zip(arrays, arguments, strict=True)
-    ]
+
+    def grown(operand: Array | Alias, given: Any) -> Any:
+        if isinstance(operand, Alias):
+            return given.detach().clone()
+        if operand.place == "numpy":
+            return given
+        return given.detach().repeat([times if n > 1 else 1 for n in whole(operand, case).shape])
+
+    return [grown(operand, given) for operand, given in zip(arrays, arguments, strict=True)]
 
 
 def _can_grow(case: Case) -> bool:

@@ -65,7 +65,7 @@ class TorchAdapter(Adapter):
             self.features = (*self.features, "comparison with eager mode")
         self.has_views = kind not in ("lazy", "xla")
         if not self.has_views:  # there torch.func ends the process, even on a sine
-            self.features = tuple(own for own in self.features if own not in _OF_TORCH_FUNC)
+            self.features = tuple(name for name in self.features if name not in _OF_TORCH_FUNC)
         if kind in ("cuda", "mps", "xpu") and not self.batch:
             self.table = (*self.table, *variants.ACCELERATED)
         self.fragile = kind in ("cuda", "xpu")
@@ -88,7 +88,7 @@ class TorchAdapter(Adapter):
             raise Unavailable(f"cannot import torch ({error}); run `pip install torch`") from None
         self.device = devices.find(self.lib, self.device_name)
         lacking = (*_SHELL_DTYPES, *devices.lacking_dtypes(self.lib, self.device))
-        dtypes = self._held_dtypes(lambda own: own if self.on_host else own.clone(), lacking)
+        dtypes = self._held_dtypes(lambda x: x if self.on_host else x.clone(), lacking)
         if not dtypes:
             raise Unavailable(
                 "torch cannot exchange arrays with this NumPy; before 2.3 it needs numpy<2"
@@ -98,7 +98,7 @@ class TorchAdapter(Adapter):
             self.lib.set_warn_always(True)
             self._listening = True
         if not hasattr(self.lib, "accelerator"):
-            self.table = [own for own in self.table if own not in variants.ACCELERATED]
+            self.table = [row for row in self.table if row not in variants.ACCELERATED]
         details = devices.details(self.lib, self.device)
         return Description(str(self.lib.__version__), self.device_name, dtypes, details)
 

@@ -28,7 +28,7 @@ def _all(*domains: Domain) -> Domain:
     """Beside eager mode a call is also tried on what it is documented to refuse."""
 
     def within(case: Case) -> bool:
-        asked = [own for own in domains if own in _FORMS] if case.beside_eager else domains
+        asked = [domain for domain in domains if domain in _FORMS] if case.beside_eager else domains
         return case.mode is None and _beside_x(case) and all(domain(case) for domain in asked)
 
     return within
@@ -114,8 +114,9 @@ def _slices(case: Case) -> bool:
 
 def _value_like_part(case: Case) -> bool:
     shape, axis, last = case.x.shape, len(case.key) - 1, case.key[-1]
-    own = (len(range(shape[axis])[last.python()]),) if isinstance(last, Slice) else ()
-    return _tensor_value(case) and value_shape(case) == (*shape[:axis], *own, *shape[axis + 1 :])
+    selected = (len(range(shape[axis])[last.python()]),) if isinstance(last, Slice) else ()
+    wanted = (*shape[:axis], *selected, *shape[axis + 1 :])
+    return _tensor_value(case) and value_shape(case) == wanted
 
 
 def _whole(case: Case) -> bool:
@@ -143,7 +144,7 @@ def _tensors_only(case: Case) -> bool:
 
 def _tensors_and_colons(case: Case) -> bool:
     tensors = [entry for entry in case.key if entry != WHOLE]
-    on_device = (isinstance(own, Array) and own.place == "device" and own.shape for own in tensors)
+    on_device = (isinstance(a, Array) and a.place == "device" and a.shape for a in tensors)
     return 0 < len(tensors) < len(case.key) and all(on_device)
 
 
@@ -163,7 +164,7 @@ def _mask_fits_target(case: Case) -> bool:
     """Out of place, torch broadcasts the target to the mask as well."""
     mask, shape = index_of(case).shape, case.x.shape
     pairs = zip(reversed(mask), reversed(shape), strict=False)
-    return len(mask) <= len(shape) and all(own in (1, length) for own, length in pairs)
+    return len(mask) <= len(shape) and all(size in (1, length) for size, length in pairs)
 
 
 def _index_reduce_takes(case: Case) -> bool:
@@ -220,8 +221,8 @@ def _reductions(
         )
 
     return [
-        replace(own, call=method(own.name), combines=combines, excludes_self=True)
-        for own in _writes(op, name, _along, *domains)
+        replace(spelling, call=method(spelling.name), combines=combines, excludes_self=True)
+        for spelling in _writes(op, name, _along, *domains)
     ]
 
 

@@ -119,12 +119,12 @@ def _between_transfers(plain: Spelling) -> Spelling:
 
 def _moves_only(case: Case) -> bool:
     """A call on a stand-in for x cannot take views of x."""
-    aliased = any(isinstance(own, Alias) for own in (*case.key, case.value))
+    aliased = any(isinstance(operand, Alias) for operand in (*case.key, case.value))
     return not (aliased or case.transformed or case.host_reads or case.beside_eager)
 
 
 def _each(variant: Callable[[Spelling], Spelling], names: str, one_in: int) -> list[Spelling]:
-    return [variant(own).sampled(one_in) for own in spellings.TABLE if own.name in names.split()]
+    return [variant(row).sampled(one_in) for row in spellings.TABLE if row.name in names.split()]
 
 
 _MOVING = "[] index_select gather take masked_select index_copy_ scatter_ index_add_ index_put_"

@@ -70,8 +70,11 @@ def schema() -> dict[str, Any]:
     described, x = msgspec.json.schema(Vector), Array("int64", ())
     fields = described["$defs"][protocol.Operation.__name__]["properties"]
     for name in ("op", "combine"):
-        cases = {own: replace(Case(SETITEM.name, x), **{name: own}) for own in fields[name]["enum"]}
-        fields[name]["enum"] = [own for own, case in cases.items() if not needed(case)]
+        cases = {
+            choice: replace(Case(SETITEM.name, x), **{name: choice})
+            for choice in fields[name]["enum"]
+        }
+        fields[name]["enum"] = [choice for choice, case in cases.items() if not needed(case)]
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"One indexspec test vector, format {files.FORMAT}",
@@ -123,7 +126,7 @@ def run(arguments: argparse.Namespace) -> int:
             "choices": {name: choices.get(name, offered[0]) for name, offered in CHOICES.items()},
             "files": counts,
             "omitted": omitted,
-            "checksums": {name: own.checksum for name, own in clauses().items()},
+            "checksums": {name: clause.checksum for name, clause in clauses().items()},
         },
     )
     print(f"{sum(counts.values()):,} vectors in {len(counts)} files, listed in {manifest}")

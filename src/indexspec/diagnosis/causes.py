@@ -44,6 +44,6 @@ class Causes:
 
     def _met(self, probe: Probe) -> Iterator[Cause]:
         steps = [part.call for part in parts(probe.case) if part.call] if probe.case.steps else []
-        ops = [call.op for own in (probe.case, *steps) for call in calls_in(own)]
+        ops = [call.op for case in (probe.case, *steps) for call in calls_in(case)]
         near = (cause for cause in self.found.values() if cause.diagnosis.minimal.case.op in ops)
         return (c for c in near if predicts(c.diagnosis, probe.case, probe.clauses))

@@ -122,7 +122,7 @@ class Examiner:
             yield Diagnosis(probe.example(), probe.clause, "unfinished")
             return
         after = replay.fewer(
-            history, case, lambda own: replay.failure(prober.afresh(case, own), symptom)
+            history, case, lambda earlier: replay.failure(prober.afresh(case, earlier), symptom)
         )
         for probe, before in after:
             yield Diagnosis(replace(probe.example(), before=before), "result.repeatable")

@@ -44,8 +44,8 @@ class Factors:
 
     def add_clauses(self, clauses: Iterable[str]) -> None:
         for clause in sorted(set(clauses) - _ACCIDENTAL):
-            own = self.structure if clause in _STRUCTURAL else self.traits
-            own[FEATURES[_SYNONYMS.get(clause, clause)]] = ()
+            group = self.structure if clause in _STRUCTURAL else self.traits
+            group[FEATURES[_SYNONYMS.get(clause, clause)]] = ()
 
 
 def calls(case: Case) -> Values:

@@ -55,7 +55,7 @@ def length_of(case: Case, dimension: Dimension) -> int:
 def along(case: Case, axis: int) -> Dimension:
     """An axis of x, with those of index arrays that line up with it."""
     arrays, length = operands(case), case.x.shape[axis]
-    tied = ((slot, own) for slot, own in partners(case, axis) if arrays[slot].shape[own] == length)
+    tied = ((slot, at) for slot, at in partners(case, axis) if arrays[slot].shape[at] == length)
     return frozenset({(X, axis), *tied})
 
 
@@ -168,8 +168,8 @@ def fitted(old: Case, new: Case) -> Iterator[Case]:
     shapes = [after]
     if len(before) == len(after):
         pairs = zip(reversed(value.shape), reversed(before), reversed(after), strict=False)
-        own = [now if n == was else 1 if n == 1 else now + 1 for n, was, now in pairs]
-        shapes = [(*value.shape[: len(value.shape) - len(own)], *reversed(own))]
+        lengths = [now if n == was else 1 if n == 1 else now + 1 for n, was, now in pairs]
+        shapes = [(*value.shape[: len(value.shape) - len(lengths)], *reversed(lengths))]
     elif value.shape != before:
         shapes = [value.shape, after[1:], (*after[:-1], 1), (1, *after), after]
     for shape in dict.fromkeys(shapes):
@@ -180,8 +180,8 @@ def without_axis(case: Case, axis: int) -> Iterator[Case]:
     """The case on an x that lacks this axis."""
     for from_end in (False, True):
         changed = replace(case, x=op.without_axis(case.x, axis, from_end))
-        for slot, own in partners(case, axis):
-            index = op.without_axis(operands(case)[slot], own, from_end)
+        for slot, index_axis in partners(case, axis):
+            index = op.without_axis(operands(case)[slot], index_axis, from_end)
             changed = with_operand(changed, slot, index)
         if case.operation.brackets:
             changed = replace(changed, key=_key_without(case, changed.key, axis))
@@ -201,10 +201,10 @@ def _key_without(case: Case, key: tuple[Entry, ...], axis: int) -> tuple[Entry, 
 
 
 def _function_without(old: Case, new: Case, axis: int) -> Case:
-    own, index = own_axis(old), new.key[0] if new.key else None
-    if own is not None and old.axis is not None:
-        own -= axis < own
-        new = replace(new, axis=own if old.axis >= 0 else own - len(new.x.shape))
+    indexed, index = own_axis(old), new.key[0] if new.key else None
+    if indexed is not None and old.axis is not None:
+        indexed -= axis < indexed
+        new = replace(new, axis=indexed if old.axis >= 0 else indexed - len(new.x.shape))
     if old.operation.sizes == "reps" and (place := axis - len(old.x.shape) + len(old.sizes)) >= 0:
         return replace(new, sizes=old.sizes[:place] + old.sizes[place + 1 :])
     if (

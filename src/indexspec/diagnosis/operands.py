@@ -32,8 +32,8 @@ def holding(array: Array, each: Sequence[Values]) -> Array:
     shape = each[0].shape
     batch = None if array.batch is None else min(array.batch, len(shape))
     values = each[0] if batch is None else np.stack(each, batch)
-    own = written_out(values, array.layout, array.place)
-    return replace(own, shape=shape, batch=batch, container=array.container)
+    listed = written_out(values, array.layout, array.place)
+    return replace(listed, shape=shape, batch=batch, container=array.container)
 
 
 def mapped_on(array: Array, axis: int) -> Array:
@@ -59,7 +59,7 @@ def edited(array: Array, shape: Shape, edit: Callable[[Values], Values]) -> Arra
     if not array.size:
         return replace(array, shape=shape, values=(0,) if prod(shape) else ())
     if is_listed(array) and prod(shape) <= SMALL:
-        return holding(array, [np.asarray(edit(own)) for own in members(array)])
+        return holding(array, [np.asarray(edit(member)) for member in members(array)])
     if isinstance(array.values, Spots):
         spots = {moved(at, array.size, prod(shape)) for at in array.values.at if prod(shape)}
         return replace(array, shape=shape, values=Spots(tuple(sorted(spots))))
@@ -115,7 +115,7 @@ def renumbered(array: Array, change: Callable[[int], int]) -> Array:
             limits = np.iinfo(given.dtype)
             numbers = [min(max(n, limits.min), limits.max) for n in numbers]
         values = np.array(numbers, given.dtype).reshape(len(given), -1)
-        return holding(array, [own.reshape(array.shape) for own in values])
+        return holding(array, [member.reshape(array.shape) for member in values])
     match array.values:
         case Drawn(low, high) | Distinct(low, high) as recipe:
             low = change(low)
@@ -143,7 +143,8 @@ def plain_index(array: Array, length: int) -> Array:
             return replace(array, values=Distinct(0, max(length, 1)))
         values = length - 1 - np.arange(array.size)
         each = [(values - number) % max(length, 1) for number in numbers]
-    return holding(array, [own.reshape(array.shape).astype(NUMPY[array.dtype]) for own in each])
+    dtype = NUMPY[array.dtype]
+    return holding(array, [member.reshape(array.shape).astype(dtype) for member in each])
 
 
 def scalar(dtype: DType) -> Array:
@@ -185,7 +186,7 @@ def retyped(case: Case, dtype: DType) -> Iterator[Case]:
 
 def _program_retyped(case: Case, dtype: DType) -> Case:
     """Arrays of the dtype of x change with it, but for those that stand in a key."""
-    in_keys = {own.slot for step in case.steps for own in step.key if isinstance(own, Given)}
+    in_keys = {entry.slot for step in case.steps for entry in step.key if isinstance(entry, Given)}
     changed = case
     for slot, array in operands(case).items():
         if array.dtype == case.x.dtype and slot not in in_keys and array.place != "python":

@@ -33,7 +33,7 @@ class ProgramStudy(Study):
         self.factors.add("steps", kinds)
         if count > 1:
             alone = [self.prober.run(part.call) for part in parts(self.case) if part.call]
-            passes = alone and all(own and all(p.passed for p in own) for own in alone)
+            passes = alone and all(probes and all(p.passed for p in probes) for probes in alone)
             self._note(f"these {count} steps together", "each call alone" * bool(passes))
 
     def _size(self) -> None:
@@ -53,13 +53,13 @@ class ProgramStudy(Study):
         """A condition can name those of one step: the one that has the most that pass."""
         case, names, most = self.case, step_spellings(self.case), 0
         for number, part in enumerate(parts(case)):
-            if not (part.call and (own := part.call.spelling)):
+            if not (part.call and (current := part.call.spelling)):
                 continue
             listed = self.prober.session.backend.spellings(replace(part.call, spelling=None))
-            others = [name for name in listed if name != own and " " not in name]
+            others = [name for name in listed if name != current and " " not in name]
             failing, passing = self._sort(
-                own,
-                [own, *others[:_OTHER_SPELLINGS]],
+                current,
+                [current, *others[:_OTHER_SPELLINGS]],
                 lambda name, n=number: [spelled(case, [*names[:n], name, *names[n + 1 :]])],  # type: ignore[misc]
             )
             if passing:

@@ -50,14 +50,15 @@ def rewritten(case: Case, x: Array, calls: Mapping[int, Case] = {}) -> Case | No
             else:
                 value = step.value
                 if isinstance(value, Given | Made):
-                    own = part.arrays[value]
-                    own = op.reshaped(own, after) if own.shape == before != after else own
-                    value = carried(value, own, True)
+                    operand = part.arrays[value]
+                    if operand.shape == before != after:
+                        operand = op.reshaped(operand, after)
+                    value = carried(value, operand, True)
                 source = carried(step.x, part.arrays[step.x], True)
                 builder.add(replace(_moved(step, before, after), x=source, value=value))
                 continue
-            standing = {id(own): carried(ref, own, own is call.value) for own, ref in kept}
-            builder.call(call, step.in_place, lambda own, found=standing: found.get(id(own)))  # type: ignore[misc]
+            found = {id(array): carried(ref, array, array is call.value) for array, ref in kept}
+            builder.call(call, step.in_place, lambda array, found=found: found.get(id(array)))  # type: ignore[misc]
         outputs = [
             carried(ref, case.x) if ref in given or isinstance(ref, Made) else SOURCE
             for ref in case.outputs
@@ -79,7 +80,7 @@ def _shape(ref: Ref, builder: Builder, given: Mapping[Ref, Array], before: Shape
 
 def _kept(part: Part, call: Case) -> list[tuple[Array, Ref]]:
     """An operand that was changed by itself becomes a given array."""
-    same = [(own, ref) for ref, own in part.arrays.items()]
+    same = [(array, ref) for ref, array in part.arrays.items()]
     return [
         (call.x, part.step.x),
         *((a, r) for a, r in same if any(a is b for _, b in call.arrays())),
@@ -88,7 +89,7 @@ def _kept(part: Part, call: Case) -> list[tuple[Array, Ref]]:
 
 def _lined_up(part: Part, call: Case) -> list[tuple[Array, Ref]]:
     step, now = part.step, list(indices(call).values())
-    before = [own for own in step.key if isinstance(own, Given | Made)]
+    before = [entry for entry in step.key if isinstance(entry, Given | Made)]
     pairs = [(call.x, step.x), *(zip(now, before, strict=True) if len(now) == len(before) else ())]
     if isinstance(call.value, Array) and step.value in list(refs(step)):
         pairs.append((call.value, list(refs(step))[-1]))
@@ -125,8 +126,8 @@ def _moved(step: Step, before: Shape, after: Shape) -> Step:
         new, old = step.sizes[: len(step.sizes) - len(before)], step.sizes[-len(before) :]
         gone = [_lost_axis(before, after)] if len(before) != len(after) else []
         pairs = (pair for n, pair in enumerate(zip(before, old, strict=False)) if n not in gone)
-        own = (n if was == to else to for n, (was, to) in zip(after, pairs, strict=True))
-        return replace(step, sizes=(*new, *own))
+        followed = (n if was == to else to for n, (was, to) in zip(after, pairs, strict=True))
+        return replace(step, sizes=(*new, *followed))
     if len(before) == len(after) or step.op not in ("transpose", "flip"):
         return step
     lost, rank = _lost_axis(before, after), len(before)

@@ -197,7 +197,7 @@ class Sieve:
     def _show_progress(self) -> None:
         if time.monotonic() > self._progress + _PROGRESS_SECONDS:
             self._progress = time.monotonic()
-            left = sum(not f.diagnosis for own in self._by_symptom.values() for f in own)
+            left = sum(not f.diagnosis for failures in self._by_symptom.values() for f in failures)
             doing = f"{counted(left, 'failure')} unexplained" if left else "checking the findings"
             print(f"\n{PROGRESS_PREFIX}still diagnosing: {doing}", end="", file=sys.stderr)
             sys.stderr.flush()

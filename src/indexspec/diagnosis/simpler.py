@@ -54,10 +54,10 @@ def lower(
     measure: Callable[[Case], tuple[float, ...]],
 ) -> Iterator[Case]:
     """The changes that make it simpler."""
-    own = measure(case)
+    current = measure(case)
     for candidate in made(change(case)):
         with suppress(InputError):
-            if candidate != case and candidate.has_subject and measure(candidate) < own:
+            if candidate != case and candidate.has_subject and measure(candidate) < current:
                 yield candidate
 
 
@@ -137,7 +137,7 @@ def _magnitude(number: float) -> float:
 
 def _operation(case: Case) -> Iterator[Case]:
     for level in case.levels:
-        yield replace(case, levels=tuple(own for own in case.levels if own != level))
+        yield replace(case, levels=tuple(other for other in case.levels if other != level))
     yield replace(case, host_reads=False)
     yield replace(case, beside_eager=False)
     yield underived(case)
@@ -345,7 +345,7 @@ def _one_kept(array: Array, length: int) -> Iterator[Array]:
     """Plain positions, but for the least or the greatest of the array's own."""
     if KINDS[array.dtype] in "iu" and 1 < array.size <= SMALL:
         for kept in (np.min(op.members(array)), np.max(op.members(array))):
-            each = [np.array(own) for own in op.members(op.plain_index(array, length))]
+            each = [np.array(member) for member in op.members(op.plain_index(array, length))]
             each[0].flat[0] = kept
             yield op.holding(array, each)
 

@@ -46,8 +46,8 @@ def _one_call(case: Case) -> Iterator[Case]:
 def _fewer_steps(case: Case) -> Iterator[Case]:
     for output in case.outputs:
         if len(case.outputs) > 1:
-            yield pruned(case, {}, [own for own in case.outputs if own != output])
-    yield from (own for own in _without_a_step(case) if own.steps)
+            yield pruned(case, {}, [other for other in case.outputs if other != output])
+    yield from (fewer for fewer in _without_a_step(case) if fewer.steps)
 
 
 def _without_a_step(case: Case) -> Iterator[Case]:
@@ -74,13 +74,15 @@ def _smaller_x(case: Case) -> Iterator[Case]:
     smaller = [op.without_axis(x, axis) for axis in range(len(x.shape) * (len(x.shape) > 1))]
     lengths = [list(simpler.shorter(n)) * (n != 2) for n in x.shape]
     for turn in range(max(map(len, lengths), default=0)):
-        smaller += [op.resized(x, a, own[turn]) for a, own in enumerate(lengths) if own[turn:]]
-    yield from filter(None, (rewritten(case, own) for own in smaller))
+        smaller += [
+            op.resized(x, a, tried[turn]) for a, tried in enumerate(lengths) if tried[turn:]
+        ]
+    yield from filter(None, (rewritten(case, array) for array in smaller))
 
 
 def _traits(case: Case) -> Iterator[Case]:
     for level in case.levels:
-        yield replace(case, levels=tuple(own for own in case.levels if own != level))
+        yield replace(case, levels=tuple(other for other in case.levels if other != level))
     yield case.map_arrays(op.ordinary)
     for slot, array in operands(case).items():
         yield with_operand(case, slot, op.ordinary(array))
@@ -100,8 +102,9 @@ def _plainer_steps(case: Case) -> Iterator[Case]:
                 continue
             calls = simpler.lower(call, change, simpler.complexity)
             alike = (c for c in calls if c.x == call.x and c.writes == call.writes)
-            programs = filter(None, (rewritten(case, case.x, {number: own}) for own in alike))
-            yield from (own for own, _ in zip(programs, range(_TRIES), strict=False))
+            programs = (rewritten(case, case.x, {number: plainer}) for plainer in alike)
+            tried = zip(filter(None, programs), range(_TRIES), strict=False)
+            yield from (program for program, _ in tried)
 
 
 PASSES: tuple[Callable[[Case], Iterator[Case]], ...] = (

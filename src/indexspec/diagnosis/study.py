@@ -87,7 +87,7 @@ class Study(ABC):
         if phrase := property_named(name).phrase:
             self._note(*phrase(failing, passing, owner))
         if name.startswith(LEVEL_PREFIX):
-            failing = [canonical(owner, own, self.prober.session.dimensions) for own in failing]
+            failing = [canonical(owner, level, self.prober.session.dimensions) for level in failing]
         self.conditions[name] = tuple(failing)
         # A 0-d index on the host is often taken for an integer, so its place says little.
         if name != "index_place" or all(a.shape for a in indices(self.case).values()):
@@ -100,16 +100,16 @@ class Study(ABC):
         self.passes += [passing] * (passing not in self.passes)
 
     def _sort(
-        self, own: T, names: Sequence[T], cases: Callable[[T], Iterable[Case]]
+        self, current: T, names: Sequence[T], cases: Callable[[T], Iterable[Case]]
     ) -> tuple[list[T], list[T]]:
         """Those of `names` that fail, and those that pass."""
-        others = [name for name in names if name != own]
+        others = [name for name in names if name != current]
         first = [name for name in others if name in _FIRST] or others
         costly = self.minimal.symptom is not None and self.minimal.symptom.costly
         outcomes = {name: self._fails(cases(name)) for name in first[: 1 if costly else None]}
-        if False in outcomes.values() or own not in (*_FIRST, "device"):
+        if False in outcomes.values() or current not in (*_FIRST, "device"):
             outcomes = {name: self._fails(cases(name)) for name in others}
-        failing = [name for name in names if name == own or outcomes.get(name)]
+        failing = [name for name in names if name == current or outcomes.get(name)]
         return failing, [name for name in others if outcomes.get(name) is False]
 
     def _levels(self) -> None:
@@ -137,9 +137,9 @@ class Study(ABC):
     def _changed(self, slot: Slot, array: Array, **fields: object) -> Iterator[Case]:
         """All index arrays change together: a condition cannot tell them apart."""
         result = self.case
-        for own, other in (indices(result) if slot >= 0 else {slot: array}).items():
+        for other_slot, other in (indices(result) if slot >= 0 else {slot: array}).items():
             if is_mask(other) == is_mask(array):
-                result = with_operand(result, own, replace(other, **fields))
+                result = with_operand(result, other_slot, replace(other, **fields))
         yield result
 
     def _layout(self, slot: Slot, array: Array) -> None:
@@ -161,14 +161,14 @@ class Study(ABC):
 
     def _features(self) -> None:
         """Shrinking has already run each simpler case, so this costs nothing."""
-        own = set(self.clauses) & phrases.FEATURES.keys()
+        applied = set(self.clauses) & phrases.FEATURES.keys()
         if not self.case.tupled:  # a view of x has a key of its own
-            own.discard("key.tuple")
+            applied.discard("key.tuple")
         nearest: dict[frozenset[str], Probe] = {}
         for change in PASSES:
             for case in simpler_cases(self.case, change):
                 for probe in self.prober.run(case):
-                    if probe.passed and (lost := frozenset(own.difference(probe.clauses))):
+                    if probe.passed and (lost := frozenset(applied.difference(probe.clauses))):
                         nearest[lost] = min(nearest.get(lost, probe), probe, key=self._distance)
         for lost, probe in nearest.items():
             if not any(fewer < lost for fewer in nearest):

@@ -107,7 +107,7 @@ class CallStudy(Study):
                 self._choice("place", [array.place], ["device"], owner)
             return
         if array.container != "list":
-            others = [own for own in CONTAINERS if own != "as-written" or own == array.container]
+            others = [c for c in CONTAINERS if c != "as-written" or c == array.container]
             kinds_of_list = self._sort(array.container, others, lambda n: changed(container=n))
             self._choice("container", *kinds_of_list, owner)
         elif array.batch is None and (array.shape or array.place != "python"):
@@ -145,7 +145,7 @@ class CallStudy(Study):
         case, value = self.case, self.case.value
         if not isinstance(value, Array) or (shape := geometry.selection_shape(case)) is None:
             return
-        as_array = [replace(case, value=op.plain_value(case, own)) for own in (shape, ())]
+        as_array = [replace(case, value=op.plain_value(case, sizes)) for sizes in (shape, ())]
         as_scalar = replace(case, value=op.scalar(case.x.dtype))
         if value.place == "python" and not value.shape:
             as_array.append(replace(case, value=replace(value, dtype=case.x.dtype, place="device")))
@@ -170,8 +170,8 @@ class CallStudy(Study):
             )
             self._choice("cotangent", failing_layouts, passing_layouts, "")
         for dtype in {e.dtype for e in case.key if isinstance(e, Slice) and e.dtype}:
-            integers = [own for own in DTYPES if KINDS[own] in "iu"]
-            bad, good = self._sort(dtype, integers, lambda own: [geometry.with_bounds(case, own)])
+            integers = [name for name in DTYPES if KINDS[name] in "iu"]
+            bad, good = self._sort(dtype, integers, lambda name: [geometry.with_bounds(case, name)])
             self._choice("bound_dtype", bad, good, "")
         forward = replace(case, forward=True, cotangent="dense")
         if case.grad and case.vmap:
@@ -188,9 +188,9 @@ class CallStudy(Study):
         for slot, array in mapped.items():
             owner, spare = phrases.operand(case, slot), arrays.keys() - mapped.keys()
             others = [with_operand(case, slot, operands(alone)[slot])] * (len(mapped) > 1) or [
-                with_operand(alone, own, replace(arrays[own], batch=0))
-                for own in sorted(spare)
-                if arrays[own].place == "device"
+                with_operand(alone, other, replace(arrays[other], batch=0))
+                for other in sorted(spare)
+                if arrays[other].place == "device"
             ]
             if self._fails(others) is False:
                 self._note(f"{owner} mapped", f"{owner} not mapped", f"{prefix(slot)}mapped")

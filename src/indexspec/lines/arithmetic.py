@@ -75,16 +75,16 @@ _REDUCTIONS = "sum prod mean std var any all max min amax amin argmax argmin med
 
 
 def elementwise(work: Work, function: Callable[..., Any], *given: Any) -> Tensor:
-    own = [value if isinstance(value, Number) else work.tensor(value) for value in given]
-    shapes = [value.shape for value in own if isinstance(value, Tensor)]
+    operands = [value if isinstance(value, Number) else work.tensor(value) for value in given]
+    shapes = [value.shape for value in operands if isinstance(value, Tensor)]
     try:
         shape = np.broadcast_shapes(*shapes)
     except ValueError:
         raise InputError(f"the shapes {' and '.join(map(str, shapes))} do not broadcast") from None
-    result = work.computed(function, own, shape)
+    result = work.computed(function, operands, shape)
     if work.dialect in ("torch", "jax") and kind(result.dtype) == "f":
         # Neither library lets an integer or a Python number widen a float.
-        floats = {a.dtype for a in own if isinstance(a, Tensor) and kind(a.dtype) == "f"}
+        floats = {a.dtype for a in operands if isinstance(a, Tensor) and kind(a.dtype) == "f"}
         if len(floats) < 2:
             return cast(work, result, next(iter(floats), NUMPY["float32"]))
     return result
@@ -205,16 +205,16 @@ def _searchsorted(work: Work, x: Any, value: Any, side: Any = "left") -> Tensor:
 
 
 def cast(work: Work, x: Any, dtype: np.dtype[Any]) -> Tensor:
-    own = work.tensor(x)
-    if own.dtype == dtype and own.array.place != "python":
-        return own
-    return work.computed(lambda values: values.astype(dtype), [own], own.shape)
+    tensor = work.tensor(x)
+    if tensor.dtype == dtype and tensor.array.place != "python":
+        return tensor
+    return work.computed(lambda values: values.astype(dtype), [tensor], tensor.shape)
 
 
 @row("astype type type_as to")
 def _to(work: Work, x: Any, *like: Any, dtype: Any = None) -> Tensor:
     """Any other string names a device."""
-    wanted = [own for own in like if not isinstance(own, str) or dtype_named(own) is not None]
+    wanted = [arg for arg in like if not isinstance(arg, str) or dtype_named(arg) is not None]
     return cast(work, x, dtype_of(wanted[0] if wanted else dtype, work.tensor(x).dtype))
 
 
@@ -233,17 +233,19 @@ row("item")(lambda work, x: number(x))
 
 @row("finfo iinfo")
 def _info(work: Work, dtype: Any) -> dict[str, Any]:
-    if kind(own := dtype_of(dtype)) in "iu":
-        return {"min": int(np.iinfo(own).min), "max": int(np.iinfo(own).max)}
-    return {n: float(getattr(ml_dtypes.finfo(own), n)) for n in ("min", "max", "eps", "tiny")}
+    if kind(resolved := dtype_of(dtype)) in "iu":
+        return {"min": int(np.iinfo(resolved).min), "max": int(np.iinfo(resolved).max)}
+    return {n: float(getattr(ml_dtypes.finfo(resolved), n)) for n in ("min", "max", "eps", "tiny")}
 
 
 def _reduced(work: Work, function: Callable[..., Any], x: Any, axis: Any, keepdims: Any) -> Tensor:
-    own, keeps = work.tensor(x), truth(keepdims)
-    axes = range(own.ndim) if axis is None else [axis_of(own, a) for a in integers(axis)]
-    shape = tuple(1 if a in axes else n for a, n in enumerate(own.shape) if keeps or a not in axes)
+    array, keeps = work.tensor(x), truth(keepdims)
+    axes = range(array.ndim) if axis is None else [axis_of(array, a) for a in integers(axis)]
+    shape = tuple(
+        1 if a in axes else n for a, n in enumerate(array.shape) if keeps or a not in axes
+    )
     given = None if axis is None else axes[0] if len(axes) == 1 else tuple(axes)
-    return work.computed(partial(function, axis=given, keepdims=keeps), [own], shape)
+    return work.computed(partial(function, axis=given, keepdims=keeps), [array], shape)
 
 
 def _reducing(function: Callable[..., Any]) -> Callable[..., Tensor]:
@@ -295,8 +297,8 @@ row("math:prod")(lambda work, x: bounded(math.prod(integers(x))))
 
 
 def _along(work: Work, function: Callable[..., Any], x: Any, axis: Any) -> Tensor:
-    own = work.viewed(lambda a: a.reshape(-1), x) if axis is None else work.tensor(x)
-    return work.computed(partial(function, axis=axis_of(own, axis or 0)), [own], own.shape)
+    array = work.viewed(lambda a: a.reshape(-1), x) if axis is None else work.tensor(x)
+    return work.computed(partial(function, axis=axis_of(array, axis or 0)), [array], array.shape)
 
 
 def _softmax(values: Values, axis: int) -> Any:
@@ -329,15 +331,15 @@ def _sort(work: Work, x: Any, axis: Any = -1, descending: Any = False) -> Tensor
 
 @row("torch:sort")
 def _torch_sort(work: Work, x: Any, axis: Any = -1, descending: Any = False) -> Found:
-    return Found(_sorted(work, own, x, axis, descending) for own in (np.sort, np.argsort))
+    return Found(_sorted(work, sort, x, axis, descending) for sort in (np.sort, np.argsort))
 
 
 @row("topk top_k")
 def _topk(work: Work, x: Any, k: Any, axis: Any = -1, largest: Any = True, sorted: Any = 1) -> Any:
-    own = work.tensor(x)
-    if not 0 <= integer(k) <= own.shape[axis_of(own, axis)]:
-        raise InputError(f"an array of shape {own.shape} has no {integer(k)} elements on that axis")
-    key = (*[slice(None)] * axis_of(own, axis), slice(integer(k)))
+    array, count = work.tensor(x), integer(k)
+    if not 0 <= count <= array.shape[axis_of(array, axis)]:
+        raise InputError(f"an array of shape {array.shape} has no {count} elements on that axis")
+    key = (*[slice(None)] * axis_of(array, axis), slice(count))
     return Found(work.viewed(lambda a: a[key], a) for a in _torch_sort(work, x, axis, largest))
 
 

@@ -143,12 +143,12 @@ def as_operands(names: Mapping[str, Any], used: set[str]) -> dict[str, Array] | 
         if not isinstance(value, Tensor | bool | int | float | complex):
             return None
         try:
-            own = work.tensor(value)
+            tensor = work.tensor(value)
         except LimitError:
             raise
         except InputError:
             return None
-        if not own.known:
+        if not tensor.known:
             return None
-        operands[name] = stored(own.array)
+        operands[name] = stored(tensor.array)
     return operands

@@ -56,10 +56,10 @@ def _word(what: str, words: Mapping[object, T], given: object) -> T:
 
 
 def _bound(value: object) -> Any:
-    own = None if value is None else number(value)
-    if isinstance(own, complex) or not abs(own or 0) < float("inf"):
+    bound = None if value is None else number(value)
+    if isinstance(bound, complex) or not abs(bound or 0) < float("inf"):
         raise InputError("a slice bound is a finite number or None")
-    return int(own) if isinstance(own, bool) else own
+    return int(bound) if isinstance(bound, bool) else bound
 
 
 def _entry(work: Work, given: object) -> Entry:
@@ -96,7 +96,7 @@ def _call(work: Work, op: Op, x: Any, *key: Any, value: Any = None, **fields: An
     array = (
         replace(source.array, place="device") if source.array.place == "python" else source.array
     )
-    case = Case(op, array, tuple(_entry(work, own) for own in key), **fields)
+    case = Case(op, array, tuple(_entry(work, entry) for entry in key), **fields)
     if not case.operation.brackets and not all(isinstance(e, int | Array) for e in case.key):
         raise InputError("this function takes an array or an integer as its index")
     if case.writes:
@@ -117,7 +117,7 @@ def _brackets(work: Work, op: Op, x: Any, key: Any, **fields: Any) -> Tensor:
         x, op = x.x, KEYED[x.name][op == "setitem"]
     entries = key if isinstance(key, tuple) else (key,)
     limits.within("the number of entries in a key", len(entries), 4 * limits.RANK)
-    if isinstance(key, list) and any(own is None or isinstance(own, slice) for own in key):
+    if isinstance(key, list) and any(entry is None or isinstance(entry, slice) for entry in key):
         raise InputError("a list of slices is no key; write tuple(...) around it")
     return _call(work, op, x, *entries, tupled=entries is key and len(key) == 1, **fields)
 
@@ -218,7 +218,7 @@ def _take_along_axis(work: Work, x: Any, indices: Any, axis: Any = -1, mode: Any
 
 @row("take_along_dim", indexing=True)
 def _take_along_dim(work: Work, x: Any, indices: Any, axis: Any = None) -> Tensor:
-    index = work.viewed(lambda own: own.reshape(-1), indices) if axis is None else indices
+    index = work.viewed(lambda values: values.reshape(-1), indices) if axis is None else indices
     return _call(work, "take_along_axis", x, index, axis=axis)
 
 
@@ -226,17 +226,17 @@ def _lanes(work: Work, x: Tensor, axis: Any, index: Tensor) -> tuple[Tensor, ...
     """torch's index does not broadcast: if it is shorter than x, it reaches the first lanes."""
     if index.ndim != x.ndim or not -x.ndim <= integer(axis) < x.ndim:
         return None
-    others = [own for own in range(x.ndim) if own != axis_of(x, axis)]
-    if any(index.shape[own] > x.shape[own] for own in others):
+    others = [other for other in range(x.ndim) if other != axis_of(x, axis)]
+    if any(index.shape[other] > x.shape[other] for other in others):
         raise InputError(
             f"torch refuses an index of shape {index.shape} for {x.shape}: it does not broadcast "
             "here, as take_along_axis(x, indices, axis) does"
         )
-    if all(index.shape[own] == x.shape[own] for own in others):
+    if all(index.shape[other] == x.shape[other] for other in others):
         return None
     limits.within("the index's longest axis", max(index.shape), 2**20)
     lanes = np.ix_(*map(np.arange, index.shape))
-    return tuple(holding(lanes[own]) if own in others else index for own in range(x.ndim))
+    return tuple(holding(lanes[other]) if other in others else index for other in range(x.ndim))
 
 
 @row("gather", indexing=True)
@@ -261,7 +261,7 @@ def _scatter(
     if len(shape) == index.ndim and shape != index.shape:
         if any(have < need for have, need in zip(shape, index.shape, strict=True)):
             raise InputError(f"torch refuses values of shape {shape} for an index of {index.shape}")
-        value = work.viewed(lambda own: own[tuple(map(slice, index.shape))], value)
+        value = work.viewed(lambda values: values[tuple(map(slice, index.shape))], value)
     fields = {"value": value, **_reducing(reduce, include_self)}
     if key := _lanes(work, work.tensor(x), axis, index):
         return _brackets(work, "setitem", x, key, **fields)
@@ -311,7 +311,7 @@ def _index_add(work: Work, x: Any, axis: Any, indices: Any, value: Any, *, alpha
 def _index_put(work: Work, x: Any, indices: Any, value: Any, accumulate: Any = False) -> Tensor:
     if not isinstance(indices, list | tuple):
         raise InputError("index_put takes a tuple of index arrays, as in x.index_put((i,), v)")
-    key = tuple(_WHOLE if own is None else own for own in indices)
+    key = tuple(_WHOLE if index is None else index for index in indices)
     return write(work, x, key, value, "accumulate" if number(accumulate) else "replace")
 
 
@@ -327,7 +327,7 @@ def _put(
 
 @row("torch:put", indexing=True)
 def _torch_put(work: Work, x: Any, indices: Any, value: Any, accumulate: Any = False) -> Tensor:
-    shaped = work.viewed(lambda own: own.reshape(work.tensor(indices).shape), value)
+    shaped = work.viewed(lambda values: values.reshape(work.tensor(indices).shape), value)
     combine = "accumulate" if number(accumulate) else "replace"
     return _call(work, "put", x, indices, value=shaped, combine=combine)
 
@@ -380,7 +380,7 @@ def _nonzero(
 
 @row("flatnonzero", indexing=True)
 def _flatnonzero(work: Work, x: Any, *, size: Any = None, fill_value: Any = None) -> Tensor:
-    flat = work.viewed(lambda own: own.reshape(-1), x)
+    flat = work.viewed(lambda values: values.reshape(-1), x)
     return holding(_argwhere(work, flat, size=size, fill_value=fill_value).values[:, 0])
 
 

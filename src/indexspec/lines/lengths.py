@@ -45,8 +45,9 @@ def standing_in(text: str, given: Given) -> dict[str, int]:
         raise InputError(f"--shape takes up to {_MOST_NAMES} names")
     written = re.findall(r"(?<![\w.])\d{1,9}(?![\w.])", " ".join([text, *given.lets]))
     least = max([2, *(n for n in map(int, written) if n <= _MOST_LITERAL)])
-    own = fixed(given)
-    return {name: own.get(name, 4 * (least // 2 + 1 + place)) for place, name in enumerate(names)}
+    chosen = fixed(given)
+    first = least // 2 + 1
+    return {name: chosen.get(name, 4 * (first + place)) for place, name in enumerate(names)}
 
 
 def named(
@@ -58,10 +59,10 @@ def named(
     def others(varied: Sequence[str]) -> Iterator[tuple[Lengths, Sequence[Shape]]]:
         for turn, stride in enumerate(_STRIDES if varied else ()):
             steps = {n: stride * (1 + (at + turn) ** 2 % 7) for at, n in enumerate(varied)}
-            own = {name: length + steps.get(name, 0) for name, length in lengths.items()}
+            changed = {name: length + steps.get(name, 0) for name, length in lengths.items()}
             with suppress(InputError):
-                if list(map(len, found := shapes_at(own, stride))) == list(map(len, shapes)):
-                    yield own, found
+                if list(map(len, found := shapes_at(changed, stride))) == list(map(len, shapes)):
+                    yield changed, found
 
     # An operand that is written out fits only the lengths that were given.
     for varied in (list(lengths), [name for name in lengths if name not in fixed(given)]):
@@ -78,12 +79,12 @@ def named(
 
 def _formulas(names: Sequence[str]) -> Iterator[Formula]:
     def formula(text: str, terms: Sequence[tuple[int, Sequence[str]]]) -> Formula:
-        return text, lambda at: sum(times * prod(at[n] for n in own) for times, own in terms)
+        return text, lambda at: sum(times * prod(at[n] for n in term) for times, term in terms)
 
     for count in range(1, len(names) + 1):
-        for own in combinations(names, count):
+        for factors in combinations(names, count):
             for times in (1, 2, 3, 4) if count < 3 else (1,):
-                yield formula("*".join([*[str(times)] * (times > 1), *own]), [(times, own)])
+                yield formula("*".join([*[str(times)] * (times > 1), *factors]), [(times, factors)])
     for a, b in permutations(names, 2):
         yield formula(f"{a}+{b}", [(1, [a]), (1, [b])])
         yield formula(f"{a}-{b}", [(1, [a]), (-1, [b])])
@@ -104,7 +105,7 @@ def _fitted(seen: Sequence[tuple[Lengths, int]], names: Sequence[str]) -> str:
     for name in names:
         if all(length and not length % at[name] for at, length in seen if at[name]):
             quotients = [(at, length // at[name]) for at, length in seen if at[name]]
-            if (factor := _fitted(quotients, [own for own in names if own != name])) != "?":
+            if (factor := _fitted(quotients, [other for other in names if other != name])) != "?":
                 return f"{name}*({factor})"
     return "?"
 

@@ -61,7 +61,7 @@ class Reading:
     def shapes(self) -> list[tuple[int, ...]]:
         """Of what the line gives."""
         if self.rest:
-            return [own.shape if isinstance(own, Tensor) else () for own in self.rest]
+            return [value.shape if isinstance(value, Tensor) else () for value in self.rest]
         return [] if self.told.shape is None else [self.told.shape]
 
 
@@ -79,9 +79,9 @@ def read(
             reading = _notated(line, body, names, subject, choices)
             reading = reading or _lowered(line, body, names, given.hinted, work)
     # The line itself may have defined the array.
-    own = reading.operands.get(subject) if reading.line else Tensor(reading.held_case.x)
-    if isinstance(own, Tensor) and subject in names:
-        _require_as_given(own.array, names[subject], given)
+    held = reading.operands.get(subject) if reading.line else Tensor(reading.held_case.x)
+    if isinstance(held, Tensor) and subject in names:
+        _require_as_given(held.array, names[subject], given)
     return reading
 
 
@@ -111,7 +111,7 @@ def _indexed(node: ast.AST) -> ast.expr | None:
             if name.rstrip("_") in (*table.INDEXING, "at", "get", "set") or name in OPERATIONS:
                 if isinstance(node.func, ast.Attribute) and not module_of(base):
                     return base
-                named = [own.value for own in keywords if own.arg in ("input", "a", "arr", "x")]
+                named = [k.value for k in keywords if k.arg in ("input", "a", "arr", "x")]
                 later = name in ("embedding", "compress", "extract")
                 return next(iter([*arguments[later:], *named]), None)
     return None
@@ -177,11 +177,11 @@ def _names(
             names[name] = givens.value_of(text, names, work)
     work.calls.clear()
     if subject in lets and (shape is not None or given.dtype is not None):
-        own = work.tensor(names[subject])
-        if shape is not None and own.shape != shape:
-            raise InputError(f"--shape is {shape}, but --let gives {subject} {own.shape}")
-        if given.dtype is not None and own.array.dtype != dtype:
-            names[subject] = Tensor(retyped(own.array, dtype), own.known)
+        tensor = work.tensor(names[subject])
+        if shape is not None and tensor.shape != shape:
+            raise InputError(f"--shape is {shape}, but --let gives {subject} {tensor.shape}")
+        if given.dtype is not None and tensor.array.dtype != dtype:
+            names[subject] = Tensor(retyped(tensor.array, dtype), tensor.known)
     if free and subject not in names:
         raise InputError(
             f"{subject} has no shape; give one with --shape 2,3,4, "
@@ -204,7 +204,8 @@ def _notated(
         isinstance(node, ast.Call) and path(node.func) in _TRANSFORMS for node in nodes
     )
     if subject != "x" and "x" not in used and (only_there or has_steps):
-        line = "; ".join(ast.unparse(_Renamed(subject).visit(own)) for own in source.body_of(line))
+        statements = map(_Renamed(subject).visit, source.body_of(line))
+        line = "; ".join(map(ast.unparse, statements))
         names, used = {**names, "x": names.get(subject)}, {*used, "x"} - {subject}
         used -= {"x"} if names["x"] is None else set()
     elif subject != "x" and not (only_there or has_steps or len(body) > 1):
@@ -235,8 +236,10 @@ def _writes(statement: ast.stmt) -> bool:
     """Whether it may change an array that another name shares."""
     if isinstance(statement, ast.Assign):
         in_place = any(
-            isinstance(own, ast.Attribute) and own.attr.endswith("_") and not module_of(own)
-            for own in (n.func for n in ast.walk(statement) if isinstance(n, ast.Call))
+            isinstance(callee, ast.Attribute)
+            and callee.attr.endswith("_")
+            and not module_of(callee)
+            for callee in (n.func for n in ast.walk(statement) if isinstance(n, ast.Call))
         )
         return in_place or any(map(is_brackets, statement.targets))
     return isinstance(statement, ast.AugAssign | ast.Expr)
@@ -291,7 +294,7 @@ def _lowered(
 def _written_through(chain: list[Call], work: Work) -> Tensor:
     """The array at the start of a chain that ends in a write, where no program can tell."""
     first, selected = chain[0].source, chain[-1].told.selection
-    copied = any((own := call.told.answer.shares) and not own[1] for call in chain[:-1])
+    copied = any((shares := call.told.answer.shares) and not shares[1] for call in chain[:-1])
     if copied:
         work.note("An earlier bracket makes a copy, so the write is lost.")
     unchanged = copied or (selected is not None and 0 in selected.shape)
@@ -309,7 +312,7 @@ def _result(walk: Walk, statement: ast.stmt) -> Any:
         return walk.statement(statement)
     except Unread as fault:
         parts = list(_outermost(statement))
-        if not parts or any(isinstance(getattr(own, "ctx", None), ast.Store) for own in parts):
+        if not parts or any(isinstance(getattr(part, "ctx", None), ast.Store) for part in parts):
             raise
         del walk.work.calls[before:]
         result = walk.value(parts[0])

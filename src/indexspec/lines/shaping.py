@@ -48,9 +48,9 @@ def _lengths(given: tuple[Any, ...], shape: Any) -> Shape:
 
 @row("array asarray asanyarray tensor as_tensor from_numpy ascontiguousarray Array")
 def _array(work: Work, x: Any, dtype: Any = None) -> Tensor:
-    own = work.tensor(x)
-    floats = own.dtype == "float64" and not isinstance(x, Tensor)
-    return cast(work, own, dtype_of(dtype, default_float(work) if floats else own.dtype))
+    array = work.tensor(x)
+    floats = array.dtype == "float64" and not isinstance(x, Tensor)
+    return cast(work, array, dtype_of(dtype, default_float(work) if floats else array.dtype))
 
 
 row("LongTensor")(lambda work, x: _array(work, x, "int64"))
@@ -84,24 +84,24 @@ def _constant(value: int | None) -> Callable[..., Tensor]:
             lengths, dtype = lengths[:-1], lengths[-1]
         if value is None:
             work.note(_RANDOM)
-        own = dtype_of(dtype, default_float(work))
-        return made(own, _lengths(lengths, shape), Count() if value is None else (value,))
+        resolved = dtype_of(dtype, default_float(work))
+        return made(resolved, _lengths(lengths, shape), Count() if value is None else (value,))
 
     return make
 
 
 def _like(value: int | None) -> Callable[..., Tensor]:
     def like(work: Work, x: Any, dtype: Any = None, *, shape: Any = None) -> Tensor:
-        own = work.tensor(x)
-        return _constant(value)(work, own.shape, shape=shape, dtype=dtype_of(dtype, own.dtype))
+        array = work.tensor(x)
+        return _constant(value)(work, array.shape, shape=shape, dtype=dtype_of(dtype, array.dtype))
 
     return like
 
 
 def _new(value: int | None) -> Callable[..., Tensor]:
     def new(work: Work, x: Any, *lengths: Any, shape: Any = None, dtype: Any = None) -> Tensor:
-        own = dtype_of(dtype, work.tensor(x).dtype)
-        return _constant(value)(work, _lengths(lengths, shape), dtype=own)
+        resolved = dtype_of(dtype, work.tensor(x).dtype)
+        return _constant(value)(work, _lengths(lengths, shape), dtype=resolved)
 
     return new
 
@@ -139,9 +139,9 @@ def _randperm(work: Work, n: Any) -> Tensor:
 @row("eye identity")
 def _eye(work: Work, n: Any, m: Any = None, k: Any = 0, dtype: Any = None) -> Any:
     rows, columns = integers(n, n if m is None else m)
-    own = dtype_of(dtype, default_float(work))
+    resolved = dtype_of(dtype, default_float(work))
     size = max(rows, 1) * max(columns, 1)
-    return _built(work, size, lambda: np.eye(rows, columns, integer(k), own))
+    return _built(work, size, lambda: np.eye(rows, columns, integer(k), resolved))
 
 
 def _triangle_indices(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -156,8 +156,8 @@ row("diag_indices_from")(lambda work, x: tuple(_arange(work, n) for n in work.te
 
 @row("ix_")
 def _ix(work: Work, *vectors: Any) -> Any:
-    given = [work.tensor(own).values for own in vectors]
-    return _built(work, sum(own.size for own in given), lambda: np.ix_(*given))
+    given = [work.tensor(vector).values for vector in vectors]
+    return _built(work, sum(vector.size for vector in given), lambda: np.ix_(*given))
 
 
 @row("unravel_index")
@@ -205,8 +205,8 @@ row("numpy:size jax:size")(lambda work, x: work.tensor(x).array.size)
 
 @row("size")
 def _size(work: Work, x: Any, axis: Any = None) -> Any:
-    own = work.tensor(x)
-    return own.shape if axis is None else own.shape[axis_of(own, axis)]
+    array = work.tensor(x)
+    return array.shape if axis is None else array.shape[axis_of(array, axis)]
 
 
 @row("python:len")
@@ -250,18 +250,18 @@ row("view_as reshape_as")(lambda work, x, value: _reshape(work, x, work.tensor(v
 
 @row("flatten ravel")
 def _flatten(work: Work, x: Any, start: Any = 0, stop: Any = -1) -> Tensor:
-    own = work.viewed(np.atleast_1d, x)
-    first, last, shape = axis_of(own, start), axis_of(own, stop) + 1, own.shape
-    return _reshape(work, own, (*shape[:first], math.prod(shape[first:last]), *shape[last:]))
+    array = work.viewed(np.atleast_1d, x)
+    first, last, shape = axis_of(array, start), axis_of(array, stop) + 1, array.shape
+    return _reshape(work, array, (*shape[:first], math.prod(shape[first:last]), *shape[last:]))
 
 
 @row("expand broadcast_to")
 def _expand(work: Work, x: Any, *lengths: Any, shape: Any = None) -> Tensor:
-    wanted, own = _lengths(lengths, shape), work.tensor(x)
-    have = (*[-1] * len(wanted), *own.shape)[-len(wanted) :] if wanted else ()
+    wanted, array = _lengths(lengths, shape), work.tensor(x)
+    have = (*[-1] * len(wanted), *array.shape)[-len(wanted) :] if wanted else ()
     full = tuple(old if new == -1 else new for old, new in zip(have, wanted, strict=True))
     require_shape(full)
-    return work.viewed(lambda values: np.broadcast_to(values, full), own)
+    return work.viewed(lambda values: np.broadcast_to(values, full), array)
 
 
 row("expand_as")(lambda work, x, value: _expand(work, x, work.tensor(value).shape))
@@ -275,8 +275,8 @@ def _unsqueeze(work: Work, x: Any, axis: Any) -> Tensor:
 @row("squeeze")
 def _squeeze(work: Work, x: Any, axis: Any = None) -> Tensor:
     """torch leaves a longer axis as it is, where NumPy refuses."""
-    own = work.tensor(x)
-    axes = range(own.ndim) if axis is None else [axis_of(own, a) for a in integers(axis)]
+    array = work.tensor(x)
+    axes = range(array.ndim) if axis is None else [axis_of(array, a) for a in integers(axis)]
     strict = axis is not None and work.dialect in ("numpy", "jax")
     return work.viewed(lambda v: v.squeeze(tuple(a for a in axes if strict or v.shape[a] == 1)), x)
 
@@ -331,12 +331,13 @@ row("triu")(_triangle(np.triu))
 
 @row("concatenate concat cat")
 def concatenate(work: Work, x: Any, axis: Any = 0) -> Tensor:
-    parts = [work.tensor(own) for own in _parts(work, x)]
+    parts = [work.tensor(part) for part in _parts(work, x)]
     along = axis_of(parts[0], axis)
-    if len({(*own.shape[:along], None, *own.shape[along + 1 :], own.ndim) for own in parts}) > 1:
+    outlines = {(*part.shape[:along], None, *part.shape[along + 1 :], part.ndim) for part in parts}
+    if len(outlines) > 1:
         raise InputError(f"the shapes {', '.join(str(p.shape) for p in parts[:4])} do not join")
     shape = list(parts[0].shape)
-    shape[along] = sum(own.shape[along] for own in parts)
+    shape[along] = sum(part.shape[along] for part in parts)
     return work.computed(lambda *each: np.concatenate(each, along), parts, tuple(shape))
 
 
@@ -349,18 +350,18 @@ def _parts(work: Work, x: Any) -> list[Any]:
 
 @row("stack")
 def _stack(work: Work, x: Any, axis: Any = 0) -> Tensor:
-    return concatenate(work, [_unsqueeze(work, own, axis) for own in _parts(work, x)], axis)
+    return concatenate(work, [_unsqueeze(work, part, axis) for part in _parts(work, x)], axis)
 
 
 @row("hstack")
 def hstack(work: Work, x: Any) -> Tensor:
-    parts = [work.viewed(np.atleast_1d, own) for own in _parts(work, x)]
+    parts = [work.viewed(np.atleast_1d, part) for part in _parts(work, x)]
     return concatenate(work, parts, int(parts[0].ndim > 1))
 
 
 @row("vstack")
 def _vstack(work: Work, x: Any) -> Tensor:
-    return concatenate(work, [work.viewed(np.atleast_2d, own) for own in _parts(work, x)])
+    return concatenate(work, [work.viewed(np.atleast_2d, part) for part in _parts(work, x)])
 
 
 @row("column_stack")

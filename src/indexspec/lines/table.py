@@ -74,8 +74,10 @@ def row(names: str, indexing: bool = False) -> Callable[[R], R]:
 
 def find(name: str, dialect: Dialect | None) -> Row | None:
     """torch's in-place methods return what their plain forms do."""
-    names = (f"{dialect}:{name}", name, f"{dialect}:{name[:-1]}", name[:-1])
-    return next((ROWS[own] for own in names[: 4 if name.endswith("_") else 2] if own in ROWS), None)
+    names = [f"{dialect}:{name}", name]
+    if name.endswith("_"):
+        names += [f"{dialect}:{name[:-1]}", name[:-1]]
+    return next((ROWS[candidate] for candidate in names if candidate in ROWS), None)
 
 
 def takes_array(name: str) -> bool:
@@ -86,26 +88,27 @@ def takes_array(name: str) -> bool:
 
 def nearest(name: str) -> str:
     """A spelling that works, if the name is a slip for one."""
-    close = get_close_matches(name[:100], [own for own in ROWS if ":" not in own], 1, 0.8)
+    close = get_close_matches(name[:100], [known for known in ROWS if ":" not in known], 1, 0.8)
     return close[0] + usage(ROWS[close[0]]) if close else ""
 
 
 def usage(function: Row) -> str:
     parameters = list(signature(function).parameters.values())[1:]
-    return f"({', '.join(str(own.replace(annotation=Parameter.empty)) for own in parameters)})"
+    bare = (parameter.replace(annotation=Parameter.empty) for parameter in parameters)
+    return f"({', '.join(map(str, bare))})"
 
 
 def apply(
     name: str, function: Row, work: Work, given: Sequence[object], keywords: Mapping[str, object]
 ) -> Any:
-    own = signature(function)
+    declared = signature(function)
 
     def parameter(word: str) -> str:
-        meant = (p for p in own.parameters if word in _KEYWORDS.get(p, "").split())
-        return word if word in own.parameters else next(meant, word)
+        meant = (p for p in declared.parameters if word in _KEYWORDS.get(p, "").split())
+        return word if word in declared.parameters else next(meant, word)
 
     try:
-        bound = own.bind(work, *given, **{parameter(word): v for word, v in keywords.items()})
+        bound = declared.bind(work, *given, **{parameter(word): v for word, v in keywords.items()})
     except TypeError as error:
         raise InputError(f"{error}; write {name}{usage(function)}") from None
     return function(*bound.args, **bound.kwargs)

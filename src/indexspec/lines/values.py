@@ -88,9 +88,9 @@ class Work:
     def count_items(self, value: object) -> None:
         pending = [value]
         while pending:
-            if isinstance(own := pending.pop(), list | tuple | range):
-                self.spend_items(len(own))
-                pending += own
+            if isinstance(item := pending.pop(), list | tuple | range):
+                self.spend_items(len(item))
+                pending += item
 
     def spend_items(self, count: int) -> None:
         self.items += max(count, 0)
@@ -127,12 +127,14 @@ class Work:
     def computed(self, function: Callable[..., Any], given: Sequence[Any], shape: Shape) -> Tensor:
         """`function` of arrays and numbers, whose result is known to have this shape."""
         require_shape(shape)
-        own = [value if isinstance(value, Number) else self.tensor(value) for value in given]
-        arrays = [value for value in own if isinstance(value, Tensor)]
+        operands = [value if isinstance(value, Number) else self.tensor(value) for value in given]
+        arrays = [value for value in operands if isinstance(value, Tensor)]
         sizes = [prod(n or 1 for n in each) for each in (shape, *(a.shape for a in arrays))]
         if all(array.known for array in arrays) and self.affords(*sizes):
-            return holding(function(*(a.values if isinstance(a, Tensor) else a for a in own)))
-        samples = (np.ones((1,) * a.ndim, a.dtype) if isinstance(a, Tensor) else a for a in own)
+            return holding(function(*(a.values if isinstance(a, Tensor) else a for a in operands)))
+        samples = (
+            np.ones((1,) * a.ndim, a.dtype) if isinstance(a, Tensor) else a for a in operands
+        )
         return standing_in(np.asarray(function(*samples)).dtype, shape)
 
     def viewed(self, function: Callable[[Values], Values], value: object) -> Tensor:
@@ -149,7 +151,7 @@ class Work:
         limits.within("the number of indexing operations in a line", len(self.calls) + 1, CALLS)
         limits.within("the number of elements that the line works out", self.elements, _ELEMENTS)
         told = explain(case, self.choices)
-        known = all(own.known for own in (source, *others) if isinstance(own, Tensor))
+        known = all(operand.known for operand in (source, *others) if isinstance(operand, Tensor))
         self.calls.append(call := Call(self.node, source, case, told, known))
         if told.shape is None:
             raise Stopped
@@ -198,17 +200,17 @@ def described(value: object) -> str:
 
 def number(value: object) -> Any:
     if isinstance(value, Tensor) and value.array.size == 1:
-        own = value.values.reshape(())
-        return (own.astype("float32") if own.dtype.kind == "V" else own).item()
+        element = value.values.reshape(())
+        return (element.astype("float32") if element.dtype.kind == "V" else element).item()
     if not isinstance(value, Number):
         raise InputError(f"expected one number here, not {described(value)}")
     return value
 
 
 def integer(value: object) -> int:
-    if not isinstance(own := number(value), int):
-        raise InputError(f"expected an integer here, not {own}")
-    return int(own)
+    if not isinstance(found := number(value), int):
+        raise InputError(f"expected an integer here, not {found}")
+    return int(found)
 
 
 def integers(*given: object) -> tuple[int, ...]:
@@ -224,6 +226,6 @@ def integers(*given: object) -> tuple[int, ...]:
 
 
 def axis_of(x: Tensor, axis: object) -> int:
-    if not -x.ndim <= (own := integer(axis)) < x.ndim:
-        raise InputError(f"an array of shape {x.shape} has no axis {own}")
-    return own % x.ndim
+    if not -x.ndim <= (position := integer(axis)) < x.ndim:
+        raise InputError(f"an array of shape {x.shape} has no axis {position}")
+    return position % x.ndim

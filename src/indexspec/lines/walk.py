@@ -24,7 +24,7 @@ _CONSTANTS: dict[str, object] = {
 }
 # An attribute of an array, and the row that gives it.
 _ATTRIBUTES = {
-    **{own: own for own in ("shape", "ndim", "real", "imag")},
+    **{name: name for name in ("shape", "ndim", "real", "imag")},
     **{"T": "t", "size": "numel", "flat": "ravel", "data": "detach", "values": "detach"},
 }
 _TORCH_ONLY = frozenset(
@@ -124,8 +124,8 @@ class Walk:
     def assign(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Tuple | ast.List):
             if isinstance(value, tuple | list) and len(value) == len(target.elts):
-                for own, item in zip(target.elts, value, strict=True):
-                    self.assign(own, item)
+                for element, item in zip(target.elts, value, strict=True):
+                    self.assign(element, item)
             if any(map(is_brackets, target.elts)):
                 raise InputError("one write is read at a time, as in x[0] = 1")
         elif name := path(target):
@@ -157,7 +157,7 @@ class Walk:
             case ast.List(items):
                 return self._each(items)
             case ast.Slice(lower, upper, step):
-                return slice(*(own and self.value(own) for own in (lower, upper, step)))
+                return slice(*(bound and self.value(bound) for bound in (lower, upper, step)))
             case ast.UnaryOp(sign, inner):
                 return arithmetic.unary(self.work, sign, self.value(inner))
             case ast.BinOp(left, symbol, right):
@@ -168,8 +168,8 @@ class Walk:
                 raise Unread(node, "comparisons of arrays do not chain", "Write (a < x) & (x < b).")
             case ast.BoolOp(joint, parts):
                 for part in parts[:-1]:
-                    if arithmetic.truth(own := self.value(part)) == isinstance(joint, ast.Or):
-                        return own
+                    if arithmetic.truth(outcome := self.value(part)) == isinstance(joint, ast.Or):
+                        return outcome
                 return self.value(parts[-1])
             case ast.IfExp(test, first, second):
                 return self.value(first if arithmetic.truth(self.value(test)) else second)
@@ -187,12 +187,12 @@ class Walk:
         each = shaping.items(self.work, self.value(loop.iter))
         self.work.spend_items(len(each) * _NODE_COST * sum(1 for _ in ast.walk(node)))
         inner, values = Walk(self.work, self.names), []
-        for own in each:
-            inner.assign(loop.target, own)
+        for element in each:
+            inner.assign(loop.target, element)
             if all(arithmetic.truth(inner.value(test)) for test in loop.ifs):
                 values.append(inner.value(item))
-        local = {path(own) for own in ast.walk(loop.target)}
-        self.used |= {name: own for name, own in inner.used.items() if name not in local}
+        local = {path(part) for part in ast.walk(loop.target)}
+        self.used |= {name: value for name, value in inner.used.items() if name not in local}
         return values
 
     def _each(self, nodes: list[ast.expr]) -> list[Any]:
@@ -264,7 +264,7 @@ class Walk:
         if isinstance(owner, list | tuple | range) and isinstance(entries, slice):
             bounds = entries.start, entries.stop, entries.step
             self.work.spend_items(len(owner))
-            return owner[slice(*(None if own is None else integer(own) for own in bounds))]
+            return owner[slice(*(None if bound is None else integer(bound) for bound in bounds))]
         if isinstance(owner, tuple | range) or (type(owner) is list and type(entries) is int):
             return owner[integer(entries)]
         self.work.node = node
@@ -303,9 +303,9 @@ class Walk:
         moving = name in ("to", "cuda")
         given = self._each([*first, *(a for a in node.args if not (moving and _is_device(a)))])
         keywords = {
-            own.arg or "**": self.value(own.value)
-            for own in node.keywords
-            if own.arg not in table.IGNORED
+            keyword.arg or "**": self.value(keyword.value)
+            for keyword in node.keywords
+            if keyword.arg not in table.IGNORED
         }
         if first:
             dialect = self._method_dialect(name, given, keywords)
@@ -362,7 +362,7 @@ def is_brackets(node: ast.AST) -> bool:
 
 
 def _has_traits(call: ast.Call) -> bool:
-    traits = {own.arg for own in call.keywords}
+    traits = {keyword.arg for keyword in call.keywords}
     is_array = isinstance(call.func, ast.Name) and call.func.id == "array"
     return bool(traits & {"layout", "place", "container"}) or (is_array and "shape" in traits)
 

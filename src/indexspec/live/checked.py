@@ -118,7 +118,7 @@ class Checked:
             rows.append(
                 ("smallest", f"{operation(least)}, where {'; '.join(operand_texts(least))}")
             )
-        rows += [*diagnosis_rows(finding), *(("note", own) for own in finding.shown.remarks)]
+        rows += [*diagnosis_rows(finding), *(("note", remark) for remark in finding.shown.remarks)]
         if holds_user_values(finding):
             return [*rows, ("to report it", _PRIVATE)]
         return [*rows, ("to report it", "print(result.issue), or open result.link")]
@@ -199,12 +199,13 @@ def _trial(
     if spelling.in_place:
         request.x = framework.twin(request.x)
 
-    def own(entry: object, given: Any) -> Any:
+    def operand(entry: object, given: Any) -> Any:
         return request.x[basic_key(entry.key)] if isinstance(entry, Alias) else given
 
     returned, error = None, None
     try:
-        entries, value = tuple(map(own, case.key, request.key)), own(case.value, request.value)
+        entries = tuple(map(operand, case.key, request.key))
+        value = operand(case.value, request.value)
         call = Call(getattr(session.backend, "lib", None), case, request.x, entries, value)
         returned = spelling.call(call)
         if isinstance(returned, np.generic):

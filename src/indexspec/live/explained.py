@@ -60,7 +60,7 @@ def _explained(
 ) -> Explained:
     names: dict[str, Any] = {"x": _tensor(x)}
     key = question.key
-    entries = [_entry(own, names) for own in (key if isinstance(key, tuple) else [key])]
+    entries = [_entry(entry, names) for entry in (key if isinstance(key, tuple) else [key])]
     written = ", ".join(entries) + "," * (isinstance(key, tuple) and len(key) == 1) or "()"
     line = f"x[{written}]"
     if question.combine:
@@ -78,14 +78,14 @@ def _explained(
 def _entry(given: Any, names: dict[str, Any]) -> str:
     if not isinstance(given, slice):
         return "..." if given is Ellipsis else _operand(given, names)
-    bounds = ("" if own is None else _operand(own, names) for own in (given.start, given.stop))
+    bounds = ("" if end is None else _operand(end, names) for end in (given.start, given.stop))
     return ":".join([*bounds, *([] if given.step is None else [_operand(given.step, names)])])
 
 
 def _operand(given: Any, names: dict[str, Any], name: str | None = None) -> str:
     if given is None or type(given) in (bool, int, float):
         return repr(given)
-    if type(given) is list and len(given) <= 8 and all(type(own) in (bool, int) for own in given):
+    if type(given) is list and len(given) <= 8 and all(type(item) in (bool, int) for item in given):
         return repr(given)
     value = _tensor(given)
     names[name := name or index_name(value.array.dtype, names)] = value

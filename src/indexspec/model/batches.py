@@ -25,12 +25,12 @@ def members(case: Case, operand: Callable[[Values], Array]) -> list[Case]:
     """`operand` makes one of a member's values."""
 
     def member(number: int) -> Case:
-        def own(array: Array) -> Array:
+        def part_of(array: Array) -> Array:
             if (axis := batch_axis(array)) is None:
                 return array
             return operand(np.asarray(contents(whole(array, case)).take(number, axis)))
 
-        return replace(case.map_arrays(own), vmap=0, vmap_outside=False)
+        return replace(case.map_arrays(part_of), vmap=0, vmap_outside=False)
 
     return list(map(member, range(case.vmap)))
 

@@ -234,9 +234,10 @@ class Case(Record, frozen=True):
     @property
     def has_subject(self) -> bool:
         """Whether its derivative, if it asks for one, is taken for an array of floats."""
-        own = self.x if self.grad == "x" else self.value
-        floats = isinstance(own, Array) and KINDS[own.dtype] == "f" and own.place != "python"
-        return floats or not self.grad
+        if not self.grad:
+            return True
+        array = self.x if self.grad == "x" else self.value
+        return isinstance(array, Array) and KINDS[array.dtype] == "f" and array.place != "python"
 
     def arrays(self) -> Iterator[tuple[str, Array]]:
         """Each operand with its role: "x", "index" or "value"."""

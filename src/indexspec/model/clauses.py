@@ -105,7 +105,7 @@ def clause(id: str) -> Clause:
 
 @cache
 def judged_on(*occasions: Occasion) -> frozenset[str]:
-    return frozenset(own.id for own in clauses().values() if own.judged in occasions)
+    return frozenset(clause.id for clause in clauses().values() if clause.judged in occasions)
 
 
 def printing(case: Case) -> tuple[str, ...]:
@@ -116,9 +116,9 @@ def printing(case: Case) -> tuple[str, ...]:
 @cache
 def _printed() -> dict[bytes, tuple[str, ...]]:
     found: dict[bytes, tuple[str, ...]] = {}
-    for own in clauses().values():
-        for text in {encode(example.case) for example in own.examples if not example.choices}:
-            found[text] = (*found.get(text, ()), own.id)
+    for clause in clauses().values():
+        for text in {encode(example.case) for example in clause.examples if not example.choices}:
+            found[text] = (*found.get(text, ()), clause.id)
     return found
 
 
@@ -177,4 +177,4 @@ def _one_of(names: tuple[T, ...], given: str | None, what: str) -> T:
 
 
 # The first choice of each clause is NumPy's, and the default.
-CHOICES = {own.id: own.choices for own in clauses().values() if own.choices}
+CHOICES = {clause.id: clause.choices for clause in clauses().values() if clause.choices}

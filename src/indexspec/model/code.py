@@ -113,7 +113,7 @@ def subscript(key: object) -> str:
         parts = [key.start, key.stop] + ([] if key.step is None else [key.step])
         return ":".join("" if part is None else source(part) for part in parts)
     if isinstance(key, tuple) and key:
-        entries = (source(own) if isinstance(own, tuple) else subscript(own) for own in key)
+        entries = (source(entry) if isinstance(entry, tuple) else subscript(entry) for entry in key)
         return ", ".join(entries) + ("," if len(key) == 1 else "")
     return source(key)
 
@@ -123,7 +123,7 @@ def let(name: str, value: Any) -> Any:
     if not isinstance(value, Code) or str(value) == name:
         return value
     value._lines.append(f"{name} = {value}")
-    named = [Code(own, value._lines) for own in name.split(", ")]
+    named = [Code(part, value._lines) for part in name.split(", ")]
     return named if len(named) > 1 else named[0]
 
 
@@ -150,7 +150,7 @@ def function(name: str, body: Callable[..., Any], *arguments: Any) -> Any:
     texts, lines = list(map(source, arguments)), arguments[0]._lines
     names = [t if t.isidentifier() and t not in texts[:n] else f"a{n}" for n, t in enumerate(texts)]
     with _block(f"def {name}({', '.join(names)}):", lines):
-        lines.append(f"return {source(body(*(Code(own, lines) for own in names)))}")
+        lines.append(f"return {source(body(*(Code(parameter, lines) for parameter in names)))}")
     return Code(name, lines)
 
 

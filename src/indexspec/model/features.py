@@ -22,11 +22,11 @@ Feature = Literal[
 
 def needed(case: Case) -> list[Feature]:
     forms = False
-    for own in (*case.key, case.value):
-        if type(own) is Array:
-            forms = forms or own.container != "list"
-        elif type(own) is Slice:
-            forms = forms or own.dtype is not None
+    for operand in (*case.key, case.value):
+        if type(operand) is Array:
+            forms = forms or operand.container != "list"
+        elif type(operand) is Slice:
+            forms = forms or operand.dtype is not None
     reduces = case.combine not in ("replace", "accumulate", "augment") or not case.include_self
     used: dict[Feature, object] = {
         "programs": case.op == "program",
@@ -39,4 +39,4 @@ def needed(case: Case) -> list[Feature]:
         "tuples, mixed lists and NumPy bounds": forms,
         "indexers": case.operation.indexer,
     }
-    return [feature for feature, own in used.items() if own]
+    return [feature for feature, is_used in used.items() if is_used]

@@ -108,8 +108,8 @@ def indexed_length(case: Case, slot: Slot) -> int | None:
 def partners(case: Case, axis: int) -> Iterator[tuple[Slot, int]]:
     """The axes of index arrays that line up with this axis of x."""
     for slot, index in indices(case).items():
-        if 0 <= (own := _partner(case, slot, index, axis)) < len(index.shape):
-            yield slot, own
+        if 0 <= (index_axis := _partner(case, slot, index, axis)) < len(index.shape):
+            yield slot, index_axis
 
 
 def _partner(case: Case, slot: Slot, index: Array, axis: int) -> int:
@@ -157,7 +157,7 @@ def equal_key(case: Case) -> tuple[Entry, ...] | None:
             return (*[WHOLE] * axis, index)
         case "lanes", Array() if axis is not None:
             lanes = np.ix_(*(np.arange(min(n, SMALL)) for n in case.x.shape))
-            return tuple(index if a == axis else written_out(own) for a, own in enumerate(lanes))
+            return tuple(index if a == axis else written_out(lane) for a, lane in enumerate(lanes))
         case "coordinates", Array(shape=(_, *_)) as rows if rows.size <= SMALL:
             return tuple(written_out(np.asarray(row)) for row in contents(rows))
         case "mask", Array(shape=case.x.shape):

@@ -120,5 +120,5 @@ _TABLE = (
 )
 OPERATIONS = {operation.name: operation for operation in _TABLE}
 # The read and the write by a key, for plain brackets ("") and for each indexer.
-KEYED = {own.indexer: (own.read, own.name) for own in _TABLE if own.brackets and own.read}
+KEYED = {op.indexer: (op.read, op.name) for op in _TABLE if op.brackets and op.read}
 INDEXERS = tuple(filter(None, KEYED))

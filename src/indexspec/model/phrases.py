@@ -23,12 +23,12 @@ def spellings(failing: Sequence[str], passing: Sequence[str], owner: str) -> tup
 
 
 def places(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
-    on, off = (listed([_PLACES[name] for name in own], "or") for own in (failing, passing))
+    on, off = (listed([_PLACES[name] for name in names], "or") for names in (failing, passing))
     return f"{owner} {on}", f"{owner} {off}"
 
 
 def levels(failing: Sequence[str], passing: Sequence[str], dimension: str) -> tuple[str, str]:
-    on, off = (listed([f'"{name}"' for name in own], "or") for own in (failing, passing))
+    on, off = (listed([f'"{name}"' for name in names], "or") for names in (failing, passing))
     return f"{dimension} = {on}", f"{dimension} = {off}"
 
 
@@ -57,14 +57,16 @@ def reductions(failing: Sequence[str], passing: Sequence[str], owner: str) -> tu
 
 
 def cotangents(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
-    on, off = (f"an incoming gradient that is {listed(own, 'or')}" for own in (failing, passing))
+    on, off = (
+        f"an incoming gradient that is {listed(names, 'or')}" for names in (failing, passing)
+    )
     return on, off * bool(passing)
 
 
 def containers(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
     words = {"list": "a list", "tuple": "a tuple", "mixed": "a list of mixed types"}
     words["as-written"] = "a list that keeps each number's own type"
-    on, off = (listed([words[name] for name in own], "or") for own in (failing, passing))
+    on, off = (listed([words[name] for name in names], "or") for names in (failing, passing))
     return f"{owner} as {on}", f"{owner} as {off}" * bool(passing)
 
 

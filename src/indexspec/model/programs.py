@@ -23,7 +23,7 @@ class Builder:
 
     def given(self, array: Array, is_value: bool = False) -> Given:
         """One object is one operand, however often it is used."""
-        slot = next((slot for slot, own in self._given.items() if own is array), None)
+        slot = next((slot for slot, known in self._given.items() if known is array), None)
         if slot is None:
             slot = VALUE if is_value and VALUE not in self._given else max(self._given) + 1
             self._given[slot] = array
@@ -37,14 +37,14 @@ class Builder:
     def call(self, case: Case, in_place: bool, ref: Callable[[Array], Ref | None]) -> Made:
         """A single call as a step. `ref` knows the operands that stand for earlier results."""
 
-        def own(array: Array, is_value: bool = False) -> Ref:
+        def ref_to(array: Array, is_value: bool = False) -> Ref:
             return ref(array) or self.given(array, is_value)
 
-        key = tuple(own(entry) if isinstance(entry, Array) else entry for entry in case.key)
-        step = Step(case.op, own(case.x), cast(tuple[Ref], key), None, case.axis, case.sizes)
+        key = tuple(ref_to(entry) if isinstance(entry, Array) else entry for entry in case.key)
+        step = Step(case.op, ref_to(case.x), cast(tuple[Ref], key), None, case.axis, case.sizes)
         if isinstance(value := case.value, Array):
             is_number = value.place == "python" and not value.shape and KINDS[value.dtype] != "c"
-            step = replace(step, value=contents(value).item() if is_number else own(value, True))
+            step = replace(step, value=contents(value).item() if is_number else ref_to(value, True))
         return self.add(replace(step, combine=case.combine, tupled=case.tupled, in_place=in_place))
 
     def case(self, *outputs: Ref) -> Case:
@@ -58,12 +58,12 @@ def is_indexing(step: Step) -> bool:
 
 
 def refs(step: Step) -> Iterator[Ref]:
-    return (own for own in (step.x, *step.key, step.value) if isinstance(own, Given | Made))
+    return (part for part in (step.x, *step.key, step.value) if isinstance(part, Given | Made))
 
 
 def call_of(step: Step, operand: Callable[[Ref], Array]) -> Case:
     """An indexing step as a case of its own."""
-    key = tuple(operand(own) if isinstance(own, Given | Made) else own for own in step.key)
+    key = tuple(operand(entry) if isinstance(entry, Given | Made) else entry for entry in step.key)
     value = step.value
     given = operand(value) if isinstance(value, Given | Made) else None
     given = python(value) if isinstance(value, int | float) else given
@@ -79,7 +79,7 @@ def targets(case: Case) -> list[Given]:
 def finals(case: Case) -> list[Ref]:
     """What is looked at in the end: the outputs, then x, then the other arrays."""
     given = [Given(slot) for slot, array in operands(case).items() if array.place == "device"]
-    return [*case.outputs, SOURCE, *(own for own in given if own != SOURCE)]
+    return [*case.outputs, SOURCE, *(ref for ref in given if ref != SOURCE)]
 
 
 def _needed(steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) -> set[Ref]:
@@ -112,14 +112,14 @@ def rebuilt(
 
     def new(ref: Ref, is_value: bool = False) -> Ref:
         if isinstance(ref, Made):
-            own = steps[ref.step]
-            return builder.given(own, is_value) if isinstance(own, Array) else renamed[ref]
+            result = steps[ref.step]
+            return builder.given(result, is_value) if isinstance(result, Array) else renamed[ref]
         return builder.given(arrays[ref.slot], is_value)
 
     for number, step in enumerate(steps):
         if isinstance(step, Step) and Made(number) in needed:
             x, value = new(step.x, True), step.value
-            key = tuple(new(own) if isinstance(own, Given | Made) else own for own in step.key)
+            key = tuple(new(part) if isinstance(part, Given | Made) else part for part in step.key)
             value = new(value, True) if isinstance(value, Given | Made) else value
             renamed[Made(number)] = builder.add(replace(step, x=x, key=key, value=value))
         elif isinstance(step, Given | Made) and Made(number) in needed:

@@ -69,7 +69,7 @@ def _step_pairs(case: Case) -> list[str]:
 def _from_x(case: Case, used: Callable[[Step], Collection[object]]) -> list[str]:
     """For each such operand of a write in place that comes from x, the steps that it comes by."""
     chains = []
-    for ref in (own for step in case.steps if step.in_place for own in used(step)):
+    for ref in (source for step in case.steps if step.in_place for source in used(step)):
         chain = list[str]()
         while isinstance(ref, Made):
             chain.insert(0, case.steps[ref.step].op)
@@ -148,20 +148,20 @@ def _index_extremes(case: Case) -> list[int]:
 
 
 def _true_entries(case: Case) -> list[str]:
-    masks = [contents(own) for own in indices(case).values() if is_mask(own) and own.size]
+    masks = [contents(index) for index in indices(case).values() if is_mask(index) and index.size]
     return ["all" if mask.all() else "some" if mask.any() else "none" for mask in masks]
 
 
 def _repeated(case: Case) -> list[int]:
     """How many of each index array's first entries repeat an earlier one."""
-    firsts = [contents(own).flat[:64] for own in indices(case).values() if not is_mask(own)]
-    return [len(own) - len(set(own.tolist())) for own in firsts]
+    firsts = [contents(index).flat[:64] for index in indices(case).values() if not is_mask(index)]
+    return [len(first) - len(set(first.tolist())) for first in firsts]
 
 
 def _values_in_target(case: Case) -> list[int]:
     if not isinstance(case.value, Array):
         return []
-    value, x = (contents(whole(own, case)) for own in (case.value, case.x))
+    value, x = (contents(whole(operand, case)) for operand in (case.value, case.x))
     if value.dtype != x.dtype and "V" in (value.dtype.kind, x.dtype.kind):  # bfloat16
         with np.errstate(invalid="ignore"):
             value, x = value.astype(complex), x.astype(complex)
@@ -206,7 +206,7 @@ def _sign(number: int) -> str | None:
 
 def _operand_properties(role: str, most_rank: int) -> dict[str, Property]:
     def each(read: Callable[[Array], Value]) -> Values:
-        return lambda case, _: [read(array) for own, array in case.arrays() if own == role]
+        return lambda case, _: [read(array) for name, array in case.arrays() if name == role]
 
     prefix = "" if role == "x" else f"{role}_"
     dtype_band: Callable[[str], object] | None
@@ -238,7 +238,7 @@ PROPERTIES: dict[str, Property] = {
     "transform": Property(lambda case, _: [_transform(case)], _TRANSFORMS),
     "cotangent": Property(lambda case, _: [case.cotangent], COTANGENTS, phrase=phrases.cotangents),
     "mapped": Property(
-        lambda case, _: [role for role, own in case.arrays() if own.batch is not None], _ROLES
+        lambda case, _: [role for role, array in case.arrays() if array.batch is not None], _ROLES
     ),
     "batch_axis": _number(
         lambda case, _: [a.batch for _, a in case.arrays() if a.batch is not None]
@@ -250,7 +250,7 @@ PROPERTIES: dict[str, Property] = {
     "indexed_from": Property(lambda case, _: _from_x(case, lambda write: write.key)),
     "step_spelling": Property(lambda case, _: (case.spelling or "").lower().split(STEP_JOINT)),
     "container": Property(
-        lambda case, _: [own.container for _, own in case.arrays()],
+        lambda case, _: [array.container for _, array in case.arrays()],
         CONTAINERS,
         phrase=phrases.containers,
     ),

@@ -122,20 +122,20 @@ def index() -> dict[str, Any]:
         ],
         "clauses": [
             {
-                "id": own.id,
-                "chapter": own.chapter,
-                "title": own.title.replace("`", ""),
+                "id": clause.id,
+                "chapter": clause.chapter,
+                "title": clause.title.replace("`", ""),
                 "places": [
                     (" ".join(text.replace("{clause}", "").lower().split()), weight)
                     for text, weight in (
-                        (own.id, 4),
-                        (own.title, 4),
-                        (own.text, 2),
-                        (own.reason, 1),
+                        (clause.id, 4),
+                        (clause.title, 4),
+                        (clause.text, 2),
+                        (clause.reason, 1),
                     )
                 ],
             }
-            for own in clauses().values()
+            for clause in clauses().values()
         ],
     }
 
@@ -153,28 +153,27 @@ def find(given: str) -> list[Clause]:
     words = [word for word in re.findall(r"[a-z0-9+=]+", query) if word not in known["fillers"]]
     patterns = [re.compile(_pattern(word)) for word in words]
     found = {
-        own["id"]: [sum(w for text, w in own["places"] if p.search(text)) for p in patterns]
-        for own in known["clauses"]
+        clause["id"]: [sum(w for text, w in clause["places"] if p.search(text)) for p in patterns]
+        for clause in known["clauses"]
     }
     # The words of a phrase tell clauses apart. Those of a message or a line would mislead.
     is_phrase = len(words) <= 5 and "[" not in query
-    most = max(sum(map(bool, own)) for own in found.values())
+    most = max(sum(map(bool, weights)) for weights in found.values())
     by_words = most and (not scores or (is_phrase and most == len(words)))
-    for id, own in found.items():
+    for id, weights in found.items():
         if id in scores:
-            scores[id] += is_phrase * _titled(own)
-        elif by_words and sum(map(bool, own)) == most:
-            scores[id] = sum(own)
-    return sorted(
-        (own for own in clauses().values() if own.id in scores), key=lambda c: -scores[c.id]
-    )
+            scores[id] += _titled(weights) if is_phrase else 0
+        elif by_words and sum(map(bool, weights)) == most:
+            scores[id] = sum(weights)
+    matching = (clause for clause in clauses().values() if clause.id in scores)
+    return sorted(matching, key=lambda clause: -scores[clause.id])
 
 
 def _titled(scores: list[int]) -> int:
-    return 5 * sum(own >= 8 for own in scores)
+    return 5 * sum(score >= 8 for score in scores)
 
 
 def _pattern(word: str) -> str:
     stem = re.sub(r"(?<=\w{4})(ing|ed|es|s|e)$", "", word).replace("+", r"\+")
-    stems = [stem, *(own for said, own in _SYNONYMS.items() if word.startswith(said))]
+    stems = [stem, *(meant for said, meant in _SYNONYMS.items() if word.startswith(said))]
     return f"(?<![a-z])(?:{'|'.join(stems)})"

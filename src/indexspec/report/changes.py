@@ -63,7 +63,7 @@ def compare(old: Report, new: Report) -> Changes:
 
 def _has_spread(finding: Finding, rise: int, old: Report, new: Report) -> bool:
     """Whether more cases fail than the cases that are new to the run can account for."""
-    drawn = ((own.selection.shard, own.selection.seed) for own in (old, new))
+    drawn = ((report.selection.shard, report.selection.seed) for report in (old, new))
     if len(set(drawn)) > 1 or finding.shown.before or finding.erratic:
         return False
     if finding.verdict in _LOST and (_set_aside(old) or _set_aside(new)):
@@ -85,7 +85,9 @@ def _lost(report: Report) -> int:
 
 def _calls(report: Report) -> int:
     verdicts = report.totals.verdicts
-    return _set_aside(report) + sum(n for own, n in verdicts.items() if own not in _NOT_CHECKS)
+    return _set_aside(report) + sum(
+        n for verdict, n in verdicts.items() if verdict not in _NOT_CHECKS
+    )
 
 
 def _pairs(old: Report, new: Report) -> set[tuple[int, int]]:
@@ -148,8 +150,8 @@ def _alike(first: Group, second: Group) -> bool:
 def _labels(finding: Finding) -> set[tuple[str, str]]:
     labels: set[tuple[str, str]] = set()
     for group in finding.groups:
-        own = (finding.clause, group.clause, group.diagnosis.clause if group.diagnosis else "")
-        labels |= {(group.verdict, name) for name in (*own, group.example.id) if name}
+        clauses = (finding.clause, group.clause, group.diagnosis.clause if group.diagnosis else "")
+        labels |= {(group.verdict, name) for name in (*clauses, group.example.id) if name}
     return labels
 
 
@@ -193,5 +195,7 @@ def _caveats(old: Report, new: Report) -> Iterator[str]:
             yield f"the {name} run is incomplete"
     if old.selection != new.selection:
         yield "the two runs selected different cases"
-    if reworded := [c for c, own in old.checksums.items() if new.checksums.get(c, own) != own]:
+    if reworded := [
+        c for c, checksum in old.checksums.items() if new.checksums.get(c, checksum) != checksum
+    ]:
         yield f"the specification's text changed between the runs: {', '.join(reworded)}"

@@ -99,8 +99,8 @@ def _without_known_folders(text: str) -> str:
 def _without_homes(text: str) -> str:
     # The user's own goes first, since its name may hold a space. A repr doubles its backslashes.
     if len(home := os.path.expanduser("~").rstrip("/\\")) > 1:
-        own = r"[/\\]+".join(map(re.escape, re.split(r"[/\\]", home)))
-        text = re.sub(rf"{own}(?![\w-]|\.\w)", "~", text)
+        pattern = r"[/\\]+".join(map(re.escape, re.split(r"[/\\]", home)))
+        text = re.sub(rf"{pattern}(?![\w-]|\.\w)", "~", text)
     return _HOMES.sub("~", text)
 
 

@@ -35,10 +35,10 @@ def predicts(diagnosis: Diagnosis, case: Case, applied: tuple[str, ...]) -> bool
     test = _test(conditions)
     pieces = [(case, applied)]
     if case.steps and (steps := diagnosis.minimal.case.steps):
-        pieces = [(own, applied) for own in outlines(case, len(steps))]
+        pieces = [(outline, applied) for outline in outlines(case, len(steps))]
     elif case.steps:
         pieces = [(part.call, part.clauses) for part in parts(case) if part.call]
-    met = (test(call, Permitted(clauses)) for own, clauses in pieces for call in calls_in(own))
+    met = (test(call, Permitted(clauses)) for piece, clauses in pieces for call in calls_in(piece))
     return bool(conditions) and any(met)
 
 
@@ -54,12 +54,12 @@ def _clause(group: Group) -> str:
 
 def _within(wide: Diagnosis, narrow: Diagnosis) -> bool:
     """Whether `narrow` goes away without each factor of `wide`, and is otherwise like it."""
-    own, other = wide.factors, narrow.factors
-    if not own or not own.keys() <= other.keys():
+    factors, other = wide.factors, narrow.factors
+    if not factors or not factors.keys() <= other.keys():
         return False
-    if any(values and set(values).isdisjoint(other[name]) for name, values in own.items()):
+    if any(values and set(values).isdisjoint(other[name]) for name, values in factors.items()):
         return False
-    same_factors = own.keys() == other.keys()
+    same_factors = factors.keys() == other.keys()
     same_call = not set(wide.calls).isdisjoint(narrow.calls)
     if same_factors and same_call:
         return True

@@ -83,7 +83,7 @@ class Draft:
             fields = dict(zip(map(str, ids), self._sections(parts), strict=True))
             query = {"template": self.tracker.template, "title": self.title}
             query |= fields if all(ids) else {"body": self._body(parts)}
-            words = urlencode({name: own for name, own in query.items() if own}, quote_via=quote)
+            words = urlencode({name: text for name, text in query.items() if text}, quote_via=quote)
             link = f"{form}?{words}"
             if len(link) <= _LINK_LENGTH:
                 break
@@ -99,7 +99,7 @@ def title(report: Report, finding: Finding) -> str:
         details.append(f" for {code(notation.expression(case), _RERUN_LIMIT)}")
     told = finding.diagnosis and not tracker_of(report.backend).mirrored
     needs = finding.diagnosis.needs if finding.diagnosis and told else ()
-    if needs := tuple(own for own in needs if own == prose(own) and not _DULL.search(own)):
+    if needs := tuple(need for need in needs if need == prose(need) and not _DULL.search(need)):
         details.append(f" with {listed(needs[:2], 'and')}")
     for detail in details:
         head += detail * (len(head + detail) <= _TITLE_LENGTH)
@@ -184,7 +184,7 @@ def _reproducer(report: Report, finding: Finding, script: Script | None) -> Iter
 
 
 def _outcome(finding: Finding, gathered: Gathered) -> Iterator[str]:
-    expected, got = (plain(own, 1500) for own in (finding.shown.expected, finding.shown.got))
+    expected, got = (plain(text, 1500) for text in (finding.shown.expected, finding.shown.got))
     yield block(f"expected: {expected}\ngot:      {got}")
     if gathered.traceback:
         yield block(gathered.traceback, "pytb")
@@ -238,8 +238,8 @@ def _environment(report: Report, tracker: Tracker, gathered: Gathered) -> Iterat
     used = report.environment
     variables = [f"{name}={value}" for name, value in used.variables.items()]
     if gathered.environment:
-        own = [line for line in variables if line not in gathered.environment]
-        yield block("\n".join([gathered.environment, *map(plain, own)]))
+        further = [line for line in variables if line not in gathered.environment]
+        yield block("\n".join([gathered.environment, *map(plain, further)]))
         return
     rosetta = ", under Rosetta" if used.rosetta else ""
     lines = [

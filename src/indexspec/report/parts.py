@@ -90,7 +90,7 @@ def _layout(step: Step) -> Layout:
         return "transposed" if reverses else "permuted"
     if step.op != GETITEM.name or len(list(refs(step))) > 1:
         return "reversed" if step.op == "flip" else "contiguous"
-    strides = [own.step or 1 for own in step.key if isinstance(own, Slice)] or [1]
+    strides = [entry.step or 1 for entry in step.key if isinstance(entry, Slice)] or [1]
     return "reversed" if min(strides) < 0 else "stepped" if max(strides) > 1 else "offset"
 
 
@@ -102,8 +102,10 @@ def step_spellings(case: Case) -> list[str | None]:
 
 def spelled(case: Case, names: Sequence[str | None]) -> Case:
     """With a name for each step. If an indexing step lacks one, the backend chooses them all."""
-    own = [name or "" for step, name in zip(case.steps, names, strict=True) if is_indexing(step)]
-    return replace(case, spelling=STEP_JOINT.join(own) if own and all(own) else None)
+    indexing = [
+        name or "" for step, name in zip(case.steps, names, strict=True) if is_indexing(step)
+    ]
+    return replace(case, spelling=STEP_JOINT.join(indexing) if indexing and all(indexing) else None)
 
 
 def outlines(case: Case, count: int) -> Iterator[Case]:

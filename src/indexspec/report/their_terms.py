@@ -93,7 +93,7 @@ def functions(report: Report, case: Case) -> list[str]:
     )
     writes = case.writes or any(step.in_place for step in case.steps)
     names = []
-    for word in (re.split(r"[ +]", own.strip())[0] for own in spelled):
+    for word in (re.split(r"[ +]", name.strip())[0] for name in spelled):
         if word == "[]":
             method = ("set", "get") if framework == "DJL" else ("__setitem__", "__getitem__")
             names.append(f"{_ARRAYS.get(framework, 'ndarray')}.{method[not writes]}")
@@ -138,8 +138,8 @@ def symptom(finding: Finding) -> str:
         return effect
     if case.grad:
         return f"silently gives a wrong {'forward derivative' if case.forward else 'gradient'}"
-    shapes = {own and own[1] for own in map(_DESCRIBED.match, (example.expected, example.got))}
-    if len(shapes - {None}) == 2:
+    described = map(_DESCRIBED.match, (example.expected, example.got))
+    if len({match[1] for match in described if match}) == 2:
         return "silently gives the wrong shape"
     return f"silently {'writes' if case.writes else 'gives'} wrong values"
 

@@ -59,9 +59,9 @@ def plan(traits: Traits, dice: Dice) -> Plan:
                 key += ["..."] if letter == "e" else []
                 selected += lengths
             case _:
-                key.append(own := advanced[place])
+                key.append(array := advanced[place])
                 if indexer == "oindex":
-                    selected += own.shape if letter == "a" else [masks.true_count(own)]
+                    selected += array.shape if letter == "a" else [masks.true_count(array)]
     if advanced:
         front = 0 if indexer or _separated(letters) else front
         selected[front:front] = zipped
@@ -152,8 +152,8 @@ def _advanced(
             zipped = index_shape(traits, covered[subject][0] if shortest else 0, dice) or (1,)
             shapes = _paired(traits.pairing, zipped, len(at_arrays), dice)
         else:
-            own = {"outer": (2, 1), "one": (1,)}.get(traits.pairing, zipped)
-            shapes = [own if shortest else (0, 1)] * len(at_arrays)
+            paired = {"outer": (2, 1), "one": (1,)}.get(traits.pairing, zipped)
+            shapes = [paired if shortest else (0, 1)] * len(at_arrays)
         zipped = _broadcast([zipped if at_masks else (), *shapes])
         shapes.insert(at_arrays.index(subject), shapes.pop(0))
         for place, shape in zip(at_arrays, shapes, strict=True):

@@ -32,8 +32,8 @@ class Draft:
         seed, value = self.traits.seed, call.value
         x = replace(call.x, values=Distinct(1, 31, seed) if self._narrow else Count(1 + seed % 9))
         if isinstance(value, Array):
-            own = Distinct(31, 45, seed) if self._narrow else Count(1000 + seed % 9)
-            value = replace(value, values=(31 + seed % 9,) if value.place == "python" else own)
+            recipe = Distinct(31, 45, seed) if self._narrow else Count(1000 + seed % 9)
+            value = replace(value, values=(31 + seed % 9,) if value.place == "python" else recipe)
         return replace(call, x=x, value=value)
 
     @property
@@ -44,8 +44,8 @@ class Draft:
         return self.builder.add(Step(op, x, **fields))
 
     def read(self, x: Ref, *key: Any) -> Made:
-        own = tuple(self.builder.given(e) if isinstance(e, Array) else e for e in key)
-        return self.step("getitem", x, key=own)
+        entries = tuple(self.builder.given(e) if isinstance(e, Array) else e for e in key)
+        return self.step("getitem", x, key=entries)
 
     def main(self, x: Ref = SOURCE, in_place: bool = False, **made: Ref) -> Ref:
         """The main call, perhaps with an earlier `index` or `value`. In place, it gives x."""
@@ -57,7 +57,7 @@ class Draft:
 
     @property
     def index(self) -> Array | None:
-        return next((own for own in self.call.key if isinstance(own, Array)), None)
+        return next((entry for entry in self.call.key if isinstance(entry, Array)), None)
 
     def overwrite(self, target: Ref, shape: Shape) -> None:
         """Change all of an array, or its first or last row."""

@@ -10,14 +10,14 @@ from indexspec.model.errors import InputError
 
 
 def reformed(case: Case, traits: Traits) -> Case:
-    def entry(own: Entry) -> Entry:
-        if isinstance(own, Slice) and traits.bound_dtype and own != Slice():
+    def entry(given: Entry) -> Entry:
+        if isinstance(given, Slice) and traits.bound_dtype and given != Slice():
             with suppress(InputError):
-                (typed := replace(own, dtype=traits.bound_dtype)).python()
+                (typed := replace(given, dtype=traits.bound_dtype)).python()
                 return typed
-        if _is_list(own) and (traits.container == "tuple" or own.dtype == "int64"):  # type: ignore[union-attr]
-            return replace(own, container=traits.container)  # type: ignore[type-var]
-        return own
+        if _is_list(given) and (traits.container == "tuple" or given.dtype == "int64"):  # type: ignore[union-attr]
+            return replace(given, container=traits.container)  # type: ignore[type-var]
+        return given
 
     key, value = tuple(map(entry, case.key)), case.value
     if isinstance(value, Array) and _is_list(value) and traits.container == "tuple":

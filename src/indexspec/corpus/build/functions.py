@@ -27,10 +27,10 @@ def shape_and_axis(traits: Traits, dice: Dice) -> tuple[Shape, int, int | None]:
 def take(traits: Traits, dice: Dice) -> Plan:
     shape, axis, named = shape_and_axis(traits, dice)
     seen = (prod(shape),) if named is None else shape
-    own = index_shape(traits, seen[axis], dice)
-    index = indices.index_array(traits, own, seen[axis], dice)
-    entry: Entry = index if own or dice.below(2) else int(contents(index))
-    selected = (*seen[:axis], *own, *seen[axis + 1 :])
+    positions_shape = index_shape(traits, seen[axis], dice)
+    index = indices.index_array(traits, positions_shape, seen[axis], dice)
+    entry: Entry = index if positions_shape or dice.below(2) else int(contents(index))
+    selected = (*seen[:axis], *positions_shape, *seen[axis + 1 :])
     return Plan(shape, (entry,), selected, named, repeating=(index, seen[axis], index.size))
 
 
@@ -39,18 +39,18 @@ def along(traits: Traits, dice: Dice) -> Plan:
     seen = (prod(shape),) if named is None else shape
     count = prod(index_shape(traits, seen[axis], dice))
     selected = [*seen[:axis], count, *seen[axis + 1 :]]
-    own = list(selected)
+    lanes_shape = list(selected)
     other = dice.below(len(seen))
     if other != axis and traits.pairing == "one":
-        own[other] = 1
+        lanes_shape[other] = 1
     elif other != axis and traits.pairing == "outer" and traits.action.op == "take_along_axis":
         shape = (*shape[:other], 1, *shape[other + 1 :])
     elif traits.pairing == "mesh" and len(seen) > 2 and traits.action.op == "take_along_axis":
         in_source, in_index = dice.shuffled([a for a in range(len(seen)) if a != axis])[:2]
-        shape, own[in_index] = (*shape[:in_source], 1, *shape[in_source + 1 :]), 1
+        shape, lanes_shape[in_index] = (*shape[:in_source], 1, *shape[in_source + 1 :]), 1
     elif traits.pairing == "lower":
-        own = [n if place == axis else 1 for place, n in enumerate(own)]
-    index = indices.index_array(traits, tuple(own), seen[axis], dice)
+        lanes_shape = [n if place == axis else 1 for place, n in enumerate(lanes_shape)]
+    index = indices.index_array(traits, tuple(lanes_shape), seen[axis], dice)
     if 1 < index.size <= indices.WRITTEN_OUT and traits.entries != "drawn" and not traits.stray:
         index = _by_lane(traits, index, axis, seen[axis])
     # Lanes never meet, so a position recurs at most once for each entry of its own lane.
@@ -62,8 +62,8 @@ def along(traits: Traits, dice: Dice) -> Plan:
 
 def _by_lane(traits: Traits, index: Array, axis: int, length: int) -> Array:
     """Give each lane the pattern of entries, in place of the array as a whole."""
-    own = slab_shape(index.shape, index.layout)
-    count, inner = own[axis], prod(own[axis + 1 :])
+    slab = slab_shape(index.shape, index.layout)
+    count, inner = slab[axis], prod(slab[axis + 1 :])
     lanes = []
     for variant in range(5):
         values = indices.positions(
@@ -74,7 +74,7 @@ def _by_lane(traits: Traits, index: Array, axis: int, length: int) -> Array:
         lanes.append(values)
     made = [
         lanes[(outer * (inner + 1) + lane) % 5][k]
-        for outer in range(prod(own[:axis]))
+        for outer in range(prod(slab[:axis]))
         for k in range(count)
         for lane in range(inner)
     ]
@@ -86,15 +86,16 @@ def coordinates(traits: Traits, dice: Dice) -> Plan:
     count = 1 + traits.axis % rank
     shape = tuple(source_shape(traits, rank, dice.below(count), dice))
     each = index_shape(traits, max(shape[:count]) if min(shape[:count]) else 0, dice)
-    own = (count, *each)
-    if prod(own) > 4 * indices.WRITTEN_OUT or traits.index_layout.startswith("broadcast"):
+    coordinates_shape = (count, *each)
+    too_many = prod(coordinates_shape) > 4 * indices.WRITTEN_OUT
+    if too_many or traits.index_layout.startswith("broadcast"):
         length = min(shape[:count])
-        index = indices.index_array(traits, own, length, dice)
+        index = indices.index_array(traits, coordinates_shape, length, dice)
         first = Array("int64", each, (0,))
         repeating = (index, length, index.size) if count == 1 else (first, 1, first.size)
         return Plan(shape, (index,), each + shape[count:], repeating=repeating)
     dtype, layout, place = indices.placed(
-        traits.index_dtype, traits.index_layout, traits.index_place, own
+        traits.index_dtype, traits.index_layout, traits.index_place, coordinates_shape
     )
     plain = replace(traits, index_dtype=dtype, index_layout="contiguous", index_place="device")
     valid, lead = replace(plain, stray=""), dice.below(count)
@@ -103,33 +104,33 @@ def coordinates(traits: Traits, dice: Dice) -> Plan:
         for axis in range(count)
     ]
     values = tuple([n for row in rows for n in contents(row).reshape(-1).tolist()])
-    index = Array(dtype, own, values, layout, place)
+    index = Array(dtype, coordinates_shape, values, layout, place)
     return Plan(shape, (index,), each + shape[count:], repeating=(rows[0], shape[0], rows[0].size))
 
 
 def masked(traits: Traits, dice: Dice) -> Plan:
     shape, _, _ = shape_and_axis(traits, dice)
-    own = common = shape
+    mask_shape = common = shape
     match traits.pairing:
         case "lower" if shape:
-            own = shape[1 + dice.below(len(shape)) :] if dice.below(4) else shape[-1:]
+            mask_shape = shape[1 + dice.below(len(shape)) :] if dice.below(4) else shape[-1:]
         case "one" | "inner":
-            own = tuple([dice.pick((n, 1)) for n in shape])
+            mask_shape = tuple([dice.pick((n, 1)) for n in shape])
         case "outer" if traits.action.op == "masked_select" and not traits.length:
-            own = common = dice.pick((shape, (2, *shape)))
+            mask_shape = common = dice.pick((shape, (2, *shape)))
             shape = tuple([dice.pick((n, n, 1)) for n in shape])
-    mask = masks.mask_array(traits, own, dice)
+    mask = masks.mask_array(traits, mask_shape, dice)
     count = masks.true_count(mask) * (prod(common) // mask.size) if mask.size else 0
     return Plan(shape, (mask,), (count,))
 
 
 def nonzero(traits: Traits, dice: Dice) -> Case:
     shape, _, _ = shape_and_axis(traits, dice)
-    own = slab_shape(shape, traits.layout)
-    values = masks.truths(traits.mask, prod(own), own[-1] if own else 1, traits.seed)
-    if traits.dtype != "bool" and (traits.data != "count" or prod(own) <= _CYCLE):
-        cycle = min(prod(own), _CYCLE)
-        values = masks.truths(traits.mask, cycle, own[-1] if own else 1, traits.seed)
+    slab = slab_shape(shape, traits.layout)
+    values = masks.truths(traits.mask, prod(slab), slab[-1] if slab else 1, traits.seed)
+    if traits.dtype != "bool" and (traits.data != "count" or prod(slab) <= _CYCLE):
+        cycle = min(prod(slab), _CYCLE)
+        values = masks.truths(traits.mask, cycle, slab[-1] if slab else 1, traits.seed)
         values = _zero_where_false(traits, contents(Array("bool", (cycle,), values)).tolist())
     return Case("nonzero", replace(source(traits, shape), values=values))
 

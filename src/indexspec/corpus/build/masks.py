@@ -18,8 +18,8 @@ def mask_array(traits: Traits, shape: Shape, dice: Dice) -> Array:
     dtype, layout, place = placed("bool", traits.index_layout, traits.index_place, shape)
     if dtype != "bool":
         place = "device"
-    own = slab_shape(shape, layout)
-    values = truths(traits.mask, prod(own), own[-1] if own else 1, traits.seed + dice.below(4))
+    slab = slab_shape(shape, layout)
+    values = truths(traits.mask, prod(slab), slab[-1] if slab else 1, traits.seed + dice.below(4))
     return Array("bool", shape, values, layout, place)
 
 

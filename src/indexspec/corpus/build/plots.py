@@ -99,7 +99,7 @@ def _own_value(draft: Draft) -> Sequence[Ref]:
 def _shifted(draft: Draft) -> Sequence[Ref]:
     """What is written is a copy of elements that the write overlaps."""
     call = draft.call
-    if not isinstance(call.value, Alias) or any(isinstance(own, Alias) for own in call.key):
+    if not isinstance(call.value, Alias) or any(isinstance(entry, Alias) for entry in call.key):
         raise ValueError(f"the overlap {draft.traits.overlap!r} has no view as its value")
     view = draft.read(SOURCE, *call.value.key) if call.value.key else SOURCE
     value = draft.alike(draft.dice.pick(("copy", "copy", "scale")), view, ())
@@ -179,8 +179,8 @@ def _computed_index(draft: Draft) -> Sequence[Ref]:
     values, pick = contents(index), draft.dice.below(6)
     length = indexed_length(draft.call, draft.call.key.index(index))
 
-    def given(own: object) -> Ref:
-        return draft.builder.given(written_out(own))  # type: ignore[arg-type]
+    def given(array: object) -> Ref:
+        return draft.builder.given(written_out(array))  # type: ignore[arg-type]
 
     if is_mask(index):
         made = draft.step(">", given(values.astype("int32") * 5), value=2)
@@ -221,23 +221,23 @@ def _own_index(draft: Draft) -> Sequence[Ref]:
     draft.call = replace(call, x=replace(call.x, dtype="int64", values=Count(1)), value=value)
     draft.builder = Builder(draft.call.x)
     if index.shape == shape:
-        own: Ref = SOURCE
+        origin: Ref = SOURCE
     elif len(index.shape) == 1 and index.size <= shape[-1]:
-        own = draft.read(SOURCE, *[0] * (len(shape) - 1), Slice(None, index.size))
+        origin = draft.read(SOURCE, *[0] * (len(shape) - 1), Slice(None, index.size))
     else:
         flat = Array("int64", index.shape, Distinct(0, min(length, call.x.size)))
-        own = draft.step("take", SOURCE, key=(draft.builder.given(flat),))
-    return _indexed(draft, draft.step("%", own, value=length))
+        origin = draft.step("take", SOURCE, key=(draft.builder.given(flat),))
+    return _indexed(draft, draft.step("%", origin, value=length))
 
 
 def _index_twice(draft: Draft) -> Sequence[Ref]:
     """One array stands twice in the key, or in two steps."""
     call = draft.call
-    slots = [n for n, own in enumerate(call.key) if isinstance(own, Array) and not is_mask(own)]
+    slots = [slot for slot, index in indices(call).items() if not is_mask(index)]
     if len(slots) < 2 or len({call.key[n].shape for n in slots}) > 1:  # type: ignore[union-attr]
         return _called_twice(draft)
     shortest = call.key[min(slots, key=lambda slot: indexed_length(call, slot) or 0)]
-    key = tuple(shortest if slot in slots else own for slot, own in enumerate(call.key))
+    key = tuple(shortest if slot in slots else entry for slot, entry in enumerate(call.key))
     value = call.value
     if isinstance(value, Array) and call.combine == "replace":
         value = replace(value, shape=(), layout="contiguous")

@@ -30,7 +30,7 @@ def operands(traits: Traits, terms: int, seed: int) -> tuple[Contents, Contents]
         return data.summands(dtype, level, seed, 1 << (terms - 1).bit_length())
     pool = _factors(dtype, terms) if combine == "multiply" else _multiples(dtype, terms)
     if KINDS[dtype] == "u" or level == "count":
-        pool = [abs(own) for own in pool]
+        pool = [abs(number) for number in pool]
     extras: list[Number] = [0] if level in ("ties", "edges") else []
     if KINDS[dtype] == "f" and level in ("nans", "edges"):
         extras += ["nan"] if level == "nans" else ["inf", "-inf"]

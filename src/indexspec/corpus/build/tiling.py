@@ -68,18 +68,19 @@ def repeat(traits: Traits, dice: Dice) -> Case:
         most = traits.length if traits.length < 400 else -(-traits.length // length)
     counts: Entry = 0 if traits.index_form == "empty" else most
     if traits.index_form not in ("row", "column", "empty"):
-        own = {"zero-d": (), "single": (1,)}.get(traits.index_form, (length,))
+        counts_shape = {"zero-d": (), "single": (1,)}.get(traits.index_form, (length,))
         dtype, layout, place = indices.placed(
-            traits.index_dtype, traits.index_layout, traits.index_place, own
+            traits.index_dtype, traits.index_layout, traits.index_place, counts_shape
         )
         most = min(most, 2 ** data.exact_bits(dtype) - 1)
         contents = Dice(traits.seed + dice.below(4))
         least = 0 if traits.entries in ("drawn", "signed", "ends", "repeats", "negative") else 1
-        values = [least + contents.below(most + 1 - least) for _ in range(min(prod(own), 23) or 1)]
+        period = min(prod(counts_shape), 23) or 1
+        values = [least + contents.below(most + 1 - least) for _ in range(period)]
         values[0 if layout.startswith("broadcast") else contents.below(len(values))] = most
         if traits.entries == "constant":
             values = [most]
-        counts = Array(dtype, own, tuple(values), layout, place)
+        counts = Array(dtype, counts_shape, tuple(values), layout, place)
     traits = replace(traits, dtype="float32") if traits.grad and most > 36 else traits
     return Case("repeat", source(traits, shape), (counts,), axis=named, grad=traits.grad and "x")
 

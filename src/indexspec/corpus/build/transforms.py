@@ -58,7 +58,7 @@ def _index(case: Case, slot: int, members: int, axis: int) -> Array:
     else:
         inside = (-length <= first) & (first < length)
         moved = ((first + n) % length - length * (first < 0) for n in range(members))
-        each = [np.where(inside, own, first) for own in moved]
+        each = [np.where(inside, member, first) for member in moved]
     index = _batched(index, axis)
     layout = "contiguous" if index.layout.startswith("broadcast") else index.layout
     values = tuple(np.stack(each, index.batch or 0).reshape(-1).tolist())
