@@ -250,9 +250,8 @@ def _is_own_tensor(operand: object) -> bool:
 
 def _first_arguments(case: Case, arguments: list[Any]) -> list[Any]:
     """Copies, twice as long on each axis past 1 if the call is sure to stay valid so."""
-    stated = (case.x, *case.key, case.value)
-    arrays = [a for a in stated if isinstance(a, Array | Alias)]
-    arrays = [a for a in arrays if isinstance(a, Alias) or a.place != "python"]
+    stated = [a for a in (case.x, *case.key, case.value) if isinstance(a, Array | Alias)]
+    arrays = [a for a in stated if isinstance(a, Alias) or a.place != "python"]
     times = 2 if _can_grow(case) else 1
 
     def grown(operand: Array | Alias, given: Any) -> Any:

@@ -19,7 +19,8 @@ def count(torch: Any, action: Callable[[], object], dispatched: bool) -> int:
 
     def on_function(_: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         nonlocal reads
-        reads += getattr(func, "__name__", "") in _READS
+        if getattr(func, "__name__", "") in _READS:
+            reads += 1
         return func(*args, **(kwargs or {}))
 
     def on_dispatch(_: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -27,7 +28,8 @@ def count(torch: Any, action: Callable[[], object], dispatched: bool) -> int:
         result = func(*args, **(kwargs or {}))
         from_device = any(isinstance(a, torch.Tensor) and not a.is_cpu for a in args)
         copied = from_device and isinstance(result, torch.Tensor) and result.is_cpu
-        reads += copied or func is torch.ops.aten._local_scalar_dense.default
+        if copied or func is torch.ops.aten._local_scalar_dense.default:
+            reads += 1
         return result
 
     function_mode = torch.overrides.TorchFunctionMode

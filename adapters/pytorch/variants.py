@@ -55,7 +55,8 @@ def _with_out(plain: Spelling, strided: bool = True) -> Spelling:
         shape = taken_shape(case) if case.op == "take" else None
         if case.op == "take_along_axis":
             shape = index_of(case).shape
-        axis, name = [case.axis] * (plain.name in ("index_select", "gather")), plain.name
+        name = plain.name
+        axis = [case.axis] if name in ("index_select", "gather") else []
 
         def call(c: Call) -> Any:
             if shape is None or not strided:

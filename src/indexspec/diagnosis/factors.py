@@ -39,7 +39,8 @@ class Factors:
 
     def add(self, name: str, values: Iterable[str] = ()) -> None:
         given = [*self.traits.get(name, ()), *values]
-        given += ["transposed"] * ("permuted" in given)  # which coincide on some shapes
+        if "permuted" in given:  # the two coincide on some shapes
+            given.append("transposed")
         self.traits[name] = tuple(dict.fromkeys(given))
 
     def add_clauses(self, clauses: Iterable[str]) -> None:

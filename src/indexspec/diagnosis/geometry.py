@@ -203,7 +203,8 @@ def _key_without(case: Case, key: tuple[Entry, ...], axis: int) -> tuple[Entry, 
 def _function_without(old: Case, new: Case, axis: int) -> Case:
     indexed, index = own_axis(old), new.key[0] if new.key else None
     if indexed is not None and old.axis is not None:
-        indexed -= axis < indexed
+        if axis < indexed:
+            indexed -= 1
         new = replace(new, axis=indexed if old.axis >= 0 else indexed - len(new.x.shape))
     if old.operation.sizes == "reps" and (place := axis - len(old.x.shape) + len(old.sizes)) >= 0:
         return replace(new, sizes=old.sizes[:place] + old.sizes[place + 1 :])

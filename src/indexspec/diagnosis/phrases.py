@@ -89,7 +89,7 @@ def without_echoes(needs: Sequence[str]) -> tuple[str, ...]:
 
 def number(value: int) -> str:
     """A large power of two is written as one."""
-    size, sign = abs(value), "-" * (value < 0)
-    return (
-        f"{sign}2**{size.bit_length() - 1}" if size > 999 and size.bit_count() == 1 else str(value)
-    )
+    size = abs(value)
+    if size < 1000 or size.bit_count() != 1:
+        return str(value)
+    return f"{'-' if value < 0 else ''}2**{size.bit_length() - 1}"

@@ -34,7 +34,7 @@ class ProgramStudy(Study):
         if count > 1:
             alone = [self.prober.run(part.call) for part in parts(self.case) if part.call]
             passes = alone and all(probes and all(p.passed for p in probes) for probes in alone)
-            self._note(f"these {count} steps together", "each call alone" * bool(passes))
+            self._note(f"these {count} steps together", "each call alone" if passes else "")
 
     def _size(self) -> None:
         case, x = self.case, self.case.x

@@ -50,5 +50,7 @@ def fewer(
     while found := next(((f, part) for part in parts if part and (f := fails(part))), None):
         yield found
         kept, half = found[1], len(found[1]) // 2
+        if not half:
+            return
         alike = tuple(c for c in kept if c.x.shape == case.x.shape)
-        parts = [*dict.fromkeys([alike[-1:], kept[-1:], kept[half:], kept[:half]])] * bool(half)
+        parts = list(dict.fromkeys([alike[-1:], kept[-1:], kept[half:], kept[:half]]))

@@ -132,6 +132,7 @@ def _moved(step: Step, before: Shape, after: Shape) -> Step:
         return step
     lost, rank = _lost_axis(before, after), len(before)
     if step.axis is not None:
-        return replace(step, axis=max(step.axis % rank - (step.axis % rank >= lost), 0))
+        axis = step.axis % rank
+        return replace(step, axis=axis if axis < lost else max(axis - 1, 0))
     axes = [axis % rank for axis in step.sizes]
-    return replace(step, sizes=tuple(axis - (axis > lost) for axis in axes if axis != lost))
+    return replace(step, sizes=tuple(a - 1 if a > lost else a for a in axes if a != lost))

@@ -70,7 +70,7 @@ def complexity(case: Case) -> tuple[float, ...]:
     )
     mapped = [array.batch for array in arrays.values() if array.batch is not None]
     return (
-        2 * (not case.operation.brackets) + case.writes,
+        (0 if case.operation.brackets else 2) + (1 if case.writes else 0),
         sum(map(bool, options)) + len(case.levels),
         len(mapped) + sum(map(bool, mapped)) + (abs(case.vmap - 2) if case.vmap else 0),
         len(case.x.shape) or 1.5,
@@ -80,8 +80,8 @@ def complexity(case: Case) -> tuple[float, ...]:
         sum(_oddness(case, slot, array) for slot, array in arrays.items()),
         sum(prod(max(n, 2) for n in array.shape) for array in arrays.values()),
         sum(max(2 - n, 0) for array in arrays.values() for n in array.shape),
-        (indexed_axis(case) or 0) + 9 * ((case.axis or 0) < 0),
-        sum(map(_contents_weight, [case] * len(arrays), arrays)),
+        (indexed_axis(case) or 0) + (9 if (case.axis or 0) < 0 else 0),
+        sum(_contents_weight(case, slot) for slot in arrays),
         sum(_magnitude(n - 2) for n in case.sizes) + sum(map(_numbers_weight, case.key)),
     )
 
@@ -99,14 +99,14 @@ def _entry_weight(entry: Entry) -> int:
 
 
 def _oddness(case: Case, slot: Slot, array: Array) -> int:
-    odd = (array.layout != "contiguous") + (array.container != "list")
+    odd = sum([array.layout != "contiguous", array.container != "list", array.place != "device"])
     if slot == VALUE:
         if array.place == "python" and not array.shape:
             return KINDS[array.dtype] != KINDS[op.scalar(case.x.dtype).dtype]
-        return 2 + odd + (array.place != "device") + 4 * (array.dtype != case.x.dtype)
+        return odd + (2 if array.dtype == case.x.dtype else 6)
     plain = PLAIN_DTYPES if slot == X and not case.operation.labels else _PLAIN_INDEX_DTYPES
     unusual = plain.index(array.dtype) if array.dtype in plain else len(plain)
-    return odd + (array.place != "device") + unusual
+    return odd + unusual
 
 
 def _contents_weight(case: Case, slot: Slot) -> float:
@@ -132,7 +132,7 @@ def _numbers_weight(entry: Entry) -> float:
 
 
 def _magnitude(number: float) -> float:
-    return abs(number) + 2**33 * (number < 0)
+    return 2**33 - number if number < 0 else number
 
 
 def _operation(case: Case) -> Iterator[Case]:

@@ -71,8 +71,8 @@ def _without_a_step(case: Case) -> Iterator[Case]:
 
 def _smaller_x(case: Case) -> Iterator[Case]:
     x = case.x
-    smaller = [op.without_axis(x, axis) for axis in range(len(x.shape) * (len(x.shape) > 1))]
-    lengths = [list(simpler.shorter(n)) * (n != 2) for n in x.shape]
+    smaller = [op.without_axis(x, axis) for axis in range(len(x.shape)) if len(x.shape) > 1]
+    lengths = [[] if n == 2 else list(simpler.shorter(n)) for n in x.shape]
     for turn in range(max(map(len, lengths), default=0)):
         smaller += [
             op.resized(x, a, tried[turn]) for a, tried in enumerate(lengths) if tried[turn:]

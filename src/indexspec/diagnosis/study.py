@@ -96,8 +96,10 @@ class Study(ABC):
     def _note(self, need: str, passing: str, trait: str = "") -> None:
         if trait:
             self.factors.add(trait)
-        self.needs += [need] * (need not in self.needs)
-        self.passes += [passing] * (passing not in self.passes)
+        if need not in self.needs:
+            self.needs.append(need)
+        if passing not in self.passes:
+            self.passes.append(passing)
 
     def _sort(
         self, current: T, names: Sequence[T], cases: Callable[[T], Iterable[Case]]
@@ -173,8 +175,9 @@ class Study(ABC):
         for lost, probe in nearest.items():
             if not any(fewer < lost for fewer in nearest):
                 shown = notation.expression(probe.case)
-                differs = shown != notation.expression(self.case) and len(shown) < 60
-                self._note(phrases.FEATURES[most_specific(sorted(lost))], shown * differs)
+                if shown == notation.expression(self.case) or len(shown) >= 60:
+                    shown = ""
+                self._note(phrases.FEATURES[most_specific(sorted(lost))], shown)
                 self.factors.add_clauses(lost)
 
     def _distance(self, probe: Probe) -> int:

@@ -89,7 +89,7 @@ class CallStudy(Study):
             longer = (geometry.with_length(case, dimension, n) for n in (length + 1, 2 * length))
             onward = length > 2 and all(self._fails(cases) for cases in longer)
             owner = phrases.operand(case, slot)
-            need = f"an axis of length {length:,}{' or more' * onward} in {owner}"
+            need = f"an axis of length {length:,}{' or more' if onward else ''} in {owner}"
             trait = "" if length == 1 else f"{prefix(slot)}length {'large' if length else 0}"
             self._note(need, f"length {other:,}", trait)
             if length > 2:
@@ -187,11 +187,14 @@ class CallStudy(Study):
         alone = case.map_arrays(lambda array: replace(array, batch=None))
         for slot, array in mapped.items():
             owner, spare = phrases.operand(case, slot), arrays.keys() - mapped.keys()
-            others = [with_operand(case, slot, operands(alone)[slot])] * (len(mapped) > 1) or [
-                with_operand(alone, other, replace(arrays[other], batch=0))
-                for other in sorted(spare)
-                if arrays[other].place == "device"
-            ]
+            if len(mapped) > 1:
+                others = [with_operand(case, slot, operands(alone)[slot])]
+            else:
+                others = [
+                    with_operand(alone, other, replace(arrays[other], batch=0))
+                    for other in sorted(spare)
+                    if arrays[other].place == "device"
+                ]
             if self._fails(others) is False:
                 self._note(f"{owner} mapped", f"{owner} not mapped", f"{prefix(slot)}mapped")
                 self.conditions["mapped"] = prefix(slot).rstrip("_") or "x"

@@ -114,7 +114,8 @@ class Indexer:
 
 def _brackets(work: Work, op: Op, x: Any, key: Any, **fields: Any) -> Tensor:
     if isinstance(x, Indexer):
-        x, op = x.x, KEYED[x.name][op == "setitem"]
+        reads, writes = KEYED[x.name]
+        x, op = x.x, writes if op == "setitem" else reads
     entries = key if isinstance(key, tuple) else (key,)
     limits.within("the number of entries in a key", len(entries), 4 * limits.RANK)
     if isinstance(key, list) and any(entry is None or isinstance(entry, slice) for entry in key):
@@ -421,7 +422,8 @@ def _select(work: Work, x: Any, axis: Any, indices: Any) -> Tensor:
 
 def _window(total: int, start: Any, length: Any, clamps: bool) -> slice:
     first, count = integer(start), integer(length)
-    first += total * (first < 0)
+    if first < 0:
+        first += total
     first = max(0, min(first, total - count)) if clamps else first
     if not 0 <= first <= first + count <= total:
         raise InputError(f"{count} elements from {first} on do not lie within a length of {total}")

@@ -84,7 +84,8 @@ def _formulas(names: Sequence[str]) -> Iterator[Formula]:
     for count in range(1, len(names) + 1):
         for factors in combinations(names, count):
             for times in (1, 2, 3, 4) if count < 3 else (1,):
-                yield formula("*".join([*[str(times)] * (times > 1), *factors]), [(times, factors)])
+                product = "*".join(factors)
+                yield formula(f"{times}*{product}" if times > 1 else product, [(times, factors)])
     for a, b in permutations(names, 2):
         yield formula(f"{a}+{b}", [(1, [a]), (1, [b])])
         yield formula(f"{a}-{b}", [(1, [a]), (-1, [b])])

@@ -68,8 +68,9 @@ def path(node: ast.AST) -> str | None:
         return node.id
     if not isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
         return None
-    short = node.lineno == node.end_lineno and (node.end_col_offset or 0) - node.col_offset
-    return ast.unparse(node) if 0 < short < _PATH_LENGTH else None
+    width = (node.end_col_offset or 0) - node.col_offset
+    is_short = node.lineno == node.end_lineno and 0 < width < _PATH_LENGTH
+    return ast.unparse(node) if is_short else None
 
 
 class Walk:
@@ -239,7 +240,7 @@ class Walk:
             case Tensor(), _ if name in _ATTRIBUTES:
                 return table.ROWS[_ATTRIBUTES[name]](self.work, owner)
             case arithmetic.Found(), "values" | "indices":
-                return owner[name == "indices"]
+                return owner[0 if name == "values" else 1]
             case dict(), _ if name in owner:
                 return owner[name]
             case slice(), "start" | "stop" | "step":

@@ -99,12 +99,9 @@ class Checked:
         if trial is None:
             return [("because", self.reason or ""), *rows]
         if self._report is None:
-            refused = trial.observed.status == "raised"
-            return [
-                ("got", trial.got()),
-                *[("as due", refusal_text(trial.answer))] * refused,
-                *rows,
-            ]
+            if trial.observed.status == "raised":
+                rows.insert(0, ("as due", refusal_text(trial.answer)))
+            return [("got", trial.got()), *rows]
         finding = self._report.findings[0]
         rows[:0] = [
             ("breaks", f"{finding.clause}: {MEANINGS[finding.verdict]}"),

@@ -61,7 +61,9 @@ def _explained(
     names: dict[str, Any] = {"x": _tensor(x)}
     key = question.key
     entries = [_entry(entry, names) for entry in (key if isinstance(key, tuple) else [key])]
-    written = ", ".join(entries) + "," * (isinstance(key, tuple) and len(key) == 1) or "()"
+    written = ", ".join(entries) or "()"
+    if isinstance(key, tuple) and len(key) == 1:
+        written += ","
     line = f"x[{written}]"
     if question.combine:
         value = _operand(question.value, names, "v")

@@ -49,7 +49,7 @@ def layouts(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple
         named = (
             "not contiguous" if len(passing) <= 1 else f"a view such as {listed(failing[:2], 'or')}"
         )
-    return f"{owner} {named}", f"{owner} contiguous" * ("contiguous" in passing)
+    return f"{owner} {named}", f"{owner} contiguous" if "contiguous" in passing else ""
 
 
 def reductions(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
@@ -57,19 +57,17 @@ def reductions(failing: Sequence[str], passing: Sequence[str], owner: str) -> tu
 
 
 def cotangents(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
-    on, off = (
-        f"an incoming gradient that is {listed(names, 'or')}" for names in (failing, passing)
-    )
-    return on, off * bool(passing)
+    start = "an incoming gradient that is "
+    return start + listed(failing, "or"), start + listed(passing, "or") if passing else ""
 
 
 def containers(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
     words = {"list": "a list", "tuple": "a tuple", "mixed": "a list of mixed types"}
     words["as-written"] = "a list that keeps each number's own type"
     on, off = (listed([words[name] for name in names], "or") for names in (failing, passing))
-    return f"{owner} as {on}", f"{owner} as {off}" * bool(passing)
+    return f"{owner} as {on}", f"{owner} as {off}" if passing else ""
 
 
 def bounds(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
-    kinds = f" of {listed(failing, 'or')}" * bool(passing)
+    kinds = f" of {listed(failing, 'or')}" if passing else ""
     return f"a slice that holds NumPy scalars{kinds}", listed([*passing, "Python integers"], "or")

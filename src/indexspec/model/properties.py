@@ -48,12 +48,21 @@ STEP_JOINT = " then "
 
 def _transform(case: Case) -> str:
     """The outermost first."""
-    names = ["jvp" if case.forward else "grad"] * bool(case.grad) + ["vmap"] * bool(case.vmap)
+    names = []
+    if case.grad:
+        names.append("jvp" if case.forward else "grad")
+    if case.vmap:
+        names.append("vmap")
     return "-".join(reversed(names) if case.vmap_outside else names) or "none"
 
 
+def _key_kinds(case: Case) -> str:
+    kinds = ",".join(map(entry_kind, case.key))
+    return f"{kinds}," if case.tupled else kinds
+
+
 def _step_kind(step: Step) -> str:
-    return step.op + "_" * step.in_place
+    return f"{step.op}_" if step.in_place else step.op
 
 
 def _step_pairs(case: Case) -> list[str]:
@@ -74,7 +83,8 @@ def _from_x(case: Case, used: Callable[[Step], Collection[object]]) -> list[str]
         while isinstance(ref, Made):
             chain.insert(0, case.steps[ref.step].op)
             ref = case.steps[ref.step].x
-        chains += [",".join(chain)] * (ref == Given(X))
+        if ref == Given(X):
+            chains.append(",".join(chain))
     return chains
 
 
@@ -272,13 +282,13 @@ PROPERTIES: dict[str, Property] = {
         band=_unless("slice", "array", "mask", "alias"),
     ),
     "entries": _number(lambda case, _: [len(case.key)]),
-    "key": Property(lambda case, _: [",".join(map(entry_kind, case.key)) + "," * case.tupled]),
+    "key": Property(lambda case, _: [_key_kinds(case)]),
     "after_wide_mask": Property(lambda case, _: _after_wide_mask(case), ENTRY_KINDS),
     "before_array": Property(lambda case, _: _before_array(case), ENTRY_KINDS),
     "before_zero_d_mask": Property(lambda case, _: _before_zero_d_mask(case), ENTRY_KINDS),
     "integer": _number(lambda case, _: [e for e in case.key if isinstance(e, int)], _sign),
     "step": _number(lambda case, _: _steps(case), _step_band),
-    "depth": _number(lambda case, _: case.sizes * case.operation.labels),
+    "depth": _number(lambda case, _: case.sizes if case.operation.labels else ()),
     "arrays": _number(lambda case, _: [sum(isinstance(e, Array) for e in case.key)]),
     **_operand_properties("index", 3),
     "index_value": _number(lambda case, _: _index_extremes(case), _sign),

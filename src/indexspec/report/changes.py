@@ -85,9 +85,8 @@ def _lost(report: Report) -> int:
 
 def _calls(report: Report) -> int:
     verdicts = report.totals.verdicts
-    return _set_aside(report) + sum(
-        n for verdict, n in verdicts.items() if verdict not in _NOT_CHECKS
-    )
+    checks = sum(n for verdict, n in verdicts.items() if verdict not in _NOT_CHECKS)
+    return _set_aside(report) + checks
 
 
 def _pairs(old: Report, new: Report) -> set[tuple[int, int]]:
@@ -195,7 +194,5 @@ def _caveats(old: Report, new: Report) -> Iterator[str]:
             yield f"the {name} run is incomplete"
     if old.selection != new.selection:
         yield "the two runs selected different cases"
-    if reworded := [
-        c for c, checksum in old.checksums.items() if new.checksums.get(c, checksum) != checksum
-    ]:
+    if reworded := [c for c, was in old.checksums.items() if new.checksums.get(c, was) != was]:
         yield f"the specification's text changed between the runs: {', '.join(reworded)}"

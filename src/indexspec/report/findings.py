@@ -64,7 +64,7 @@ def _within(wide: Diagnosis, narrow: Diagnosis) -> bool:
     if same_factors and same_call:
         return True
     # These only let the fault show, or say how its call was written.
-    free = {"value", *["rank"] * same_factors}
+    free = {"value", "rank"} if same_factors else {"value"}
     if same_call and wide.minimal.case.op != narrow.minimal.case.op:
         free |= {"op", "clauses"}
     conditions = {name: wanted for name, wanted in wide.conditions.items() if name not in free}

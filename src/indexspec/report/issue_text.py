@@ -102,7 +102,8 @@ def title(report: Report, finding: Finding) -> str:
     if needs := tuple(need for need in needs if need == prose(need) and not _DULL.search(need)):
         details.append(f" with {listed(needs[:2], 'and')}")
     for detail in details:
-        head += detail * (len(head + detail) <= _TITLE_LENGTH)
+        if len(head + detail) <= _TITLE_LENGTH:
+            head += detail
     return f"{head} [{finding.clause}]"
 
 
@@ -152,8 +153,9 @@ def dissuasion(report: Report, finding: Finding) -> str | None:
     note = report.deviations.get(finding.deviation or "")
     if note is None or note.status == "unreported" or not (note.upstream or note.status):
         return None
-    link = note.upstream or ""
-    where = f": {f'<{link}>' if WEB_ADDRESS.fullmatch(link) else code(link)}" * bool(link)
+    where = ""
+    if link := note.upstream:
+        where = f": <{link}>" if WEB_ADDRESS.fullmatch(link) else f": {code(link)}"
     said = {
         "documented": f"**This is not a bug to report.** The framework documents it{where}",
         "by-design": f"**This is not a bug to report.** Its maintainers mean it, or have declined "
@@ -228,10 +230,13 @@ def _diagnosis(finding: Finding) -> Iterator[str]:
 
 
 def _origin(finding: Finding) -> Iterator[str]:
-    shrunk = ", which shrank the case" * bool(finding.diagnosis)
-    extent = f" {finding.count:,} of its cases fail alike." * (finding.count > 1)
-    known = " This is a known deviation there, with no report of it linked." * finding.known
-    yield f"This was found with indexspec, a conformance suite for indexing{shrunk}.{extent}{known}"
+    text = "This was found with indexspec, a conformance suite for indexing"
+    text += ", which shrank the case." if finding.diagnosis else "."
+    if finding.count > 1:
+        text += f" {finding.count:,} of its cases fail alike."
+    if finding.known:
+        text += " This is a known deviation there, with no report of it linked."
+    yield text
 
 
 def _environment(report: Report, tracker: Tracker, gathered: Gathered) -> Iterator[str]:

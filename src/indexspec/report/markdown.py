@@ -13,7 +13,7 @@ def _ticks(text: str, least: int) -> str:
 
 def code(text: str, limit: int = 400) -> str:
     line = plain(text, limit) or " "
-    ticks, pad = _ticks(line, 1), " " * ("`" in line)
+    ticks, pad = _ticks(line, 1), " " if "`" in line else ""
     return f"{ticks}{pad}{line}{pad}{ticks}"
 
 

@@ -88,15 +88,16 @@ _DESCRIBED = re.compile(r"\w+ (\([\d, ]*\))")
 def functions(report: Report, case: Case) -> list[str]:
     """A variant such as "gather with out" is its first word, and a program has one to a step."""
     framework = tracker_of(report.backend).name
-    spelled = (case.spelling or ("[]" if case.operation.brackets or case.steps else case.op)).split(
-        STEP_JOINT
-    )
+    usual = "[]" if case.operation.brackets or case.steps else case.op
+    spelled = (case.spelling or usual).split(STEP_JOINT)
     writes = case.writes or any(step.in_place for step in case.steps)
     names = []
     for word in (re.split(r"[ +]", name.strip())[0] for name in spelled):
         if word == "[]":
-            method = ("set", "get") if framework == "DJL" else ("__setitem__", "__getitem__")
-            names.append(f"{_ARRAYS.get(framework, 'ndarray')}.{method[not writes]}")
+            method = "__setitem__" if writes else "__getitem__"
+            if framework == "DJL":
+                method = "set" if writes else "get"
+            names.append(f"{_ARRAYS.get(framework, 'ndarray')}.{method}")
             continue
         homes = (
             home
@@ -116,8 +117,9 @@ def circumstances(report: Report, case: Case) -> str:
         kind = report.environment.device.partition(":")[0].lower()
         device = _DEVICES.get(kind) or prose(kind, 200)
     modes = [f"`{mode}`" for ending, mode in _MODES.items() if report.backend.endswith(ending)]
-    modes += ["`vmap`"] * bool(case.vmap)
-    return f"on {device}" + f" under {' and '.join(modes)}" * bool(modes)
+    if case.vmap:
+        modes.append("`vmap`")
+    return f"on {device} under {' and '.join(modes)}" if modes else f"on {device}"
 
 
 def symptom(finding: Finding) -> str:

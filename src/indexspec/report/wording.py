@@ -68,9 +68,11 @@ def diagnosis_rows(finding: "Finding") -> Iterator[tuple[str, str]]:
         for group in reversed(finding.groups)
     }
     others.pop((finding.shown.case.op, finding.shown.case.spelling or "", finding.verdict), None)
-    if also := [
-        operation(group.shown.case) + f" ({group.verdict})" * (group.verdict != finding.verdict)
-        for _, group in sorted(others.items())
-    ]:
-        more = [f"and {len(also) - _SHOWN} more"] * (len(also) > _SHOWN)
-        yield "also", "; ".join([plain(text, 80) for text in also[:_SHOWN]] + more)
+    also = []
+    for _, group in sorted(others.items())[:_SHOWN]:
+        verdict = "" if group.verdict == finding.verdict else f" ({group.verdict})"
+        also.append(plain(operation(group.shown.case) + verdict, 80))
+    if len(others) > _SHOWN:
+        also.append(f"and {len(others) - _SHOWN} more")
+    if also:
+        yield "also", "; ".join(also)

@@ -70,9 +70,8 @@ def _observe(backend: Backend, case: Case, spelling: str) -> Observed:
 def _encodable(observed: Observed) -> Observed:
     if not (observed.message or observed.misplaced or observed.fallback):
         return observed
-    texts = {
-        field: encodable(getattr(observed, field)) for field in ("message", "misplaced", "fallback")
-    }
+    fields = ("message", "misplaced", "fallback")
+    texts = {field: encodable(getattr(observed, field)) for field in fields}
     return replace(observed, call=observed.call and _encodable(observed.call), **texts)
 
 

@@ -20,7 +20,8 @@ def exact_bits(dtype: DType) -> int:
     """Every whole number below 2 ** bits has a value of its own in this dtype."""
     if KINDS[dtype] in "fc":
         return int(ml_dtypes.finfo(NUMPY[_PARTS.get(dtype, dtype)]).nmant) + 1
-    return 8 * NUMPY[dtype].itemsize - (KINDS[dtype] == "i")
+    bits = 8 * NUMPY[dtype].itemsize
+    return bits - 1 if KINDS[dtype] == "i" else bits
 
 
 @lru_cache(maxsize=4096)
@@ -52,16 +53,10 @@ def edges(dtype: DType) -> tuple[complex, ...]:
         return (*special, largest, least, -3 * least, 1 + float(info.eps), -inexact)
     low, high = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
     past = [2**bits + 1 for bits in (7, 8, 16, 24, 31, 32, 53, 63) if 2**bits < high][-4:]
-    return (
-        low,
-        high,
-        0,
-        1,
-        high - 1,
-        -1 if low else high // 2 + 1,
-        *past,
-        -past[-1] * bool(low) if past else low + 1,
-    )
+    middle = -1 if low else high // 2 + 1
+    if not past:
+        return low, high, 0, 1, high - 1, middle, low + 1
+    return low, high, 0, 1, high - 1, middle, *past, -past[-1] if low else 0
 
 
 @lru_cache

@@ -106,7 +106,7 @@ def _written(traits: Traits, plan: Plan, x: Array, dice: Dice) -> tuple[Array, A
     else:
         level = "negative" if traits.value_data == "count" else traits.value_data
         level = "count" if level == traits.data == "negative" else level
-        values = data.held(dtype, level, seed + 40 * (level == "nans"))
+        values = data.held(dtype, level, seed + 40 if level == "nans" else seed)
     if isinstance(values, tuple) and prod(shape) == 1:
         values = (dice.pick(values),)
 

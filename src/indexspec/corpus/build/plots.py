@@ -40,7 +40,9 @@ def _writes_twice(call: Case) -> bool:
 
 
 def _fused(draft: Draft) -> Sequence[Ref]:
-    kinds = draft.traits.before.split() or ["scale"] * (not draft.traits.after)
+    kinds = draft.traits.before.split()
+    if not (kinds or draft.traits.after):
+        kinds = ["scale"]
     source = draft.before(kinds)
     fresh = bool(kinds) and kinds[-1] in ("gather", "copy")
     result = draft.main(source, in_place=fresh)
@@ -54,7 +56,8 @@ def _view_kind(draft: Draft) -> str:
 
 def _view_written(draft: Draft) -> Sequence[Ref]:
     """A view is written, and then its base is read."""
-    view = draft.before([*["slice"] * (not draft.dice.below(4)), _view_kind(draft)])
+    first = [] if draft.dice.below(4) else ["slice"]
+    view = draft.before([*first, _view_kind(draft)])
     draft.main(view, in_place=True)
     return [draft.after(SOURCE, draft.builder.x.shape), *draft.dice.pick(([], [view]))]
 

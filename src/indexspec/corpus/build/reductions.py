@@ -18,7 +18,7 @@ def operands(traits: Traits, terms: int, seed: int) -> tuple[Contents, Contents]
     if combine in ("min", "max") or wraps:
         level = {"ties": "count", "overflow": "wide"}.get(level, level)
         if level in ("count", "negative"):  # which would leave every winner on one side
-            low = -50 * (level == "negative" and KINDS[dtype] != "u")
+            low = -50 if level == "negative" and KINDS[dtype] != "u" else 0
             return (
                 (data.held(dtype, "count", seed), data.held(dtype, "count", seed + 3))
                 if dtype == "bool"

@@ -57,7 +57,8 @@ def _index(case: Case, slot: int, members: int, axis: int) -> Array:
         each = [np.roll(first, n, -1) if rolls else first for n in range(members)]
     else:
         inside = (-length <= first) & (first < length)
-        moved = ((first + n) % length - length * (first < 0) for n in range(members))
+        from_end = np.where(first < 0, length, 0)
+        moved = ((first + n) % length - from_end for n in range(members))
         each = [np.where(inside, member, first) for member in moved]
     index = _batched(index, axis)
     layout = "contiguous" if index.layout.startswith("broadcast") else index.layout
