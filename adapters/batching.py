@@ -57,11 +57,11 @@ class BatchingAdapter(Adapter):
         return False
 
     def listing_together(self, others: Sequence[Case], case: Case) -> Listing:
-        twin = self._printing_twin()
-        calls = [written(twin, other, f"_{n}")[0] for n, other in enumerate(others, 1)]
-        call, named = written(twin, case)
-        lines = twin.lib._lines
+        printer = self._printing_twin()
+        calls = [written(printer, other, f"_{n}")[0] for n, other in enumerate(others, 1)]
+        call, named = written(printer, case)
+        lines = printer.lib._lines
         operands = list(lines)
-        results = twin.perform_together([*map(self._spelling, (*others, case))], [*calls, call])
+        results = printer.perform_together([*map(self._spelling, (*others, case))], [*calls, call])
         statements = [*lines[len(operands) :], f"got = {source(results[-1])}"]
-        return Listing(twin, case, operands, statements, named)
+        return Listing(printer, case, operands, statements, named)

@@ -74,9 +74,9 @@ def build(
     return Built(role, array, values, before, buffer, native)
 
 
-def written(twin: "Adapter", case: Case, suffix: str = "") -> tuple[Call, dict[str, Array]]:
+def written(printer: "Adapter", case: Case, suffix: str = "") -> tuple[Call, dict[str, Array]]:
     """Have a printing adapter write down what `build` does. Gives the call, and arrays by name."""
-    numpy, arrays = Code("np", twin.lib._lines), dict[str, Array]()
+    numpy, arrays = Code("np", printer.lib._lines), dict[str, Array]()
     is_target = case.writes or case.op == "program"
 
     def write(role: str, array: Array) -> Any:
@@ -89,15 +89,15 @@ def written(twin: "Adapter", case: Case, suffix: str = "") -> tuple[Call, dict[s
             return let(name, host.tolist())
         if array.place == "numpy":
             return let(name, _numpy_view(host, array, numpy))
-        if not twin.strided:
+        if not printer.strided:
             view = _numpy_view(host, array, numpy) if array.layout != "contiguous" else host
-            return let(name, twin.upload_operand(view, array, role, case))
-        native = twin.upload_operand(host, array, role, case)
+            return let(name, printer.upload_operand(view, array, role, case))
+        native = printer.upload_operand(host, array, role, case)
         if view_of(array.shape, array.layout).key is not None and role == "x" and is_target:
             native = let(f"base{suffix}", native)
-        return let(name, _viewed(twin, native, array, numpy if native is host else None))
+        return let(name, _viewed(printer, native, array, numpy if native is host else None))
 
-    made = call(twin.lib, case, write)
+    made = call(printer.lib, case, write)
     return made, {name: array for name, array in arrays.items() if array.place != "python"}
 
 

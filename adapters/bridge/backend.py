@@ -58,7 +58,7 @@ def _receive(channel: Child) -> bytes:
     return line
 
 
-def _post_mortem(channel: Child, failure: Exception) -> str:
+def _failure_message(channel: Child, failure: Exception) -> str:
     """Stop a bridge that has failed, and say what it did."""
     ended = isinstance(failure, EOFError)
     channel.stop(EXIT_SECONDS if ended else 0)
@@ -129,13 +129,13 @@ class BridgeBackend(Backend):
             return protocol.read_hello(_receive(channel))
         except (EOFError, protocol.Malformed) as failure:
             self.channel = None
-            raise Unavailable(f"no handshake: {_post_mortem(channel, failure)}") from None
+            raise Unavailable(f"no handshake: {_failure_message(channel, failure)}") from None
 
     def close(self) -> None:
         channel = self.channel
         self._forget_channel()
         if channel and (channel.stop() or 0) < 0:
-            raise Crashed(_post_mortem(channel, EOFError()))
+            raise Crashed(_failure_message(channel, EOFError()))
 
     def spellings(self, case: Case) -> Sequence[str]:
         offers = self._offers.get(case.op, {}).values()
@@ -182,7 +182,7 @@ class BridgeBackend(Backend):
         try:
             reply = protocol.read_reply(_receive(self.channel), turn.request)
         except (EOFError, protocol.Malformed) as failure:
-            message = _post_mortem(self.channel, failure)
+            message = _failure_message(self.channel, failure)
             self._forget_channel()
             return Observed(spelling, "crash", message=message)
         reply = self._convention.inward(reply, turn.request.case)

@@ -194,7 +194,7 @@ def _trial(
     request, case = captured.request, captured.case
     request.spelling, request.in_place = spelling.name, spelling.in_place
     if spelling.in_place:
-        request.x = framework.twin(request.x)
+        request.x = framework.scratch_copy(request.x)
 
     def operand(entry: object, given: Any) -> Any:
         return request.x[basic_key(entry.key)] if isinstance(entry, Alias) else given

@@ -22,7 +22,7 @@ from indexspec.watch.capture import require_dtype, require_size
 class Live(Framework):
     name: str  # of its profile
 
-    def twin(self, x: Any) -> Any:
+    def scratch_copy(self, x: Any) -> Any:
         """An array like x, down to its strides, that can be written without changing x."""
         return x
 
@@ -35,12 +35,12 @@ class _Torch(torch_arrays.Arrays, Live):
     name = "torch"
 
     def alias(self, array: Any, request: ProgramCall) -> Alias | None:
-        """An operand that no key describes stays as it is, and so apart from the twin."""
+        """An operand that no key describes stays as it is, and so apart from the copy of x."""
         found = None if request.combine in REDUCTIONS else super().alias(array, request)
         request.doubt = ""
         return found
 
-    def twin(self, x: Any) -> Any:
+    def scratch_copy(self, x: Any) -> Any:
         if x.device.type in ("lazy", "xla") or not x.numel():  # which have no strides to keep
             return x.detach().clone()
         offset = x.storage_offset()
@@ -106,7 +106,7 @@ class _Numpy(_Unwatched):
     def shares(self, result: Any, x: Any) -> bool | None:
         return bool(np.may_share_memory(result, x)) if result.size else None
 
-    def twin(self, x: Any) -> Any:
+    def scratch_copy(self, x: Any) -> Any:
         reach = [(n - 1) * step for n, step in zip(x.shape, x.strides, strict=True) if x.size]
         before, after = -sum(r for r in reach if r < 0), sum(r for r in reach if r > 0)
         memory = np.zeros(before + after + x.itemsize, "uint8")
@@ -143,7 +143,7 @@ class _Mlx(_Unwatched):
     def download(self, array: Any) -> Values:
         return np.ascontiguousarray(self._adapter.download(array)).reshape(array.shape)
 
-    def twin(self, x: Any) -> Any:
+    def scratch_copy(self, x: Any) -> Any:
         return self.mx.array(x)
 
 

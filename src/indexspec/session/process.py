@@ -45,7 +45,7 @@ class Lost(Exception):
         self.status = status
 
 
-class _Unhurried(io.RawIOBase):
+class _GatheringReader(io.RawIOBase):
     """Lets small replies gather in the pipe. Waking a thread for each costs both processes more."""
 
     def __init__(self, pipe: Any) -> None:
@@ -82,7 +82,7 @@ class Process:
         self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._decode = msgspec.msgpack.Decoder(wire.Reply).decode
         # A thread, because a pipe cannot be read with a time limit on every system.
-        self._pipe = _Unhurried(process.stdout)
+        self._pipe = _GatheringReader(process.stdout)
         replies = io.BufferedReader(self._pipe, 2**18)
         threading.Thread(target=self._read, args=[replies], daemon=True).start()
         self._child.send(wire.frame(encode(wire.Hello(backend.name, list(map(str, sys.path))))))
@@ -113,9 +113,9 @@ class Process:
                 self._child.family()
                 return ready.description
         cause = "hung" if self._child.stop(0) is None else "ended"
-        raise Unavailable(f"{self._backend.name} {cause} while starting: {self._last_words()}")
+        raise Unavailable(f"{self._backend.name} {cause} while starting: {self._output_tail()}")
 
-    def send(self, request: wire.Errands) -> None:
+    def send(self, request: wire.Request) -> None:
         self._pipe.streaming = len(request) > 8
         self._child.send(wire.frame(encode(request)))
 
@@ -128,7 +128,7 @@ class Process:
             frame = self._await(seconds, room, pause)
         if frame is None:
             self._child.stop()
-            raise Lost("crash", self._obituary())
+            raise Lost("crash", self._exit_message())
         try:
             reply: wire.Reply = self._decode(frame)
         except (msgspec.DecodeError, ValueError) as error:
@@ -156,12 +156,12 @@ class Process:
 
     def finish(self) -> str:
         """Let an idle worker end by itself. If it dies instead, say how."""
-        return self._obituary() if self._child.stop() else ""
+        return self._exit_message() if self._child.stop() else ""
 
-    def _obituary(self) -> str:
-        return f"the worker {self._child.ending}: {self._last_words()}".rstrip(": ")
+    def _exit_message(self) -> str:
+        return f"the worker {self._child.ending}: {self._output_tail()}".rstrip(": ")
 
-    def _last_words(self) -> str:
+    def _output_tail(self) -> str:
         """The end of the worker's output, without the stack frames of the harness."""
         noise = ("  File ", "Stack (most", "Extension modules", "Current thread", "  Binary file")
         lines = self._child.last_words.splitlines()
@@ -179,7 +179,7 @@ class InProcess:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self._replies: Iterator[wire.Reply] = iter(())
-        self._requests: list[wire.Errands] = []
+        self._requests: list[wire.Request] = []
         self._memory = DeviceMemory(backend)
 
     def open(self) -> Description:
@@ -188,7 +188,7 @@ class InProcess:
             sys.path.append("")
         return self._backend.open()
 
-    def send(self, request: wire.Errands) -> None:
+    def send(self, request: wire.Request) -> None:
         self._requests.append(request)
 
     def receive(self, seconds: float, room: float = math.inf) -> wire.Reply:

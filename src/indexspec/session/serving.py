@@ -29,7 +29,7 @@ _GIANT_BYTES = 2**28
 
 
 def serve(
-    backend: Backend, request: wire.Errands, memory: DeviceMemory
+    backend: Backend, request: wire.Request, memory: DeviceMemory
 ) -> Iterator[wire.Plan | wire.Seen]:
     backend.prepare([case for case, _, _ in request])
     for case, done, others in request:
@@ -126,7 +126,7 @@ def main(gate_pid: int) -> NoReturn:
     leave_no_core()
     faulthandler.enable(all_threads=False)
     warnings.simplefilter("ignore")
-    encode, decode = msgspec.msgpack.Encoder().encode, msgspec.json.Decoder(wire.Errands).decode
+    encode, decode = msgspec.msgpack.Encoder().encode, msgspec.json.Decoder(wire.Request).decode
     try:
         hello = msgspec.json.decode(wire.receive(requests) or b"", type=wire.Hello)
         extend_path(hello.path)

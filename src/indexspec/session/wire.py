@@ -60,7 +60,7 @@ class Stopped(msgspec.Struct, tag=3, array_like=True):
 Reply = Ready | Plan | Seen | Stopped
 # Each case with the number of its spellings that an earlier worker has dealt with, and the
 # cases to run as one with it. Those are answered by one `Seen`, with a run for each.
-Errands = list[tuple[Case, int, tuple[Case, ...]]]
+Request = list[tuple[Case, int, tuple[Case, ...]]]
 
 
 def widen(pipe: IO[bytes]) -> None:
