@@ -24,7 +24,10 @@ class BatchingAdapter(Adapter):
         """The result of each. Like a transform, this also runs on stand-ins."""
 
     def observe_together(self, cases: Sequence[Case]) -> list[Observed]:
-        """Tracing each case by itself costs a third of the batch, so that waits for a failure."""
+        """Each case's outcome, from running them all as one call.
+
+        Tracing each case by itself costs a third of the batch, so that waits for a failure.
+        """
         kept = {place: case for place, case in enumerate(cases) if self._fits(case, traced=False)}
         seen = self._attempt(kept)
         if any(observed.status == "raised" and not observed.poisoned for observed in seen.values()):

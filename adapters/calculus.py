@@ -53,7 +53,7 @@ class Calculus:
 
 
 def pulled_back(lib: Any, vjp: Any, weights: Callable[[Any, Any], Any]) -> Any:
-    """From what torch's and jax's `vjp` return."""
+    """The gradient, from the result and pull-back that torch's or jax's `vjp` returns."""
     result, pull_back = let("y, pull_back", vjp)
     return pull_back(weights(lib, result))[0]
 

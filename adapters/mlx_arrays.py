@@ -45,7 +45,7 @@ def _weights(mx: Any, like: Any) -> Any:
 
 
 def _vjp(mx: Any, varied: Any, leaf: Any, weights: Any) -> Any:
-    """MLX's `vjp` wants the weights before it has said the result's shape."""
+    """The weighted gradient, by `grad`: `vjp` wants weights before the result's shape is known."""
 
     def loss(point: Any) -> Any:
         result = let("y", varied(point))

@@ -33,13 +33,13 @@ class Built:
 
     @property
     def uploaded(self) -> bool:
-        """An index or a value that stayed NumPy's is not for `to_host`."""
+        """Whether the framework holds it, so that `to_host` can read it back."""
         stayed = self.role != "x" and type(self.native) is type(self.buffer) is np.ndarray
         return self.array.place in ("device", "host") and not stayed
 
 
 def call(lib: Any, case: Case, make: Callable[[str, Array], Any]) -> Call:
-    """`make` is asked for each array in turn, with its role."""
+    """The case's call, on the operands that `make` builds from each role and array."""
     x = make("x", whole(case.x, case))
 
     def operand(role: str, entry: Entry) -> Any:
@@ -102,7 +102,7 @@ def written(printer: "Adapter", case: Case, suffix: str = "") -> tuple[Call, dic
 
 
 def _viewed(adapter: "Adapter", buffer: Any, array: Array, numpy: Any) -> Any:
-    """A buffer that stayed in `numpy` is viewed there: the framework may refuse or move it."""
+    """The operand's view of its buffer, taken in NumPy if the buffer stayed there."""
     if numpy is not None and array.place == "host" and array.shape:
         return _numpy_view(buffer, array, numpy)
     return adapter.view(buffer, view_of(array.shape, array.layout))

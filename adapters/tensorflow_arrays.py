@@ -47,7 +47,7 @@ def _assignable(case: Case) -> bool:
 
 
 def _coordinates(call: Call) -> Any:
-    """TensorFlow has them on the last axis."""
+    """The index with its coordinates on the last axis, where TensorFlow has them."""
     rank = len(index_of(call.case).shape)
     return call.lib.transpose(call.index, (*range(1, rank), 0))
 

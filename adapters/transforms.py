@@ -30,7 +30,7 @@ def plain(spelling: Spelling) -> Step:
 
 
 def compiled_as(case: Case, spelling: Spelling) -> tuple[str, str]:
-    """Cases that agree in this can share a compilation."""
+    """A key that is equal for cases that can share a compilation."""
     by_contents = spelling.fit or case.op == "program"
     return digest(case) if by_contents else form(case), spelling.name
 

@@ -73,7 +73,7 @@ class Convention:
         return number + self.base if number >= 0 else number
 
     def _axis(self, axis: int, rank: int) -> int:
-        """One that the array lacks becomes the first that is too high."""
+        """The axis as the bridge counts it. One that the array lacks is one past the last."""
         if not -rank <= axis < rank:
             return rank + self.base
         return (rank - 1 - axis % rank if self.column_major else axis % rank) + self.base

@@ -16,7 +16,7 @@ _CACHED_ELEMENTS = 2048
 
 
 def operation(case: Case) -> protocol.Operation:
-    """Raises Unsupported for what has a meaning only in Python."""
+    """The case in the protocol's terms. Raises Unsupported if only Python can express it."""
     if case.host_reads:
         raise Unsupported("counting host reads")
     if later := [feature for feature in needed(case) if feature != "indexers"]:

@@ -43,7 +43,7 @@ class Runtime:
     environment: Mapping[str, str]
 
     def command(self, *main: str) -> list[str]:
-        """`main` is a class or a source file, then its arguments."""
+        """The JVM's command line. `main` is a class or a source file, then its arguments."""
         crash_log = f"-XX:ErrorFile={toolchain.cache() / 'last-crash.log'}"
         return [self.java, *_JVM_OPTIONS, crash_log, "-cp", self.class_path, *main]
 

@@ -111,7 +111,7 @@ def program(
 
 
 def _same(got: str, expected: str) -> str:
-    """An encoding holds the dtype, the shape and every bit."""
+    """Java that throws unless two arrays have the same dtype, shape and bits."""
     unlike = f"!java.util.Arrays.equals({got}.encode(), {expected}.encode())"
     return f"if ({unlike})\n  throw new AssertionError({got}.toDebugString(true));"
 

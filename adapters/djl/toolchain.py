@@ -100,6 +100,6 @@ def run(doing: str, command: Sequence[str], folder: Path | None = None) -> str:
 
 
 def _gist(output: str) -> str:
-    """Maven says what went wrong first, and then at length how to ask for help."""
+    """Maven's error message, without its colours or its advice on how to ask for help."""
     plain = re.sub(r"\x1b\[[0-9;]*m", "", output).partition("-> [Help 1]")[0]
     return plain.strip()[-1500:]

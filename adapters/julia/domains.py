@@ -18,7 +18,7 @@ def _sampled(case: Case, name: str, one_in: int) -> bool:
 
 
 def _one_element(case: Case) -> bool:
-    """`.=` needs an array on its left, which integers alone do not give."""
+    """Whether the key is integers alone, which give `.=` no array on its left."""
     numbers = [entry_kind(entry) == "int" for entry in case.key if entry != "..."]
     return all(numbers) and (len(numbers) >= len(case.x.shape) or "..." not in case.key)
 

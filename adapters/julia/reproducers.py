@@ -250,7 +250,7 @@ class _Writer:
         return mapped.get(spelling, encoded)
 
     def _index(self, sent: Operation) -> str:
-        """A function's."""
+        """Julia source for a function's index argument."""
         entry = sent.key[0]
         return str(entry.value) if isinstance(entry, protocol.Integer) else self._entry(entry, "")
 
@@ -260,7 +260,7 @@ class _Writer:
         return isinstance(entry, protocol.Integer | protocol.Rest)
 
     def _paired(self, sent: Operation) -> str:
-        """Within the call, `end` would be the pair's, so each length is spelled out."""
+        """The key as a `CartesianIndex`. Lengths are spelled out: `end` would be the pair's."""
         texts = self._entries((*sent.key, protocol.NewAxis()), "x", len(self._shapes[0]))[:-1]
         places = [n for n, text in enumerate(texts) if ":" not in text and text != _NEW_AXIS]
         first, last = places[0], places[-1] + 1

@@ -90,7 +90,7 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
                 kernel_cache.in_use().record()
 
     def _compile(self, run: Any, level: str, generate: bool = True) -> Any:
-        """Without `generate` the graph is only traced, and then run as it is."""
+        """The compiled function. Without `generate` its graph is only traced, and run as is."""
         options = {"fullgraph": True, "dynamic": _DYNAMIC[level]}
         if isinstance(run, Code):
             return let("compiled", self.lib.compile(run, **options))
@@ -249,7 +249,7 @@ def _is_own_tensor(operand: object) -> bool:
 
 
 def _first_arguments(case: Case, arguments: list[Any]) -> list[Any]:
-    """Copies, twice as long on each axis past 1 if the call is sure to stay valid so."""
+    """Copies of the arguments, doubled on each axis past 1 if the call is sure to stay valid."""
     stated = [a for a in (case.x, *case.key, case.value) if isinstance(a, Array | Alias)]
     arrays = [a for a in stated if isinstance(a, Alias) or a.place != "python"]
     times = 2 if _can_grow(case) else 1

@@ -47,7 +47,7 @@ def fault(torch: Any, device: Any) -> str:
 
 
 def is_ruined(torch: Any, device: Any) -> bool:
-    """Asked twice, since the first wait may only deliver an error that was still on its way."""
+    """Whether the device fails twice: one failure may be an earlier error that arrives late."""
     return bool(fault(torch, device) and fault(torch, device))
 
 

@@ -14,7 +14,10 @@ _READS |= {"__bool__", "__int__", "__index__", "__float__"}
 
 
 def count(torch: Any, action: Callable[[], object], dispatched: bool) -> int:
-    """`dispatched` also sees reads inside torch's own kernels; tracing devices cannot bear it."""
+    """The number of reads from the device to the host that `action` makes.
+
+    `dispatched` also sees reads inside torch's own kernels; tracing devices cannot bear it.
+    """
     reads = 0
 
     def on_function(_: Any, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

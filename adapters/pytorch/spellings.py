@@ -25,7 +25,7 @@ Domain = Callable[[Case], bool]
 
 
 def _all(*domains: Domain) -> Domain:
-    """Beside eager mode a call is also tried on what it is documented to refuse."""
+    """The intersection of the domains. A comparison with eager mode asks only for `_FORMS`."""
 
     def within(case: Case) -> bool:
         asked = [domain for domain in domains if domain in _FORMS] if case.beside_eager else domains
@@ -200,7 +200,7 @@ def _read(op: Op, name: str, call: Callable[[Call], Any], *domains: Domain) -> S
 def _writes(
     op: Op, name: str, arguments: Callable[[Call], tuple[Any, ...]], *domains: Domain
 ) -> tuple[Spelling, Spelling]:
-    """A method in place, and its twin without the underscore that returns a new tensor."""
+    """Two spellings: the method in place, and the one without `_` that returns a new tensor."""
 
     def method(spelled: str) -> Callable[[Call], Any]:
         return lambda call: getattr(call.x, spelled)(*arguments(call))

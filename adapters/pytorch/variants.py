@@ -19,7 +19,7 @@ def _other_axis(case: Case) -> int:
 
 
 def _widened(plain: Spelling) -> Spelling:
-    """gather and scatter are documented to leave alone the lanes that the index does not reach."""
+    """The spelling on an x with further lanes, which it is documented to leave alone."""
 
     def call(given: Call) -> Any:
         x, axis = given.x, _other_axis(given.case)
@@ -35,7 +35,7 @@ def _widened(plain: Spelling) -> Spelling:
 
 
 def _with_larger_source(plain: Spelling) -> Spelling:
-    """And to leave alone the elements of the value that it does not reach."""
+    """The spelling with a value larger than the index, whose surplus it is documented to ignore."""
 
     def call(given: Call) -> Any:
         value = given.lib.cat([given.value, given.lib.ones_like(given.value)], given.case.axis)
@@ -49,7 +49,7 @@ def _with_larger_source(plain: Spelling) -> Spelling:
 
 
 def _with_out(plain: Spelling, strided: bool = True) -> Spelling:
-    """Where the result's shape is known beforehand, `out` is a view with strides of its own."""
+    """The spelling with `out=`, which is a strided view if the result's shape is known."""
 
     def fit(case: Case) -> Callable[[Call], Any]:
         shape = taken_shape(case) if case.op == "take" else None
@@ -105,7 +105,7 @@ def _on_lazy_views(plain: Spelling) -> Spelling:
 
 
 def _between_transfers(plain: Spelling) -> Spelling:
-    """Nothing waits, from the way to the device until the result is back on the host."""
+    """The spelling between non-blocking copies to the device and back, with no wait between."""
 
     def call(c: Call) -> Any:
         x = let("sent", c.x.cpu().to(c.x.device, non_blocking=True, copy=True))
@@ -119,7 +119,7 @@ def _between_transfers(plain: Spelling) -> Spelling:
 
 
 def _moves_only(case: Case) -> bool:
-    """A call on a stand-in for x cannot take views of x."""
+    """Whether the case is a plain call with no view of x, and so can run on a copy of x."""
     aliased = any(isinstance(operand, Alias) for operand in (*case.key, case.value))
     return not (aliased or case.transformed or case.host_reads or case.beside_eager)
 

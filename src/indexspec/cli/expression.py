@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def given(arguments: argparse.Namespace, frameworks: Iterable[str]) -> Given:
-    """`frameworks` are names of backends or profiles. If they agree, its methods are meant."""
+    """The options that describe the line. Its dialect is that of `frameworks`, if they agree."""
     meant = {_DIALECTS.get(name.strip().lower().partition("-")[0]) for name in frameworks}
     dialect = meant.pop() if len(meant) == 1 else None
     return Given(arguments.shape, arguments.dtype, arguments.let, dialect)

@@ -66,7 +66,7 @@ class Vector(msgspec.Struct, frozen=True):
 
 
 def schema() -> dict[str, Any]:
-    """Of format 1, which has none of the kinds of case that a backend must ask for."""
+    """A vector's JSON schema: format 1, without the kinds of case that a backend must ask for."""
     described, x = msgspec.json.schema(Vector), Array("int64", ())
     fields = described["$defs"][protocol.Operation.__name__]["properties"]
     for name in ("op", "combine"):

@@ -36,7 +36,7 @@ class Examiner:
         self.causes = Causes()
 
     def examine(self, example: Example, symptom: Symptom, patient: bool) -> Diagnosis | None:
-        """None if it does not fail again. Only if `patient` is it tried many times for that."""
+        """The diagnosis, or None if it does not fail again. `patient` tries many times."""
         self.prober.begin(symptom.verdict)
         case = replace(example.case, name=None)
         start, failures, attempts = replay.measure(case, symptom, self.prober, patient)

@@ -92,7 +92,7 @@ def with_length(case: Case, dimension: Dimension, length: int) -> Iterator[Case]
 
 
 def with_members(case: Case, numbers: Sequence[int]) -> Case:
-    """A batch of only these of its members."""
+    """The case with only these members of its batch."""
 
     def chosen(array: Array) -> Array:
         if array.batch is None or not op.is_listed(array):
@@ -104,7 +104,7 @@ def with_members(case: Case, numbers: Sequence[int]) -> Case:
 
 
 def with_bounds(case: Case, dtype: DType | None) -> Case:
-    """Slices that hold NumPy scalars hold them of this dtype, or hold Python integers."""
+    """The case with the NumPy scalars in its slices of this dtype, or as Python integers."""
     key = (replace(e, dtype=dtype) if isinstance(e, Slice) and e.dtype else e for e in case.key)
     return replace(case, key=tuple(key))
 
@@ -118,7 +118,7 @@ def with_plain_indices(case: Case, slots: Collection[Slot] | None = None) -> Cas
 
 
 def _repositioned(old: Case, new: Case) -> Case:
-    """Positions in the key follow the axes that changed their length."""
+    """`new`, with the positions in its key moved to fit the axes whose length changed."""
     if len(old.key) != len(new.key):
         return new
     key = list(new.key)
@@ -156,7 +156,7 @@ def selection_shape(case: Case) -> Shape | None:
 
 
 def fitted(old: Case, new: Case) -> Iterator[Case]:
-    """`new`, with a value that is to its selection what the old value was to the old one."""
+    """`new`, with its value reshaped to broadcast to the selection as it did in `old`."""
     value = new.value
     if not isinstance(value, Array) or not value.shape:
         yield new

@@ -17,7 +17,7 @@ _TRUTHS = ((False,), (False, True, True, False), (True, False), (True,), (True, 
 
 
 def members(array: Array) -> list[Values]:
-    """Its values, for each member if it is mapped. Two stand for a number that it does not show."""
+    """The values of each batch member, or one array if unmapped. A recipe gives two members."""
     if (axis := batch_axis(array)) is None:
         return [contents(array)]
     listed = len(array.values) if isinstance(array.values, tuple) else 0
@@ -55,7 +55,7 @@ def ordinary(array: Array) -> Array:
 
 
 def edited(array: Array, shape: Shape, edit: Callable[[Values], Values]) -> Array:
-    """A small operand's values go through `edit`; a recipe only takes the new shape."""
+    """The operand in a new shape. Few values go through `edit`; a recipe stays as it is."""
     if not array.size:
         return replace(array, shape=shape, values=(0,) if prod(shape) else ())
     if is_listed(array) and prod(shape) <= SMALL:
@@ -152,7 +152,7 @@ def scalar(dtype: DType) -> Array:
 
 
 def plain_value(case: Case, shape: Shape) -> Array:
-    """Values unlike those of x; sums of them stay exact."""
+    """An ordinary value to write: its numbers differ from those of x, and sum exactly."""
     batch = case.value.batch if isinstance(case.value, Array) else None
     if case.x.dtype == "bool":
         return Array("bool", shape, (True,), batch=batch)
@@ -185,7 +185,7 @@ def retyped(case: Case, dtype: DType) -> Iterator[Case]:
 
 
 def _program_retyped(case: Case, dtype: DType) -> Case:
-    """Arrays of the dtype of x change with it, but for those that stand in a key."""
+    """The program with each array of x's dtype in this one, except those that stand in a key."""
     in_keys = {entry.slot for step in case.steps for entry in step.key if isinstance(entry, Given)}
     changed = case
     for slot, array in operands(case).items():

@@ -88,7 +88,7 @@ def without_echoes(needs: Sequence[str]) -> tuple[str, ...]:
 
 
 def number(value: int) -> str:
-    """A large power of two is written as one."""
+    """The number as text, with a large power of two written as `2**n`."""
     size = abs(value)
     if size < 1000 or size.bit_count() != 1:
         return str(value)

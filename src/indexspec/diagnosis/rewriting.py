@@ -20,7 +20,7 @@ from indexspec.report.parts import Part, parts, spelled, step_spellings
 def pruned(
     case: Case, changes: Mapping[int, Ref | Array | None], outputs: Sequence[Ref] | None = None
 ) -> Case:
-    """With these steps replaced by what stands for their results, and what is then idle gone."""
+    """The program with these steps' results replaced, and without the steps left unused."""
     steps = [changes.get(number, step) for number, step in enumerate(case.steps)]
     outputs = outputs or case.outputs
     names = step_spellings(case)
@@ -28,7 +28,7 @@ def pruned(
 
 
 def rewritten(case: Case, x: Array, calls: Mapping[int, Case] = {}) -> Case | None:
-    """On this x, and with these calls for steps. None if a later step cannot follow."""
+    """The program on this x, with these calls as steps. None if a later step cannot follow."""
     builder, names, old = Builder(x), step_spellings(case), parts(case)
     given: dict[Ref, Array] = {SOURCE: x}
 
@@ -79,7 +79,7 @@ def _shape(ref: Ref, builder: Builder, given: Mapping[Ref, Array], before: Shape
 
 
 def _kept(part: Part, call: Case) -> list[tuple[Array, Ref]]:
-    """An operand that was changed by itself becomes a given array."""
+    """The call's unchanged operands with their references. A changed one becomes a new input."""
     same = [(array, ref) for ref, array in part.arrays.items()]
     return [
         (call.x, part.step.x),

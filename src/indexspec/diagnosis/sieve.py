@@ -97,7 +97,7 @@ class Sieve:
                     break
 
     def _erratic(self, failures: list[Failure]) -> Iterator[Failure]:
-        """Asked one at a time, since the diagnosis of one may claim the rest."""
+        """The failures that did not recur, lazily: one's diagnosis may claim the rest."""
         tries = 0
         for failure in failures:
             if _unreproduced(failure) and tries < _PATIENT and self._in_time:
@@ -105,7 +105,7 @@ class Sieve:
                 yield failure
 
     def _samples(self) -> Iterator[Failure]:
-        """From each cause in turn, and within a cause from each of its groups in turn."""
+        """Diagnosed failures, from each cause in turn and from each of its groups in turn."""
         taken: Counter[object] = Counter()
         claimed = [
             failure

@@ -43,7 +43,7 @@ _PLAIN_INDEX_DTYPES: tuple[DType, ...] = ("int64", "int32", "float32")
 
 
 def made(cases: Iterator[Case]) -> Iterator[Case]:
-    """Stop at a change that the operands cannot take, such as 300 in an int8."""
+    """The cases, up to the first that cannot be built, such as one with 300 in an int8."""
     with suppress(InputError):
         yield from cases
 
@@ -287,7 +287,7 @@ def _for_array(array: Array, length: int, in_key: bool) -> Iterator[tuple[Entry,
 
 
 def _all_flat(case: Case) -> Iterator[Case]:
-    """Index arrays that broadcast together can lose their rank only together."""
+    """The case with every index array a vector: those that broadcast lose rank only together."""
     changed = case
     for slot, array in indices(case).items():
         if not is_mask(array) and case.operation.brackets:
@@ -297,7 +297,7 @@ def _all_flat(case: Case) -> Iterator[Case]:
 
 
 def shorter(length: int) -> Iterator[int]:
-    """Cheap lengths first, and those at which kernels change their ways; then a bisection."""
+    """Lengths to try: powers of two and one more, where kernels switch, and then a bisection."""
     marks = [n for k in range(1, length.bit_length()) for n in (2**k, 2**k + 1) if n < length]
     yield from marks if length > 2 else (2, 1)
     gap = length - max(marks, default=length)

@@ -32,7 +32,7 @@ def complexity(case: Case) -> tuple[float, ...]:
 
 
 def _one_call(case: Case) -> Iterator[Case]:
-    """On the values that the step met: as plain arrays, and then as views like those it met."""
+    """Each indexing step alone: on contiguous copies of its operands, then on views like them."""
     calls = [part.call for part in parts(case) if part.call]
     given = list(operands(case).values())
 

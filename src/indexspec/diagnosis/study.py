@@ -58,7 +58,7 @@ class Study(ABC):
 
     @property
     def clauses(self) -> tuple[str, ...]:
-        """Those that every failing variation applied."""
+        """The clauses that every failing variation applied."""
         return tuple(c for c in self.minimal.clauses if all(c in p.clauses for p in self.failing))
 
     @abstractmethod
@@ -76,7 +76,7 @@ class Study(ABC):
         return False if passed else None
 
     def _alike(self, probe: Probe) -> bool:
-        """A failure that another cause accounts for says nothing of this one."""
+        """Whether it has the minimal case's symptom, and no further cause explains it."""
         same = probe.symptom == self.minimal.symptom
         return same and self.causes.explaining(probe) <= self.causes.explaining(self.minimal)
 
@@ -137,7 +137,7 @@ class Study(ABC):
             self._choice("dtype", failing, passing, "x")
 
     def _changed(self, slot: Slot, array: Array, **fields: object) -> Iterator[Case]:
-        """All index arrays change together: a condition cannot tell them apart."""
+        """The case with this operand changed. Indices change as one, as conditions see them."""
         result = self.case
         for other_slot, other in (indices(result) if slot >= 0 else {slot: array}).items():
             if is_mask(other) == is_mask(array):

@@ -38,7 +38,7 @@ class Account:
 
     @property
     def clauses(self) -> tuple[str, ...]:
-        """Of every indexing operation in the line, in the order applied."""
+        """The clauses of every indexing operation in the line, in the order applied."""
         answers = [*(call.told.answer for call in self.reading.calls), self.reading.told.answer]
         return tuple(dict.fromkeys(clause_id for answer in answers for clause_id in answer.clauses))
 
@@ -48,7 +48,7 @@ class Account:
 
     @property
     def axes(self) -> list[tuple[int, str]]:
-        """Of what the case selects."""
+        """The length and the origin of each axis that the case selects."""
         selected = self.reading.told.selection
         return list(zip(selected.shape, selected.origins, strict=True)) if selected else []
 

@@ -52,7 +52,7 @@ def _result_json(result: Result) -> dict[str, object]:
 
 
 def array_json(values: Values | None) -> dict[str, object]:
-    """`values` is null for a large array. NaNs, infinities and complex numbers are strings."""
+    """Shape, dtype and values (null if many). NaNs, infinities and complex numbers are strings."""
     if values is None:
         return {"shape": None, "dtype": None, "values": None}
     small = prod(n or 1 for n in values.shape) <= JSON_ELEMENTS and values.dtype != object
@@ -61,7 +61,7 @@ def array_json(values: Values | None) -> dict[str, object]:
 
 
 def outcome_json(refusal: Refusal | None, has_result: bool) -> dict[str, object]:
-    """A refusal beside a result is permitted, and not required."""
+    """The outcome and its refusal. A refusal beside a result is permitted, and not required."""
     if refusal is None:
         return {"outcome": "result" if has_result else "undefined", "refusal": None}
     details = {"clause": refusal.clause, "reason": refusal.reason, "required": not has_result}

@@ -32,7 +32,7 @@ class Grid:
 
 
 def grid(name: str, values: Values, origins: Values, hues: Mapping[int, int]) -> Grid:
-    """Cells with one origin share a hue. An origin that has none stays plain."""
+    """The array as cells, each in the hue of its origin if that has one."""
     boxes, numbers = np.empty(values.size, object), to_python(values.reshape(-1))
     for place, (value, origin) in enumerate(zip(numbers, origins.flat, strict=True)):
         text = _cell_text(value)

@@ -57,7 +57,7 @@ def sharing_text(pairs: Sequence[tuple[str, str, bool]]) -> str:
 
 
 def undefined_text(case: Case, answer: Permitted) -> str:
-    """Of a program, with the step that makes it so."""
+    """The words for an undefined outcome, with the refused step if a program has one."""
     if not (case.steps and answer.calls and (last := answer.calls[-1][1]).refusal):
         return _UNDEFINED
     return f"undefined, since a step is refused: {refusal_text(last)}"

@@ -25,7 +25,7 @@ def read(
 
 
 def case_of(text: str) -> Case:
-    """For a text that gives its own operands. All of the notation means what it does there."""
+    """The case of a text that gives its own operands, read as the notation where it can be."""
     with suppress(notation.NotationError):
         return notation.parse(text)
     return runnable(read(text))

@@ -213,7 +213,7 @@ def cast(work: Work, x: Any, dtype: np.dtype[Any]) -> Tensor:
 
 @row("astype type type_as to")
 def _to(work: Work, x: Any, *like: Any, dtype: Any = None) -> Tensor:
-    """Any other string names a device."""
+    """x in the dtype among the arguments. A string that is no dtype names a device."""
     wanted = [arg for arg in like if not isinstance(arg, str) or dtype_named(arg) is not None]
     return cast(work, x, dtype_of(wanted[0] if wanted else dtype, work.tensor(x).dtype))
 

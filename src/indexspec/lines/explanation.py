@@ -63,7 +63,7 @@ def _unbuilt(case: Case, trace: Trace, selected: Selection) -> Explanation:
 
 
 def _values_at(x: Array, positions: Values) -> Values | None:
-    """None where x's recipe has no formula for one element."""
+    """The values of x at these flat positions, or None if its recipe has no formula for one."""
     if not positions.size or x.layout.startswith("broadcast"):
         return None if positions.size else np.zeros(0, NUMPY[x.dtype])
     match x.values:

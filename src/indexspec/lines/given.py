@@ -118,7 +118,7 @@ def _plain(array: Array) -> Any:
 
 
 def _loaded(file: Path) -> Tensor:
-    """Mapped, so that the header alone decides whether the values are read."""
+    """A `.npy` file's array. It is mapped, so the header decides whether the values are read."""
     try:
         if not file.is_file():
             raise InputError(f"{file}: there is no such file")
@@ -136,7 +136,7 @@ def _loaded(file: Path) -> Tensor:
 
 
 def as_operands(names: Mapping[str, Any], used: set[str]) -> dict[str, Array] | None:
-    """For the notation, if it can hold all that the text uses."""
+    """The used names as operands of the notation, or None if it cannot hold one of them."""
     work, operands = Work({}), {}
     for name in used & names.keys():
         value = names[name]

@@ -132,7 +132,7 @@ def write(work: Work, x: Any, key: Any, value: Any, combine: Combine = "replace"
 
 
 def augment(work: Work, x: Any, key: Any, operator: ast.operator, value: Any) -> Tensor:
-    """Python reads, computes and writes back. Only `+=` has a clause of its own."""
+    """x after `x[key] op= value`: a read, the operator, and a write. Only `+=` has a clause."""
     if isinstance(operator, ast.Add):
         return write(work, x, key, value, "augment")
     old = read(work, x, key)
@@ -224,7 +224,7 @@ def _take_along_dim(work: Work, x: Any, indices: Any, axis: Any = None) -> Tenso
 
 
 def _lanes(work: Work, x: Tensor, axis: Any, index: Tensor) -> tuple[Tensor, ...] | None:
-    """torch's index does not broadcast: if it is shorter than x, it reaches the first lanes."""
+    """A key for the first lanes, all that torch reaches with an index shorter than x; or None."""
     if index.ndim != x.ndim or not -x.ndim <= integer(axis) < x.ndim:
         return None
     others = [other for other in range(x.ndim) if other != axis_of(x, axis)]
@@ -355,7 +355,7 @@ def _compress(work: Work, condition: Any, x: Any, axis: Any = None) -> Tensor:
 
 @row("argwhere", indexing=True)
 def _argwhere(work: Work, x: Any, *, size: Any = None, fill_value: Any = None) -> Tensor:
-    """jax cuts or pads the coordinates to `size` of them."""
+    """The coordinates of nonzero elements, cut or padded to `size` of them as in jax."""
     source = work.tensor(x)
     found = _call(work, "nonzero", source if source.known else holding(source.values))
     if size is None:

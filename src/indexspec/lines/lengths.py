@@ -37,7 +37,7 @@ def fixed(given: Given) -> dict[str, int]:
 
 
 def standing_in(text: str, given: Given) -> dict[str, int]:
-    """Unequal, and longer than any number in the line, so that no bound is cut short."""
+    """A length for each name: unequal, and above the line's numbers so that no bound is cut."""
     names = list(dict.fromkeys(n for n in given.lengths or () if isinstance(n, str)))
     if not names:
         return {}

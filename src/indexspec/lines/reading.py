@@ -59,7 +59,7 @@ class Reading:
 
     @property
     def shapes(self) -> list[tuple[int, ...]]:
-        """Of what the line gives."""
+        """The shapes of what the line gives."""
         if self.rest:
             return [value.shape if isinstance(value, Tensor) else () for value in self.rest]
         return [] if self.told.shape is None else [self.told.shape]
@@ -68,7 +68,7 @@ class Reading:
 def read(
     text: str, given: Given, choices: Mapping[str, str], lengths: Mapping[str, int], start: int = 0
 ) -> Reading:
-    """`lengths` are those of the shape's names, whatever `given` says. x counts from `start`."""
+    """What the line means. `lengths` are of the shape's names; x counts from `start`."""
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         with source.pointing_with_advice(source.unprompted(text)) as line:
@@ -86,7 +86,7 @@ def read(
 
 
 def read_on(line: str, names: dict[str, Any], choices: Mapping[str, str]) -> Reading:
-    """For a line whose names have their values already."""
+    """What a line means whose names have their values already."""
     with np.errstate(all="ignore"), source.pointing_with_advice(line):
         return _lowered(line, source.body_of(line), names, None, Work(choices))
 
@@ -193,7 +193,7 @@ def _names(
 def _notated(
     line: str, body: list[ast.stmt], names: dict[str, Any], subject: str, choices: Mapping[str, str]
 ) -> Reading | None:
-    """Transforms and programs are the notation's own, and so is any one call that it can read."""
+    """The line as the notation reads it (a transform, a program or one call), or None."""
     nodes = [node for statement in body for node in ast.walk(statement)]
     used = {node.id for node in nodes if isinstance(node, ast.Name)}
     ends_in_names = isinstance(body[-1], ast.Expr) and isinstance(
@@ -306,7 +306,7 @@ def _loads(name: ast.Name) -> bool:
 
 
 def _result(walk: Walk, statement: ast.stmt) -> Any:
-    """If what lies around the indexing cannot be read, the indexing alone is."""
+    """The statement's value, or that of its indexing alone if the rest cannot be read."""
     before = len(walk.work.calls)
     try:
         return walk.statement(statement)
@@ -330,7 +330,7 @@ def _first(calls: list[Call]) -> Call:
 
 
 def _program(chain: list[Call], work: Work) -> Case | None:
-    """Chained brackets are steps, where the specification defines the program that they make."""
+    """Chained brackets as a program, or None if the specification does not define it."""
     *earlier, last = chain
     if not earlier or len(chain) > limits.STEPS or not all(call.known for call in chain):
         return None

@@ -28,7 +28,7 @@ def unprompted(text: str) -> str:
 
 
 def body_of(text: str) -> list[ast.stmt]:
-    """A line may open a block, or be one argument of a call that began above it."""
+    """The line's statements. It may open a block, or be an argument of a call begun above."""
     try:
         body = statements(text)
     except NotationError as error:

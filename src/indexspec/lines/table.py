@@ -73,7 +73,7 @@ def row(names: str, indexing: bool = False) -> Callable[[R], R]:
 
 
 def find(name: str, dialect: Dialect | None) -> Row | None:
-    """torch's in-place methods return what their plain forms do."""
+    """The row for a function's name, or None. torch's in-place methods use their plain forms."""
     names = [f"{dialect}:{name}", name]
     if name.endswith("_"):
         names += [f"{dialect}:{name[:-1]}", name[:-1]]
@@ -115,7 +115,7 @@ def apply(
 
 
 def dtype_named(text: str, dialect: Dialect | None = None) -> np.dtype[Any] | None:
-    """As it is written or printed: `torch.float32`, `bf16`, `dtype('int8')`."""
+    """The dtype that is written or printed so: `torch.float32`, `bf16`, `dtype('int8')`."""
     said = re.sub(r"^dtype[(=]['\"]?|['\"]?\)$|^<class '|'>$", "", text.strip()[:100].lower())
     module, _, name = said.rpartition(".")
     if module == "torch" or dialect == "torch":

@@ -103,7 +103,7 @@ class Work:
         return True
 
     def tensor(self, value: object) -> Tensor:
-        """A list is an array on the device, and a number stays Python's."""
+        """The value as a tensor: a list is an array on the device, a number stays Python's."""
         if isinstance(value, Tensor):
             return value
         if isinstance(value, Number):
@@ -138,7 +138,7 @@ class Work:
         return standing_in(np.asarray(function(*samples)).dtype, shape)
 
     def viewed(self, function: Callable[[Values], Values], value: object) -> Tensor:
-        """For a function that copies nothing, and so can be tried at any size."""
+        """The result of a function that copies nothing, and so can be tried at any size."""
         x = self.tensor(value)
         shape = function(x.outline).shape
         require_shape(shape)
@@ -173,13 +173,13 @@ def holding(values: object) -> Tensor:
 
 
 def standing_in(dtype: np.dtype[Any], shape: Shape) -> Tensor:
-    """Zeros, which are in range as indices."""
+    """A placeholder for unknown values. It holds zeros, which are in range as indices."""
     require_shape(shape)
     return Tensor(Array(as_dtype(dtype_name(dtype)), shape, (0,)), known=False)
 
 
 def stored(array: Array) -> Array:
-    """With held values in a form that can be printed and sent, as short as they allow."""
+    """The operand with any held values in the shortest form that can be printed and sent."""
     if not isinstance(values := array.values, np.ndarray):
         return array
     flat = contents(array).reshape(-1)

@@ -133,7 +133,7 @@ class Walk:
             self.names[name] = self.named(value)
 
     def named(self, value: Any) -> Any:
-        """A list of numbers that is given a name is an array, as in the notation."""
+        """The value as a name holds it: a list of numbers is an array, as in the notation."""
         first = value
         while isinstance(first, list) and first:
             first = first[0]
@@ -320,7 +320,7 @@ class Walk:
             self.work.dialect = outer
 
     def _method_dialect(self, name: str, given: list[Any], keywords: dict[str, Any]) -> Any:
-        """Where torch and NumPy mean different things by a method, its arguments may tell."""
+        """The framework whose method is meant. Where they differ, its arguments may tell."""
         x, *rest = given
         rank, dialect = x.ndim if isinstance(x, Tensor) else 0, self.work.dialect
         match name:
@@ -342,7 +342,7 @@ class Walk:
         return dialect
 
     def _with_lengths(self, node: ast.Call) -> ast.Call:
-        """One of the notation's own makers, whose shape may have names in it."""
+        """A call of one of the notation's recipes, with the names in its shape evaluated."""
         if not (node.args and isinstance(node.func, ast.Name) and node.func.id in RECIPES):
             return node
         lengths = integers(self.value(node.args[0]))

@@ -54,7 +54,7 @@ class Checked:
 
     @property
     def conforms(self) -> bool | None:
-        """None if the call could not be judged."""
+        """Whether the call conforms; None if it could not be judged."""
         return None if self._trial is None else not self._trial.failed
 
     @property
@@ -182,7 +182,7 @@ def _spelling(adapter: Adapter, case: Case) -> Spelling:
 
 
 def _is_dangerous(session: LocalSession, case: Case, answer: Permitted) -> bool:
-    """A stray index can ruin a GPU's context, and some invalid keys end MLX's process."""
+    """Whether the call could ruin a GPU's context, end MLX's process, or is known to crash."""
     ends = (d for d in session.known if d.record.behaviour in ("crash", "timeout"))
     careful = session.description.device != "cpu" or session.backend.framework == "mlx"
     return (careful and answer.refusal is not None) or any(d.covers(case, answer) for d in ends)

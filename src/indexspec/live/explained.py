@@ -95,7 +95,7 @@ def _operand(given: Any, names: dict[str, Any], name: str | None = None) -> str:
 
 
 def _tensor(given: Any) -> Tensor:
-    """An array that is large, traced or without values is known by its shape and dtype."""
+    """The argument as a tensor. If large, traced or without values, only its shape and dtype."""
     framework = framework_of(given)
     if framework is None or framework.name == "numpy":
         empty_list = isinstance(given, list | tuple) and not np.size(given)

@@ -169,7 +169,7 @@ _TYPES = {"torch": "Tensor", "jax": "Array", "mlx.core": "array"}
 
 
 def framework_of(x: object) -> Live | None:
-    """A framework that has not been imported has no arrays, so none is imported here."""
+    """The framework whose array x is, or None. It imports none: x's own is loaded already."""
     for name, make in _FRAMEWORKS.items():
         if name in sys.modules and isinstance(x, getattr(sys.modules[name], _TYPES[name])):
             return make(sys.modules[name])  # type: ignore[no-any-return]

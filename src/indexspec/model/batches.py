@@ -22,7 +22,7 @@ def whole(array: Array, case: Case) -> Array:
 
 
 def members(case: Case, operand: Callable[[Values], Array]) -> list[Case]:
-    """`operand` makes one of a member's values."""
+    """The case for each member of the batch. `operand` makes an operand of a member's values."""
 
     def member(number: int) -> Case:
         def part_of(array: Array) -> Array:

@@ -144,7 +144,7 @@ _STATE = np.random.RandomState(0)
 
 
 def _random(seed: int, lib: Any) -> Any:
-    """NumPy has frozen RandomState's streams. Reseeding one is 20 times cheaper than making one."""
+    """A seeded RandomState, whose streams NumPy has frozen. Reseeding one is 20 times cheaper."""
     if lib is not np:
         return lib.random.RandomState(seed)
     _STATE.seed(seed)

@@ -27,7 +27,7 @@ def period(dtype: DType) -> int:
 
 
 def counted(dtype: DType, start: int, size: int, lib: Any, lib_dtype: Any) -> Any:
-    """At most one period. `lib` is NumPy or a stand-in, and `lib_dtype` its word for the dtype."""
+    """At most one period of counting values. `lib_dtype` is `lib`'s word for the dtype."""
     prime = period(dtype)
     if lib is np and size > _CHUNK:
         # Whole temporaries would not stay in the processor's cache.

@@ -76,7 +76,7 @@ def subnormal(values: Values) -> Values:
 
 
 def flushed(values: Values) -> Values:
-    """With a zero of its sign for each subnormal number."""
+    """The values, with a zero of the same sign for each subnormal number."""
     if values.dtype.kind == "c":
         out = np.empty_like(values)
         out.real, out.imag = flushed(values.real), flushed(values.imag)

@@ -138,7 +138,7 @@ def underived(case: Case) -> Case:
 
 
 def calls_in(case: Case) -> list[Case]:
-    """`x[key] += value` starts with a read."""
+    """The calls that the case makes: itself, and for `x[key] += value` also the read."""
     return [case, as_read(case)] if case.combine == "augment" else [case]
 
 

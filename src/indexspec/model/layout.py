@@ -37,7 +37,7 @@ class View:
 
 
 def view_of(shape: Shape, layout: Layout) -> View:
-    """A layout that means nothing at this rank is the nearest one that does."""
+    """The view for a layout, or for the nearest one if it means nothing at this rank."""
     rank = len(shape)
     odd = slice(1, None, 2)
     match layout:

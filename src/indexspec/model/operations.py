@@ -85,7 +85,7 @@ class Operation:
 
     @property
     def arguments(self) -> tuple[str, ...]:
-        """Of its function in the notation, after x."""
+        """The names of its function's arguments in the notation, after x."""
         index = self.index and {"mask": "mask", "counts": "repeats"}.get(self.index, "indices")
         return (*filter(None, [index, self.read and "value", self.sizes]), *self.options)
 

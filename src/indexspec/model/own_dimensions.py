@@ -57,7 +57,7 @@ def at_levels(case: Case, chosen: Mapping[str, str], dimensions: Dimensions) -> 
 
 
 def at_drawn_levels(case: Case, dimensions: Dimensions) -> Case:
-    """One level of each dimension, by the case's digest and so the same on every machine."""
+    """The case at one level of each dimension, drawn by its digest and so alike everywhere."""
     number, chosen = int(digest(case), 16), {}
     for name, levels in dimensions.items():
         number, place = divmod(number, len(levels))

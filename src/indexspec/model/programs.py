@@ -22,7 +22,7 @@ class Builder:
         self._given: dict[int, Array] = {X: x}
 
     def given(self, array: Array, is_value: bool = False) -> Given:
-        """One object is one operand, however often it is used."""
+        """The reference to an input. One object is one input, however often it is used."""
         slot = next((slot for slot, known in self._given.items() if known is array), None)
         if slot is None:
             slot = VALUE if is_value and VALUE not in self._given else max(self._given) + 1
@@ -35,7 +35,7 @@ class Builder:
         return Made(len(self.steps) - 1)
 
     def call(self, case: Case, in_place: bool, ref: Callable[[Array], Ref | None]) -> Made:
-        """A single call as a step. `ref` knows the operands that stand for earlier results."""
+        """Add a single call as a step. `ref` knows the operands that are earlier results."""
 
         def ref_to(array: Array, is_value: bool = False) -> Ref:
             return ref(array) or self.given(array, is_value)
@@ -103,7 +103,7 @@ def rebuilt(
     steps: Sequence[Step | Ref | Array | None],
     outputs: Sequence[Ref],
 ) -> Case:
-    """With each step replaced: by another, by what stands for its result, or by nothing.
+    """The program with each step replaced: by another, by a stand-in result, or by nothing.
 
     Steps and operands that are then of no use are left out.
     """

@@ -144,7 +144,7 @@ def _with_nans(case: Case) -> list[str]:
 
 
 def _holding(case: Case, odd: Callable[[Any], Any]) -> list[str]:
-    """No recipe makes such a number, so only written-out values are looked at."""
+    """The roles of the operands that hold an `odd` number. No recipe makes one."""
     return [
         role
         for role, array in case.arrays()

@@ -25,7 +25,7 @@ def url(clause_id: str, base_url: str | None) -> str | None:
 
 
 def citation(clause_id: str, base_url: str | None = None) -> str:
-    """One line of Markdown."""
+    """One line of Markdown that cites the clause."""
     rule, link = clause(clause_id), url(clause_id, base_url)
     name = f"[`{rule.id}`]({link})" if link else f"`{rule.id}`"
     return f'indexspec {__version__}, clause {name}: "{rule.title}" ({rule.level})'

@@ -75,7 +75,7 @@ def _public_command(command: str) -> str:
 
 
 def _public_word(word: str) -> str:
-    """It may be an option with a value, a list of paths, or an account on another machine."""
+    """A word of a command, such as an option or a list of paths, less private paths and logins."""
     word = re.sub(r"[^=:;\"]+", lambda part: _public_path(part[0]), word)
     word = re.sub(r"[\w.-]+@[\w.-]+", "USER@HOST", word)
     return re.sub(r"[^=:;]+", lambda part: "USER" if part[0] in _logins() else part[0], word)
@@ -122,14 +122,14 @@ def impersonal(text: str) -> str:
 
 
 def _sysctl(name: str) -> bytes:
-    """Asked in this process: a child could run natively while this one is translated."""
+    """A sysctl's value, asked in this process: a child could run outside Rosetta."""
     value, size = ctypes.create_string_buffer(256), ctypes.c_size_t(256)
     failed = ctypes.CDLL(None).sysctlbyname(name.encode(), value, ctypes.byref(size), None, 0)
     return b"" if failed else value.raw[: size.value].rstrip(b"\0")
 
 
 def _macos_version() -> str:
-    """A Python built with an old SDK is told 10.16 or 16.0 on any later macOS. sw_vers is not."""
+    """The true version of macOS. A Python built with an old SDK is told 10.16 or 16.0."""
     version = _sysctl("kern.osproductversion").decode() or platform.mac_ver()[0]
     if version in ("10.16", "16.0"):
         command, plain = ["/usr/bin/sw_vers", "-productVersion"], {"SYSTEM_VERSION_COMPAT": "0"}

@@ -94,7 +94,7 @@ def _one_cause(leader: Group, group: Group) -> bool:
 
 
 def _precedence(group: Group) -> tuple[object, ...]:
-    """A finding is told by its best understood group: silent, short, broad, then small."""
+    """A sort key that puts the best understood group first: silent, short, broad, then small."""
     diagnosis = group.diagnosis
     state = _STATES.index(diagnosis.state) if diagnosis else len(_STATES)
     shown = group.shown
@@ -106,7 +106,7 @@ def _precedence(group: Group) -> tuple[object, ...]:
 
 
 def consolidate(groups: Iterable[Group]) -> tuple[Finding, ...]:
-    """New findings first, and among them the silent ones. Names are unique."""
+    """The groups as findings with unique names: new ones first, and among them silent ones."""
     causes: list[list[Group]] = []
     for group in sorted(groups, key=_precedence):
         for alike in causes:

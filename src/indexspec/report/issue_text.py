@@ -149,7 +149,7 @@ def issue(
 
 
 def dissuasion(report: Report, finding: Finding) -> str | None:
-    """A finding that is reported, documented or declined is not one to file."""
+    """Why not to file a finding that is reported, documented or declined; None for any other."""
     note = report.deviations.get(finding.deviation or "")
     if note is None or note.status == "unreported" or not (note.upstream or note.status):
         return None
@@ -203,7 +203,7 @@ def _outcome_of_test(finding: Finding) -> Iterator[str]:
 def _evidence(
     report: Report, finding: Finding, gathered: Gathered, base_url: str | None
 ) -> Iterator[str]:
-    """In the order in which it persuades: their manual, their other modes, NumPy, and last us."""
+    """The evidence, most persuasive first: their manual, their other modes, NumPy, our clause."""
     points = []
     if promise := their_terms.promise(report, finding):
         points.append(f"**Documentation.** {promise}")

@@ -18,7 +18,7 @@ def code(text: str, limit: int = 400) -> str:
 
 
 def prose(text: str, limit: int = 400) -> str:
-    """As it is if nothing in it can be markup, a link or a mention; otherwise as code."""
+    """The text as it is, or as code if anything in it could be markup, a link or a mention."""
     line = plain(text, limit)
     return line if _HARMLESS.fullmatch(line) and "www." not in line.lower() else code(line, limit)
 

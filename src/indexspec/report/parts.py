@@ -37,7 +37,7 @@ class Part(NamedTuple):
 
 
 def parts(case: Case) -> tuple[Part, ...]:
-    """Its steps, as far as they are defined."""
+    """The program's steps with their operands, up to the first that is undefined."""
     return _parts(case, encode(case))
 
 
@@ -73,7 +73,7 @@ def _defined(case: Case, trace: Trace) -> Iterator[Part]:
 
 
 def _operand(values: Values, layout: Layout) -> Array:
-    """A large one is only like the values."""
+    """An operand with these values. If they are many, a recipe of the same dtype and shape."""
     layout = layout if values.ndim and not layout.startswith("broadcast") else "contiguous"
     if values.size <= SMALL:
         return written_out(values, layout)
@@ -95,13 +95,13 @@ def _layout(step: Step) -> Layout:
 
 
 def step_spellings(case: Case) -> list[str | None]:
-    """For each step, its name if it has one."""
+    """The spelling of each step, or None for one that has none."""
     names = iter(case.spelling.split(STEP_JOINT) if case.spelling else ())
     return [next(names, None) if is_indexing(step) else None for step in case.steps]
 
 
 def spelled(case: Case, names: Sequence[str | None]) -> Case:
-    """With a name for each step. If an indexing step lacks one, the backend chooses them all."""
+    """The program with these spellings. If an indexing step lacks one, the backend picks all."""
     indexing = [
         name or "" for step, name in zip(case.steps, names, strict=True) if is_indexing(step)
     ]

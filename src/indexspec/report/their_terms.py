@@ -86,7 +86,7 @@ _DESCRIBED = re.compile(r"\w+ (\([\d, ]*\))")
 
 
 def functions(report: Report, case: Case) -> list[str]:
-    """A variant such as "gather with out" is its first word, and a program has one to a step."""
+    """The framework's names for the functions called. "gather with out" counts as `gather`."""
     framework = tracker_of(report.backend).name
     usual = "[]" if case.operation.brackets or case.steps else case.op
     spelled = (case.spelling or usual).split(STEP_JOINT)

@@ -28,7 +28,7 @@ def stand_ins(lacking: Collection[str]) -> dict[DType, DType]:
 
 
 def narrowed(case: Case, halves: Mapping[DType, DType]) -> Case:
-    """Python's own numbers have no width. Written ones only shrink with their target."""
+    """The case's 32-bit twin. Python's numbers are narrowed only if written to a narrowed x."""
 
     def narrow(array: Array) -> Array:
         if array.dtype not in halves:

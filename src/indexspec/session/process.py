@@ -120,7 +120,7 @@ class Process:
         self._child.send(wire.frame(encode(request)))
 
     def receive(self, seconds: float, room: float = math.inf) -> wire.Reply:
-        """`room` is the number of bytes by which the worker may grow meanwhile."""
+        """The next reply. `room` is the number of bytes by which the worker may grow first."""
         self.grown, pause = 0, min(_WATCH_SECONDS, room / _BYTES_A_SECOND)
         try:
             frame = self._replies.get(timeout=min(seconds, pause))
@@ -138,7 +138,7 @@ class Process:
         return reply
 
     def _await(self, seconds: float, room: float, pause: float) -> bytes | None:
-        """A busy machine must not look like a hang: a worker that is starved of CPU gets longer."""
+        """The next frame, or None at the end. A worker starved of CPU gets longer to answer."""
         started, first = time.monotonic() - pause, self._child.cpu_seconds()
         used, last_progress, held = first, started, self.memory()
         while (waited := time.monotonic() - started) < seconds * _PATIENCE:

@@ -53,7 +53,7 @@ def serve(
 
 
 def _giant_digest(result: Blob | None) -> tuple[object, ...] | None:
-    """Not the bytes themselves, which a backend that reuses a buffer would overwrite."""
+    """A huge result's digest, else None. A backend that reuses a buffer overwrites the bytes."""
     if result is None or result.data.nbytes < _GIANT_BYTES:
         return None
     return result.dtype, result.shape, hashlib.sha256(result.data).digest()

@@ -73,7 +73,7 @@ class Worker:
         return self.start()
 
     def _new_process(self) -> Process:
-        """Most sessions need only one. From the second on, they are forked."""
+        """A new worker. Most sessions need only one; from the second on, they are forked."""
         self._starts += 1
         if self._starts > 1 and self.may_fork:
             self._fork_server = self._fork_server or ForkServer(self._backend)

@@ -102,7 +102,7 @@ class Graph(ABC):
 
     @abstractmethod
     def run_eagerly(self, snapshot: Any, limit: int, noise: Noise | None = None) -> Run:
-        """Leaves `snapshot` as it is. `noise` is put on the operands of each step that rounds."""
+        """Eager mode's run, on copies. `noise` is put on the operands of steps that round."""
 
     @abstractmethod
     def observed(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
@@ -175,7 +175,7 @@ def _largest(values: Values) -> float:
 
 
 def _distance(got: Values, expected: Values) -> Values:
-    """Nothing is asked where eager mode gives no number, and a NaN is far from any."""
+    """Each element's error: 0 where eager mode gives no finite number, and infinite for a NaN."""
     wide = "complex128" if kind(expected.dtype) == "c" else "float64"
     first, second = got.astype(wide), expected.astype(wide)
     distance = np.nan_to_num(np.abs(first - second), nan=np.inf, posinf=np.inf)

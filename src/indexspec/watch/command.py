@@ -19,7 +19,11 @@ _FROM_THE_KEYBOARD = ("SIGINT", "SIGQUIT")
 
 
 def supervise(options: Options, is_module: bool, words: list[str], report: Path | None) -> int:
-    """1 after a wrong result, and otherwise the program's own status, but for a blind 0."""
+    """Run the program under watch, and return the exit status.
+
+    That is 1 after a wrong result. Otherwise it is the program's own, unless that is 0 and
+    nothing could be checked.
+    """
     flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
     with tempfile.TemporaryDirectory(prefix="indexspec-", ignore_cleanup_errors=True) as folder:
         started = time.monotonic()
@@ -52,7 +56,7 @@ def _forward_signals(child: "subprocess.Popen[bytes]") -> dict[int, object]:
 
 
 def _in_foreground() -> bool:
-    """A terminal sends Ctrl-C to the child itself, which must not get it twice."""
+    """Whether a terminal sends Ctrl-C to the child itself, which must not get it twice."""
     if sys.platform == "win32":
         return True
     with suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:

@@ -84,7 +84,7 @@ def _located(group: Group, backend: str, ledger: Ledger) -> Group:
 
 
 def _save(reports: list[Report], path: Path) -> list[Path]:
-    """A report is of one backend, so any after the first gets the backend's name in its own."""
+    """Save the reports and return their paths. Any after the first is named for its backend."""
     names = [f"{path.stem}-{r.backend.replace(':', '')}{path.suffix}" for r in reports[1:]]
     paths = [path, *map(path.with_name, names)]
     try:

@@ -124,7 +124,7 @@ def _one_hot(x: Any, num_classes: Any, *, dtype: Any = None) -> ProgramCall:
 
 
 def _clamped_slice(start: Any, size: int, length: int) -> slice:
-    """A dynamic slice is documented to move its start until it fits."""
+    """The slice, with its start moved until it fits, as a dynamic slice is documented to do."""
     first = operator.index(start)
     if first < 0:
         first += length

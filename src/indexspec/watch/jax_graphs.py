@@ -92,7 +92,7 @@ def _indexes(jaxpr: Any) -> bool:
 
 
 def _kind(array: Any) -> str:
-    """A random key's dtype is none of NumPy's, and counts as an integer's."""
+    """The dtype's kind letter. A random key's is none of NumPy's, and counts as an integer's."""
     return kind(array.dtype) if array.dtype in NUMPY.values() else "i"
 
 
@@ -199,7 +199,7 @@ class _Interpreter:
         return found
 
     def _applied(self, equation: Any, values: list[Any]) -> list[Any]:
-        """By jax's own evaluator, since releases differ in how a primitive takes its parameters."""
+        """The equation's results, by jax's evaluator: releases differ in how primitives bind."""
         core = self._core
         alone = equation.replace(
             invars=[core.gensym()(variable.aval) for variable in equation.invars]

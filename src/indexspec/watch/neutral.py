@@ -95,7 +95,7 @@ def _converted(case: Case, convert: Callable[[Values, Array], Array]) -> Case:
 
 
 def _runnable(case: Case) -> Case:
-    """An adapter looks up small buffers in a cache, which a held operand cannot key."""
+    """The case with small operands written out: an adapter's cache cannot key held ones."""
     return _converted(
         case,
         lambda values, a: (written_out if a.size <= _WRITTEN_OUT else held)(

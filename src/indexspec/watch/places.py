@@ -45,7 +45,7 @@ def place_of(caller: FrameType) -> Place:
 
 
 def _short(file: str) -> str:
-    """No more of a path than finds the file, since it goes into a report."""
+    """The shortest path that still finds the file, since it goes into a report."""
     if installed := _INSTALLED.match(file):
         return Path(file[installed.end() :]).as_posix()
     try:

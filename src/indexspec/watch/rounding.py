@@ -36,7 +36,7 @@ def reconsider(session: Session, trial: Trial) -> Trial:
 
 
 def _as_written(trial: Trial, got: Values, expected: Values) -> Values:
-    """A NaN among the values sent to one position, or a 16-bit float rounded by way of 32 bits."""
+    """Where `got` is a NaN that was sent there, or a 16-bit float rounded by way of 32 bits."""
     fine = np.zeros(got.size, bool)
     flat, value = got.reshape(-1), trial.case.value
     if trial.answer.candidates is not None:

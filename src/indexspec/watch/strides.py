@@ -45,7 +45,7 @@ def layout(view: Strided) -> Layout:
 
 
 def overlaps_itself(view: Strided) -> bool:
-    """False is certain. True may also be a view whose axes interleave."""
+    """Whether two elements may share memory. It is also true of some axes that interleave."""
     reach = 0
     for stride, length in sorted(view.long_axes()):
         if stride <= reach:

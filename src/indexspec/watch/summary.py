@@ -18,7 +18,7 @@ _DERIVATIVES = "the derivative, of a call whose result was checked"
 
 
 def notes(ledger: Ledger, beside: Container[str] = ()) -> list[str]:
-    """`beside` holds the places whose known deviations have been shown in full."""
+    """A line for each note, except known deviations already shown at the places in `beside`."""
     return [
         f"{note.place}: {note.clause}: {note.text}"
         for note in ledger.notes.values()
@@ -27,7 +27,7 @@ def notes(ledger: Ledger, beside: Container[str] = ()) -> list[str]:
 
 
 def disagreements(ledger: Ledger) -> list[str]:
-    """With none of the program's values."""
+    """A line for each disagreement with eager mode, with none of the program's values."""
     lines = ledger.disagreements.values()
     return [f"{line.place}: {line.group}: {DISAGREES} on {line.backend}" for line in lines]
 
@@ -99,7 +99,7 @@ def _calls(lines: Iterable[WrongLine], report: Report, finding: Finding) -> Iter
 
 
 def _known(ledger: Ledger, report: Report) -> Iterator[str]:
-    """That others have met a wrong result does not make the program's data right."""
+    """The calls that hit each known deviation: their results are wrong all the same."""
     for finding in report.findings:
         if finding.deviation and (calls := list(_calls(ledger.known.values(), report, finding))):
             note = report.deviations[finding.deviation]
@@ -118,7 +118,7 @@ def _finding(ledger: Ledger, report: Report, finding: Finding) -> Iterator[str]:
 
 
 def _verdict(ledger: Ledger, reports: list[Report]) -> str:
-    """It says that nothing was wrong only after it has said what was out of sight."""
+    """The closing line. It says what could not be checked before it says that nothing was wrong."""
     checked = sum(report.totals.cases for report in reports)
     seen = counted(checked + sum(ledger.unchecked.values()), "indexing call")
     backends = ", ".join(report.backend for report in reports)

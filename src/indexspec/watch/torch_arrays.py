@@ -121,7 +121,7 @@ class Arrays(Framework):
         return held(values, strides.layout(view), place)
 
     def _can_lend(self, x: Any, request: ProgramCall) -> bool:
-        """Only an operation that leaves x alone, and whose cost goes by its result."""
+        """Whether x need not be copied: it is large, only read, and the cost goes by result."""
         operation = OPERATIONS[request.op]
         selects = not operation.read and operation.index in ("key", "positions", "lanes")
         plain = x.is_cpu and x.dtype is not self.torch.bool and not (x.is_conj() or x.is_neg())

@@ -27,7 +27,7 @@ def _brackets(op: Op, x: Any, key: Any, *value: Any) -> ProgramCall:
 
 
 def _lanes(array: Any, index: Any, dim: int | None = None) -> Any:
-    """gather and scatter use as much of a longer operand as the index covers."""
+    """The part of a longer operand that the index covers: all that gather and scatter use."""
     if getattr(array, "ndim", None) != index.ndim:
         return array
     for axis, length in enumerate(index.shape):
@@ -51,7 +51,7 @@ def _nonzero(input: Any, *, as_tuple: bool = False) -> ProgramCall:
 
 
 def _where(condition: Any, input: Any = None, other: Any = None, **rest: Any) -> ProgramCall | None:
-    """It is masked_fill with one value of the other's dtype, and otherwise not indexing."""
+    """The call as masked_fill, if it has one value of the other's dtype; otherwise None."""
     one_value = getattr(input, "ndim", None) == 0 and hasattr(other, "ndim")
     if rest or not one_value or input.dtype != other.dtype or condition.ndim > other.ndim:
         return None

@@ -133,7 +133,7 @@ class TorchGraph(Graph):
         return self._copies(inputs)
 
     def _copies(self, inputs: Sequence[Any]) -> list[Any]:
-        """On the CPU, where an index out of range harms no device. Strides and sharing stay."""
+        """Copies on the CPU, where a bad index harms no device. Strides and sharing stay."""
         torch, storages = self._torch, dict[int, Any]()
 
         def copied(tensor: Any) -> Any:
@@ -219,7 +219,7 @@ def _storage(tensor: Any) -> int:
 
 
 def _input_name(placeholder: str) -> str:
-    """Dynamo calls the argument x `l_x_`."""
+    """The words for a graph's input, by its name in the source: Dynamo calls x `l_x_`."""
     return "the input " + re.sub(r"^[lLgG]_|_$", "", placeholder)
 
 

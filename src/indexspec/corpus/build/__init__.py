@@ -44,7 +44,7 @@ def build(traits: Traits) -> Case:
 
 
 def _call(traits: Traits) -> tuple[Case, Shape]:
-    """With the shape that is selected, as far as a program needs it."""
+    """The single call with these traits, and the shape that it selects if a program needs that."""
     dice, op = Dice(traits.salt), traits.action.op
     written = OPERATIONS[op].read or traits.plot not in ("", "fused")
     if written and traits.layout in _UNSHARED and traits.flaw != "shared-target":

@@ -71,7 +71,7 @@ class Draft:
         self.step("setitem", target, key=key, value=value, combine=combine, in_place=True)
 
     def alike(self, kind: str, x: Ref, shape: Shape) -> Ref:
-        """A step that keeps the shape."""
+        """Add a step of this kind that keeps the shape, and return its result."""
         if kind in ("scale", "sum") and self.computes:
             scales = not self._narrow and self.dice.below(3)
             return self.step("*", x, value=3) if scales else self.step("+", x, value=1)
@@ -80,7 +80,7 @@ class Draft:
         return self.step("copy", x)
 
     def after(self, x: Ref, shape: Shape, kind: str | None = None) -> Ref:
-        """A step on an array of this shape, if one is asked for and there is room."""
+        """Add a step on x if one is asked for and there is room. Returns its result, or x."""
         kind = self.traits.after if kind is None else kind
         if not (kind and self.room):
             return x

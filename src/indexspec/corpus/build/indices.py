@@ -119,7 +119,7 @@ def index_array(
 
 
 def placed(dtype: DType, layout: Layout, place: Place, shape: Shape) -> tuple[DType, Layout, Place]:
-    """A list has no layout and no dtype of its own, and cannot show a shape with no elements."""
+    """The dtype, layout and place that are possible: a list has no layout and no narrow dtype."""
     if place != "python":
         return dtype, layout, place
     if not shape or prod(shape) > 5000 or (0 in shape and len(shape) > 1):

@@ -39,7 +39,7 @@ def true_count(mask: Array) -> int:
 
 @lru_cache(maxsize=8192)
 def truths(pattern: str, size: int, row: int, seed: int) -> Contents:
-    """Something is true unless the pattern is "none"."""
+    """A mask's values in this pattern. Some are true unless the pattern is "none"."""
     dice = Dice(seed * 1009 + size)
     match pattern:
         case _ if pattern == "none" or not size:

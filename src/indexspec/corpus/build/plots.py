@@ -19,7 +19,7 @@ _DISTINCT = {"index_form": "as-long", "entries": "scattered", "pairing": "same"}
 
 
 def program(traits: Traits, call: Callable[[Traits], tuple[Case, Shape]]) -> Case:
-    """`call` builds a single call, and gives the shape of what that selects."""
+    """The program around a main call. `call` builds that, with the shape that it selects."""
     main, selected = call(traits)
     if _writes_twice(main):
         main, selected = call(replace(traits, **_DISTINCT, index_layout="contiguous"))

@@ -10,7 +10,7 @@ from indexspec.model.dtypes import KINDS, DType
 
 
 def operands(traits: Traits, terms: int, seed: int) -> tuple[Contents, Contents]:
-    """At most `terms` values meet at a position. The data "ties" draws all from a few numbers."""
+    """The contents of x and of the value, of which at most `terms` meet at a position."""
     dtype, level, combine = traits.dtype, traits.data, traits.action.combine
     if level == "ties" and dtype != "bool" and combine in ("min", "max"):
         return Drawn(0, 3, seed), Drawn(0, 3, seed + 1)
@@ -46,7 +46,7 @@ def _factors(dtype: DType, terms: int) -> list[int]:
 
 
 def _multiples(dtype: DType, terms: int) -> list[int]:
-    """Of every count that a mean may divide by, where it must come out whole."""
+    """Multiples of each count that a mean may divide by, so that a mean of floats is whole."""
     room = (2 ** data.exact_bits(dtype) - 1) // (terms + 1)
     unit = lcm(*range(1, min(terms, 20) + 2)) if KINDS[dtype] == "f" else 1
     return [unit * n for n in (1, -2, 3, 4, -5, 7, 10) if abs(unit * n) <= room] or [1]

@@ -18,7 +18,7 @@ _ROOMY = (8, 9, 11, 12, 13, 16, 17, 20, 24, 32, 33)
 
 
 def source_shape(traits: Traits, rank: int, axis: int, dice: Dice) -> list[int]:
-    """`axis` is the one that the operation addresses."""
+    """The shape of x, for an operation that addresses `axis`."""
     if not rank:
         return []
     if traits.length:

@@ -51,7 +51,7 @@ def tile(traits: Traits, dice: Dice) -> Case:
 
 
 def _thinned(shape: Shape, most: int, dice: Dice) -> Shape:
-    """Shorter axes, until they hold two elements or at most `most`."""
+    """The shape with axes shortened until it holds at most `most` elements, or two."""
     lengths = list(shape)
     for limit in (2, 1):
         for axis in dice.shuffled(range(len(shape))):
@@ -107,7 +107,7 @@ def one_hot(traits: Traits, dice: Dice) -> Case:
 
 
 def result_shape(case: Case) -> Shape:
-    """Of a `repeat`, or of a `tile` with a number for each axis."""
+    """The result's shape, for a `repeat` or a `tile` with a number for each axis."""
     if case.op == "tile":
         return tuple(n * times for n, times in zip(case.x.shape, case.sizes, strict=True))
     shape = [case.x.size] if case.axis is None else list(case.x.shape)
