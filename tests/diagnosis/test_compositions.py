@@ -14,7 +14,7 @@ from gate_runs import environment
 from indexspec.adapters import registry
 from indexspec.diagnosis.shrinking import PASSES, simpler_cases
 from indexspec.model import notation
-from indexspec.model.case import Case, encode
+from indexspec.model.case import Array, Case, encode
 from indexspec.model.errors import InputError
 from indexspec.reference.cases import permitted
 from indexspec.report.reproducer import script
@@ -81,6 +81,14 @@ def test_a_fault_shrinks_to_what_it_needs_and_its_script_tells(fault):
     source = script(report, finding).text
     assert "AssertionError" in status(source, fault).stderr
     assert status(source, "").returncode == 0
+
+
+def test_a_program_keeps_only_the_number_that_its_failure_needs():
+    x = 'x = array([-700, 512, 0.5, -64, 9000], float32, layout="stepped"); '
+    report = report_of("saturates", x + "y = x * 3; z = y[::-1]; z + 1", backend="composed")
+    (finding,) = report.new_findings
+    assert len(finding.shown.case.steps) == 2
+    assert finding.shown.case.x == Array("float32", (2,), (9000.0, 1.0))
 
 
 def test_a_plain_calls_fault_is_one_finding_wherever_it_shows():

@@ -15,7 +15,7 @@ from indexspec.model.errors import InputError
 from indexspec.reference.cases import permitted
 from indexspec.report.findings import consolidate
 from indexspec.report.tally import Tally
-from indexspec.report.wording import diagnosis_rows
+from indexspec.report.wording import diagnosis_rows, operand_texts
 
 CLUTTERED = (
     'x = count((3, 4, 5), {0}, layout="stepped"); x[::-1, None, [[-1, 2], [0, 0]], 1:9]',
@@ -25,6 +25,7 @@ CLUTTERED = (
 
 
 LONG = "x = count((900, 3)); i = drawn((5000,), low=0, high=900); x[i]"
+EXTREMES = "[inf, 1e30, nan, -1e-40, 0.333, -0.0]"
 
 
 def cluttered(dtype):
@@ -64,6 +65,31 @@ def test_cluttered_failures_shrink_to_one_ordinary_case():
     )
     assert finding.clause == "array.select"
     assert rows(finding)["needs"] == "int8"
+
+
+@pytest.mark.parametrize(
+    ("fault", "text", "shrunk"),
+    [
+        (
+            "loses_sign_of_zero",
+            f'x = array({EXTREMES}, float32, layout="stepped"); x[[5, 2, 0]]',
+            'x = array([-0.0, 1.0], "float32")',
+        ),
+        (
+            "writes_positive_zero",
+            'x = count((2, 3), float32, layout="transposed"); '
+            f'v = array({EXTREMES}, float32, shape=(2, 3), layout="offset"); x[:] = v',
+            'x = count((2,), "float32"); v = array([-0.0, 51.0], "float32")',
+        ),
+        (
+            "halves_doubles",
+            f"x = count((6,), float32); v = array({EXTREMES}, float64); x[:] = v",
+            'x = count((2,), "float32"); v = count((2,), "float64", start=50)',
+        ),
+    ],
+)
+def test_only_the_numbers_that_a_failure_needs_stay_unusual(fault, text, shrunk):
+    assert "; ".join(operand_texts(finding_of(fault, text).shown.case)) == shrunk
 
 
 def test_two_faults_under_one_clause_stay_two_findings():

@@ -82,6 +82,18 @@ def loses_sign_of_zero(x, entries, key):
     return x[entries] + 0.0 if x.dtype.kind == "f" and arrays(entries) else None
 
 
+def writes_positive_zero(x, entries, value):
+    if x.dtype.kind == "f" and np.ndim(value):
+        x[entries] = np.asarray(value) + 0.0
+        return True
+
+
+def halves_doubles(x, entries, value):
+    if x.dtype == "float32" and np.ndim(value) and np.asarray(value).dtype == "float64":
+        x[entries] = np.asarray(value) / 2
+        return True
+
+
 def sums_duplicates(x, entries, value):
     if len(entries) == len(arrays(entries)) == 1:
         x[entries] = 0
@@ -131,5 +143,5 @@ plant(
         other_refusal,
         loses_sign_of_zero,
     ),
-    setitem=chosen(sums_duplicates, partial_write, overruns),
+    setitem=chosen(sums_duplicates, partial_write, overruns, writes_positive_zero, halves_doubles),
 )

@@ -38,6 +38,8 @@ class Traced(Array):  # noqa: F821 - `plant` defines it
     def __getitem__(self, key):
         result = super().__getitem__(key)
         fused = has("fusion") and self.is_product and isinstance(key, np.ndarray)
+        if has("saturates") and self.is_product:
+            return np.minimum(result, 20000)
         return result + 1 if fused and key.dtype != bool else result
 
     def copy(self):

@@ -151,13 +151,17 @@ def scalar(dtype: DType) -> Array:
     return python(True if dtype == "bool" else 50.0 if KINDS[dtype] in "fc" else 50)
 
 
+def plain_contents(case: Case) -> Count | tuple[int, ...]:
+    """Ordinary numbers to write: they differ from those of x, or sum exactly if combined."""
+    return Count(50) if case.combine == "replace" else (1, 2, 3)
+
+
 def plain_value(case: Case, shape: Shape) -> Array:
-    """An ordinary value to write: its numbers differ from those of x, and sum exactly."""
+    """An ordinary value to write, in the dtype of x."""
     batch = case.value.batch if isinstance(case.value, Array) else None
     if case.x.dtype == "bool":
         return Array("bool", shape, (True,), batch=batch)
-    values = Count(50) if case.combine == "replace" else (1, 2, 3)
-    return Array(case.x.dtype, shape, values, batch=batch)
+    return Array(case.x.dtype, shape, plain_contents(case), batch=batch)
 
 
 def retyped(case: Case, dtype: DType) -> Iterator[Case]:

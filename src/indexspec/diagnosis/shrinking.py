@@ -10,16 +10,19 @@ from indexspec.diagnosis.causes import Causes
 from indexspec.diagnosis.operands import scalar
 from indexspec.diagnosis.probes import Probe, Prober
 from indexspec.diagnosis.simpler_programs import complexity
+from indexspec.diagnosis.simpler_values import plainer_numbers
 from indexspec.model.case import Array, Case, encode
 from indexspec.model.keys import indexed_length
 
 _LEAPS = 200
 _LEAP_ELEMENTS = 1000
-PASSES = (*simpler_programs.PASSES, *simpler.PASSES)
+PASSES = (*simpler_programs.PASSES, *simpler.PASSES, plainer_numbers)
 
 
 def simpler_cases(case: Case, change: Callable[[Case], Iterator[Case]]) -> Iterator[Case]:
-    if (change in simpler_programs.PASSES) == bool(case.steps):
+    """What the pass makes of the case that is simpler, if it applies to that kind of case."""
+    passes = simpler_programs.PASSES if case.steps else simpler.PASSES
+    if change in passes or change is plainer_numbers:
         yield from simpler.lower(case, change, complexity)
 
 

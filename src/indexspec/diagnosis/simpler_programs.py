@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from indexspec.diagnosis import operands as op
-from indexspec.diagnosis import simpler
+from indexspec.diagnosis import simpler, simpler_values
 from indexspec.diagnosis.rewriting import pruned, rewritten
 from indexspec.model.case import Array, Case, Count, Given, Made
 from indexspec.model.errors import InputError
@@ -21,14 +21,14 @@ _TRIES = 4
 def complexity(case: Case) -> tuple[float, ...]:
     """Any single call is simpler than any program."""
     if not case.steps:
-        return 0, *simpler.complexity(case)
+        return 0, *simpler.complexity(case), simpler_values.weight(case)
     if not any(SOURCE in refs(step) for step in case.steps):
         raise InputError("no step uses x")
     calls = [Case(GETITEM.name, case.x), *(part.call for part in parts(case) if part.call)]
     undefined = len(case.steps) - len(parts(case))
     arrays = sum(isinstance(s.value, Given | Made) for s in case.steps if not is_indexing(s))
-    each = map(simpler.complexity, calls)
-    return len(case.steps), undefined, len(case.outputs), arrays, *map(sum, zip(*each, strict=True))
+    sums = map(sum, zip(*map(simpler.complexity, calls), strict=True))
+    return len(case.steps), undefined, len(case.outputs), arrays, *sums, simpler_values.weight(case)
 
 
 def _one_call(case: Case) -> Iterator[Case]:
@@ -86,6 +86,7 @@ def _traits(case: Case) -> Iterator[Case]:
     yield case.map_arrays(op.ordinary)
     for slot, array in operands(case).items():
         yield with_operand(case, slot, op.ordinary(array))
+        yield with_operand(case, slot, replace(array, layout="contiguous"))
     yield replace(case, x=replace(case.x, values=Count()))
     for dtype in simpler.PLAIN_DTYPES:
         yield from op.retyped(case, dtype)
