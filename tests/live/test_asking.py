@@ -147,5 +147,5 @@ def test_values_that_a_failure_needs_are_in_the_text_but_not_in_the_link(monkeyp
     monkeypatch.setattr("indexspec.filing._probe", lambda report: None)
     checked = indexspec.check(torch.tensor([5, 31337, 6]))[torch.tensor([1, 0])]
     assert "31337" in checked.issue
-    assert checked.link == "https://github.com/pytorch/pytorch/issues/new"
+    assert checked.link == "https://github.com/pytorch/pytorch/issues/new?template=blank.md"
     assert "holds values of yours" in repr(checked)
