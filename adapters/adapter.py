@@ -199,7 +199,7 @@ class Adapter(Backend):
             if not (shared and spelling.in_place) and spelling.takes(case)
         ]
         for member in members(case, described) if case.vmap and found else ():
-            found = [own for own in found if " " not in own.name and own.takes(member)]
+            found = [s for s in found if not s.variant and s.takes(member)]
         return found
 
     @property

@@ -239,5 +239,7 @@ TABLE = (
     *(_at(op, combine) for op in KEYS for combine in UFUNCS),
 )
 # Few modules that are like NumPy have `out`.
-NUMPY_ONLY = (fitting("take", "take into a strided out", _take_into, _has_shape).sampled(4),)
+NUMPY_ONLY = (
+    fitting("take", "take into a strided out", _take_into, _has_shape).as_variant().sampled(4),
+)
 BY_NAME = {(spelling.op, spelling.name): spelling for spelling in TABLE}

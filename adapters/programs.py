@@ -50,23 +50,24 @@ class Language:
         calls = _calls(case)
         if calls is None or any(s.op in MOVES and s.op not in self.moves for s in case.steps):
             return []
-        pairs = [(s, own) for s, own in zip(case.steps, calls, strict=True) if is_indexing(s)]
+        pairs = [(s, call) for s, call in zip(case.steps, calls, strict=True) if is_indexing(s)]
         asked = (case.spelling or "").split(STEP_JOINT)
         if case.spelling and len(asked) == len(pairs):
             found = (self._named(*pair, name) for pair, name in zip(pairs, asked, strict=True))
             if all(found):
                 return [case.spelling]
         listed, first = [list(self._options(*pair)) for pair in pairs], int(digest(case), 16)
-        count = min(max(map(len, listed), default=1), _VARIANTS) * all(listed)
-        turns = range(first, first + count)
-        named = (STEP_JOINT.join(own[turn % len(own)] for own in listed) for turn in turns)
+        if not all(listed):
+            return []
+        turns = range(first, first + min(max(map(len, listed), default=1), _VARIANTS))
+        named = (STEP_JOINT.join(names[turn % len(names)] for names in listed) for turn in turns)
         return [name or "[]" for name in dict.fromkeys(named)]
 
     def _options(self, step: Step, call: Case) -> dict[str, Spelling]:
-        usable = (own for own in self.spellings(call) if " " not in own.name)
+        usable = [spelling for spelling in self.spellings(call) if not spelling.variant]
         if step.in_place:
-            return {own.name: own for own in usable if own.in_place or self.immutable}
-        return {own.name: own for own in usable if "copy" in self.moves or not own.in_place}
+            return {s.name: s for s in usable if s.in_place or self.immutable}
+        return {s.name: s for s in usable if "copy" in self.moves or not s.in_place}
 
     def _named(self, step: Step, call: Case, name: str) -> Spelling | None:
         """One that only a sample of cases get is there for any that asks."""
@@ -79,7 +80,7 @@ class Language:
             chosen = self._named(step, call, next(names)) if is_indexing(step) else None
             rebinds = step.in_place and chosen is not None and not chosen.in_place
             target = _place(step.x, case) if rebinds else None
-            results = sum(not own.in_place for own in case.steps[: len(plan)])
+            results = sum(not earlier.in_place for earlier in case.steps[: len(plan)])
             label = None if step.in_place else result_name(results)
             plan.append((self.action(case, step, call, chosen), label, target))
         outputs = [_place(ref, case) for ref in case.outputs]
@@ -109,15 +110,15 @@ class Language:
             argument = backwards if step.op == "transpose" and not step.sizes else argument
             return lambda lib, arrays: move(lib, arrays[x], argument)
         key = [
-            (_place(own, case), None) if isinstance(own, Given | Made) else (None, basic_entry(own))
-            for own in step.key
+            (_place(e, case), None) if isinstance(e, Given | Made) else (None, basic_entry(e))
+            for e in step.key
         ]
         perform, seen = plain(chosen.fitted(call)), self.visible(call)
         copy = self.moves["copy"] if chosen.in_place and not step.in_place else None
 
         def index(lib: Any, arrays: list[Any]) -> Any:
             target = arrays[x] if copy is None else let("copied", copy(lib, arrays[x], None))
-            entries = tuple([own if place is None else arrays[place] for place, own in key])
+            entries = tuple([entry if place is None else arrays[place] for place, entry in key])
             return perform(
                 Call(lib, seen, target, entries, number if value is None else arrays[value])
             )
@@ -145,7 +146,7 @@ def described(values: Values) -> Array:
 
 
 def _numpy_spellings(case: Case) -> list[Spelling]:
-    return [own for own in numpy_spellings.TABLE if own.op == case.op and own.takes(case)]
+    return [s for s in numpy_spellings.TABLE if s.op == case.op and s.takes(case)]
 
 
 @lru_cache(maxsize=256)

@@ -8,9 +8,11 @@ from zlib import crc32
 from indexspec.model.case import Array, Case, Shape, encode
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS
+from indexspec.model.errors import InputError
 from indexspec.model.keys import indexed_length, is_mask, own_axis
 from indexspec.model.layout import view_of
 from indexspec.model.operations import INDEXERS, KEYED, Combine, Op
+from indexspec.model.properties import STEP_JOINT
 
 _TINY = 6
 
@@ -70,6 +72,11 @@ class Spelling:
     # For a call that needs numbers worked out from the case, which a compiler should not trace.
     fit: Callable[[Case], Callable[[Any], Any]] | None = None
     indirect: bool = False  # it works on another array than x, and so shows nothing of sharing
+    variant: bool = False  # another spelling on unusual operands, which programs and vmap leave out
+
+    def __post_init__(self) -> None:
+        if STEP_JOINT in self.name and self.op != "program":
+            raise InputError(f"{self.name!r}: {STEP_JOINT!r} joins the spellings of a program")
 
     def takes(self, case: Case) -> bool:
         known = case.combine in self.combines and (case.include_self or self.excludes_self)
@@ -86,6 +93,9 @@ class Spelling:
             return asked or crc32(encode(case)) % one_in == 0
 
         return replace(self, domain=lambda case: self.takes(case) and chosen(case))
+
+    def as_variant(self) -> "Spelling":
+        return replace(self, variant=True)
 
     def within(self, limit: Callable[[Case], bool]) -> "Spelling":
         return replace(self, domain=lambda case: limit(case) and self.domain(case))
@@ -158,8 +168,8 @@ def in_range(case: Case) -> bool:
 def taken_shape(case: Case) -> Shape:
     """Of the result of `take`, on an axis that x has or on none."""
     shape, axis = case.x.shape, own_axis(case)
-    own = index_of(case).shape
-    return own if axis is None else (*shape[:axis], *own, *shape[axis + 1 :])
+    taken = index_of(case).shape
+    return taken if axis is None else (*shape[:axis], *taken, *shape[axis + 1 :])
 
 
 def read(call: Call) -> Any:

@@ -32,7 +32,11 @@ def _deterministic(step: Step, call: Call) -> Any:
 
 def _sampled(plain: Spelling, name: str, transform: Transform) -> Spelling:
     within = plain.within(lambda case: not (case.transformed or case.beside_eager))
-    return replace(within, name=name, call=partial(transform, plain.call)).sampled(_ONE_CASE_IN)
+    return (
+        replace(within, name=name, call=partial(transform, plain.call))
+        .as_variant()
+        .sampled(_ONE_CASE_IN)
+    )
 
 
 TABLE = (

@@ -379,9 +379,9 @@ TABLE: tuple[Spelling, ...] = (
         lambda c: c.x.repeat_interleave(c.index, dim=c.case.axis),
         _counts,
     ),
-    fitting("repeat", "repeat_interleave with output_size", _sized_repeat, _all(_counts)).sampled(
-        2
-    ),
+    fitting("repeat", "repeat_interleave with output_size", _sized_repeat, _all(_counts))
+    .as_variant()
+    .sampled(2),
     _read("one_hot", "one_hot", lambda c: _one_hot(c, c.x, c.case.sizes[0]), _labels),
     _read(
         "one_hot_select",

@@ -31,7 +31,9 @@ def _widened(plain: Spelling) -> Spelling:
         simple = len(case.x.shape) > 1 and not case.grad and "float16" not in case.x.dtype
         return simple and plain.domain(case)
 
-    return replace(plain, name=f"{plain.name} on a wider source", call=call, domain=domain)
+    return replace(
+        plain, name=f"{plain.name} on a wider source", call=call, domain=domain, variant=True
+    )
 
 
 def _with_larger_source(plain: Spelling) -> Spelling:
@@ -45,7 +47,9 @@ def _with_larger_source(plain: Spelling) -> Spelling:
         is_tensor = isinstance(case.value, Array) and case.value.place == "device"
         return is_tensor and "float16" not in case.x.dtype and plain.domain(case)
 
-    return replace(plain, name=f"{plain.name} from a larger source", call=call, domain=domain)
+    return replace(
+        plain, name=f"{plain.name} from a larger source", call=call, domain=domain, variant=True
+    )
 
 
 def _with_out(plain: Spelling, strided: bool = True) -> Spelling:
@@ -69,7 +73,7 @@ def _with_out(plain: Spelling, strided: bool = True) -> Spelling:
         return call
 
     within = plain.within(lambda case: not case.transformed)
-    return replace(within, name=f"{plain.name} with out", fit=fit)
+    return replace(within, name=f"{plain.name} with out", fit=fit, variant=True)
 
 
 def _on_lazy_views(plain: Spelling) -> Spelling:
@@ -101,7 +105,9 @@ def _on_lazy_views(plain: Spelling) -> Spelling:
         return floats and _moves_only(case) and plain.domain(case)
 
     name = f"{plain.name} on lazy views"
-    return replace(plain, name=name, domain=domain, in_place=False, fit=fit, indirect=True)
+    return replace(
+        plain, name=name, domain=domain, in_place=False, fit=fit, indirect=True, variant=True
+    )
 
 
 def _between_transfers(plain: Spelling) -> Spelling:
@@ -115,7 +121,7 @@ def _between_transfers(plain: Spelling) -> Spelling:
         return back.to(c.x.device)
 
     within, name = plain.within(_moves_only), f"{plain.name} between non-blocking transfers"
-    return replace(within, name=name, call=call, in_place=False, indirect=True)
+    return replace(within, name=name, call=call, in_place=False, indirect=True, variant=True)
 
 
 def _moves_only(case: Case) -> bool:

@@ -19,7 +19,7 @@ REPORTS = Path(__file__).parents[2] / "docs" / "reports"
         ("zarr", "value-cut-short"),
         ("sparse", "backward-slice-to-the-end"),
         ("tensorflow", "negative-count"),
-        pytest.param("tinygrad", "write-from-itself", marks=pytest.mark.needs("clang")),
+        pytest.param("tinygrad", "strided-write", marks=pytest.mark.needs("clang")),
     ],
 )
 def test_a_silent_bug_fails_its_reproducer(backend, deviation):

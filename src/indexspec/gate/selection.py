@@ -193,8 +193,6 @@ def _checked(path: str, number: int, case: Case) -> Case:
             read = notation.parse(notation.text(case))
         except IndexError:
             raise InputError(f"a {case.op} case lacks its index or its sizes") from None
-        except ValueError as error:  # as for a word among its values
-            raise InputError(str(error)) from None
         for field in _FLAGS:
             if getattr(read, field) != getattr(case, field):
                 raise InputError(f"`{field}` does not go with this {case.op} case")

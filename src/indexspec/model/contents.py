@@ -169,7 +169,10 @@ def to_number(value: bool | int | float | complex) -> Number:
 def from_number(number: Number) -> bool | int | float | complex:
     if not isinstance(number, str):
         return number
-    return complex(number) if "j" in number else float(number)
+    try:
+        return complex(number) if "j" in number else float(number)
+    except ValueError:
+        raise InputError(f"{number[:40]!r} is among an array's values, and is no number") from None
 
 
 def to_python(values: Values) -> Any:
