@@ -296,3 +296,19 @@ def test_an_entry_for_sharing_excuses_no_value_of_a_program():
         None,
         False,
     )
+
+
+@pytest.mark.parametrize(("left", "excused"), [([9, 1, 2, 3], True), ([9, 1, 0, 0], False)])
+def test_an_entry_can_say_that_a_refusal_changes_only_the_selected_positions(left, excused):
+    when = {"op": "setitem"}
+    entries = [
+        known.DeviationRecord("raises", "write.select", "It.", "refused", when),
+        known.DeviationRecord(
+            "half", "bounds.refused-write", "It.", "wrong", when, differs=("selected",)
+        ),
+    ]
+    case, seen = parse(X + "x[:2] = 9"), Observed("[]", "raised", Blob.of(np.array(left)))
+    compiled = list(map(known.compiled, entries))
+    assert bool(judged(case, permitted(case), seen, Profile(), compiled).deviation) == excused
+    for alone in compiled:
+        assert not judged(case, permitted(case), seen, Profile(), [alone]).deviation

@@ -15,7 +15,7 @@ from indexspec.judging.known import SIDE_EFFECTS, Aspect, Deviation, DeviationRe
 from indexspec.judging.profile import Profile
 from indexspec.model.case import Case
 from indexspec.model.contents import contents
-from indexspec.model.dtypes import Values, same_bits
+from indexspec.model.dtypes import Values, differing, same_bits
 from indexspec.model.outcome import FAILURES, Observed, Permitted
 
 
@@ -31,7 +31,9 @@ def follows(names: Sequence[str], case: Case, observed: Observed, profile: Profi
 
 
 def differences(case: Case, answer: Permitted, observed: Observed) -> set[Aspect]:
-    """How a result differs from the right one."""
+    """How a result differs from the right one, or the target of a refusal from what it was."""
+    if observed.status == "raised" and observed.result is not None:
+        return _changes(observed.result.values(), contents(case.x), answer)
     if not answer.results or observed.result is None or observed.status != "returned":
         return set()
     got, expected = observed.result.values(), answer.results[0]
@@ -44,10 +46,19 @@ def differences(case: Case, answer: Permitted, observed: Observed) -> set[Aspect
         got = (got if expected.dtype.kind == "c" else got.real).astype(expected.dtype)
     if got.shape != expected.shape:
         return found | {"shape", "selected"} if _invented(got, case, answer) else found | {"shape"}
-    wrong = wrong_cells(got, expected, answer)
     selected = slice(None) if answer.touched is None else answer.touched
-    if wrong[selected].any():
-        found.add("selected")
+    return found | _places(wrong_cells(got, expected, answer), selected)
+
+
+def _changes(target: Values, before: Values, answer: Permitted) -> set[Aspect]:
+    if (target.shape, target.dtype) != (before.shape, before.dtype):
+        return set(get_args(Aspect))
+    selected = slice(0) if answer.touched is None else answer.touched
+    return _places(differing(target, before).reshape(-1), selected)
+
+
+def _places(wrong: Values, selected: Values | slice) -> set[Aspect]:
+    found: set[Aspect] = {"selected"} if wrong[selected].any() else set()
     wrong[selected] = False
     return found | {"unselected"} if wrong.any() else found
 
@@ -80,7 +91,7 @@ def describing(
         is_effect = judgement.expected or entry.clause in SIDE_EFFECTS
         if is_effect and entry.behaviour == "wrong" and judgement.clause != entry.clause:
             continue
-        if entry.differs and judgement.expected:
+        if entry.differs and judgement.expected and observed.status != "raised":
             continue
         if entry.error and not any(text in observed.message for text in entry.error):
             continue
