@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import keyed_faults
 import pytest
 from diagnosed_runs import entries_in, report_of
-from gate_runs import FAULTY, KEYED, LIBRARY, SMALL_CORPUS, command, gate, library
+from gate_runs import FAULTY, KEYED, LIBRARY, SMALL_CORPUS, cases, command, gate, library
 
 from indexspec.judging.baseline import parse
 from indexspec.model.errors import InputError
@@ -172,6 +172,24 @@ def test_values_that_differ_in_every_run_are_listed_without_them_and_are_blind(t
     later = gate(tmp_path, *KEYED, *STRICT, FAULTS="read:mask:garbles")
     assert later.status == 0
     assert later.report["totals"]["blind"] == clean.report["totals"]["blind"] + len(lines)
+
+
+STRAY = """
+    def read(x, entries, key):
+        if x.ndim == 3 and x.dtype == "float32" and entries[0] is None:
+            stray = os.path.exists("stray") and not os.remove("stray")
+            return x[entries] + (2 if stray or os.environ.get("WORSE") else 1)
+"""
+
+
+def test_other_wrong_values_are_new_only_if_they_come_again(tmp_path):
+    variables = library(tmp_path, STRAY, getitem="read")
+    options = LIBRARY, *cases("x = count((2, 2, 2), float32); x[None]")
+    gate(tmp_path, *options, WRITE, **variables)
+    (tmp_path / "stray").touch()
+    assert gate(tmp_path, *options, "--spec-known=known.toml", **variables).status == 0
+    assert not (tmp_path / "stray").exists()
+    assert gate(tmp_path, *options, "--spec-known=known.toml", WORSE="1", **variables).status == 1
 
 
 def test_cases_that_were_set_aside_for_a_crash_stay_so(tmp_path):

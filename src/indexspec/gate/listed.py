@@ -7,10 +7,16 @@ from indexspec.judging.baseline import ANY_CALL, Key, Line
 from indexspec.judging.known import Deviation, DeviationRecord
 from indexspec.judging.trial import Trial
 from indexspec.report.tally import Tally
+from indexspec.session.session import Session
+
+# Once so many listed calls have given other values twice, the rest are not tried again.
+_CONFIRMED = 8
 
 
 class Listed:
-    def __init__(self, known: Sequence[Deviation]) -> None:
+    def __init__(self, known: Sequence[Deviation], session: Session) -> None:
+        self._session = session
+        self._confirmed = 0
         self._lines: dict[Key, list[tuple[Line, DeviationRecord]]] = {}
         for deviation in known:
             for line in deviation.listed:
@@ -29,6 +35,30 @@ class Listed:
             return []
         failure = line_of(name, trial)
         return [(line, entry) for line, entry in lines if line.excuses(failure)]
+
+    def applied(self, name: str, trial: Trial) -> Trial:
+        """The trial that stands, with the entry that lists it if there is one."""
+        if not trial.failed or trial.deviation:
+            return trial
+        lines = self._of(name, trial)
+        listed_alike = any(line.verdict == trial.judgement.verdict == "wrong" for line, _ in lines)
+        if listed_alike and not self.excusing(name, trial):
+            trial = self._tried_alone(name, trial)
+        for _, entry in self.excusing(name, trial)[:1]:
+            trial.deviation = entry
+        return trial
+
+    def _tried_alone(self, name: str, trial: Trial) -> Trial:
+        """A call that reads stray memory gives its listed values nearly always, but not always."""
+        if self._confirmed >= _CONFIRMED:
+            return trial
+        self._session.worker.close()  # the cases on their way to it are sent again to the next
+        again = next(iter(self._session.check(trial.case)), trial)
+        self._session.worker.close()
+        if self.excusing(name, again):
+            return again
+        self._confirmed += 1
+        return trial
 
     def count(self, name: str, trial: Trial, tally: Tally) -> None:
         """Note the entries that this call bears out, and those that it shows to be out of date."""

@@ -57,7 +57,7 @@ class Runner:
     ) -> None:
         self._recorder = recorder
         rewritten = recorder.entries if recorder else ()
-        self._listed = Listed([d for d in session.known if d.record not in rewritten])
+        self._listed = Listed([d for d in session.known if d.record not in rewritten], session)
         self._family = ""
         self._unseen = {d.record.id: d for d in session.known if d.when}
         self._on_trial = on_trial
@@ -110,9 +110,7 @@ class Runner:
             return Trial(job.case, job.answer, runs[0], lack)
         expected = self._quarantine.expects(job, trial) or self._is_listed(job, trial)
         trial = self.crashes.confirmed(job, trial, expected)
-        if not trial.deviation and self._is_listed(job, trial):
-            _, trial.deviation = self._listed.excusing(self._name(job.case), trial)[0]
-        return trial
+        return self._listed.applied(self._name(job.case), trial) if self._listed else trial
 
     def _is_listed(self, job: Job, trial: Trial) -> bool:
         may_be = self._listed and trial.failed
