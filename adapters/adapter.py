@@ -253,8 +253,8 @@ class Adapter(Backend):
         if not lost:
             return self._called(case, spelling, built)
         call = None
-        sent = [own for own in built if own.uploaded]
-        if sent and all(same_numbers(own.values, self._read(own.native)) for own in sent):
+        sent = [operand for operand in built if operand.uploaded]
+        if sent and all(same_numbers(one.values, self._read(one.native)) for one in sent):
             # What the transfer lost is not the call's doing.
             call = replace(self._called(case, spelling, built), changed=())
         failed = Observed(spelling.name, "transfer", message=lost, loud=not built, call=call)
@@ -267,8 +267,12 @@ class Adapter(Backend):
             result = self.perform(spelling, self._call_on(case, built))
             self.synchronise(result)
             blobs = self._blobs(case, result)
-        except Unsupported:
-            raise
+        except Unsupported as lack:
+            if lack.__context__ is None:
+                raise
+            # It stands for the framework's own error, before which operands may have changed.
+            refusal = Observed(spelling.name, "unsupported", message=str(lack))
+            return self._after_refusal(case, spelling, built, refusal)
         except Exception as error:
             return self._after_refusal(case, spelling, built, self._raised(spelling, error))
         return self._returned(case, spelling, built, result, blobs)
@@ -301,7 +305,7 @@ class Adapter(Backend):
         arrays = [(role, whole(array, case)) for role, array in case.arrays()]
         laid = [(role, array, *laid_out(array)) for role, array in arrays]
         try:
-            built = [operands.build(self, case, *own) for own in laid]
+            built = [operands.build(self, case, *operand) for operand in laid]
             return built, self._lost_in_transfer(built)
         except Unsupported:
             raise
@@ -315,7 +319,7 @@ class Adapter(Backend):
         )
 
     def _blobs(self, case: Case, result: Any) -> list[Blob]:
-        return [Blob.of(self._read(own)) for own in (result if case.op == "program" else [result])]
+        return [Blob.of(self._read(output)) for output in (result if case.steps else [result])]
 
     def _returned(
         self, case: Case, spelling: Spelling, built: list[Built], result: Any, blobs: list[Blob]
@@ -340,7 +344,8 @@ class Adapter(Backend):
         x = built[0].native
         after = [] if self.immutable else [Blob.of(self._read(x))]
         changed = self._changed(built, self._written(case, spelling))
-        finals = [*outputs, x, *(own.native for own in built[1:] if own.array.place == "device")]
+        on_device = [operand.native for operand in built[1:] if operand.array.place == "device"]
+        finals = [*outputs, x, *on_device]
         pairs = [(a, b) for a, b in combinations(range(len(finals)), 2) if a < len(outputs)]
         sharing = [(a, b, self.shares(finals[a], finals[b])) for a, b in pairs]
         return Observed(
@@ -350,9 +355,9 @@ class Adapter(Backend):
             changed=changed,
             functional=self.immutable,
             fallback=self.fallback(),
-            misplaced=next(filter(None, [self.misplaced(own, x) for own in outputs]), ""),
+            misplaced=next(filter(None, [self.misplaced(output, x) for output in outputs]), ""),
             more=(*blobs[1:], *after),
-            sharing=tuple((a, b, own) for a, b, own in sharing if own is not None),
+            sharing=tuple((a, b, shared) for a, b, shared in sharing if shared is not None),
         )
 
     def _call_on(self, case: Case, built: list[Built]) -> Call:
@@ -364,16 +369,17 @@ class Adapter(Backend):
         return self.count_host_reads(lambda: self.perform(spelling, call))
 
     def _lost_in_transfer(self, built: list[Built]) -> str:
-        for own in (own for own in built if own.uploaded):
-            if lost := lost_in_transfer(own.role, own.array, own.values, self._read(own.native)):
+        for sent in (operand for operand in built if operand.uploaded):
+            back = self._read(sent.native)
+            if lost := lost_in_transfer(sent.role, sent.array, sent.values, back):
                 return lost
         return ""
 
     def _changed(self, built: list[Built], written: Collection[int]) -> tuple[str, ...]:
         """Of the operands at the `written` places, only what lies around them counts."""
         changes = []
-        for place, own in enumerate(built):
-            role, array, before, buffer = own.role, own.array, own.before, own.buffer
+        for place, sent in enumerate(built):
+            role, array, before, buffer = sent.role, sent.array, sent.before, sent.buffer
             is_target = place in written
             if buffer is None or (is_target and before.size == array.size):
                 continue
@@ -388,26 +394,30 @@ class Adapter(Backend):
         return [*self.preamble, *listing.operands, *listing.statements]
 
     def listing(self, case: Case) -> Listing:
-        twin = self._printing_twin()
-        call, arrays = operands.written(twin, case)
+        printer = self._printer()
+        call, arrays = operands.written(printer, case)
         return Listing(
-            twin, case, twin.lib._lines, twin.statements(self._spelling(case), call), arrays
+            printer,
+            case,
+            printer.lib._lines,
+            printer.statements(self._spelling(case), call),
+            arrays,
         )
 
     def eager_listing(self, case: Case) -> Listing:
         """What a case beside eager mode tries first."""
-        twin = self._printing_twin()
-        call, arrays = operands.written(twin, hosted := _hosted(case))
-        lines = twin.lib._lines
+        printer = self._printer()
+        call, arrays = operands.written(printer, hosted := _hosted(case))
+        lines = printer.lib._lines
         before = list(lines)
-        last = f"got = {source(twin._eagerly(self._spelling(case), call))}"
-        return Listing(twin, hosted, before, [*lines[len(before) :], last], arrays)
+        last = f"got = {source(printer._eagerly(self._spelling(case), call))}"
+        return Listing(printer, hosted, before, [*lines[len(before) :], last], arrays)
 
-    def _printing_twin(self: Own) -> Own:
-        twin = copy.copy(self)
-        twin.lib = Code(self.lib_name)
-        return twin
+    def _printer(self: Own) -> Own:
+        printer = copy.copy(self)
+        printer.lib = Code(self.lib_name)
+        return printer
 
 
 def _hosted(case: Case) -> Case:
-    return case.map_arrays(lambda own: replace(own, place="host") if own.place == "device" else own)
+    return case.map_arrays(lambda a: replace(a, place="host") if a.place == "device" else a)

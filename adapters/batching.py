@@ -60,7 +60,7 @@ class BatchingAdapter(Adapter):
         return False
 
     def listing_together(self, others: Sequence[Case], case: Case) -> Listing:
-        printer = self._printing_twin()
+        printer = self._printer()
         calls = [written(printer, other, f"_{n}")[0] for n, other in enumerate(others, 1)]
         call, named = written(printer, case)
         lines = printer.lib._lines

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Listing:
-    adapter: "Adapter"  # a twin whose `lib` prints
+    adapter: "Adapter"  # a copy whose `lib` prints
     case: Case
     operands: list[str]
     statements: list[str]  # these leave the result in `got`

@@ -46,6 +46,27 @@ def test_a_refusal_that_wipes_the_target_fails_though_the_refusal_may_pass(tmp_p
     assert [finding["clause"] for finding in run.new] == ["bounds.refused-write"]
 
 
+WIPES_AND_LACKS = """
+from indexspec.adapters import ModuleAdapter, Spelling, Unsupported
+
+def write(call):
+    call.x[...] = 0
+    try:
+        raise NotImplementedError("no kernel")
+    except NotImplementedError as error:
+        raise Unsupported(str(error)) from None
+
+class Mine(ModuleAdapter):
+    module, table = "numpy", [Spelling("setitem", "[]", write, in_place=True)]
+"""
+
+
+def test_an_error_that_an_adapter_calls_unsupported_must_keep_the_target_too(tmp_path):
+    (tmp_path / "mine.py").write_text(WIPES_AND_LACKS)
+    run = gate(tmp_path, "--backend=adapter:mine.py:Mine", *cases("x = count((3,)); x[0] = 7"))
+    assert [finding["clause"] for finding in run.new] == ["bounds.refused-write"], run.output
+
+
 @pytest.mark.parametrize("status", ["raised", "transfer"])
 @pytest.mark.parametrize(
     ("message", "free", "lacks_memory"),

@@ -23,6 +23,7 @@ WRITES = list({case.op: case for case in PLAIN}.values())
 MAY_NAME = ("model", "reference", "corpus", "adapters", "watch/torch_calls", "watch/jax_arrays")
 MAY_NAME += ("watch/torch_operators", "watch/jax_graphs")
 MAY_NAME += ("lines/indexing", "lines/walk")  # which know the libraries' own names
+MAY_NAME += ("judging/named_rules",)  # each of which says what it does to some of them
 
 
 def test_the_table_has_each_operation():

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from math import prod
 
-from indexspec.adapters.rules import NAMED
 from indexspec.judging import matching, rules
+from indexspec.judging.named_rules import NAMED
 from indexspec.judging.profile import Profile
 from indexspec.judging.trial import Trial
 from indexspec.model.errors import InputError

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from indexspec.adapters.rules import NAMED
 from indexspec.judging import rules
 from indexspec.judging.judge import Judgement, faults, side_effect
 from indexspec.judging.known import SIDE_EFFECTS, Deviation, DeviationRecord, as_step, parts
 from indexspec.judging.matching import applicable, describing, following
+from indexspec.judging.named_rules import NAMED
 from indexspec.judging.profile import Profile
 from indexspec.model.case import Case
 from indexspec.model.outcome import SILENT, Blob, Observed, Permitted

@@ -36,7 +36,8 @@ def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -
         case "raised":
             return _raised(case, answer, observed, profile)
         case "unsupported":
-            return Judgement("unsupported", observed.clause or rarest(answer), got=observed.message)
+            lack = Judgement("unsupported", observed.clause or rarest(answer), got=observed.message)
+            return _damage(case, answer, observed, profile) or lack
         case "transfer":
             expected = "operands survive upload and download"
             verdict: Verdict = "refused" if observed.loud else "wrong"
@@ -57,16 +58,26 @@ def faults(case: Case, answer: Permitted, observed: Observed, profile: Profile) 
 
 
 def _raised(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
-    """Whatever the reason for a refusal, and whether or not it is right, the operands are kept."""
-    checked: frozenset[str] = frozenset()
-    if observed.result is not None and "bounds.refused-write" not in profile.out_of_scope:
-        if not _is_kept(observed.result.values(), case, answer):
-            expected = "a refusal that leaves the target as it was"
-            return Judgement("wrong", "bounds.refused-write", expected)
-        checked = judged_on("refused-write")
-    if fault := side_effect(observed):
+    if fault := _damage(case, answer, observed, profile):
         return fault
+    checked = judged_on("refused-write") if _shows_target(observed, profile) else frozenset()
     return _refusal(answer, observed, profile, checked)
+
+
+def _damage(
+    case: Case, answer: Permitted, observed: Observed, profile: Profile
+) -> Judgement | None:
+    """Whatever the reason for a refusal, and whether or not it is right, the operands are kept."""
+    target = observed.result if _shows_target(observed, profile) else None
+    if target and not _is_kept(target.values(), case, answer):
+        return Judgement(
+            "wrong", "bounds.refused-write", "a refusal that leaves the target as it was"
+        )
+    return side_effect(observed)
+
+
+def _shows_target(observed: Observed, profile: Profile) -> bool:
+    return observed.result is not None and "bounds.refused-write" not in profile.out_of_scope
 
 
 def _is_kept(target: Values, case: Case, answer: Permitted) -> bool:
@@ -119,8 +130,8 @@ def _program_fault(case: Case, answer: Permitted, observed: Observed) -> Judgeme
     pairs = zip((observed.result, *observed.more), (*answer.results, *answer.more), strict=False)
     for place, (blob, expected) in enumerate(pairs):
         if blob and not same_bits(got := blob.values(), expected):
-            name = names[place] + " afterwards" * (place == len(case.outputs))
-            wanted, found = (f"{name}: {described(own)}" for own in (expected, got))
+            name = f"{names[place]} afterwards" if place == len(case.outputs) else names[place]
+            wanted, found = (f"{name}: {described(values)}" for values in (expected, got))
             return Judgement("wrong", "program.order", wanted, found)
     for a, b, shares in observed.sharing:
         if (a, b, not shares) in answer.sharing:

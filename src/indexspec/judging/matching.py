@@ -32,9 +32,9 @@ def follows(names: Sequence[str], case: Case, observed: Observed, profile: Profi
 
 def differences(case: Case, answer: Permitted, observed: Observed) -> set[Aspect]:
     """How a result differs from the right one, or the target of a refusal from what it was."""
-    if observed.status == "raised" and observed.result is not None:
+    if observed.status != "returned" and observed.result is not None:
         return _changes(observed.result.values(), contents(case.x), answer)
-    if not answer.results or observed.result is None or observed.status != "returned":
+    if not answer.results or observed.result is None:
         return set()
     got, expected = observed.result.values(), answer.results[0]
     found: set[Aspect] = (
@@ -91,7 +91,7 @@ def describing(
         is_effect = judgement.expected or entry.clause in SIDE_EFFECTS
         if is_effect and entry.behaviour == "wrong" and judgement.clause != entry.clause:
             continue
-        if entry.differs and judgement.expected and observed.status != "raised":
+        if entry.differs and judgement.expected and judgement.clause != "bounds.refused-write":
             continue
         if entry.error and not any(text in observed.message for text in entry.error):
             continue

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
-from indexspec.adapters.rules import NAMED, placement
-from indexspec.adapters.rules.form import Evaluate, Rule
+from indexspec.judging.named_rules import NAMED, placement
+from indexspec.judging.named_rules.form import Evaluate, Rule
 from indexspec.model.case import Case
 from indexspec.model.clauses import CHOICES
 from indexspec.model.dtypes import Values, same_bits

@@ -8,11 +8,11 @@ from textwrap import shorten
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.adapters.rules import placement
 from indexspec.judging import excuses, matching, symptoms
 from indexspec.judging.blame import refusing_clauses
 from indexspec.judging.judge import Judgement, faults, judge
 from indexspec.judging.known import Deviation, DeviationRecord
+from indexspec.judging.named_rules import placement
 from indexspec.judging.profile import Profile
 from indexspec.judging.rules import ANY_NAN, ANY_ZERO
 from indexspec.model.case import Case
@@ -161,7 +161,7 @@ class Trial:
         if observed.result is None or (observed.status == "raised" and not self.judgement.expected):
             return observed.message
         got = observed.result.values()
-        if observed.status == "raised":
+        if observed.status != "returned":
             return f"{described(got)} after {observed.message}"
         if got.dtype == object:
             return f"an object of type {observed.result.dtype}, shape {got.shape}"

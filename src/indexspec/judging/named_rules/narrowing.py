@@ -7,8 +7,8 @@ from math import prod
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.adapters.rules.form import Evaluate, Rule, as_if
-from indexspec.adapters.rules.keys import renumbering
+from indexspec.judging.named_rules.form import Evaluate, Rule, as_if
+from indexspec.judging.named_rules.keys import renumbering
 from indexspec.model.case import Array, Case, Shape
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import KINDS, Values

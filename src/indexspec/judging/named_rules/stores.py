@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.adapters.rules.form import Evaluate, Rule, as_if
+from indexspec.judging.named_rules.form import Evaluate, Rule, as_if
 from indexspec.model.case import Alias, Array, Case
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import NUMPY, Values, differing, flushed, kind

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.adapters.rules.form import Evaluate, Rule, as_if
+from indexspec.judging.named_rules.form import Evaluate, Rule, as_if
 from indexspec.model.case import Alias, Array, Case, Entry, Slice, basic_key
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import KINDS, Values
