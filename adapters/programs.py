@@ -34,6 +34,7 @@ NUMPY_MOVES: Moves = {
     "copy": lambda lib, x, _: x.copy(),
 }
 _VARIANTS = 3
+_NUMPY_TYPES = (np.ndarray, np.generic)
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,10 @@ class Language:
             target = _place(step.x, case) if rebinds else None
             results = sum(not earlier.in_place for earlier in case.steps[: len(plan)])
             label = None if step.in_place else result_name(results)
-            plan.append((self.action(case, step, call, chosen), label, target))
+            action = self.action(case, step, call, chosen)
+            if step.op in ELEMENTWISE and not call.x.shape:
+                action = _keeping_dtype(action, _place(step.x, case))
+            plan.append((action, label, target))
         outputs = [_place(ref, case) for ref in case.outputs]
 
         def run(given: Call) -> Any:
@@ -101,9 +105,8 @@ class Language:
         value = _place(step.value, case) if isinstance(step.value, Given | Made) else None
         number = step.value if value is None else None
         if step.op in ELEMENTWISE:
-            return lambda _, arrays: _elementwise(
-                step.op, arrays[x], number if value is None else arrays[value]
-            )
+            apply = ELEMENTWISE[step.op]
+            return lambda _, arrays: apply(arrays[x], number if value is None else arrays[value])
         if chosen is None:
             move, backwards = self.moves[step.op], tuple(reversed(range(len(call.x.shape))))
             argument = step.axis if step.op == "flip" else step.sizes
@@ -126,13 +129,16 @@ class Language:
         return index
 
 
-def _elementwise(symbol: str, x: Any, other: Any) -> Any:
+def _keeping_dtype(action: Action, place: int) -> Action:
     """NumPy 1 widens a 0-d array that meets a Python number. That is no matter of indexing."""
-    result = ELEMENTWISE[symbol](x, other)
-    computed_by_numpy = isinstance(x, np.ndarray | np.generic) and not x.ndim
-    if computed_by_numpy and result.dtype not in (x.dtype, bool):
-        raise Unsupported("arithmetic that keeps the dtype of a 0-d array")
-    return result
+
+    def checked(lib: Any, arrays: list[Any]) -> Any:
+        x, result = arrays[place], action(lib, arrays)
+        if isinstance(x, _NUMPY_TYPES) and result.dtype not in (x.dtype, bool):
+            raise Unsupported("arithmetic that keeps the dtype of a 0-d array")
+        return result
+
+    return checked
 
 
 def _place(ref: Ref, case: Case) -> int:

@@ -7,8 +7,6 @@ import pytest
 from gate_runs import LIBRARY, SMALL_CORPUS, cases, gate, library
 
 from indexspec.adapters import registry
-from indexspec.adapters.programs import _elementwise
-from indexspec.adapters.spelling import Unsupported
 from indexspec.gate import selection
 from indexspec.judging.judge import judge
 from indexspec.judging.profile import Profile
@@ -189,16 +187,21 @@ def test_a_lacking_dtype_is_a_finding_only_if_promised_and_then_one(tmp_path, op
     assert len(run.new) == findings, run.output
 
 
-def test_arithmetic_that_widens_a_0d_array_is_no_finding():
-    class Widening(np.ndarray):
-        """As every array of NumPy 1 does."""
+WIDENS = """
+def multiply(self, other):
+    plain = np.asarray(self)
+    return asarray((plain if plain.ndim else plain.astype("int64")) * other)
+Array.__mul__ = multiply
+"""
 
-        def __mul__(self, other):
-            return np.asarray(self, "int64") * other
 
-    with pytest.raises(Unsupported):
-        _elementwise("*", np.zeros((), "int8").view(Widening), 2)
-    assert _elementwise("*", np.int8(3), np.int8(2)) == 6
+def test_arithmetic_that_widens_a_0d_array_as_numpy_1_does_is_no_finding(tmp_path):
+    variables = library(tmp_path, "")
+    with (tmp_path / "library.py").open("a") as file:
+        file.write(WIDENS)
+    given = cases("x = count((3,), int8); x[1, ...] * 2", "x = count((3,), int8); x[1:] * 2")
+    run = gate(tmp_path, LIBRARY, *given, **variables)
+    assert run.report["totals"]["verdicts"] == {"pass": 1, "unsupported": 1}, run.output
 
 
 def test_the_families_of_a_killed_lane_run_again(tmp_path):

@@ -1,4 +1,4 @@
-"""What the release 507584c wrote, and the adapter and bridge that it shipped, all unedited."""
+"""What releases wrote, and the adapter and bridge that 507584c shipped, all unedited."""
 
 import json
 import os
@@ -14,9 +14,11 @@ from indexspec.model.features import needed
 from indexspec.report import schema
 
 RELEASE = Path(__file__).parent / "507584c"
+LATEST = Path(__file__).parent / "de0989a"
+REPORTS = sorted([*RELEASE.glob("report*.json"), LATEST / "report.json"])
 
 
-@pytest.mark.parametrize("path", sorted(RELEASE.glob("report*.json")), ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", REPORTS, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_report_opens_whole(path):
     assert json.loads(msgspec.json.encode(schema.load(path))) == json.loads(path.read_text())
     assert command("indexspec", "diff", path, path).status == 0
@@ -40,6 +42,14 @@ def test_torch_is_green_under_the_profile_and_deviations_of_then(tmp_path):
     later = [msgspec.convert(own["example"]["case"], Case) for own in run.new]
     assert all(needed(case) or "larger source" in case.spelling for case in later), run.output
     assert run.report["totals"]["blind"] > 0
+
+
+def test_programs_and_transforms_are_green_under_the_entries_that_were_fitted_to_them(tmp_path):
+    stored = {"case": "cases.json", "known": "known.toml", "profile": "profile-torch.toml"}
+    options = [f"--spec-{kind}={LATEST / name}" for kind, name in stored.items()]
+    run = gate(tmp_path, "--backend=torch-cpu", "--spec-no-known", *options)
+    then = json.loads((LATEST / "report.json").read_text())
+    assert (run.status, run.report["totals"]["verdicts"]) == (0, then["totals"]["verdicts"])
 
 
 def test_cases_still_run(tmp_path):
