@@ -27,18 +27,18 @@ def mapped(case: Case, evaluate: Evaluate, trace: Trace, answer: Permitted) -> N
     cases = members(case, held)
     answers = list(map(evaluate, cases, traces))
     answer.calls = tuple(zip(cases, answers, strict=True))
-    for own in answers:
-        trace.clauses.update(dict.fromkeys(own.clauses))
+    for member in answers:
+        trace.clauses.update(dict.fromkeys(member.clauses))
     trace.apply("vmap.members")
     if case.grad:
         trace.apply("vmap.derivative")
-    if _shape_depends_on_member(case) or any(own.undefined for own in answers):
+    if _shape_depends_on_member(case) or any(member.undefined for member in answers):
         trace.undefined("vmap.members")
         return
-    for own in answers:
-        if own.refusal and not own.results:
-            raise own.refusal
-        trace.optional_refusal = trace.optional_refusal or own.refusal
+    for member in answers:
+        if member.refusal and not member.results:
+            raise member.refusal
+        trace.optional_refusal = trace.optional_refusal or member.refusal
     if case.grad and not case.vmap_outside:
         _derive(case, [member.slopes for member in traces], trace, answer)
     else:
@@ -47,30 +47,30 @@ def mapped(case: Case, evaluate: Evaluate, trace: Trace, answer: Permitted) -> N
 
 
 def _shape_depends_on_member(case: Case) -> bool:
-    if any(isinstance(own, Alias) for own in (*case.key, case.value)):
+    if any(isinstance(entry, Alias) for entry in (*case.key, case.value)):
         return True
     counted = case.op == "repeat"
     selects = case.op != "masked_fill"
     return case.op == "nonzero" or any(
-        own.batch is not None and (counted or (selects and is_mask(own)))
-        for own in indices(case).values()
+        entry.batch is not None and (counted or (selects and is_mask(entry)))
+        for entry in indices(case).values()
     )
 
 
 def _stack(answers: list[Permitted], answer: Permitted) -> None:
-    answer.results = (np.stack([own.results[0] for own in answers]),)
+    answer.results = (np.stack([member.results[0] for member in answers]),)
     size = answers[0].results[0].size
 
     def joined(each: list[Values | None]) -> Values | None:
-        shifted = [own + number * size for number, own in enumerate(each) if own is not None]
+        shifted = [part + number * size for number, part in enumerate(each) if part is not None]
         return np.concatenate(shifted) if shifted else None
 
-    answer.made = joined([own.made for own in answers])
-    answer.touched = joined([own.touched for own in answers])
-    answer.summed = tuple(each for own in answers for each in own.summed)
-    contests = [own.candidates for own in answers]
-    if (positions := joined([own and own[0] for own in contests])) is not None:
-        answer.candidates = positions, np.concatenate([own[1] for own in contests if own])
+    answer.made = joined([member.made for member in answers])
+    answer.touched = joined([member.touched for member in answers])
+    answer.summed = tuple(each for member in answers for each in member.summed)
+    contests = [member.candidates for member in answers]
+    if (positions := joined([pair and pair[0] for pair in contests])) is not None:
+        answer.candidates = positions, np.concatenate([pair[1] for pair in contests if pair])
 
 
 def _derive(
@@ -82,11 +82,11 @@ def _derive(
     batch, axis = whole(subject, case), batch_axis(subject)
     places = np.arange(batch.size).reshape(batch.shape)
     results, sources, factors = [], [], []
-    for number, own in enumerate(each):
-        assert own is not None
-        results.append(own.results + number * prod(own.shape))
-        sources.append((places if axis is None else places.take(number, axis)).take(own.sources))
-        factors.append(np.broadcast_to(own.factors, own.results.shape))
-        shape = (case.vmap, *own.shape)
+    for number, slopes in enumerate(each):
+        assert slopes is not None
+        results.append(slopes.results + number * prod(slopes.shape))
+        sources.append((places if axis is None else places.take(number, axis)).take(slopes.sources))
+        factors.append(np.broadcast_to(slopes.factors, slopes.results.shape))
+        shape = (case.vmap, *slopes.shape)
     parts = np.concatenate(results), np.concatenate(sources), np.concatenate(factors)
     gradients.derive(case, batch, gradients.Slopes(*parts, shape), trace, answer)

@@ -170,8 +170,8 @@ def _write(
             either = not (isinstance(value, np.ndarray) and value.ndim)
             answer.results = (wide, *answer.results[:either])
             if earlier := answer.candidates:
-                own = sent.positions, sums
-                answer.candidates = _either(earlier, own) if either else own
+                summed = sent.positions, sums
+                answer.candidates = _either(earlier, summed) if either else summed
 
 
 def _located(case: Case, key: tuple[Any, ...], trace: Trace) -> Selection | Values:

@@ -63,9 +63,9 @@ def _of_reduction(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> tup
     """For each value that is sent: the slope of the target's element there, and its own."""
     trace.apply("grad.reduce")
     chosen, groups = np.unique(sent.positions, return_inverse=True)
-    own = x.reshape(-1)[chosen] if case.include_self else chosen[:0]
-    values = np.append(own.astype(np.float64), sent.values.astype(np.float64))
-    every = np.append(np.arange(own.size), groups)
+    initial = x.reshape(-1)[chosen] if case.include_self else chosen[:0]
+    values = np.append(initial.astype(np.float64), sent.values.astype(np.float64))
+    every = np.append(np.arange(initial.size), groups)
 
     def total(amounts: Values) -> Values:
         return np.bincount(every, amounts)[every]
@@ -90,7 +90,7 @@ def _of_reduction(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> tup
             slopes = np.ones(values.size)
     if not np.isfinite(values).all() or (slopes * 64 % 1).any():
         trace.undefined("grad.reduce")
-    return slopes[groups] if case.include_self else np.zeros(groups.size), slopes[own.size :]
+    return slopes[groups] if case.include_self else np.zeros(groups.size), slopes[initial.size :]
 
 
 def derive(case: Case, subject: Array, slopes: Slopes, trace: Trace, answer: Permitted) -> None:

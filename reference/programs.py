@@ -76,7 +76,7 @@ def run(case: Case, evaluate: Evaluate, trace: Trace, answer: Permitted) -> dict
             elif (x := machine.arrays[SOURCE]).memory.settled:
                 answer.states += (x.values,)
         ends = [machine.arrays[ref] for ref in finals(case)]
-        first, *more = (own.values for own in ends[: len(case.outputs) + 1])
+        first, *more = (end.values for end in ends[: len(case.outputs) + 1])
     except _Undefined:
         trace.undefined("program.order")
         return made
@@ -93,7 +93,7 @@ def run(case: Case, evaluate: Evaluate, trace: Trace, answer: Permitted) -> dict
     trace.apply("program.sharing")
     answer.results, answer.more = (first,), tuple(more)
     pairs = [(a, b, ends[a].shares(ends[b])) for a, b in combinations(range(len(ends)), 2)]
-    answer.sharing = tuple((a, b, own) for a, b, own in pairs if own is not None)
+    answer.sharing = tuple((a, b, shared) for a, b, shared in pairs if shared is not None)
     if (with_x := ends[0].shares(ends[len(case.outputs)])) is not None:
         answer.shares = "program.sharing", with_x
     return made
@@ -180,7 +180,7 @@ class _Machine:
 
 def _store(target: Held, values: Values) -> None:
     memory = target.memory
-    if not values.ndim or not all(own.writable for own in memory.family):
+    if not values.ndim or not all(other.writable for other in memory.family):
         raise _Undefined
     memory.cells[target.positions] = values
     for other in memory.family:

@@ -16,18 +16,18 @@ CLAUSES: dict[Combine, str] = {
 
 
 def reduce(
-    flat: Values, positions: Values, values: Values, combine: Combine, own: bool, trace: Trace
+    flat: Values, positions: Values, values: Values, combine: Combine, with_self: bool, trace: Trace
 ) -> None:
-    """Change `flat`. `own` says whether its elements are among those joined."""
-    if combine == "accumulate" and own and flat.dtype.kind not in "iu":
+    """Change `flat`. `with_self` says whether its elements are among those joined."""
+    if combine == "accumulate" and with_self and flat.dtype.kind not in "iu":
         np.add.at(flat, positions, values)
         return
     chosen, groups = np.unique(positions, return_inverse=True)
-    if own:
+    if with_self:
         groups, values = np.append(np.arange(chosen.size), groups), np.append(flat[chosen], values)
     order = np.argsort(groups, kind="stable")
     values, starts = values[order], np.searchsorted(groups[order], np.arange(chosen.size))
-    if not own:
+    if not with_self:
         trace.apply("reduce.without-self")
     if chosen.size:
         flat[chosen] = _joined(values, starts, combine, trace)

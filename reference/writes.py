@@ -70,7 +70,7 @@ def added_unconverted(
     if plain or given.dtype == x.dtype or given.dtype.kind == "O":
         return None
     # The pairs that NumPy cannot promote, such as bfloat16 and float16, meet in float32.
-    dtypes = [np.dtype("f4") if own.kind == "V" else own for own in (x.dtype, given.dtype)]
+    dtypes = [np.dtype("f4") if d.kind == "V" else d for d in (x.dtype, given.dtype)]
     values = kept(broadcast(given.astype(np.result_type(*dtypes)), selection, trace), selection)
     wide = replace(sent, values=values)
     return store(x, wide, trace, read=read), wide.values

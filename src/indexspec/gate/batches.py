@@ -77,9 +77,9 @@ class Batches:
         seen: list[Observed] = job.seen[0] * (len(members) // len(job.seen[0]))
         return [
             self._session.judged(
-                case, own.answer, [replace(observed, spelling=case.spelling or "")]
+                case, owner.answer, [replace(observed, spelling=case.spelling or "")]
             )
-            for (own, case), observed in zip(members, seen, strict=True)
+            for (owner, case), observed in zip(members, seen, strict=True)
         ]
 
     def _settled(self, members: Sequence[Member]) -> list[Trial]:

@@ -50,11 +50,11 @@ class Draft:
         shared = answer.shares[:1] if answer.shares else ()
         if answer.results and not answer.refusal:
             self._valid[answer.clauses, observed.status == "raised"] += 1
-            for own in answer.clauses if observed.status == "raised" else ():
-                self._errors.setdefault(own, observed.message)
-        paired = ("array.zip",) * bool(trial.case.operation.brackets and indices(trial.case))
-        for own in CHOICES.keys() & {*answer.clauses, *shared, *paired}:
-            kept = self._kept.setdefault((own, observed.spelling), [])
+            for id in answer.clauses if observed.status == "raised" else ():
+                self._errors.setdefault(id, observed.message)
+        paired = ("array.zip",) if trial.case.operation.brackets and indices(trial.case) else ()
+        for id in CHOICES.keys() & {*answer.clauses, *shared, *paired}:
+            kept = self._kept.setdefault((id, observed.spelling), [])
             if len(kept) < _KEPT and answer.elements(trial.case) <= _SMALL_ELEMENTS:
                 kept.append(trial)
 
@@ -70,14 +70,15 @@ class Draft:
         if self._profile.name in shipped("profiles"):
             head["extends"] = self._profile.name
         head["dtypes"] = list(dtypes)
-        claimed = [own for own in self._profile.modules if own not in left]
+        claimed = [name for name in self._profile.modules if name not in left]
         blocks = [
             f"{_HEADER}\n{tomlkit.dumps(head)}",
             "".join(f"# Not {name}: {why}.\n" for name, why in left.items())
             + tomlkit.dumps({"modules": claimed}),
             *(
-                f"# {own.comment}\n[[{own.table}]]\n{tomlkit.dumps({**own.fields, 'source': ''})}"
-                for own in entries
+                f"# {entry.comment}\n[[{entry.table}]]\n"
+                + tomlkit.dumps({**entry.fields, "source": ""})
+                for entry in entries
             ),
         ]
         return "\n".join(blocks)
@@ -91,14 +92,14 @@ class Draft:
         return counts[True], sum(counts)
 
     def _unclaimed(self, lacking: set[str]) -> Iterator[tuple[str, str]]:
-        seen = {own for applied, _ in self._valid for own in applied}
-        for module in (own for own in MODULES if own in self._profile.modules and own != CORE):
-            own = {id for id in seen if module_of(id) == module}
-            refused, tried = self._refused(own, lacking)
+        seen = {id for applied, _ in self._valid for id in applied}
+        for module in (name for name in MODULES if name in self._profile.modules and name != CORE):
+            ids = {id for id in seen if module_of(id) == module}
+            refused, tried = self._refused(ids, lacking)
             if not tried:
                 yield module, "no call that needs it was made"
             elif refused * 2 > tried:
-                lacking |= own
+                lacking |= ids
                 yield module, f"it refused {refused:,} of {counted(tried, 'valid call')}"
 
     def _unsupported(self, lacking: set[str]) -> Iterator[_Entry]:
@@ -115,12 +116,12 @@ class Draft:
         for id in CHOICES:
             found = {
                 spelling: self._better(id, usable)
-                for (own, spelling), trials in self._kept.items()
-                if own == id
+                for (at, spelling), trials in self._kept.items()
+                if at == id
                 if (usable := [t for t in trials if lacking.isdisjoint(t.answer.clauses)])
             }
-            for choice in dict.fromkeys(own[0] for own in found.values() if own):
-                mended = {s: own[1] for s, own in found.items() if own and own[0] == choice}
+            for choice in dict.fromkeys(best[0] for best in found.values() if best):
+                mended = {s: best[1] for s, best in found.items() if best and best[0] == choice}
                 fields: dict[str, object] = {"clause": id, "choice": choice}
                 fields |= {"spellings": sorted(mended)} if len(mended) < len(found) else {}
                 told = f"It explains {counted(sum(mended.values()), 'sampled failure')}."
@@ -131,7 +132,7 @@ class Draft:
         if sum(trial.failed for trial in trials) < _FEWEST:
             return None
         best = None
-        for choice in (own for own in CHOICES[id] if own != "undefined"):
+        for choice in (name for name in CHOICES[id] if name != "undefined"):
             after = [(trial.failed, self._fails(trial, id, choice)) for trial in trials]
             mended, broken = after.count((True, False)), after.count((False, True))
             if mended >= max(_FEWEST, 5 * broken, best[1] + 1 if best else 0):

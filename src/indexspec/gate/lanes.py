@@ -52,10 +52,10 @@ def _free_cores() -> int:
 
 def _gpus(session: Session) -> list[str]:
     """Those that the backend can use, as CUDA names them. One that names its device has that."""
-    count = int(session.description.details.get("gpus", 0)) * (":" not in session.backend.name)
+    count = 0 if ":" in session.backend.name else int(session.description.details.get("gpus", 0))
     visible = os.environ.get(_VISIBLE)
     return (
-        [own.strip() for own in visible.split(",")][:count]
+        [gpu.strip() for gpu in visible.split(",")][:count]
         if visible
         else [*map(str, range(count))]
     )

@@ -14,7 +14,7 @@ _ENDINGS = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(s
 def interrupt_when_terminated() -> Callable[[], None]:
     """Make SIGTERM end a run as Ctrl-C does, with a report. Returns what undoes this."""
     in_main = threading.current_thread() is threading.main_thread()
-    taken = [own for own in _ENDINGS if in_main and signal.getsignal(own) is signal.SIG_DFL]
+    taken = [end for end in _ENDINGS if in_main and signal.getsignal(end) is signal.SIG_DFL]
 
     def handle_by(handler: Callable[[int, object], None] | signal.Handlers) -> None:
         for number in taken:

@@ -70,14 +70,14 @@ class Profile:
 
     def lack(self, applied: tuple[str, ...]) -> tuple[str, str] | None:
         """The clause for which an operation that falls under these may be refused, and why."""
-        lacked = [own for own in applied if own in self.unsupported]
-        for own in lacked:
-            if (module := module_of(own)) not in self.modules:
-                return own, f"the module {module}, which is not claimed"
+        lacked = [id for id in applied if id in self.unsupported]
+        for id in lacked:
+            if (module := module_of(id)) not in self.modules:
+                return id, f"the module {module}, which is not claimed"
         return (lacked[0], f"{lacked[0]}, an optional feature") if lacked else None
 
     def choose(self, entry: ChoiceEntry) -> None:
-        tables = [self.spelling_choices.setdefault(word(own), {}) for own in entry.spellings]
+        tables = [self.spelling_choices.setdefault(word(s), {}) for s in entry.spellings]
         for table in tables or [self.choices]:
             table[word(entry.clause)] = word(entry.choice)
 
@@ -119,8 +119,8 @@ def _declared(given: str | Path, backend: str, environment: Environment) -> Prof
                 profile.refusals.add(lack.source)
                 profile.promised_dtypes -= {lack.dtype}
                 sets = [profile.spelling_lacks.setdefault(word(s), set()) for s in lack.spellings]
-                for own in sets or [profile.unsupported]:
-                    own.update([word(lack.clause)] if lack.clause else [])
+                for lacks in sets or [profile.unsupported]:
+                    lacks.update([word(lack.clause)] if lack.clause else [])
     return profile
 
 

@@ -53,9 +53,9 @@ def operation(case: Case) -> str:
 def conditions(case: Case) -> Iterator[Condition]:
     """An index of rank 0 counts as an integer, since its layout and dtype mean next to nothing."""
     case = replace(case, key=tuple(0 if getattr(e, "shape", 1) == () else e for e in case.key))
-    for name, own in PROPERTIES.items():
-        if own.band and not (name == "layout" and case.writes and "broadcast" in case.x.layout):
-            bands = map(own.band, own.values(case, _NO_ANSWER))
+    for name, prop in PROPERTIES.items():
+        if prop.band and not (name == "layout" and case.writes and "broadcast" in case.x.layout):
+            bands = map(prop.band, prop.values(case, _NO_ANSWER))
             yield from ((name, band) for band in bands if band is not None)
 
 

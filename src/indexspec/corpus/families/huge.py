@@ -50,9 +50,9 @@ def _sparse_writes(power: int, dtypes: tuple[DType, ...]) -> Iterator[Case]:
     far = Array("int64", (4,), (edge + 1, 3, length - 2, edge + 3))
 
     def operands(shape: tuple[int, ...], *selected: int) -> tuple[Array, Array]:
-        own = next(dtype)
-        return Array(own, shape, (0, 0, 1, 0, 0) if own == "bool" else (5, 6, 7, 8, 9)), Array(
-            own, selected, (1,) if own == "bool" else (1, 2, 3)
+        kind = next(dtype)
+        return Array(kind, shape, (0, 0, 1, 0, 0) if kind == "bool" else (5, 6, 7, 8, 9)), Array(
+            kind, selected, (1,) if kind == "bool" else (1, 2, 3)
         )
 
     for key, shape, selected in (

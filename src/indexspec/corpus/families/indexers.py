@@ -20,16 +20,17 @@ def families() -> list[Family]:
     made = []
     for indexer, keys in _KEYS.items():
         read, write = (levels.actions(op, keys) for op in KEYED[indexer])
-        for name, own, value in (("read", read, {}), ("write", write, VALUE)):
+        for name, actions, value in (("read", read, {}), ("write", write, VALUE)):
             family = designed(
                 f"{indexer}.{name}",
-                cross(7, own, SOURCE, INDEX, value, MASK, BASIC),
-                cross(7, own, INDEX, value, _VECTORS, _WHOLE_KEYS),
-                cross(5, own, _VECTORS, _WHOLE_KEYS, index_dtype=levels.NARROW_INDEX_DTYPES),
+                cross(7, actions, SOURCE, INDEX, value, MASK, BASIC),
+                cross(7, actions, INDEX, value, _VECTORS, _WHOLE_KEYS),
+                cross(5, actions, _VECTORS, _WHOLE_KEYS, index_dtype=levels.NARROW_INDEX_DTYPES),
             )
             made.append(family)
         strays = (
-            cross(5, own, _VECTORS, _WHOLE_KEYS, stray=levels.STRAYS) for own in (read, write)
+            cross(5, actions, _VECTORS, _WHOLE_KEYS, stray=levels.STRAYS)
+            for actions in (read, write)
         )
         made.append(designed(f"bounds.{indexer}", *strays))
     return [replace(family, unsampled=True) for family in made]

@@ -81,9 +81,11 @@ def _deviations(tier: Tier) -> Iterator[Case]:
 def reported() -> dict[Case, tuple[Level, ...]]:
     """The examples of known deviations, each with the levels that it needs where it was seen."""
     files = (msgspec.toml.decode(path.read_bytes()) for path in sorted(_KNOWN.glob("*.toml")))
-    texts = [entry["example"] for own in files for entry in own.get("deviation", ())]
+    texts = [entry["example"] for file in files for entry in file.get("deviation", ())]
     found = {replace(c, spelling=None, levels=()): c.levels for c in map(parse, [*texts, *_FIXED])}
-    return {case: own for case, own in found.items() if encode(case) not in _first_appearances()}
+    return {
+        case: levels for case, levels in found.items() if encode(case) not in _first_appearances()
+    }
 
 
 def _examples(chapter: str, tier: Tier) -> Iterator[Case]:

@@ -233,8 +233,8 @@ def large() -> list[Family]:
     each = (*both("a aa s si F m"), *_ACCUMULATES[2:], *functions, *actions("put", "flat"))
     filled = {**whole, "value_form": ("scalar",), "start": ("open",), "stop": ("open",)}
     fills = [
-        replace(sized(3, (), MILLIONS[-1:], **{**filled, **own}), each=writes(keys))
-        for keys, own in (("s s s s", {"step": (2,)}), ("s a F m", {"step": (None,)}))
+        replace(sized(3, (), MILLIONS[-1:], **{**filled, **steps}), each=writes(keys))
+        for keys, steps in (("s s s s", {"step": (2,)}), ("s a F m", {"step": (None,)}))
     ]
     return [
         *crossed,

@@ -70,7 +70,7 @@ def renumbering(change: Callable[[int, int], int]) -> Callable[[Case], Iterator[
                 if case.op in ("gather_nd", "scatter_nd") and entry.shape:
                     lengths.T[...] = np.resize(case.x.shape, entry.shape[0])
                 given = zip(contents(entry).ravel().tolist(), lengths.ravel().tolist(), strict=True)
-                numbers = [min(change(n, own), 2**63 - 1) for n, own in given]
+                numbers = [min(change(n, length), 2**63 - 1) for n, length in given]
                 key[slot] = held(np.array(numbers, "int64").reshape(entry.shape))
         yield replace(case, key=tuple(key))
 
@@ -153,9 +153,11 @@ def _mask_as_one_axis(case: Case, longer: int = 0) -> Iterator[Case]:
         elif isinstance(entry, Array | int):
             first.append(contents(entry).item() if isinstance(entry, Array) else entry)
         elif not isinstance(entry, Alias):
-            own = [slice(None)] * (len(span) + longer) if entry == "..." else basic_key((entry,))
-            first += own
-            then += [slice(None)] * len(own)
+            entries = (
+                [slice(None)] * (len(span) + longer) if entry == "..." else basic_key((entry,))
+            )
+            first += entries
+            then += [slice(None)] * len(entries)
     while then and isinstance(then[-1], slice):
         then.pop()
     try:

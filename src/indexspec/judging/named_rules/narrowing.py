@@ -63,7 +63,7 @@ def _unravelled(index: Values, shape: Shape) -> Values:
         left, coordinate = divmod(left, length) if length else (left * 0 + by_zero, left * 0)
         coordinates.insert(0, coordinate)
     ends = (np.array(shape) - 1).astype(index.dtype).tolist()
-    placed = [np.where(left > 0, end, own) for end, own in zip(ends, coordinates, strict=True)]
+    placed = [np.where(left > 0, end, at) for end, at in zip(ends, coordinates, strict=True)]
     return np.asarray(np.ravel_multi_index(placed, shape, mode="clip"))
 
 
@@ -86,8 +86,10 @@ def _narrow_offsets(case: Case) -> Iterator[Case]:
     count, shape = len(case.key), case.x.shape
     if case.op == "getitem" and 1 < len(arrays) == count <= len(shape):
         offsets = (
-            (own.astype("int64") * prod(shape[axis + 1 : count])).astype(own.dtype).astype("int64")
-            for axis, own in enumerate(arrays)
+            (index.astype("int64") * prod(shape[axis + 1 : count]))
+            .astype(index.dtype)
+            .astype("int64")
+            for axis, index in enumerate(arrays)
         )
         rows = contents(case.x).reshape(prod(shape[:count]), *shape[count:])
         with suppress(ValueError):  # the arrays do not broadcast

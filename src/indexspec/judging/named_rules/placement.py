@@ -40,9 +40,9 @@ def _integers_first(case: Case, got: Values | None, evaluate: Evaluate) -> Itera
         other = replace(other, value=_with_ones(case, ones))
     for answer in evaluate(other):
         if case.grad == "value" and isinstance(case.value, Array):
-            answer.results = tuple(own.reshape(case.value.shape) for own in answer.results)
+            answer.results = tuple(r.reshape(case.value.shape) for r in answer.results)
         elif not (case.writes or case.grad):
-            answer.results = tuple(own.squeeze(ones) for own in answer.results)
+            answer.results = tuple(r.squeeze(ones) for r in answer.results)
         answer.origins = tuple(origin for origin in answer.origins if origin not in dropped)
         yield answer
 

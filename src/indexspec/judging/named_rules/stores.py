@@ -98,7 +98,7 @@ def _common(target: np.dtype[Any], value: np.dtype[Any]) -> np.dtype[Any]:
         return value
     if kind(value) in "biu" and kind(target) in "fc":
         return target
-    single = [NUMPY["float32"] if own == NUMPY["bfloat16"] else own for own in (target, value)]
+    single = [NUMPY["float32"] if d == NUMPY["bfloat16"] else d for d in (target, value)]
     return target if target == value else np.promote_types(*single)
 
 
@@ -120,7 +120,7 @@ def _promoted_target(case: Case, got: Values | None, evaluate: Evaluate) -> Iter
     # A conversion may flush subnormal numbers, on the way there or on the way back.
     conversions: list[Callable[[Values], Values]] = [np.asarray, flushed]
     for there, back in product(conversions, repeat=2):
-        before, sent = (held(there(own).astype(common)) for own in (old, value))
+        before, sent = (held(there(side).astype(common)) for side in (old, value))
         for answer in evaluate(replace(case, x=before, value=sent)):
             answer.results = tuple(back(_saturated(r, old.dtype)) for r in answer.results)
             if answer.candidates:
@@ -160,7 +160,7 @@ def _cut_value(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[P
     if not (operation.brackets and operation.read and isinstance(case.value, Array)) or case.grad:
         return
     read = Case(operation.read, case.x, case.key)
-    for selection in (own for answer in evaluate(read) for own in answer.results[:1]):
+    for selection in (r for answer in evaluate(read) for r in answer.results[:1]):
         if len(case.value.shape) > selection.ndim > 0:
             cut = contents(case.value)[tuple(map(slice, selection.shape))]
             yield from evaluate(replace(case, value=held(cut)))
