@@ -28,7 +28,7 @@ from indexspec.model.contents import (
     numpy_dtype,
     weights,
 )
-from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values
+from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values, same_bits
 from indexspec.model.features import Feature
 from indexspec.model.keys import operands as by_slot
 from indexspec.model.layout import View, laid_out
@@ -256,7 +256,14 @@ class Adapter(Backend):
         sent = [operand for operand in built if operand.uploaded]
         if sent and all(same_numbers(one.values, self._read(one.native)) for one in sent):
             # What the transfer lost is not the call's doing.
+            before = self._read(built[0].native).copy()
             call = replace(self._called(case, spelling, built), changed=())
+            if (
+                call.status != "returned"
+                and call.result
+                and same_bits(call.result.values(), before)
+            ):
+                call = replace(call, result=None)
         failed = Observed(spelling.name, "transfer", message=lost, loud=not built, call=call)
         return replace(failed, poisoned=self.poisoned())
 

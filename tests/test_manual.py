@@ -68,7 +68,7 @@ def run_tool(folder, words, shown):
         given += ["numpy"]
     run = command(*given, cwd=folder, JULIA_PROJECT=str(ROOT / "examples" / "julia"), **FAULT)
     unlisted = any(word.startswith(("--backend=adapter:", "--backend=julia:")) for word in given)
-    deviates = unlisted or FAULTY in given or "check" in given or "--spec-no-known" in given
+    deviates = unlisted or not {FAULTY, "check", "merge", "--spec-no-known"}.isdisjoint(given)
     assert run.status in ((0, 1) if deviates else (0,)), (words, run.output)
     assert timeless(line for line in shown if "..." not in line) <= timeless(
         run.output.splitlines()

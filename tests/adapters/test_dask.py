@@ -32,9 +32,10 @@ def test_spellings_pass(session, text, spelling):
 
 
 @pytest.mark.parametrize("read", ["x[1:]", "tile(x, (2, 1))"])
-def test_a_program_runs_unless_a_step_returns_x_itself(session, read):
+def test_a_program_passes_unless_a_step_returns_x_itself(session, read):
     assert passes(session, f"x = count((4, 3)); y = {read}; x[0] = 5; y")
-    assert not session.check(parse("x = count((4, 3)); y = x[:]; x[0] = 5; y"))
+    (trial,) = session.check(parse("x = count((4, 3)); y = x[:]; x[0] = 5; y"))
+    assert trial.deviation.id == "same-array"
 
 
 def test_reproducers_run(tmp_path):

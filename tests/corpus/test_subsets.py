@@ -55,5 +55,6 @@ def test_torch_compile_gets_every_spelling_at_every_kind_of_graph():
 
 
 def test_jax_gets_each_form_with_several_contents():
-    cases = cases_of(registry.resolve("jax-cpu"), "quick")
+    chosen_from = [family for family in all_families() if not family.runs_whole]
+    cases = [case for family in chosen_from for case in family.cases("quick", "jax")]
     assert len(cases) > 2 * len(set(map(form, cases)))

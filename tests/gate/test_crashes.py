@@ -84,7 +84,10 @@ def test_want_of_memory_is_a_fault_only_on_a_small_case(tmp_path, lack, length, 
     source = f"def read(x, entries, key):\n    if x.dtype == 'int8':\n        {lack}"
     path = library(tmp_path, source, getitem="read")
     given = cases(f"x = count(({length},), int8); x[[1]]", OTHERS[0])
-    run = gate(tmp_path, LIBRARY, *given, "--spec-shrink=0", **path)
+    (tmp_path / "little_free.py").write_text(
+        "from indexspec.session import session\nsession.free_bytes = lambda: 2**24\n"
+    )
+    run = gate(tmp_path, LIBRARY, *given, "--spec-shrink=0", "-p", "little_free", **path)
     assert run.status == status
     assert ("a case this large: out of memory" in run.output) == (not status)
 

@@ -75,10 +75,8 @@ def test_shards_and_xdist_give_the_serial_report(tmp_path):
 
     for number in (1, 2):
         gate(tmp_path, *options, f"--spec-shard={number}/2", name=f"{number}.json", **fault)
-    assert (
-        command("indexspec", "merge", "1.json", "2.json", "--out=all.json", cwd=tmp_path).status
-        == 0
-    )
+    merged = command("indexspec", "merge", "1.json", "2.json", "--out=all.json", cwd=tmp_path)
+    assert merged.status == serial.status
     assert timeless(json.loads((tmp_path / "all.json").read_text())) == timeless(serial.report)
 
     gate(tmp_path, "--backend=numpy", *SMALL, "--spec-shard=2/2", name="other.json")

@@ -94,7 +94,8 @@ def test_gradients_are_checked_though_a_library_has_turned_them_off(tmp_path):
 def test_big_endian_arrays_are_no_finding(tmp_path):
     (tmp_path / "library.py").write_text(
         "import numpy as np\nfrom numpy import broadcast_to, take, transpose\n"
-        "def asarray(values):\n    return values.astype(values.dtype.newbyteorder('>'))\n"
+        "class Big(np.ndarray):\n    pass\n"
+        "def asarray(values):\n    return values.astype(values.dtype.newbyteorder('>')).view(Big)\n"
     )
     run = gate(tmp_path, LIBRARY, "--spec-tier=quick", "-k", "founding or examples.basic")
     assert (run.status, run.report["findings"]) == (0, [])

@@ -44,6 +44,12 @@ def test_a_refusal_that_wipes_the_target_fails_though_the_refusal_may_pass(tmp_p
     assert [finding["clause"] for finding in run.new] == ["bounds.refused-write"]
 
 
+def test_what_an_upload_lost_is_not_put_down_to_a_refusal():
+    case = parse('x = array([complex(0.0, -0.0), 1j], "complex128"); x[::-1] = 50.0')
+    with Session(Settings("zarr")) as session:
+        assert [trial.judgement.clause for trial in session.check(case)] == ["transfer.round-trip"]
+
+
 WIPES_AND_LACKS = """
 from indexspec.adapters import ModuleAdapter, Spelling, Unsupported
 

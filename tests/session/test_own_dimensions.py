@@ -82,7 +82,7 @@ def test_the_reproducer_uploads_at_the_level_that_failed(caught, installed):
 
 def test_written_deviations_name_the_level_and_pass_the_run(caught, installed):
     folder, options, _ = caught
-    assert 'level_storage = "packed"' in (folder / "known.toml").read_text()
+    assert "storage=packed | wrong" in (folder / "known.toml").read_text()
     again = gate(folder, *options, "--spec-known=known.toml", name="again.json", **installed)
     assert again.status == 0, again.output
 

@@ -234,6 +234,7 @@ class Runner:
         """An entry is still needed if it explains a failure, though an earlier one does too."""
         assert trial.deviation is not None
         self._unseen.pop(trial.deviation.id, None)
+        tally.also_seen.update(entry.id for entry in trial.lesser)
         for name, other in list(self._unseen.items()):
             if other.covers(trial.case, trial.answer) and self.session.is_excused(trial, [other]):
                 tally.also_seen.add(name)

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -17,8 +18,8 @@ from indexspec.model.outcome import SILENT, Blob, Observed, Permitted
 
 def excuse(
     case: Case, answer: Permitted, observed: Observed, profile: Profile, known: Sequence[Deviation]
-) -> tuple[Judgement, DeviationRecord | None]:
-    """Of a call that failed: the first fault that stands, or else the worst with its entry."""
+) -> tuple[Judgement, list[DeviationRecord]]:
+    """Of a call that failed: the first fault that stands, or the worst and an entry for each."""
     found = faults(case, answer, observed, profile)
     covering = applicable([d for d in known if d.covers(case, answer)], case, observed)
     entries = [d.record for d in covering]
@@ -30,9 +31,9 @@ def excuse(
             or _of_a_part(case, fault, answer, observed, profile, known)
         )
         if entry is None:
-            return fault, None
+            return fault, []
         excusing.append(entry)
-    return found[0], excusing[0]
+    return found[0], excusing
 
 
 def is_blind(case: Case, answer: Permitted, profile: Profile, known: Sequence[Deviation]) -> bool:
@@ -120,7 +121,7 @@ def _at_members(
         if faults(call, right, share, profile)
     ]
     explained = observed.status == "raised" or all(found)
-    return next(filter(None, found), None) if explained else None
+    return next(chain(*found), None) if explained else None
 
 
 def _is_stacked(case: Case) -> bool:

@@ -37,6 +37,7 @@ class Trial:
     deviation: DeviationRecord | None = None
     # All that is wrong with it, whatever is excused. Empty where the judgement says it all.
     faults: tuple[Judgement, ...] = ()
+    lesser: tuple[DeviationRecord, ...] = ()  # the entries that excuse all but the worst
 
     @property
     def failed(self) -> bool:
@@ -199,7 +200,9 @@ def judged(
         return trial
     trial.case = replace(case, spelling=observed.spelling)
     trial.faults = tuple(faults(case, answer, observed, profile))
-    trial.judgement, trial.deviation = excuses.excuse(trial.case, answer, observed, profile, known)
+    trial.judgement, entries = excuses.excuse(trial.case, answer, observed, profile, known)
+    if entries:
+        trial.deviation, trial.lesser = entries[0], tuple(entries[1:])
     # An excused transfer does not excuse the call after it.
     if observed.call and not matching.follows([ANY_NAN, ANY_ZERO], case, observed.call, profile):
         after = judged(case, answer, observed.call, profile, known)

@@ -23,6 +23,7 @@ from indexspec.model.errors import LimitError
 from indexspec.model.features import needed
 from indexspec.model.keys import entry_kind, indices
 from indexspec.model.memory import free_bytes
+from indexspec.model.operations import GETITEM
 from indexspec.model.outcome import Observed, Permitted
 from indexspec.reference import sums
 from indexspec.reference.cases import evaluate
@@ -241,7 +242,7 @@ class Session:
 
 def _is_plain_read(case: Case) -> bool:
     by_integers = all(isinstance(entry, int) for entry in case.key)
-    return case.op == "getitem" and by_integers and not case.transformed
+    return case.op == GETITEM.name and by_integers and not case.transformed
 
 
 def _is_unstandard(case: Case) -> bool:
