@@ -1,39 +1,33 @@
-"""The part that every Python framework shares: build the operands, call, and look at everything."""
+"""What a Python framework supplies: how to move its arrays, and how to make and print its calls."""
 
 import copy
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import combinations
 from typing import Any, TypeVar
 
 import numpy as np
-from msgspec.structs import replace
 
-from indexspec.adapters import operands
+from indexspec.adapters import observing, operands
 from indexspec.adapters.backend import Backend
 from indexspec.adapters.calculus import Calculus
-from indexspec.adapters.inspection import changed, lost_in_transfer, same_numbers
 from indexspec.adapters.listing import Listing
-from indexspec.adapters.operands import Built
 from indexspec.adapters.programs import Language, Moves, described
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, shared_target
 from indexspec.adapters.transforms import Transform, plain
-from indexspec.model.batches import members, whole
-from indexspec.model.case import Array, Case, enlarged
+from indexspec.model.batches import members
+from indexspec.model.case import Array, Case
 from indexspec.model.code import Code, let, named, source
 from indexspec.model.contents import (
     EXPANDED_WEIGHT,
     numpy_dtype,
     weights,
 )
-from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values, same_bits
+from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values
 from indexspec.model.features import Feature
-from indexspec.model.keys import operands as by_slot
-from indexspec.model.layout import View, laid_out
-from indexspec.model.outcome import Blob, Observed, error_text
-from indexspec.model.programs import targets
+from indexspec.model.layout import View
+from indexspec.model.outcome import Observed, error_text
 
 Own = TypeVar("Own", bound="Adapter")
 
@@ -221,180 +215,17 @@ class Adapter(Backend):
         return spelling
 
     def observe(self, case: Case, spelling: str) -> Observed:
-        chosen = self._spelling(case, spelling)
-        try:
-            if case.beside_eager:
-                return self._beside_eager(case, chosen)
-            observed = self._observe(case, chosen)
-            if case.host_reads and observed.status == "returned":
-                counts = self._host_reads(case, chosen), self._host_reads(enlarged(case), chosen)
-                return replace(observed, host_reads=counts)
-        except Unsupported as lack:
-            return Observed(spelling, "unsupported", message=str(lack))
-        return observed
-
-    def _beside_eager(self, case: Case, spelling: Spelling) -> Observed:
-        hosted = _hosted(case)
-        try:
-            self._read(self._eagerly(spelling, self._call_on(hosted, self._operands(hosted)[0])))
-        except Exception as refusal:
-            observed = self._observe(case, spelling)
-            if observed.status == "returned":
-                return replace(observed, message=error_text(refusal))
-            return replace(observed, result=None) if observed.status == "raised" else observed
-        raise Unsupported("comparing a call that eager mode takes too")
+        return observing.observe(self, case, self._spelling(case, spelling))
 
     def _eagerly(self, spelling: Spelling, call: Call) -> Any:
         """The call with no transform, on operands that are on the host."""
         return plain(spelling)(call)
-
-    def _observe(self, case: Case, spelling: Spelling) -> Observed:
-        built, lost = self._operands(case)
-        if not lost:
-            return self._called(case, spelling, built)
-        call = None
-        sent = [operand for operand in built if operand.uploaded]
-        if sent and all(same_numbers(one.values, self._read(one.native)) for one in sent):
-            # What the transfer lost is not the call's doing.
-            before = self._read(built[0].native).copy()
-            call = replace(self._called(case, spelling, built), changed=())
-            if (
-                call.status != "returned"
-                and call.result
-                and same_bits(call.result.values(), before)
-            ):
-                call = replace(call, result=None)
-        failed = Observed(spelling.name, "transfer", message=lost, loud=not built, call=call)
-        return replace(failed, poisoned=self.poisoned())
-
-    def _called(self, case: Case, spelling: Spelling, built: list[Built]) -> Observed:
-        self.fallback()
-        try:
-            # A view of x in the key or the value is part of the expression, and can be refused.
-            result = self.perform(spelling, self._call_on(case, built))
-            self.synchronise(result)
-            blobs = self._blobs(case, result)
-        except Unsupported as lack:
-            if lack.__context__ is None:
-                raise
-            # It stands for the framework's own error, before which operands may have changed.
-            refusal = Observed(spelling.name, "unsupported", message=str(lack))
-            return self._after_refusal(case, spelling, built, refusal)
-        except Exception as error:
-            return self._after_refusal(case, spelling, built, self._raised(spelling, error))
-        return self._returned(case, spelling, built, result, blobs)
-
-    def _after_refusal(
-        self, case: Case, spelling: Spelling, built: list[Built], raised: Observed
-    ) -> Observed:
-        """With what the call left of its operands."""
-        if raised.poisoned:
-            return raised
-        written = self._written(case, spelling)
-        # In a lazy framework the target holds the failed write, and raises when read.
-        with suppress(Exception):
-            target = Blob.of(self._read(built[0].native)) if written else None
-            functional = case.writes and not spelling.in_place
-            changed = self._changed(built, written)
-            return replace(raised, result=target, changed=changed, functional=functional)
-        # And that error may be raised once more, at the next use of the device.
-        return replace(raised, poisoned=self.poisoned())
-
-    def _written(self, case: Case, spelling: Spelling) -> list[int]:
-        """The places among the operands of those that the call may change."""
-        if case.op != "program":
-            return [0] if spelling.in_place and not case.grad else []
-        slots = [] if self.immutable else [ref.slot for ref in targets(case)]
-        return [place for place, slot in enumerate(by_slot(case)) if slot in slots]
-
-    def _operands(self, case: Case) -> tuple[list[Built], str]:
-        """The operands, and what went wrong with them, if anything."""
-        arrays = [(role, whole(array, case)) for role, array in case.arrays()]
-        laid = [(role, array, *laid_out(array)) for role, array in arrays]
-        try:
-            built = [operands.build(self, case, *operand) for operand in laid]
-            return built, self._lost_in_transfer(built)
-        except Unsupported:
-            raise
-        except Exception as error:
-            return [], f"building an operand raised {error_text(error)}"
 
     def _raised(self, spelling: Spelling, error: Exception) -> Observed:
         classes = tuple([base.__name__ for base in type(error).__mro__[:-3]])
         return Observed(
             spelling.name, "raised", None, error_text(error), classes, poisoned=self.poisoned()
         )
-
-    def _blobs(self, case: Case, result: Any) -> list[Blob]:
-        return [Blob.of(self._read(output)) for output in (result if case.steps else [result])]
-
-    def _returned(
-        self, case: Case, spelling: Spelling, built: list[Built], result: Any, blobs: list[Blob]
-    ) -> Observed:
-        if case.op == "program":
-            return self._program_returned(case, spelling, built, result, blobs)
-        x, is_read = built[0].native, not (case.writes or case.transformed or spelling.indirect)
-        return Observed(
-            spelling.name,
-            "returned",
-            blobs[0],
-            changed=self._changed(built, self._written(case, spelling)),
-            functional=case.writes and not spelling.in_place,
-            fallback=self.fallback(),
-            misplaced=self.misplaced(result, x),
-            shares=self.shares(result, x) if is_read else None,
-        )
-
-    def _program_returned(
-        self, case: Case, spelling: Spelling, built: list[Built], outputs: Any, blobs: list[Blob]
-    ) -> Observed:
-        x = built[0].native
-        after = [] if self.immutable else [Blob.of(self._read(x))]
-        changed = self._changed(built, self._written(case, spelling))
-        on_device = [operand.native for operand in built[1:] if operand.array.place == "device"]
-        finals = [*outputs, x, *on_device]
-        pairs = [(a, b) for a, b in combinations(range(len(finals)), 2) if a < len(outputs)]
-        sharing = [(a, b, self.shares(finals[a], finals[b])) for a, b in pairs]
-        return Observed(
-            spelling.name,
-            "returned",
-            blobs[0],
-            changed=changed,
-            functional=self.immutable,
-            fallback=self.fallback(),
-            misplaced=next(filter(None, [self.misplaced(output, x) for output in outputs]), ""),
-            more=(*blobs[1:], *after),
-            sharing=tuple((a, b, shared) for a, b, shared in sharing if shared is not None),
-        )
-
-    def _call_on(self, case: Case, built: list[Built]) -> Call:
-        natives = iter(built)
-        return operands.call(self.lib, case, lambda *_: next(natives).native)
-
-    def _host_reads(self, case: Case, spelling: Spelling) -> int:
-        call = self._call_on(case, self._operands(case)[0])
-        return self.count_host_reads(lambda: self.perform(spelling, call))
-
-    def _lost_in_transfer(self, built: list[Built]) -> str:
-        for sent in (operand for operand in built if operand.uploaded):
-            back = self._read(sent.native)
-            if lost := lost_in_transfer(sent.role, sent.array, sent.values, back):
-                return lost
-        return ""
-
-    def _changed(self, built: list[Built], written: Collection[int]) -> tuple[str, ...]:
-        """Of the operands at the `written` places, only what lies around them counts."""
-        changes = []
-        for place, sent in enumerate(built):
-            role, array, before, buffer = sent.role, sent.array, sent.before, sent.buffer
-            is_target = place in written
-            if buffer is None or (is_target and before.size == array.size):
-                continue
-            as_sent = type(buffer) is np.ndarray and buffer.dtype.isnative
-            after = buffer if as_sent else self._read(buffer)
-            if change := changed(role, array, before, after, is_target):
-                changes.append(change)
-        return tuple(changes)
 
     def translate(self, case: Case) -> list[str]:
         listing = self.listing(case)
@@ -414,7 +245,7 @@ class Adapter(Backend):
     def eager_listing(self, case: Case) -> Listing:
         """What a case beside eager mode tries first."""
         printer = self._printer()
-        call, arrays = operands.written(printer, hosted := _hosted(case))
+        call, arrays = operands.written(printer, hosted := operands.on_host(case))
         lines = printer.lib._lines
         before = list(lines)
         last = f"got = {source(printer._eagerly(self._spelling(case), call))}"
@@ -424,7 +255,3 @@ class Adapter(Backend):
         printer = copy.copy(self)
         printer.lib = Code(self.lib_name)
         return printer
-
-
-def _hosted(case: Case) -> Case:
-    return case.map_arrays(lambda a: replace(a, place="host") if a.place == "device" else a)

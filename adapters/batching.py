@@ -7,6 +7,7 @@ from typing import Any
 
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.listing import Listing
+from indexspec.adapters.observing import Attempt
 from indexspec.adapters.operands import written
 from indexspec.adapters.spelling import Call, Spelling
 from indexspec.model.case import Case
@@ -40,23 +41,24 @@ class BatchingAdapter(Adapter):
         ]
 
     def _attempt(self, kept: dict[int, Case]) -> dict[int, Observed]:
-        built = [self._operands(case)[0] for case in kept.values()]
-        spellings = list(map(self._spelling, kept.values()))
+        spellings = [self._spelling(case) for case in kept.values()]
+        attempts = [Attempt(self, *pair) for pair in zip(kept.values(), spellings, strict=True)]
         try:
-            calls = list(map(self._call_on, kept.values(), built))
+            calls = [attempt.call() for attempt in attempts]
             results = self.perform_together(spellings, calls) if kept else ()
             self.synchronise(results)
-            blobs = list(map(self._blobs, kept.values(), results))
-            outcomes = list(map(self._returned, kept.values(), spellings, built, results, blobs))
+            # Asking what a result shares may change it, so all are read first.
+            blobs = list(map(Attempt.downloaded, attempts, results))
+            outcomes = list(map(Attempt.returned, attempts, results, blobs))
         except Exception as error:
             outcomes = [self._raised(spelling, error) for spelling in spellings]
         return dict(zip(kept, outcomes, strict=True))
 
     def _fits(self, case: Case, traced: bool) -> bool:
         with suppress(Exception):
-            built, lost = self._operands(case)
-            self.rehearse(self._spelling(case), self._call_on(case, built), traced)
-            return not lost
+            attempt = Attempt(self, case, self._spelling(case))
+            self.rehearse(attempt.spelling, attempt.call(), traced)
+            return not attempt.lost
         return False
 
     def listing_together(self, others: Sequence[Case], case: Case) -> Listing:

@@ -53,6 +53,10 @@ def call(lib: Any, case: Case, make: Callable[[str, Array], Any]) -> Call:
     return Call(lib, case, x, entries, operand("value", case.value))
 
 
+def on_host(case: Case) -> Case:
+    return case.map_arrays(lambda a: replace(a, place="host") if a.place == "device" else a)
+
+
 def build(
     adapter: "Adapter", case: Case, role: str, array: Array, values: Values, before: Values
 ) -> Built:

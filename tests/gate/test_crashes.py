@@ -94,20 +94,20 @@ def test_want_of_memory_is_a_fault_only_on_a_small_case(tmp_path, lack, length, 
 
 # After a read of int32, this library has spoiled something that the worker's own code relies on.
 SPOILING = """
-    from indexspec.adapters import Adapter
+    from indexspec.adapters.observing import Attempt
     from indexspec.model.outcome import Blob
     from indexspec.session import wire
 
     def read(x, entries, key):
         if x.dtype == "int32":
-            looked_at = Adapter._returned
+            looked_at = Attempt.returned
 
             def spoil(*arguments):
                 observed = looked_at(*arguments)
-                Adapter._returned = lambda *given: ({damage}, looked_at(*given))[1]
+                Attempt.returned = lambda *given: ({damage}, looked_at(*given))[1]
                 return observed
 
-            Adapter._returned = spoil
+            Attempt.returned = spoil
 """
 DAMAGE = {
     "raises": "1 / 0",
