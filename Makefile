@@ -9,10 +9,10 @@ METAL := $(filter jax-metal%,$(BACKEND))
 VENV := .venv$(if $(METAL),-jax-metal)
 RUN := $(VENV)/bin/python
 FRAMEWORKS := torch jax mlx dask array-api-strict tensorflow tinygrad sparse zarr
-EXTRA := $(firstword $(foreach name,$(FRAMEWORKS) cupy,$(if $(filter $(name) $(name)-%,$(BACKEND)),$(name))) parallel)
+EXTRA := $(firstword $(foreach name,$(FRAMEWORKS) cupy,$(if $(filter $(name) $(name)-%,$(BACKEND)),$(name))) core)
 PLUGIN := $(if $(filter jax-cuda%,$(BACKEND)),jax-cuda)$(if $(METAL),jax-metal)
-FRAMEWORK := $(VENV)/has-parallel $(VENV)/has-$(if $(PLUGIN),$(PLUGIN),$(EXTRA))
-EVERYTHING := $(addprefix $(VENV)/has-,parallel dev docs $(FRAMEWORKS))
+FRAMEWORK := $(VENV)/has-$(if $(PLUGIN),$(PLUGIN),$(EXTRA))
+EVERYTHING := $(addprefix $(VENV)/has-,dev docs $(FRAMEWORKS))
 export BACKEND
 
 .PHONY: gate report rehearsal test lint docs bench bench-watch recall agreement mutation stacks record subsets
@@ -56,7 +56,7 @@ bench: $(EVERYTHING)
 	$(RUN) benchmarks/crowds.py
 	$(RUN) benchmarks/costly.py
 
-recall: $(VENV)/has-parallel
+recall: $(VENV)/has-core
 	$(RUN) benchmarks/recall.py $(ARGS)
 
 bench-watch: $(VENV)/has-bench-watch
@@ -77,5 +77,5 @@ $(RUN):
 	@sh tools/make_venv.sh $(VENV) "$(PYTHON)" $(if $(METAL),13)
 
 $(VENV)/has-%: pyproject.toml constraints.txt | $(RUN)
-	$(RUN) -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[$*]"
+	$(RUN) -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".$(if $(filter core,$*),,[$*])"
 	touch $@
