@@ -1,12 +1,15 @@
 """Changing one thing at a time about a minimal program."""
 
+from collections.abc import Iterator
+from functools import partial
+
 from msgspec.structs import replace
 
 from indexspec.diagnosis import operands as op
 from indexspec.diagnosis.rewriting import rewritten
 from indexspec.diagnosis.study import LONG_AXIS, Study
 from indexspec.model import phrases
-from indexspec.model.case import Count
+from indexspec.model.case import Case, Count
 from indexspec.model.keys import X
 from indexspec.model.outcome import Permitted
 from indexspec.model.properties import PROPERTIES
@@ -51,16 +54,15 @@ class ProgramStudy(Study):
 
     def _spellings(self) -> None:
         """A condition can name those of one step: the one that has the most that pass."""
-        case, names, most = self.case, step_spellings(self.case), 0
-        for number, part in enumerate(parts(case)):
+        most = 0
+        for number, part in enumerate(parts(self.case)):
             if not (part.call and (current := part.call.spelling)):
                 continue
-            listed = self.prober.session.backend.spellings(replace(part.call, spelling=None))
-            others = [name for name in listed if name != current and " " not in name]
+            others = [name for name in self._spellings_of(number, part.call) if name != current]
             failing, passing = self._sort(
                 current,
                 [current, *others[:_OTHER_SPELLINGS]],
-                lambda name, n=number: [spelled(case, [*names[:n], name, *names[n + 1 :]])],  # type: ignore[misc]
+                partial(self._respelled, number),
             )
             if passing:
                 self._note(
@@ -70,3 +72,16 @@ class ProgramStudy(Study):
                 most, self.conditions["step_spelling"] = len(passing), tuple(failing)
         if most:
             self.factors.add("step_spelling", map(str, self.conditions["step_spelling"]))  # type: ignore[arg-type]
+
+    def _spellings_of(self, number: int, call: Case) -> Iterator[str]:
+        """Those of the call that the backend also takes as this step of the program."""
+        backend = self.prober.session.backend
+        for name in backend.spellings(replace(call, spelling=None)):
+            [program] = self._respelled(number, name)
+            if program.spelling in backend.spellings(program):
+                yield name
+
+    def _respelled(self, number: int, name: str) -> list[Case]:
+        names = list(step_spellings(self.case))
+        names[number] = name
+        return [spelled(self.case, names)]
