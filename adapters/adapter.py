@@ -11,7 +11,7 @@ import numpy as np
 
 from indexspec.adapters import observing, operands
 from indexspec.adapters.backend import Backend
-from indexspec.adapters.calculus import Calculus
+from indexspec.adapters.function_transforms import FunctionTransforms
 from indexspec.adapters.listing import Listing
 from indexspec.adapters.programs import Language, Moves, described
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, shared_target
@@ -54,7 +54,7 @@ class Adapter(Backend):
     immutable = False
     # Whether its arrays can be views. If not, it is handed each operand as NumPy's view.
     strided = True
-    calculus: Calculus | None = None  # for vmap and forward mode
+    function_transforms: FunctionTransforms | None = None  # for vmap and forward mode
 
     @abstractmethod
     def upload(self, values: Values, array: Array) -> Any:
@@ -210,8 +210,8 @@ class Adapter(Backend):
         if case.op == "program":
             return self._language.spelling(case, name)
         spelling = self._by_op[case.op][name].fitted(case)
-        if self.calculus and (case.vmap or case.forward):
-            return self.calculus.around(spelling, case, self.moves["copy"])
+        if self.function_transforms and (case.vmap or case.forward):
+            return self.function_transforms.around(spelling, case, self.moves["copy"])
         return spelling
 
     def observe(self, case: Case, spelling: str) -> Observed:

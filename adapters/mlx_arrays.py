@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from indexspec.adapters.calculus import Calculus
+from indexspec.adapters.function_transforms import FunctionTransforms
 from indexspec.adapters.inspection import device_fault
 from indexspec.adapters.numpy_like import ModuleAdapter
 from indexspec.adapters.numpy_spellings import (
@@ -94,7 +94,9 @@ class MlxAdapter(ModuleAdapter):
         ),
         "copy": lambda mx, x, _: mx.array(x),
     }
-    calculus = Calculus(_weights, lambda mx, f, at, along: mx.jvp(f, [at], [along])[1][0], _vjp)
+    function_transforms = FunctionTransforms(
+        _weights, lambda mx, f, at, along: mx.jvp(f, [at], [along])[1][0], _vjp
+    )
     remedy = 'run `pip install mlx` on a Mac, or `pip install "mlx[cpu]"` on Linux'
 
     def __init__(self, name: str) -> None:

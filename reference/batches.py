@@ -40,7 +40,7 @@ def mapped(case: Case, evaluate: Evaluate, trace: Trace, answer: Permitted) -> N
             raise member.refusal
         trace.optional_refusal = trace.optional_refusal or member.refusal
     if case.grad and not case.vmap_outside:
-        _derive(case, [member.slopes for member in traces], trace, answer)
+        _derive(case, [member.jacobian for member in traces], trace, answer)
     else:
         _stack(answers, answer)
     answer.any_zero, answer.any_dtype = answers[0].any_zero, answers[0].any_dtype
@@ -74,7 +74,7 @@ def _stack(answers: list[Permitted], answer: Permitted) -> None:
 
 
 def _derive(
-    case: Case, each: list[gradients.Slopes | None], trace: Trace, answer: Permitted
+    case: Case, each: list[gradients.Jacobian | None], trace: Trace, answer: Permitted
 ) -> None:
     """Of the whole batch. An operand that is not mapped is the same one in every member."""
     subject = case.x if case.grad == "x" else case.value
@@ -82,11 +82,13 @@ def _derive(
     batch, axis = whole(subject, case), batch_axis(subject)
     places = np.arange(batch.size).reshape(batch.shape)
     results, sources, factors = [], [], []
-    for number, slopes in enumerate(each):
-        assert slopes is not None
-        results.append(slopes.results + number * prod(slopes.shape))
-        sources.append((places if axis is None else places.take(number, axis)).take(slopes.sources))
-        factors.append(np.broadcast_to(slopes.factors, slopes.results.shape))
-        shape = (case.vmap, *slopes.shape)
+    for number, jacobian in enumerate(each):
+        assert jacobian is not None
+        results.append(jacobian.results + number * prod(jacobian.shape))
+        sources.append(
+            (places if axis is None else places.take(number, axis)).take(jacobian.sources)
+        )
+        factors.append(np.broadcast_to(jacobian.factors, jacobian.results.shape))
+        shape = (case.vmap, *jacobian.shape)
     parts = np.concatenate(results), np.concatenate(sources), np.concatenate(factors)
-    gradients.derive(case, batch, gradients.Slopes(*parts, shape), trace, answer)
+    gradients.derive(case, batch, gradients.Jacobian(*parts, shape), trace, answer)

@@ -107,8 +107,8 @@ def _call(case: Case, trace: Trace, answer: Permitted) -> None:
     results.describe(found, trace)
     if case.grad:
         _source(case, trace)
-        trace.slopes = gradients.of_read(found, trace)
-        gradients.derive(case, case.x, trace.slopes, trace, answer)
+        trace.jacobian = gradients.of_read(found, trace)
+        gradients.derive(case, case.x, trace.jacobian, trace, answer)
         return
     if case.mode is None:
         zero_d_arrays = any(isinstance(entry, np.ndarray | np.generic) for entry in key)
@@ -149,13 +149,13 @@ def _write(
     target = writes.store(x, sent, trace, case.include_self, read)
     answer.any_zero = case.combine in reductions.CLAUSES or not case.include_self
     if case.grad == "x":
-        trace.slopes = gradients.of_target(case, x, sent, trace)
-        gradients.derive(case, case.x, trace.slopes, trace, answer)
+        trace.jacobian = gradients.of_target(case, x, sent, trace)
+        gradients.derive(case, case.x, trace.jacobian, trace, answer)
     elif case.grad and isinstance(case.value, Array):
         places = np.arange(case.value.size).reshape(case.value.shape)
         sources = writes.kept(arrange(places, selected, trace), selected)
-        trace.slopes = gradients.of_value(case, x, sources, sent, trace)
-        gradients.derive(case, case.value, trace.slopes, trace, answer)
+        trace.jacobian = gradients.of_value(case, x, sources, sent, trace)
+        gradients.derive(case, case.value, trace.jacobian, trace, answer)
     else:
         answer.results, answer.touched = (target,), sent.positions
         if not _COMPUTING.isdisjoint(trace.clauses):

@@ -1,4 +1,4 @@
-"""Derivatives. An operation gives its slopes, and each mode follows them in its own direction."""
+"""Derivatives. An operation gives its Jacobian, and each mode follows it in its own direction."""
 
 from math import prod
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from indexspec.reference.positions import Selection, repeats
 from indexspec.reference.trace import Trace
 
 
-class Slopes(NamedTuple):
+class Jacobian(NamedTuple):
     """The result at `results[n]` changes `factors[n]` times as fast as that at `sources[n]`."""
 
     results: Values
@@ -23,16 +23,16 @@ class Slopes(NamedTuple):
     shape: Shape  # of the result
 
 
-def of_read(selection: Selection, trace: Trace) -> Slopes:
+def of_read(selection: Selection, trace: Trace) -> Jacobian:
     trace.apply("grad.read")
     positions = writes.kept(selection.positions, selection)
     if repeats(positions):
         trace.apply("grad.repeated")
     results = writes.kept(np.arange(prod(selection.shape)), selection)
-    return Slopes(results, positions, 1.0, selection.shape)
+    return Jacobian(results, positions, 1.0, selection.shape)
 
 
-def of_target(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> Slopes:
+def of_target(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> Jacobian:
     factors = np.ones(x.size)
     if sent.combine == "replace":
         trace.apply("grad.target")
@@ -43,16 +43,16 @@ def of_target(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> Slopes:
             trace.undefined("grad.accumulate")
     else:
         factors[sent.positions] = _of_reduction(case, x, sent, trace)[0]
-    return Slopes(np.arange(x.size), np.arange(x.size), factors, x.shape)
+    return Jacobian(np.arange(x.size), np.arange(x.size), factors, x.shape)
 
 
-def of_value(case: Case, x: Values, sources: Values, sent: writes.Sent, trace: Trace) -> Slopes:
+def of_value(case: Case, x: Values, sources: Values, sent: writes.Sent, trace: Trace) -> Jacobian:
     trace.apply("grad.value")
     if sent.ambiguous:
         trace.undefined("grad.value")
     linear = sent.combine == "replace" or _adds(case)
     factors = 1.0 if linear else _of_reduction(case, x, sent, trace)[1]
-    return Slopes(sent.positions, sources, factors, x.shape)
+    return Jacobian(sent.positions, sources, factors, x.shape)
 
 
 def _adds(case: Case) -> bool:
@@ -93,19 +93,19 @@ def _of_reduction(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> tup
     return slopes[groups] if case.include_self else np.zeros(groups.size), slopes[initial.size :]
 
 
-def derive(case: Case, subject: Array, slopes: Slopes, trace: Trace, answer: Permitted) -> None:
+def derive(case: Case, subject: Array, jacobian: Jacobian, trace: Trace, answer: Permitted) -> None:
     """Fill in the answer. `subject` is the operand that the derivative is taken for."""
     if case.forward:
         trace.apply("grad.forward")
-        given, found, shape = slopes.sources, slopes.results, slopes.shape
+        given, found, shape = jacobian.sources, jacobian.results, jacobian.shape
         seed = weights(subject.shape, "float64")
     else:
-        given, found, shape = slopes.results, slopes.sources, subject.shape
-        seed = weights(slopes.shape, "float64")
+        given, found, shape = jacobian.results, jacobian.sources, subject.shape
+        seed = weights(jacobian.shape, "float64")
     if case.cotangent != "dense":
         trace.apply("grad.cotangent")
         seed = np.full_like(seed, EXPANDED_WEIGHT) if case.cotangent == "expanded" else seed
-    amounts = seed.take(given) * slopes.factors
+    amounts = seed.take(given) * jacobian.factors
     if "grad.reduce" in trace.clauses and not _sums_exactly(found, amounts, subject):
         trace.undefined("grad.reduce")
     sums = np.bincount(found, amounts, prod(shape)).astype(NUMPY[subject.dtype])

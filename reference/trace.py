@@ -10,7 +10,7 @@ from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import InputError, Refusal, unknown
 
 if TYPE_CHECKING:
-    from indexspec.reference.gradients import Slopes
+    from indexspec.reference.gradients import Jacobian
     from indexspec.reference.positions import Selection
 
 
@@ -52,7 +52,7 @@ class Trace:
     defined: bool = True
     strays_read_zero: bool = False
     selection: "Selection | None" = None  # once every rule has applied, and only values remain
-    slopes: "Slopes | None" = None  # of a derivative
+    jacobian: "Jacobian | None" = None  # of a derivative
 
     @classmethod
     def choosing(cls, choices: Mapping[str, str]) -> "Trace":

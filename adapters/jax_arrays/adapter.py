@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from indexspec.adapters.adapter import Adapter
-from indexspec.adapters.calculus import Calculus, pulled_back
+from indexspec.adapters.function_transforms import FunctionTransforms, pulled_back
 from indexspec.adapters.jax_arrays import host_reads, platforms, spellings
 from indexspec.adapters.listing import Listing
 from indexspec.adapters.programs import NUMPY_MOVES
@@ -44,7 +44,7 @@ class JaxAdapter(Adapter):
         "broadcast_to": lambda jax, x, shape: jax.numpy.broadcast_to(x, shape),
         "copy": NUMPY_MOVES["copy"],
     }
-    calculus = Calculus(
+    function_transforms = FunctionTransforms(
         _weights,
         lambda jax, f, at, along: jax.jvp(f, (at,), (along,))[1],
         lambda jax, f, at, weights: pulled_back(jax, jax.vjp(f, at), weights),

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any
 
 from indexspec.adapters.adapter import Adapter
-from indexspec.adapters.calculus import Calculus, pulled_back
+from indexspec.adapters.function_transforms import FunctionTransforms, pulled_back
 from indexspec.adapters.pytorch import devices, host_reads, settings, variants
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported
@@ -50,7 +50,7 @@ class TorchAdapter(Adapter):
         "broadcast_to": lambda _, x, shape: x.expand(shape),
         "copy": lambda torch, x, _: x.clone(),
     }
-    calculus = Calculus(
+    function_transforms = FunctionTransforms(
         _weights,
         lambda torch, f, at, along: torch.func.jvp(f, (at,), (along,))[1],
         lambda torch, f, at, weights: pulled_back(torch, torch.func.vjp(f, at), weights),

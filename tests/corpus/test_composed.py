@@ -38,11 +38,11 @@ def values(name, drawn):
 
 def test_programs_have_two_to_four_steps_and_nearly_all_a_meaning(programs):
     assert {len(case.steps) for _, case, _ in programs} == {2, 3, 4}
-    undefined = Counter(row.plot for row, _, answer in programs if not answer.results)
-    plots = Counter(row.plot for row, _, _ in programs)
-    listed = {*levels.READ_PLOTS, *levels.WRITE_PLOTS, *levels.INDEX_PLOTS}
-    assert set(plots) == listed | {"shifted", "value-written"}
-    assert all(undefined[plot] < count / 10 for plot, count in plots.items()), undefined
+    undefined = Counter(row.template for row, _, answer in programs if not answer.results)
+    templates = Counter(row.template for row, _, _ in programs)
+    listed = {*levels.READ_TEMPLATES, *levels.WRITE_TEMPLATES, *levels.INDEX_TEMPLATES}
+    assert set(templates) == listed | {"shifted", "value-written"}
+    assert all(undefined[template] < count / 10 for template, count in templates.items()), undefined
 
 
 def test_programs_have_each_kind_of_step_and_of_sharing(programs):

@@ -222,5 +222,5 @@ def test_the_families_of_a_killed_lane_run_again(tmp_path):
     options = LIBRARY, "-p", "small_corpus"
     whole = gate(tmp_path, *options, "-n0", **variables)
     killed = gate(tmp_path, *options, "-p", "killer", "-n2", **variables)
-    assert (killed.status, "1 lane died" in killed.output) == (0, True), killed.output
+    assert (killed.status, "1 pytest worker died" in killed.output) == (0, True), killed.output
     assert killed.report["totals"]["cases"] == whole.report["totals"]["cases"]

@@ -123,7 +123,8 @@ def test_only_the_kinds_of_invalid_case_that_ruin_a_fragile_device_are_set_aside
     texts = [f"x = count((3,)); {e.format(i)}" for e in ruinous + harmless for i in range(3, 7)]
     run = gate(tmp_path, "--backend=numpy", *cases(*texts), PYTHONPATH=str(tmp_path))
     assert run.report["totals"]["verdicts"] == {"pass": 2 * len(ruinous) + 4 * len(harmless)}
-    assert run.report["unchecked"] == {"set aside: each stray index costs this device a process": 6}
+    reason = "set aside: each index out of range costs this device a process"
+    assert run.report["unchecked"] == {reason: 6}
 
 
 def test_a_device_that_does_not_survive_a_fork_gets_new_interpreters(tmp_path):

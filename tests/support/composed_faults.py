@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from planted import plant
 
-from indexspec.adapters.calculus import Calculus
+from indexspec.adapters.function_transforms import FunctionTransforms
 from indexspec.adapters.numpy_like import ModuleAdapter
 
 
@@ -95,7 +95,9 @@ shares_memory = np.shares_memory
 
 class ComposedAdapter(ModuleAdapter):
     features = (*ModuleAdapter.features, "vmap", "forward mode")
-    calculus = Calculus(lambda lib, x: lib.weights(x), lambda lib, *own: lib.jvp(*own), None)
+    function_transforms = FunctionTransforms(
+        lambda lib, x: lib.weights(x), lambda lib, *own: lib.jvp(*own), None
+    )
 
     def __init__(self, name):
         super().__init__(name, "composed_faults")

@@ -146,7 +146,11 @@ def _of_program(case: Case, traits: Traits | Case) -> Iterator[Condition]:
     yield from (("steps", len(case.steps)), ("outputs", len(case.outputs)))
     yield from [("size >256", 1)] * (case.x.size > 256)
     if isinstance(traits, Traits):
-        yield from (("plot", traits.plot), ("main", traits.action), ("geometry", traits.geometry))
+        yield from (
+            ("template", traits.template),
+            ("main", traits.action),
+            ("geometry", traits.geometry),
+        )
         yield from (("first step", case.steps[0].op), ("last step", case.steps[-1].op))
 
 

@@ -36,7 +36,7 @@ _GROUPS = {
 _OTHER_GROUP = 0.2
 _DIMENSIONS = {
     **{"dtype": 5.0, "layout": 4.0, "key": 4.0, "rank": 3.0, "value": 3.0, "spelling": 1.0},
-    **{"plot": 8.0, "main": 5.0, "step spelling": 5.0, "first step": 2.0, "last step": 2.0},
+    **{"template": 8.0, "main": 5.0, "step spelling": 5.0, "first step": 2.0, "last step": 2.0},
     **{"transform": 6.0, "mapped": 3.0, "combine": 3.0, "option": 1.0, "cotangent": 1.0},
     **dict.fromkeys(["index_layout", "index_dtype", "value_layout"], 2.0),
     **dict.fromkeys(["axis", "step", "value_rank", "index_rank", "index_value", "repeated"], 1.5),

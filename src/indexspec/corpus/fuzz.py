@@ -31,6 +31,6 @@ def cases(seed: int) -> Iterator[Case]:
         chosen = {trait: dice.pick(options) for trait, options in factors.items()}
         if length := min(chosen.get("length", 0), _LONGEST):
             chosen["length"] = length // 2 + dice.below(length)
-        elif not chosen.keys() & {"grad", "overlap", "host_reads", "plot", "transform"}:
+        elif not chosen.keys() & {"grad", "overlap", "host_reads", "template", "transform"}:
             chosen |= {t: dice.pick(options) for t, options in _RARE.items() if not dice.below(10)}
         yield build(Traits(**chosen, salt=dice.below(2**48), seed=dice.below(2**20)))

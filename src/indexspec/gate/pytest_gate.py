@@ -256,7 +256,7 @@ class Gate:
     def _notes(self, report: schema.Report) -> Iterator[str]:
         if self.session.halves and report.selection.tier:
             pairs = ", ".join(f"{wide} as {half}" for wide, half in self.session.halves.items())
-            yield f"cases of a dtype that this backend lacks ran as 32-bit twins: {pairs}"
+            yield f"cases of a dtype that this backend lacks ran at half the width: {pairs}"
         lacks = report.environment.details.get("lacks")
         if lacks and report.backend.startswith(("module:", "adapter:")):
             yield f"the module lacks these spellings, which did not run: {lacks}"
@@ -265,7 +265,7 @@ class Gate:
         if killings := self.share.killings:
             yield f"{counted(killings, 'worker')} killed from outside; no case was lost"
         if self.lost_lanes:
-            yield f"{counted(self.lost_lanes, 'lane')} died, and the families in it were run again"
+            yield f"{counted(self.lost_lanes, 'pytest worker')} died; the cases ran again"
         if report.selection.tier and not self.options.write_known:
             yield from self._list_notes(report.selection.tier)
         if self.options.strict_known and not (report.complete and report.selection.whole):

@@ -177,7 +177,7 @@ class Runner:
         if self._listed and (entry := self._listed.setting_aside(self._name(job.case))):
             reason = f"{SET_ASIDE}more cases of {entry.id}, each of which costs a process"
         if self._ruined and self._ruined[_hazard(job)] >= _FRAGILE_PROCESSES:
-            reason = f"{SET_ASIDE}each stray index costs this device a process"
+            reason = f"{SET_ASIDE}each index out of range costs this device a process"
         if reason:
             tally.leave_unchecked(reason)
             self._clause_counts.left_out(job, "not_run")
@@ -273,4 +273,6 @@ def _unspelled(case: Case) -> str:
         return f"{case.op} spelled {case.spelling}"
     if case.mode:
         return f"{case.op} with a mode"
-    return f"{case.op} with operands that the framework has no call for"
+    if case.steps:
+        return "programs with a step that the backend has no call for"
+    return f"the backend has no {case.op} for these operands"

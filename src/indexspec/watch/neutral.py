@@ -27,7 +27,7 @@ _NOT_AGAIN = (
     "The case has the call's shapes and neutral values, and is not known to fail."
 )
 _NOT_TRIED = (
-    "The call was not repeated, since a stray index can damage a device's memory. "
+    "The call was not repeated, since an index out of range can damage a device's memory. "
     "The case has the call's shapes, the range of its indices and neutral values."
 )
 

@@ -11,7 +11,7 @@ from indexspec.corpus.build import (
     forms,
     functions,
     overlap,
-    plots,
+    templates,
     tiling,
     transforms,
 )
@@ -40,13 +40,13 @@ _UNSHARED = {"broadcast": "transposed", "broadcast-last": "stepped"}
 
 
 def build(traits: Traits) -> Case:
-    return plots.program(traits, _call) if traits.plot else _call(traits)[0]
+    return templates.program(traits, _call) if traits.template else _call(traits)[0]
 
 
 def _call(traits: Traits) -> tuple[Case, Shape]:
     """The single call with these traits, and the shape that it selects if a program needs that."""
     dice, op = Dice(traits.salt), traits.action.op
-    written = OPERATIONS[op].read or traits.plot not in ("", "fused")
+    written = OPERATIONS[op].read or traits.template not in ("", "fused")
     if written and traits.layout in _UNSHARED and traits.flaw != "shared-target":
         traits = replace(traits, layout=_UNSHARED[traits.layout])
     if traits.length and traits.extent == "count" and not _counts(traits.action):
@@ -61,7 +61,7 @@ def _call(traits: Traits) -> tuple[Case, Shape]:
         case, selected = completed(traits, plan, dice), plan.selected
     else:
         case = _BUILDERS[op](traits, dice)
-        selected = tiling.result_shape(case) if traits.plot else ()
+        selected = tiling.result_shape(case) if traits.template else ()
     if traits.flaw:
         case = flaws.flawed(case, traits.flaw, dice)
     if traits.host_reads or traits.runs > 1:

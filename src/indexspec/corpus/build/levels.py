@@ -149,13 +149,13 @@ WRITES = (
     *MASKED_WRITES,
 )
 
-# What a program does with its main call; see `plots`.
-READ_PLOTS = ("fused", "fused", "fused", "kept", "written-result", "called-twice")
-WRITE_PLOTS = (
+# What a program does with its main call; see `templates`.
+READ_TEMPLATES = ("fused", "fused", "fused", "kept", "written-result", "called-twice")
+WRITE_TEMPLATES = (
     *("fused", "view-written", "base-written", "kept", "copied-back", "own-value"),
     *("own-value", "rewritten", "value-kept", "written-result", "view-written", "rewritten"),
 )
-INDEX_PLOTS = ("computed-index", "computed-index", "own-index", "index-twice")
+INDEX_TEMPLATES = ("computed-index", "computed-index", "own-index", "index-twice")
 # The steps that lead to the array that is indexed, and the one that follows the call.
 BEFORE = (
     *("", "scale", "reshape", "transpose", "flip", "slice", "row", "gather", "newaxis", "copy"),

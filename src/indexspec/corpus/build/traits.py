@@ -79,7 +79,7 @@ class Traits(msgspec.Struct, frozen=True, gc=False):
     batch_axis: int = 0
     members: int = 3
 
-    plot: str = ""  # if set, the case is a program around the action
+    template: str = ""  # if set, the case is a program around the action
     before: str = ""
     after: str = ""
 

@@ -58,27 +58,29 @@ _SHIFTS = ("forward", "backward", "spread", "compact", "interleave", "crossing",
 
 
 def programs() -> list[Family]:
-    long_plots = ("fused", "kept", "own-value", "rewritten", "view-written", "computed-index")
+    long_templates = ("fused", "kept", "own-value", "rewritten", "view-written", "computed-index")
     return [
         designed(
             "program.read",
-            cross(13, _STEP_READS, _PROGRAM, plot=levels.READ_PLOTS),
-            cross(5, _STEP_READS, _PROGRAM, _OTHER_DTYPES, plot=levels.READ_PLOTS),
+            cross(13, _STEP_READS, _PROGRAM, template=levels.READ_TEMPLATES),
+            cross(5, _STEP_READS, _PROGRAM, _OTHER_DTYPES, template=levels.READ_TEMPLATES),
         ),
         designed(
             "program.write",
-            cross(17, _STEP_WRITES, _PROGRAM, plot=levels.WRITE_PLOTS),
-            cross(7, _STEP_WRITES[:7], _PROGRAM, _OTHER_DTYPES, plot=levels.WRITE_PLOTS),
-            cross(7, writes("s"), _PROGRAM, overlap=_SHIFTS, plot=("shifted",)),
+            cross(17, _STEP_WRITES, _PROGRAM, template=levels.WRITE_TEMPLATES),
+            cross(7, _STEP_WRITES[:7], _PROGRAM, _OTHER_DTYPES, template=levels.WRITE_TEMPLATES),
+            cross(7, writes("s"), _PROGRAM, overlap=_SHIFTS, template=("shifted",)),
         ),
-        designed("program.index", cross(13, _INDEXED_STEPS, _PROGRAM, plot=levels.INDEX_PLOTS)),
+        designed(
+            "program.index", cross(13, _INDEXED_STEPS, _PROGRAM, template=levels.INDEX_TEMPLATES)
+        ),
         designed(
             "program.broadcast",
             cross(
                 7,
                 (*_STEP_WRITES, *_STEP_READS[2:]),
                 _PROGRAM,
-                plot=("fused",),
+                template=("fused",),
                 before=("broadcast", "scale broadcast", "scale broadcast", "gather broadcast", ""),
                 after=("", "", "", "scale", "broadcast", "reshape", "gather"),
             ),
@@ -89,7 +91,7 @@ def programs() -> list[Family]:
                 7,
                 (*writes("s s s ss e i a F"), *levels.AXIS_WRITES),
                 _PROGRAM,
-                plot=("value-written",),
+                template=("value-written",),
                 value_form=("full",),
                 start=("open", "edge", "edge", "inner"),
                 stop=("open", "open", "open", "inner"),
@@ -103,7 +105,7 @@ def programs() -> list[Family]:
                 5,
                 (*writes("s a F"), *levels.AXIS_WRITES[1::2]),
                 _PROGRAM,
-                plot=long_plots,
+                template=long_templates,
                 length=(300, 4099, 70_000),
                 extent=("total", "both", "axis"),
                 dtype=("float32", "int64"),

@@ -15,7 +15,7 @@ from indexspec.model.code import function, let
 
 
 @dataclass(frozen=True)
-class Calculus:
+class FunctionTransforms:
     """Each takes the library first. `vmap` is spelled alike in all that have it."""
 
     # `contents.weights` for an array, made where that is, since this is traced too.

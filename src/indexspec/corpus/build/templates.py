@@ -1,4 +1,4 @@
-"""Programs: what happens around the main call. Each plot returns the outputs."""
+"""Programs: what happens around the main call. Each template returns the outputs."""
 
 from collections.abc import Callable, Sequence
 
@@ -24,7 +24,7 @@ def program(traits: Traits, call: Callable[[Traits], tuple[Case, Shape]]) -> Cas
     if _writes_twice(main):
         main, selected = call(replace(traits, **_DISTINCT, index_layout="contiguous"))
     draft = Draft(main, selected, traits, Dice(traits.salt + 1))
-    outputs = _PLOTS[traits.plot](draft)
+    outputs = _TEMPLATES[traits.template](draft)
     return draft.builder.case(*dict.fromkeys(outputs))
 
 
@@ -249,7 +249,7 @@ def _index_twice(draft: Draft) -> Sequence[Ref]:
     return [draft.after(result, draft.result, draft.traits.after or "scale")]
 
 
-_PLOTS: dict[str, Callable[[Draft], Sequence[Ref]]] = {
+_TEMPLATES: dict[str, Callable[[Draft], Sequence[Ref]]] = {
     "fused": _fused,
     "view-written": _view_written,
     "base-written": _base_written,
