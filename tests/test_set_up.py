@@ -110,7 +110,8 @@ def test_a_backend_that_cannot_start_leaves_no_report(tmp_path):
 
 WITHOUT_POSIX = """
 import os, signal, socket, subprocess, sys, types
-import filelock, numpy, psutil, pytest, xdist, tqdm
+import numpy, psutil, pytest, xdist, tqdm
+from filelock import SoftFileLock
 # These two have code of their own for Windows, and here need what they have on POSIX.
 subprocess.signal = psutil.signal = types.SimpleNamespace(**vars(signal))
 sys.modules.update(dict.fromkeys(["fcntl", "resource"]))

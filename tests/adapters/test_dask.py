@@ -35,7 +35,13 @@ def test_spellings_pass(session, text, spelling):
 def test_a_program_passes_unless_a_step_returns_x_itself(session, read):
     assert passes(session, f"x = count((4, 3)); y = {read}; x[0] = 5; y")
     (trial,) = session.check(parse("x = count((4, 3)); y = x[:]; x[0] = 5; y"))
-    assert trial.deviation.id == "same-array"
+    assert (trial.deviation.id, session.is_blind(trial)) == ("same-array", True)
+
+
+def test_with_no_write_a_step_that_returns_x_itself_excuses_only_the_sharing(session):
+    (trial,) = session.check(parse("x = count((4, 3)); y = x[:]; z = y[1:]; y, z"))
+    assert (trial.judgement.clause, trial.deviation.id) == ("program.sharing", "same-array")
+    assert not session.is_blind(trial)
 
 
 def test_reproducers_run(tmp_path):

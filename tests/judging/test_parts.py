@@ -15,11 +15,9 @@ PROGRAM = "x = count((4,)); y = x[[-1, 1]]; y * 2"
 BATCH = "x = count((4,)); i = [[-1], [2]]; vmap(x[i], i=0)"
 
 
-def entry(behaviour, when=None, **fields):
+def entry(behaviour, when=None, clause="array.select", **fields):
     when = when or {"index_value": "<0", "transform": "none"}
-    return known.compiled(
-        known.DeviationRecord("it", "array.select", "It.", behaviour, when, **fields)
-    )
+    return known.compiled(known.DeviationRecord("it", clause, "It.", behaviour, when, **fields))
 
 
 def is_excused(text, deviation, result=None, message=""):
@@ -66,6 +64,13 @@ def test_any_values_of_a_step_are_counted_blind_and_keep_their_shape():
     assert is_blind(PROGRAM, loose)
     assert is_excused(PROGRAM, loose, [9, 9])
     assert not is_excused(PROGRAM, loose, [9, 9, 9])
+
+
+def test_another_dtype_of_a_step_explains_that_of_the_program():
+    widening = entry("wrong", clause="result.dtype", differs=("dtype",))
+    assert is_excused(PROGRAM, widening, [6.0, 2.0])
+    assert not is_excused(PROGRAM, widening, [6.0, 2.0, 0.0])
+    assert is_blind(PROGRAM, widening)
 
 
 @pytest.mark.parametrize("text", [PROGRAM, BATCH])

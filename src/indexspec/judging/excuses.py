@@ -75,6 +75,8 @@ def _of_a_part(
             entry = _at_steps(case, observed, profile, known)
         elif entries:
             entry = _at_members(case, answer, observed, profile, known)
+    if entry is None and fault.clause == "program.sharing":
+        entry = next(filter(_is_of_sharing, entries), None)
     if entry is None and of_values:
         opaque = (e for e in entries if _is_opaque(e, case) and _allows(e, answer, observed))
         return next(opaque, None)
@@ -133,8 +135,14 @@ def _is_opaque(entry: DeviationRecord, case: Case) -> bool:
     """Whether there is no telling what the whole gives once this entry holds for a part."""
     if entry.rule in NAMED:  # a step's own result is not seen
         return NAMED[entry.rule].needs_result if case.steps else not _is_stacked(case)
-    silent = entry.behaviour in SILENT and entry.clause not in SIDE_EFFECTS
-    return silent and bool(case.steps or not _is_stacked(case))
+    if _is_of_sharing(entry):  # only a write can make that change a value
+        return any(step.in_place for step in case.steps)
+    of_result = entry.clause == "result.dtype" or entry.clause not in SIDE_EFFECTS
+    return entry.behaviour in SILENT and of_result and bool(case.steps or not _is_stacked(case))
+
+
+def _is_of_sharing(entry: DeviationRecord) -> bool:
+    return entry.behaviour == "wrong" and entry.clause.startswith("view.")
 
 
 def _allows(entry: DeviationRecord, answer: Permitted, observed: Observed) -> bool:
