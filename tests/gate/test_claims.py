@@ -66,3 +66,8 @@ def test_a_finding_that_shrinks_into_the_core_counts_against_it(tmp_path):
     assert "does not conform to core" in first.report["claim"]
     later = gate(tmp_path, *options, "--spec-known=known.toml", **variables)
     assert later.report["claim"] == first.report["claim"]
+
+    entry = {"clause": "array.select", "behaviour": "wrong", "when": 'entry = "array"'}
+    (tmp_path / "by_hand.toml").write_text(ENTRY.format(**entry))
+    by_hand = gate(tmp_path, *options, "--spec-known=by_hand.toml", **variables)
+    assert (by_hand.status, by_hand.report["claim"]) == (0, first.report["claim"])

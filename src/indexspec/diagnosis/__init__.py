@@ -1,20 +1,23 @@
 """Reducing new failures to their causes, and splitting a tally's groups by them."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from msgspec.structs import replace
 
+from indexspec.diagnosis.causes import Causes
 from indexspec.diagnosis.examiner import Examiner
-from indexspec.diagnosis.probes import Prober
+from indexspec.diagnosis.probes import OutOfTime, Prober
+from indexspec.diagnosis.shrinking import shrink
 from indexspec.diagnosis.sieve import DiagnosisWarning, Failure, Sieve
 from indexspec.model.case import Case
 from indexspec.model.clauses import printing
-from indexspec.report.schema import Example
+from indexspec.report.schema import Example, Group
 from indexspec.report.tally import Tally
 from indexspec.session.session import Session
 
-__all__ = ["DiagnosisWarning", "diagnose"]
+__all__ = ["DiagnosisWarning", "diagnose", "shrunk"]
 
 # Each finding has a budget of its own; this only ends a run that has no end of findings.
 _MOST_SECONDS = 1800.0
@@ -41,6 +44,19 @@ def diagnose(
     finally:
         for key, failures in by_group.items():
             _split(tally, key, failures)
+
+
+def shrunk(groups: Iterable[Group], session: Session, seconds: float | None) -> Iterator[Case]:
+    """For each group, the simplest case found in time that fails as its example does."""
+    prober = Prober(session, time.monotonic() + (_MOST_SECONDS if seconds is None else seconds))
+    for group in groups:
+        prober.begin(group.verdict)
+        smallest = replace(group.example.case, name=None)
+        with suppress(OutOfTime):
+            if start := next((probe for probe in prober.run(smallest) if probe.symptom), None):
+                for simpler in shrink(start, prober, Causes()):
+                    smallest = simpler.case
+        yield smallest
 
 
 def _classified(example: Example, session: Session) -> Example:

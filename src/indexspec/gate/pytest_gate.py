@@ -203,10 +203,10 @@ class Gate:
                 share.finished.append(part.name)
 
     def _diagnose(self) -> None:
-        tally = self.share.tally
-        diagnose(tally, self.session, self.options.shrink_seconds, self.share.history)
+        tally, seconds = self.share.tally, self.options.shrink_seconds
+        diagnose(tally, self.session, seconds, self.share.history)
         if not self.blank.selection.small:
-            smallest.count_against_modules(tally, self.session, self.users_entries)
+            smallest.count_against_modules(tally, self.session, self.users_entries, seconds)
 
     def _conclude(self, interrupted: bool) -> int:
         share = self.share
