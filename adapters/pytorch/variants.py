@@ -11,6 +11,7 @@ from indexspec.adapters.transforms import plain as stepping
 from indexspec.model.case import Alias, Array, Case
 from indexspec.model.code import do, let
 from indexspec.model.dtypes import KINDS
+from indexspec.model.properties import with_nans
 
 
 def _other_axis(case: Case) -> int:
@@ -102,7 +103,8 @@ def _on_lazy_views(plain: Spelling) -> Spelling:
 
     def domain(case: Case) -> bool:
         floats = case.x.dtype in ("float32", "float64", "complex64", "complex128")
-        return floats and _moves_only(case) and plain.domain(case)
+        # Negating is arithmetic, which need not keep the bits of a NaN, and on CUDA does not.
+        return floats and _moves_only(case) and plain.domain(case) and not with_nans(case)
 
     name = f"{plain.name} on lazy views"
     return replace(

@@ -156,3 +156,16 @@ def test_a_compilers_error_names_inductor_and_nothing_of_ours(monkeypatch):
     message = adapter.observe(parse("x = count((3,)); x[[1]]"), "[]").message
     assert "backend='inductor' raised:\nValueError: no lowering" in message
     assert "counting" not in message
+
+
+@pytest.mark.parametrize(
+    ("line", "is_taken"),
+    [
+        ("x = [1.0, inf]; x[:] = array([-0.0, 2.0])", True),
+        ("x = [1.0, nan]; x[:]", False),
+        ("x = [1.0, 2.0]; x[:] = nans((2,), float64)", False),
+    ],
+)
+def test_no_nan_is_negated_for_a_lazy_view(line, is_taken):
+    """CUDA's negation gives every NaN the same bits, which indexing would be blamed for."""
+    assert ("[] on lazy views" in opened("torch-cpu").spellings(parse(line))) == is_taken

@@ -134,7 +134,7 @@ def _written_integer(case: Case) -> list[int]:
     return []
 
 
-def _with_nans(case: Case) -> list[str]:
+def with_nans(case: Case) -> list[str]:
     return [
         role
         for role, array in case.arrays()
@@ -302,7 +302,7 @@ PROPERTIES: dict[str, Property] = {
     ),
     **_operand_properties("value", 2),
     "values_in_target": _number(lambda case, _: _values_in_target(case)),
-    "nans": Property(lambda case, _: _with_nans(case), _ROLES),
+    "nans": Property(lambda case, _: with_nans(case), _ROLES),
     "subnormals": Property(lambda case, _: _holding(case, subnormal), _ROLES),
     "negative_zeros": Property(lambda case, _: _holding(case, negative_zero), _ROLES),
     "scalar": _number(lambda case, _: _written_integer(case)),
