@@ -147,3 +147,20 @@ def test_check_tells_of_damage_that_it_does_not_look_into(tmp_path):
     run = command("indexspec", "check", line, LIBRARY, **path)
     assert "conforms" in run.output
     assert "left damaged by an earlier call: ZeroDivisionError" in run.output
+
+
+def test_a_native_stack_trace_does_not_crowd_out_the_cause_of_an_abort(tmp_path):
+    source = """
+        import sys
+
+        def read(x, entries, key):
+            if x.dtype != "int32" or x.size != 5:
+                return
+            print("  what():  device-side assert triggered", file=sys.stderr)
+            for depth in range(30):
+                print(f"frame #{depth}: <unknown function> + 0x2a1ca (libc.so.6)", file=sys.stderr)
+            os.abort()
+    """
+    run = gate(tmp_path, LIBRARY, *cases(CULPRIT), **library(tmp_path, source, getitem="read"))
+    assert "device-side assert triggered" in shown(run)["got"]
+    assert "frame #" not in shown(run)["got"]

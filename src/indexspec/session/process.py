@@ -31,6 +31,16 @@ _WATCH_SECONDS = 0.05
 # A worker can fill memory about so fast, and is looked at before it has filled its room.
 _BYTES_A_SECOND = 2**32
 _PATIENCE = 10
+# How the lines of a stack trace start, in Python's fault handler and in torch's C++ errors.
+_FRAMES = (
+    "  File ",
+    "Stack (most",
+    "Extension modules",
+    "Current thread",
+    "  Binary file",
+    "frame #",
+    "<omitting python frames>",
+)
 
 
 class HarnessError(Exception):
@@ -162,10 +172,9 @@ class Process:
         return f"the worker {self._child.ending}: {self._output_tail()}".rstrip(": ")
 
     def _output_tail(self) -> str:
-        """The end of the worker's output, without the stack frames of the harness."""
-        noise = ("  File ", "Stack (most", "Extension modules", "Current thread", "  Binary file")
+        """The end of the worker's output, without the stack frames that would crowd out its cause."""
         lines = self._child.last_words.splitlines()
-        return "\n".join(line for line in lines if line and not line.startswith(noise))[-600:]
+        return "\n".join(line for line in lines if line and not line.startswith(_FRAMES))[-600:]
 
     def close(self) -> None:
         self._child.stop(0)
