@@ -172,7 +172,7 @@ class Process:
         return f"the worker {self._child.ending}: {self._output_tail()}".rstrip(": ")
 
     def _output_tail(self) -> str:
-        """The end of the worker's output, without the stack frames that would crowd out its cause."""
+        """The end of the worker's output, without the stack frames that crowd out a cause."""
         lines = self._child.last_words.splitlines()
         return "\n".join(line for line in lines if line and not line.startswith(_FRAMES))[-600:]
 
