@@ -117,12 +117,12 @@ def test_a_line_with_a_known_deviation_in_one_step_is_run_and_names_it(check):
 
 
 def test_a_mode_is_also_run_beside_eager(check, monkeypatch):
-    def accepts(self, case, spelling):
+    def accepts(adapter, case, spelling):
         return Observed(spelling.name, "returned", Blob.of(np.zeros(1, "int64")))
 
     words = "x[[0]]", "--shape=3", "--backend=numpy"
     monkeypatch.setattr("indexspec.cli.check.Settings", partial(Settings, in_process=True))
-    monkeypatch.setattr(NumpyAdapter, "_beside_eager", accepts)
+    monkeypatch.setattr("indexspec.adapters.observing._beside_eager", accepts)
     assert check(*words)[0] == 0
     monkeypatch.setattr(NumpyAdapter, "features", ("comparison with eager mode",))
     status, output = check(*words)
