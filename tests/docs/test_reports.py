@@ -155,7 +155,7 @@ def test_the_choice_for_brackets_explains_only_keys_with_arrays():
 
 def test_the_recorded_runs_are_seldom_blind():
     for column in read_columns(ROOT / "docs" / "reports"):
-        if column.report and column.report.environment.device != "cuda":  # recorded before `blind`
+        if column.report:
             most = 0.001 if column.name in ("numpy", "torch-cpu", "jax-cpu") else 0.01
             assert column.report.totals.blind < most * column.report.totals.cases, column.name
 

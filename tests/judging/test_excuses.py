@@ -92,6 +92,10 @@ BY_RULE = {
     "added-in-float64": ("x = [2**60 + 1, 1]; x.at[[0]].add(1)", [2**60, 1]),
     "scalar-in-float32": (X + "x[0] = 16777217.0", [16777216, 1, 2, 3]),
     "value-negated": ("x = zeros(2); x[0] = array(3.0)", [-3.0, 0.0]),
+    "target-ties": (
+        'x = [1.0]; v = [1.0]; grad(put(x, [0], v, axis=0, reduce="max", include_self=False), v)',
+        [0.5],
+    ),
     "partly-written": (X + "x[:2] = 9", [9, 1, 2, 3]),
     "old-or-written": (X + "x[:2] = [7, 8]", [8, 1, 7, 3]),
     "integers-first": ("x = count((2, 3, 4)); x[0, :, [0, 1]]", [[0, 1], [4, 5], [8, 9]]),

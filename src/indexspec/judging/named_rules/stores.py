@@ -166,6 +166,19 @@ def _cut_value(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[P
             yield from evaluate(replace(case, value=held(cut)))
 
 
+def _target_ties(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+    """One more tie leaves a value from half to all of its gradient, if the target holds it too."""
+    if not (case.grad == "value" and isinstance(case.value, Array)) or got is None:
+        return
+    may_tie = np.isin(contents(case.value), contents(case.x))
+    for answer in evaluate(case):
+        for right in answer.results[:1]:
+            if (right.shape, right.dtype) == (got.shape, got.dtype):
+                lessened = may_tie & (right / 2 <= got) & (got < right)
+                answer.results = (np.where(lessened, got, right),)
+                yield answer
+
+
 RULES = {
     "write-dropped": as_if("dropping the write", _dropped),
     "added-once": _combining("adding only once at a repeated position", "augment", "accumulate"),
@@ -181,6 +194,9 @@ RULES = {
     "scalar-in-float32": as_if("rounding a Python float to float32", _single_scalar),
     "value-negated": as_if("writing the value with the other sign", _negated_value),
     "value-cut": Rule("cutting a value with surplus axes along its first ones", _cut_value),
+    "target-ties": Rule(
+        "sharing a gradient with a target that is left out", _target_ties, needs_result=True
+    ),
     "partly-written": Rule(
         "leaving some selected positions unwritten", _partly_written, needs_result=True
     ),
