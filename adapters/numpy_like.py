@@ -174,7 +174,10 @@ class ModuleAdapter(Adapter):
         """A subclass's own spellings are taken on trust."""
         if spelling in (*OINDEX, *VINDEX):
             return hasattr(sample, spelling.name)
-        return spelling not in TABLE or self._has(spelling.name)
+        if spelling not in TABLE:
+            return True
+        numbers_lanes = spelling.op == "put_along_axis" and spelling.name.endswith(".at")
+        return self._has(spelling.name) and (hasattr(self.lib, "arange") or not numbers_lanes)
 
     def _has(self, spelling: str) -> bool:
         for needed in spelling.partition(" ")[0].split("+") if spelling != "[]" else ():

@@ -64,3 +64,15 @@ def test_what_numpy_would_do_in_a_librarys_place_is_no_pass(tmp_path, text):
     (tmp_path / "wrapper.py").write_text(REEXPORTING.format(then="") + "asarray = Wrapped")
     run = gate(tmp_path, "--backend=module:wrapper", *cases(text))
     assert (run.status, run.report["totals"]["cases"]) == (5, 0), run.output
+
+
+def test_a_module_without_arange_is_not_blamed_for_a_spelling_that_needs_it(tmp_path):
+    adding = (
+        "class add:\n"
+        "    def at(x, key, value):\n"
+        "        np.add.at(x.data, key, np.asarray(value))\n"
+    )
+    (tmp_path / "wrapper.py").write_text(WRAPPER.format(then="") + adding)
+    text = "x = count((2, 3)); put_along_axis(x, [[2, 2], [0, 1]], 10, axis=1, accumulate=True)"
+    run = gate(tmp_path, "--backend=module:wrapper", *cases(text, "x = count((5,)); x[1:]"))
+    assert (run.status, run.new) == (0, []), run.output
