@@ -66,6 +66,22 @@ def test_any_values_of_a_step_are_counted_blind_and_keep_their_shape():
     assert not is_excused(PROGRAM, loose, [9, 9, 9])
 
 
+def test_an_entry_for_a_whole_program_says_what_differs_in_any_output():
+    case = parse("x = count((2,)); y = x[[1, 0]]; z = x.flip(0); y, z")
+    short = entry("wrong", {"any_step": "flip"}, "program.order", differs=("shape",))
+    answer = permitted(case)
+
+    def is_known(*outputs):
+        first, *more = (Blob.of(values) for values in (*outputs, *answer.more[1:]))
+        observed = Observed("[]", "returned", first, more=tuple(more))
+        return judged(case, answer, observed, Profile(), [short]).deviation is not None
+
+    right = answer.results[0]
+    assert is_known(right, right[:0])
+    assert not is_known(right, right[:0].astype("int8"))
+    assert not is_known(right[:0], right + 1)
+
+
 def test_another_dtype_of_a_step_explains_that_of_the_program():
     widening = entry("wrong", clause="result.dtype", differs=("dtype",))
     assert is_excused(PROGRAM, widening, [6.0, 2.0])

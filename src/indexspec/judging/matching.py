@@ -18,6 +18,9 @@ from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, differing, same_bits
 from indexspec.model.outcome import FAILURES, Observed, Permitted
 
+# Faults besides a single call's result of which `differs` can speak.
+_OF_VALUES = ("bounds.refused-write", "program.order")
+
 
 def applicable(covering: Sequence[Deviation], case: Case, observed: Observed) -> list[Deviation]:
     """An entry of NumPy's holds for another library only where that does just as NumPy does."""
@@ -34,9 +37,19 @@ def differences(case: Case, answer: Permitted, observed: Observed) -> set[Aspect
     """How a result differs from the right one, or the target of a refusal from what it was."""
     if observed.status != "returned" and observed.result is not None:
         return _changes(observed.result.values(), contents(case.x), answer)
-    if not answer.results or observed.result is None:
+    if not answer.results:
         return set()
-    got, expected = observed.result.values(), answer.results[0]
+    outputs = (observed.result, *observed.more), (answer.results[0], *answer.more)
+    found: set[Aspect] = set()
+    for got, expected in zip(*outputs, strict=False):
+        if got is not None:
+            found |= _output_differences(got.values(), expected, case, answer)
+    return found
+
+
+def _output_differences(
+    got: Values, expected: Values, case: Case, answer: Permitted
+) -> set[Aspect]:
     found: set[Aspect] = (
         {"dtype"} if got.dtype != expected.dtype and not answer.any_dtype else set()
     )
@@ -91,7 +104,7 @@ def describing(
         is_effect = judgement.expected or entry.clause in SIDE_EFFECTS
         if is_effect and entry.behaviour == "wrong" and judgement.clause != entry.clause:
             continue
-        if entry.differs and judgement.expected and judgement.clause != "bounds.refused-write":
+        if entry.differs and judgement.expected and judgement.clause not in _OF_VALUES:
             continue
         if entry.error and not any(text in observed.message for text in entry.error):
             continue
