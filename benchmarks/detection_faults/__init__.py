@@ -59,11 +59,11 @@ def asarray(values):
 
 
 def take(x, indices, axis=None, mode="raise"):
-    return _run("take", x, indices, axis=axis, mode=mode)
+    return _run("take", x, (indices,), axis=axis, mode=mode)
 
 
 def put(x, indices, values, mode="raise"):
-    _run("put", x, indices, values, mode=mode)
+    _run("put", x, (indices,), values, mode=mode)
 
 
 def take_along_axis(x, indices, axis):

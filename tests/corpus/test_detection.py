@@ -9,7 +9,7 @@ def test_the_gate_catches_a_planted_fault_and_passes_the_sound_module(monkeypatc
 
     faults = {fault.name: fault for fault in detection.SETS["first"]}
     assert detection.gate(faults["bool-plane-not-written"], "-k", "founding")[0]
-    assert not detection.gate(None, "-k", "founding")[0]
+    assert not detection.gate(None)[0]
 
 
 def test_faults_inside_shipped_deviations_are_caught(monkeypatch):
