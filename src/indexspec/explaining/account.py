@@ -108,9 +108,7 @@ def _of_tensor(name: str, tensor: Tensor) -> Result:
 
 def outputs(case: Case, answer: Permitted) -> Iterator[Result]:
     """A program's outputs, and then x as it is afterwards, if that is none of them."""
-    for ref, values in dict(
-        zip(finals(case), (*answer.results[:1], *answer.more), strict=False)
-    ).items():
+    for ref, values in dict(zip(finals(case), answer.outputs, strict=False)).items():
         yield Result(notation.ref_name(case, ref), values.shape, dtype_name(values.dtype), values)
 
 

@@ -152,8 +152,7 @@ def _allows(entry: DeviationRecord, answer: Permitted, observed: Observed) -> bo
     if entry.behaviour == "accepted":
         return False
     free = entry.differs or (("shape", "dtype") if entry.behaviour == "wrong" else ())
-    results = (observed.result, *observed.more), (*answer.results, *answer.more)
-    for got, right in zip(*results, strict=False):
+    for got, right in zip(observed.outputs, answer.outputs, strict=False):
         if got and got.shape != right.shape and "shape" not in free:
             return False
         if got and got.values().dtype != right.dtype and "dtype" not in free:

@@ -127,7 +127,7 @@ def _returned(case: Case, answer: Permitted, observed: Observed, profile: Profil
 
 def _program_fault(case: Case, answer: Permitted, observed: Observed) -> Judgement | None:
     names = [ref_name(case, ref) for ref in finals(case)]
-    pairs = zip((observed.result, *observed.more), (*answer.results, *answer.more), strict=False)
+    pairs = zip(observed.outputs, answer.outputs, strict=False)
     for place, (blob, expected) in enumerate(pairs):
         if blob and not same_bits(got := blob.values(), expected):
             name = f"{names[place]} afterwards" if place == len(case.outputs) else names[place]

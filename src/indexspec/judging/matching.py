@@ -37,11 +37,8 @@ def differences(case: Case, answer: Permitted, observed: Observed) -> set[Aspect
     """How a result differs from the right one, or the target of a refusal from what it was."""
     if observed.status != "returned" and observed.result is not None:
         return _changes(observed.result.values(), contents(case.x), answer)
-    if not answer.results:
-        return set()
-    outputs = (observed.result, *observed.more), (answer.results[0], *answer.more)
     found: set[Aspect] = set()
-    for got, expected in zip(*outputs, strict=False):
+    for got, expected in zip(observed.outputs, answer.outputs, strict=False):
         if got is not None:
             found |= _output_differences(got.values(), expected, case, answer)
     return found

@@ -96,8 +96,7 @@ class Trial:
 
     @property
     def _values_or_shape(self) -> str:
-        got = (self.observed.result, *self.observed.more)
-        pairs = zip(got, (self.answer.results[0], *self.answer.more), strict=False)
+        pairs = zip(self.observed.outputs, self.answer.outputs, strict=False)
         same_shapes = all(blob and blob.shape == right.shape for blob, right in pairs)
         return "values" if same_shapes else "shape"
 

@@ -53,6 +53,11 @@ class Permitted:
     summed: tuple[Summed, ...] = ()  # of the call, or of each member of a batch
 
     @property
+    def outputs(self) -> tuple[Values, ...]:
+        """One right result, and a program's further outputs after it."""
+        return (*self.results[:1], *self.more)
+
+    @property
     def undefined(self) -> bool:
         return not self.results and self.refusal is None
 
@@ -114,6 +119,11 @@ class Observed(Record, frozen=True):
     clause: str = ""  # that asks for what is unsupported
     # After a transfer that lost only NaNs' payloads or zeros' signs, the call is made all the same.
     call: "Observed | None" = None
+
+    @property
+    def outputs(self) -> tuple[Blob | None, ...]:
+        """In the order of `Permitted.outputs`."""
+        return (self.result, *self.more)
 
 
 def error_text(error: BaseException) -> str:

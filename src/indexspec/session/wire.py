@@ -45,7 +45,7 @@ class Seen(msgspec.Struct, tag=2, array_like=True):
         if not self.runs:
             raise ValueError("the reply holds no outcome")
         for run in self.runs:
-            for blob in (run.result, *run.more):
+            for blob in run.outputs:
                 if blob is None or blob.dtype not in NUMPY:
                     continue
                 if not 0 <= math.prod(blob.shape) * NUMPY[blob.dtype].itemsize <= blob.data.nbytes:

@@ -130,7 +130,7 @@ def _checked(listing: Listing, clause_id: str, answer: Permitted) -> list[str]:
 
 def _program_checked(listing: Listing, clause_id: str, answer: Permitted) -> Iterator[str]:
     case, adapter = listing.case, listing.adapter
-    count, expected = len(case.outputs), [*answer.results, *answer.more]
+    count, expected = len(case.outputs), answer.outputs
     others = [name for name, array in listing.named.items() if array.place == "device"]
     names = [*(f"got[{place}]" for place in range(count)), *others]
     if clause_id in ("result.operands", "write.functional", "write.untouched"):
