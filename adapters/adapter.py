@@ -13,16 +13,17 @@ from indexspec.adapters import observing, operands
 from indexspec.adapters.backend import Backend
 from indexspec.adapters.function_transforms import FunctionTransforms
 from indexspec.adapters.listing import Listing
-from indexspec.adapters.programs import Language, Moves, described
+from indexspec.adapters.programs import Language, Moves
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, shared_target
 from indexspec.adapters.transforms import Transform, plain
-from indexspec.model.batches import members
-from indexspec.model.case import Array, Case
+from indexspec.model.batches import innermost_members, mapping_levels
+from indexspec.model.case import Array, Case, cotangent_of
 from indexspec.model.code import Code, let, named, source
 from indexspec.model.contents import (
     EXPANDED_WEIGHT,
     numpy_dtype,
     weights,
+    written_out,
 )
 from indexspec.model.dtypes import DTYPES, NUMPY, DType, Values
 from indexspec.model.features import Feature
@@ -106,10 +107,15 @@ class Adapter(Backend):
         """What `perform` does, for a call of stand-ins. The result is left in `got`."""
         lines = call.x._lines
         before = len(lines)
-        lines.append(f"got = {source(self._transformed(spelling, call))}")
+        names = "got, result" if self.gives_result(call.case) else "got"
+        lines.append(f"{names} = {source(self._transformed(spelling, call))}")
         written: list[str] = lines[before:]
         del lines[before:]
         return written
+
+    def gives_result(self, case: Case) -> bool:
+        """Whether the case takes a derivative, and `perform` gives the result after it."""
+        return bool(case.derivative and self.function_transforms)
 
     def _transformed(self, spelling: Spelling, call: Call) -> Any:
         step = plain(spelling)
@@ -119,9 +125,9 @@ class Adapter(Backend):
 
     def _weights(self, result: Any, call: Call, name: str = "weights") -> Any:
         """What a gradient's result is multiplied by."""
-        numpy, dtype = named("np", np, result), call.case.x.dtype
+        numpy, dtype = named("np", np, result), _result_dtype(call.case)
         values, array = weights(result.shape, dtype, numpy), Array(dtype, ())
-        match call.case.cotangent:
+        match cotangent_of(call.case):
             case "expanded":
                 one = self.upload(numpy.full((), EXPANDED_WEIGHT, numpy_dtype(dtype, numpy)), array)
                 return let(name, self.view(one, View((), broadcast=result.shape)))
@@ -180,21 +186,25 @@ class Adapter(Backend):
         return by_op
 
     def spellings(self, case: Case) -> list[str]:
-        if case.op == "program":
+        if not case.is_one_call:
             return self._language.names(case)
-        return [spelling.name for spelling in self._taking(case)]
+        found = self._taking(case)
+        if case.vmaps and found:
+            # One array cannot take a write from each member of a batch.
+            [[target, *others]] = mapping_levels(case)
+            is_shared = not all(levels <= target for levels in others)
+            found = [s for s in found if not (s.variant or (is_shared and s.in_place))]
+            for member in innermost_members(case, written_out):
+                found = [spelling for spelling in found if spelling.takes(member)]
+        return [spelling.name for spelling in found]
 
-    def _taking(self, case: Case) -> list[Spelling]:
-        # Nor can one array take a write from each member of a batch.
-        shared = shared_target(case) or (case.vmap and case.x.batch is None)
-        found = [
+    def _taking(self, call: Case) -> list[Spelling]:
+        shared = shared_target(call)
+        return [
             spelling
-            for spelling in self._by_op.get(case.op, {}).values()
-            if not (shared and spelling.in_place) and spelling.takes(case)
+            for spelling in self._by_op.get(call.op, {}).values()
+            if not (shared and spelling.in_place) and spelling.takes(call)
         ]
-        for member in members(case, described) if case.vmap and found else ():
-            found = [s for s in found if not s.variant and s.takes(member)]
-        return found
 
     @property
     def _language(self) -> Language:
@@ -207,10 +217,11 @@ class Adapter(Backend):
     def _spelling(self, case: Case, name: str | None = None) -> Spelling:
         """With all that is particular to the case, but for `transforms`."""
         name = name or case.spelling or "[]"
-        if case.op == "program":
-            return self._language.spelling(case, name)
-        spelling = self._by_op[case.op][name].fitted(case)
-        if self.function_transforms and (case.vmap or case.forward):
+        if case.is_one_call:
+            spelling = self._by_op[case.op][name].fitted(case)
+        else:
+            spelling = self._language.spelling(case, name)
+        if self.function_transforms and case.transforms:
             return self.function_transforms.around(spelling, case, self.moves["copy"])
         return spelling
 
@@ -224,7 +235,7 @@ class Adapter(Backend):
     def _raised(self, spelling: Spelling, error: Exception) -> Observed:
         classes = tuple([base.__name__ for base in type(error).__mro__[:-3]])
         return Observed(
-            spelling.name, "raised", None, error_text(error), classes, poisoned=self.poisoned()
+            spelling.name, "raised", (), error_text(error), classes, poisoned=self.poisoned()
         )
 
     def translate(self, case: Case) -> list[str]:
@@ -255,3 +266,10 @@ class Adapter(Backend):
         printer = copy.copy(self)
         printer.lib = Code(self.lib_name)
         return printer
+
+
+def _result_dtype(case: Case) -> DType:
+    """Of what a gradient is taken of. That of a program has the dtype of the gradient's subject."""
+    subject = case.x if case.is_one_call else case.subject
+    assert subject is not None
+    return subject.dtype

@@ -68,5 +68,6 @@ class BatchingAdapter(Adapter):
         lines = printer.lib._lines
         operands = list(lines)
         results = printer.perform_together([*map(self._spelling, (*others, case))], [*calls, call])
-        statements = [*lines[len(operands) :], f"got = {source(results[-1])}"]
+        names = "got, result" if self.gives_result(case) else "got"
+        statements = [*lines[len(operands) :], f"{names} = {source(results[-1])}"]
         return Listing(printer, case, operands, statements, named)

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from indexspec.adapters.function_transforms import FunctionTransforms
+from indexspec.adapters.function_transforms import FunctionTransforms, pushed_forward
 from indexspec.adapters.inspection import device_fault
 from indexspec.adapters.numpy_like import ModuleAdapter
 from indexspec.adapters.numpy_spellings import (
@@ -44,14 +44,21 @@ def _weights(mx: Any, like: Any) -> Any:
     return (mx.arange(like.size) % WEIGHT_PERIOD + 1).reshape(like.shape).astype(like.dtype)
 
 
-def _vjp(mx: Any, varied: Any, leaf: Any, weights: Any) -> Any:
+def _jvp(mx: Any, varied: Any, leaf: Any, tangent: Any) -> tuple[Any, Any]:
+    derivatives, results = pushed_forward(mx.jvp(varied, [leaf], [tangent]))
+    return derivatives[0], results[0]
+
+
+def _vjp(mx: Any, varied: Any, leaf: Any, weights: Any) -> tuple[Any, Any]:
     """The weighted gradient, by `grad`: `vjp` wants weights before the result's shape is known."""
 
     def loss(point: Any) -> Any:
         result = let("y", varied(point))
-        return (result * weights(mx, result)).sum()
+        return (result * weights(mx, result)).sum(), result
 
-    return mx.grad(function("loss", loss, leaf))(leaf)
+    derived = mx.value_and_grad(function("loss", loss, leaf))
+    values, gradient = let("values, gradient", derived(leaf))
+    return gradient, values[1]
 
 
 def _has_arrays(case: Case) -> bool:
@@ -94,9 +101,7 @@ class MlxAdapter(ModuleAdapter):
         ),
         "copy": lambda mx, x, _: mx.array(x),
     }
-    function_transforms = FunctionTransforms(
-        _weights, lambda mx, f, at, along: mx.jvp(f, [at], [along])[1][0], _vjp
-    )
+    function_transforms = FunctionTransforms(_weights, _jvp, _vjp)
     remedy = 'run `pip install mlx` on a Mac, or `pip install "mlx[cpu]"` on Linux'
 
     def __init__(self, name: str) -> None:
@@ -184,9 +189,8 @@ class MlxAdapter(ModuleAdapter):
         return [self._gradient] if case.backward else []
 
     def _gradient(self, step: Step, call: Call) -> Any:
-        def loss(varied: Any) -> Any:
-            varied_call = call.varying(varied)
-            result = let("y", step(replace(varied_call, x=let("y", self.lib.array(varied_call.x)))))
-            return (result * self._weights(result, call)).sum()
+        def on_copy(point: Any) -> Any:
+            varied = call.varying(point)
+            return step(replace(varied, x=let("y", self.lib.array(varied.x))))
 
-        return self.lib.grad(function("loss", loss, call.leaf))(call.leaf)
+        return _vjp(self.lib, on_copy, call.leaf, lambda _, result: self._weights(result, call))

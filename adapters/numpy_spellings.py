@@ -215,7 +215,7 @@ def _take_into(case: Case) -> Callable[[Call], Any]:
 
 
 def _has_shape(case: Case) -> bool:
-    return case.mode in _MODES and (has_axis(case) or case.axis is None) and not case.transformed
+    return case.mode in _MODES and (has_axis(case) or case.axis is None) and not case.transforms
 
 
 def _vectors(case: Case) -> bool:

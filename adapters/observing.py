@@ -1,5 +1,6 @@
 """One run of a case on an adapter: build the operands, make the call, and look at everything."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
@@ -11,12 +12,11 @@ from indexspec.adapters import operands
 from indexspec.adapters.inspection import changed, lost_in_transfer, same_numbers
 from indexspec.adapters.spelling import Call, Spelling, Unsupported
 from indexspec.model.batches import whole
-from indexspec.model.case import Case, enlarged
+from indexspec.model.case import Array, Case, Given, Ref, enlarged
 from indexspec.model.dtypes import same_bits
-from indexspec.model.keys import operands as by_slot
 from indexspec.model.layout import laid_out
 from indexspec.model.outcome import Blob, Observed, error_text
-from indexspec.model.programs import targets
+from indexspec.model.programs import finals, judged_refs, targets
 
 if TYPE_CHECKING:
     from indexspec.adapters.adapter import Adapter
@@ -44,7 +44,7 @@ def _beside_eager(adapter: "Adapter", case: Case, spelling: Spelling) -> Observe
         observed = Attempt(adapter, case, spelling).observe()
         if observed.status == "returned":
             return replace(observed, message=error_text(refusal))
-        return replace(observed, result=None) if observed.status == "raised" else observed
+        return replace(observed, outputs=()) if observed.status == "raised" else observed
     raise Unsupported("comparing a call that eager mode takes too")
 
 
@@ -70,7 +70,7 @@ class Attempt:
 
     def call(self) -> Call:
         natives = iter(self.built)
-        return operands.call(self.adapter.lib, self.case, lambda *_: next(natives).native)
+        return operands.call(self.adapter, self.case, lambda *_: next(natives).native)
 
     def observe(self) -> Observed:
         if not self.lost:
@@ -115,7 +115,7 @@ class Attempt:
         before = read(self.x).copy()
         call = replace(self._called(), changed=())
         if call.status != "returned" and call.result and same_bits(call.result.values(), before):
-            return replace(call, result=None)
+            return replace(call, outputs=())
         return call
 
     def _after_refusal(self, raised: Observed) -> Observed:
@@ -124,51 +124,55 @@ class Attempt:
             return raised
         # In a lazy framework the target holds the failed write, and raises when read.
         with suppress(Exception):
-            target = Blob.of(self.adapter._read(self.x)) if self._written() else None
+            target = (Blob.of(self.adapter._read(self.x)),) if 0 in self._written() else ()
             functional = self.case.writes and not self.spelling.in_place
-            return replace(raised, result=target, changed=self._changed(), functional=functional)
+            return replace(raised, outputs=target, changed=self._changed(), functional=functional)
         # And that error may be raised once more, at the next use of the device.
         return replace(raised, poisoned=self.adapter.poisoned())
 
+    def _outputs(self, result: Any) -> Sequence[Any]:
+        """As a Python function does, a call gives one output as it is and several in a tuple."""
+        several = len(self.case.program.outputs) > 1 or self.case.derivative
+        return result if several and type(result) in (tuple, list) else [result]
+
     def downloaded(self, result: Any) -> list[Blob]:
-        outputs = result if self.case.steps else [result]
-        return [Blob.of(self.adapter._read(output)) for output in outputs]
+        return [Blob.of(self.adapter._read(output)) for output in self._outputs(result)]
 
     def returned(self, result: Any, blobs: list[Blob]) -> Observed:
-        adapter, case, spelling = self.adapter, self.case, self.spelling
-        if case.op == "program":
-            return self._program_returned(result, blobs)
-        is_read = not (case.writes or case.transformed or spelling.indirect)
-        return Observed(
-            spelling.name,
-            "returned",
-            blobs[0],
-            changed=self._changed(),
-            functional=case.writes and not spelling.in_place,
-            fallback=adapter.fallback(),
-            misplaced=adapter.misplaced(result, self.x),
-            shares=adapter.shares(result, self.x) if is_read else None,
-        )
-
-    def _program_returned(self, outputs: Any, blobs: list[Blob]) -> Observed:
-        adapter, x = self.adapter, self.x
-        after = [] if adapter.immutable else [Blob.of(adapter._read(x))]
-        changes = self._changed()
-        on_device = [sent.native for sent in self.built[1:] if sent.array.place == "device"]
-        finals = [*outputs, x, *on_device]
-        pairs = [(a, b) for a, b in combinations(range(len(finals)), 2) if a < len(outputs)]
-        sharing = [(a, b, adapter.shares(finals[a], finals[b])) for a, b in pairs]
-        return Observed(
+        adapter, case, outputs = self.adapter, self.case, self._outputs(result)
+        observed = Observed(
             self.spelling.name,
             "returned",
-            blobs[0],
-            changed=changes,
-            functional=adapter.immutable,
+            (*blobs, *self._targets_afterwards()),
+            changed=self._changed(),
+            functional=not self._is_in_place and any(step.in_place for step in case.program.steps),
             fallback=adapter.fallback(),
-            misplaced=next(filter(None, [adapter.misplaced(output, x) for output in outputs]), ""),
-            more=(*blobs[1:], *after),
-            sharing=tuple((a, b, shared) for a, b, shared in sharing if shared is not None),
+            misplaced=next(filter(None, [adapter.misplaced(out, self.x) for out in outputs]), ""),
         )
+        # Asking what arrays share may change them, so it comes last.
+        if case.transforms or case.writes or self.spelling.indirect:
+            return observed
+        if case.is_one_call:
+            return replace(observed, shares=adapter.shares(result, self.x))
+        ends = [*outputs, *map(self._input, finals(case.program)[len(outputs) :])]
+        pairs = [(a, b) for a, b in combinations(range(len(ends)), 2) if a < len(outputs)]
+        sharing = [(a, b, adapter.shares(ends[a], ends[b])) for a, b in pairs]
+        return replace(observed, sharing=tuple((a, b, s) for a, b, s in sharing if s is not None))
+
+    def _targets_afterwards(self) -> list[Blob]:
+        """Those that are not outputs."""
+        if self.case.is_one_call or not self._is_in_place:
+            return []
+        others = judged_refs(self.case)[len(self.case.program.outputs) :]
+        return [Blob.of(self.adapter._read(self._input(ref))) for ref in others]
+
+    def _input(self, ref: Ref) -> Any:
+        return self.built[self._place(ref)].native
+
+    def _place(self, ref: Ref) -> int:
+        """Among the operands that are built, which leave out the views."""
+        assert isinstance(ref, Given)
+        return sum(isinstance(given, Array) for given in self.case.program.inputs[: ref.number])
 
     def _lost_in_transfer(self) -> str:
         for sent in (operand for operand in self.built if operand.uploaded):
@@ -177,12 +181,18 @@ class Attempt:
                 return lost
         return ""
 
+    @property
+    def _is_in_place(self) -> bool:
+        """Whether a write changes the very array that it is given."""
+        if self.case.transforms:
+            return False
+        return self.spelling.in_place if self.case.is_one_call else not self.adapter.immutable
+
     def _written(self) -> list[int]:
         """The places among the operands of those that the call may change."""
-        if self.case.op != "program":
-            return [0] if self.spelling.in_place and not self.case.grad else []
-        slots = [] if self.adapter.immutable else [ref.slot for ref in targets(self.case)]
-        return [place for place, slot in enumerate(by_slot(self.case)) if slot in slots]
+        if not self._is_in_place:
+            return []
+        return [0] if self.case.is_one_call else list(map(self._place, targets(self.case.program)))
 
     def _changed(self) -> tuple[str, ...]:
         """Of an operand that may be written, only what lies around it counts."""

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from indexspec.adapters.listing import buffer_code
 from indexspec.adapters.spelling import Call
 from indexspec.model.batches import whole
-from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_key
+from indexspec.model.case import SOURCE, Array, Case, Entry, ViewOf, basic_entry, basic_key
 from indexspec.model.code import Code, index_name, let
 from indexspec.model.contents import as_python
 from indexspec.model.dtypes import Values
 from indexspec.model.layout import view_of
+from indexspec.model.programs import targets
 
 if TYPE_CHECKING:
     from indexspec.adapters.adapter import Adapter
@@ -38,19 +39,24 @@ class Built:
         return self.array.place in ("device", "host") and not stayed
 
 
-def call(lib: Any, case: Case, make: Callable[[str, Array], Any]) -> Call:
+def call(adapter: "Adapter", case: Case, make: Callable[[str, Array], Any]) -> Call:
     """The case's call, on the operands that `make` builds from each role and array."""
-    x = make("x", whole(case.x, case))
+    inputs: list[Any] = []
 
     def operand(role: str, entry: Entry) -> Any:
         if isinstance(entry, Array):
-            return make(role, whole(entry, case))
-        if isinstance(entry, Alias):
-            return x[basic_key(entry.key)] if entry.key else x
-        return basic_entry(entry)
+            inputs.append(make(role, whole(entry, case)))
+        elif isinstance(entry, ViewOf):
+            view = inputs[entry.of][basic_key(entry.key)] if entry.key else inputs[entry.of]
+            view = adapter.permute(view, entry.axes) if entry.axes else view
+            inputs.append(view if case.is_one_call else let(f"view{len(inputs)}", view))
+        else:
+            return basic_entry(entry)
+        return inputs[-1]
 
+    x = operand("x", case.x)
     entries = tuple([operand("index", entry) for entry in case.key])
-    return Call(lib, case, x, entries, operand("value", case.value))
+    return Call(adapter.lib, case, x, entries, operand("value", case.value))
 
 
 def on_host(case: Case) -> Case:
@@ -81,7 +87,7 @@ def build(
 def written(printer: "Adapter", case: Case, suffix: str = "") -> tuple[Call, dict[str, Array]]:
     """Have a printing adapter write down what `build` does. Gives the call, and arrays by name."""
     numpy, arrays = Code("np", printer.lib._lines), dict[str, Array]()
-    is_target = case.writes or case.op == "program"
+    is_target = SOURCE in targets(case.program)
 
     def write(role: str, array: Array) -> Any:
         if array.place == "python" and (array.size <= 64 or array.container != "list"):
@@ -101,7 +107,7 @@ def written(printer: "Adapter", case: Case, suffix: str = "") -> tuple[Call, dic
             native = let(f"base{suffix}", native)
         return let(name, _viewed(printer, native, array, numpy if native is host else None))
 
-    made = call(printer.lib, case, write)
+    made = call(printer, case, write)
     return made, {name: array for name, array in arrays.items() if array.place != "python"}
 
 

@@ -1,11 +1,11 @@
 """A spelling: one way that a framework has to say an operation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from zlib import crc32
 
-from indexspec.model.case import Array, Case, Shape, encode
+from indexspec.model.case import Array, Case, Shape
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS
 from indexspec.model.errors import InputError
@@ -13,6 +13,7 @@ from indexspec.model.keys import indexed_length, is_mask, own_axis
 from indexspec.model.layout import view_of
 from indexspec.model.operations import INDEXERS, KEYED, Combine, Op
 from indexspec.model.properties import STEP_JOINT
+from indexspec.model.stored import encode
 
 _TINY = 6
 
@@ -45,12 +46,27 @@ class Call:
         return self.entries[0]
 
     @property
+    def operands(self) -> list[Any]:
+        return [self.x, *self.entries, self.value]
+
+    def with_operands(self, places: Sequence[int], given: Sequence[Any]) -> "Call":
+        operands = self.operands
+        for number, place in enumerate(places):
+            operands[place] = given[number]
+        return Call(self.lib, self.case, operands[0], tuple(operands[1:-1]), operands[-1])
+
+    @property
     def leaf(self) -> Any:
         """The operand that a gradient is taken for."""
-        return self.x if self.case.grad == "x" else self.value
+        return self.operands[self._leaf_place]
 
     def varying(self, leaf: Any) -> "Call":
-        return replace(self, x=leaf) if self.case.grad == "x" else replace(self, value=leaf)
+        return self.with_operands([self._leaf_place], [leaf])
+
+    @property
+    def _leaf_place(self) -> int:
+        assert self.case.derivative is not None
+        return self.case.flat.places[self.case.derivative.wrt]
 
 
 def _always(case: Case) -> bool:

@@ -15,7 +15,7 @@ from indexspec.adapters.spelling import (
     same_lanes,
     value_shape,
 )
-from indexspec.model.case import Alias, Array, Case
+from indexspec.model.case import Array, Case, ViewOf
 from indexspec.model.code import do, let
 from indexspec.model.dtypes import Values
 from indexspec.model.keys import indices, is_mask, own_axis
@@ -33,7 +33,7 @@ def _sliceable(case: Case) -> bool:
     """Brackets take 0-d integers, and one mask by itself."""
     alone = len(case.key) == 1 and not case.tupled
     arrays = all(not index.shape or (alone and is_mask(index)) for index in indices(case).values())
-    return arrays and not any(isinstance(entry, Alias) for entry in case.key)
+    return arrays and not any(isinstance(entry, ViewOf) for entry in case.key)
 
 
 def _assign(call: Call) -> Any:

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from indexspec.adapters.spelling import Call, Spelling
-from indexspec.model.case import Alias, Array, Case, Slice, digest, form
+from indexspec.model.case import Array, Case, Slice, ViewOf
 from indexspec.model.code import do
+from indexspec.model.stored import digest, form
 
 # From the operands to the result, which for a write is the target afterwards.
 Step: TypeAlias = Callable[[Call], Any]
@@ -31,7 +32,7 @@ def plain(spelling: Spelling) -> Step:
 
 def compiled_as(case: Case, spelling: Spelling) -> tuple[str, str]:
     """A key that is equal for cases that can share a compilation."""
-    by_contents = spelling.fit or case.op == "program"
+    by_contents = spelling.fit or not case.is_one_call
     return digest(case) if by_contents else form(case), spelling.name
 
 
@@ -73,7 +74,7 @@ def _parts(operand: Any) -> list[Any]:
 
 
 def _is_array(stated: object) -> bool:
-    return isinstance(stated, Alias) or (isinstance(stated, Array) and stated.place != "python")
+    return isinstance(stated, ViewOf) or (isinstance(stated, Array) and stated.place != "python")
 
 
 def _is_small(given: object) -> bool:

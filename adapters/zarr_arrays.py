@@ -5,7 +5,7 @@ from typing import Any
 
 from indexspec.adapters.numpy_like import ModuleAdapter
 from indexspec.adapters.spelling import BRACKETS, OINDEX, VINDEX, Spelling
-from indexspec.model.case import Alias, Array, Case, Shape
+from indexspec.model.case import Array, Case, Shape, ViewOf
 from indexspec.model.dtypes import Values
 from indexspec.model.keys import entry_kind, indices, is_mask
 
@@ -58,7 +58,7 @@ class ZarrAdapter(ModuleAdapter):
 
     def spellings(self, case: Case) -> list[str]:
         """A part of x that is read first is NumPy's array, and shares nothing."""
-        aliased = any(isinstance(entry, Alias) for entry in case.key)
+        aliased = any(isinstance(entry, ViewOf) for entry in case.key)
         return [] if aliased or case.x.place != "device" else super().spellings(case)
 
     def upload(self, values: Values, array: Array) -> Any:

@@ -46,7 +46,10 @@ def faults(trial):
     other = "int16" if got.dtype != "int16" else "int32"
     results = {
         "another shape": ("shape", got[None, ..., None]),
-        "another dtype": ("dtype", None if trial.answer.any_dtype else got.real.astype(other)),
+        "another dtype": (
+            "dtype",
+            None if trial.answer.first.any_dtype else got.real.astype(other),
+        ),
         "a write outside the selection": ("unselected", outside_the_selection(trial, got)),
         "other garbage": ("selected", garbage(got)),
     }

@@ -7,12 +7,27 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.model import limits
-from indexspec.model.case import Alias, Array, Case, Entry, basic_entry, basic_key
-from indexspec.model.contents import as_python, contents
+from indexspec.model.batches import whole
+from indexspec.model.case import (
+    Array,
+    Case,
+    Entry,
+    Given,
+    Grad,
+    Jvp,
+    Ref,
+    Step,
+    ViewOf,
+    Vmap,
+    basic_entry,
+    basic_key,
+)
+from indexspec.model.contents import as_python, contents, written_out
 from indexspec.model.dtypes import NUMPY, Values, kind
 from indexspec.model.errors import InputError, LacksMemory, Refusal
 from indexspec.model.keys import as_read
-from indexspec.model.outcome import Permitted, Summed
+from indexspec.model.operations import OPERATIONS
+from indexspec.model.outcome import Output, Permitted, Summed
 from indexspec.reference import (
     batches,
     bounds,
@@ -45,6 +60,30 @@ def permitted(case: Case, choices: Mapping[str, str] | None = None) -> Permitted
     return evaluate(case, Trace(choices or {}, lenient=True))
 
 
+def typed(case: Case, answer: Permitted | None = None) -> Case:
+    """The case with the types of its steps' operands, as a backend needs it."""
+    if case.is_one_call:
+        return case
+    members = tuple(
+        tuple(
+            tuple([_type_of(step, *pair) for pair in zip(step.refs, operands, strict=True)])
+            for step, operands in zip(case.program.steps, member, strict=True)
+        )
+        for member in (answer or permitted(case)).operands
+    )
+    return replace(case, operand_types=members)
+
+
+def _type_of(step: Step, ref: Ref, operand: Array) -> Array:
+    """Of what a step works out, a backend is told only the positions that a later step uses."""
+    if isinstance(ref, Given) and ref.number and not isinstance(operand.values, np.ndarray):
+        return operand
+    has_labels = step.op in OPERATIONS and OPERATIONS[step.op].labels
+    if (ref in step.key or has_labels) and kind(NUMPY[operand.dtype]) in "biu":
+        return written_out(contents(operand))
+    return Array(operand.dtype, operand.shape, (0,))
+
+
 def evaluate(case: Case, trace: Trace) -> Permitted:
     if case.beside_eager:
         return devices.beside_eager(evaluate(replace(case, beside_eager=False), trace))
@@ -52,9 +91,10 @@ def evaluate(case: Case, trace: Trace) -> Permitted:
     flushes = "result.subnormal" in trace.clauses and trace.peek("result.subnormal") == "flush"
     if flushes and trace.defined:
         kept = permitted(case, {**trace.choices, "result.subnormal": "keep"})
-        answer.results += kept.results
-        if answer.candidates and kept.candidates:
-            answer.candidates = _either(kept.candidates, answer.candidates)
+        for output, unflushed in zip(answer.outputs, kept.outputs, strict=False):
+            output.results += unflushed.results
+            if output.candidates and unflushed.candidates:
+                output.candidates = _either(unflushed.candidates, output.candidates)
     return answer
 
 
@@ -73,7 +113,7 @@ def _as_chosen(case: Case, trace: Trace) -> Permitted:
     finally:
         devices.describe(case, trace)
     if not trace.defined:
-        return Permitted(tuple(trace.clauses), calls=answer.calls)
+        return Permitted(tuple(trace.clauses), calls=answer.calls, operands=answer.operands)
     answer.clauses = tuple(trace.clauses)
     return answer
 
@@ -84,39 +124,58 @@ def _either(kept: tuple[Values, Values], flushed: tuple[Values, Values]) -> tupl
 
 
 def _evaluate(case: Case, trace: Trace, answer: Permitted) -> None:
-    if case.op == "program":
+    if not case.transforms and case.is_one_call:
+        _call(case, trace, answer)
+    elif not case.transforms:
         programs.run(case, evaluate, trace, answer)
-    elif case.vmap:
+    elif isinstance(outermost := case.transforms[-1], Vmap):
         batches.mapped(case, _as_chosen, trace, answer)
     else:
-        _call(case, trace, answer)
+        _derivative(outermost, case, trace, answer)
+
+
+def _derivative(derivative: Grad | Jvp, case: Case, trace: Trace, answer: Permitted) -> None:
+    inner = replace(case, transforms=case.transforms[:-1])
+    if trace.wrt is not None:
+        raise InputError("only first derivatives are specified")
+    if len(inner.program.outputs) != 1 or case.subject is None:
+        raise InputError("a derivative is of one output, and for an input that is a float array")
+    trace.functional, trace.wrt = True, derivative.wrt
+    try:
+        _evaluate(inner, trace, answer)
+    finally:
+        trace.selection = trace.wrt = None
+    if trace.defined and trace.jacobian:
+        result = answer.outputs[0]
+        derived = gradients.derive(derivative, whole(case.subject, case), trace.jacobian, trace)
+        derived.any_zero = result.any_zero or "grad.program" in trace.clauses
+        result.clause = "grad.result"
+        trace.apply(result.clause)
+        answer.outputs, answer.shares, answer.touched = (derived, result), None, None
 
 
 def _call(case: Case, trace: Trace, answer: Permitted) -> None:
+    """The direct path, for a program that is one call."""
     key = tuple([_operand(entry, "index", case, trace) for entry in case.key])
     found = _located(case, key, trace)
     if not isinstance(found, Selection):
-        if case.grad:
+        if trace.wrt is not None:
             raise InputError(f"the specification gives no gradient for {case.op}")
-        answer.results, answer.any_dtype = (found,), case.op != "one_hot_select"
+        answer.outputs = (Output((found,), any_dtype=case.op != "one_hot_select"),)
         return
     answer.origins = found.origins
     if case.writes:
         _write(case, found, _read_first(case, key, found, trace), trace, answer)
         return
     results.describe(found, trace)
-    if case.grad:
-        _source(case, trace)
+    if trace.wrt is not None:
         trace.jacobian = gradients.of_read(found, trace)
-        gradients.derive(case, case.x, trace.jacobian, trace, answer)
-        return
-    if case.mode is None:
+    elif case.mode is None:
         zero_d_arrays = any(isinstance(entry, np.ndarray | np.generic) for entry in key)
         answer.shares = results.shares(found, zero_d_arrays, trace)
     trace.selection = found
-    answer.results = (results.read(_source(case, trace), found, trace),)
-    if found.stray is not None:
-        answer.made = np.flatnonzero(found.stray)
+    filled = None if found.stray is None else np.flatnonzero(found.stray)
+    answer.outputs = (Output((results.read(_source(case, trace), found, trace),), made=filled),)
 
 
 def _read_first(
@@ -143,35 +202,32 @@ def _write(
     except casting.Inexact:
         answer.touched = writes.kept(selected.positions, selected)
         raise
-    trace.selection = None if case.grad else selected
+    trace.selection = selected
     x = _source(case, trace)
     unconverted = writes.added_unconverted(value, sent, selected, x, trace, read)
     target = writes.store(x, sent, trace, case.include_self, read)
-    answer.any_zero = case.combine in reductions.CLAUSES or not case.include_self
-    if case.grad == "x":
+    output = Output((target,), any_zero=case.combine in reductions.CLAUSES or not case.include_self)
+    answer.outputs, answer.touched = (output,), sent.positions
+    if not _COMPUTING.isdisjoint(trace.clauses):
+        output.made = sent.positions
+    if case.combine == "accumulate" and kind(x.dtype) in "fc":
+        start = x if case.include_self else np.broadcast_to(np.zeros((), x.dtype), x.shape)
+        output.summed = (Summed(start, sent.positions, sent.values),)
+    if sent.ambiguous:
+        output.candidates = sent.positions, sent.values
+    if unconverted:
+        wide, sums = unconverted
+        either = not (isinstance(value, np.ndarray) and value.ndim)
+        output.results = (wide, target) if either else (wide,)
+        if earlier := output.candidates:
+            summed = sent.positions, sums
+            output.candidates = _either(earlier, summed) if either else summed
+    if trace.wrt == 0:
         trace.jacobian = gradients.of_target(case, x, sent, trace)
-        gradients.derive(case, case.x, trace.jacobian, trace, answer)
-    elif case.grad and isinstance(case.value, Array):
+    elif trace.wrt is not None and isinstance(case.value, Array):
         places = np.arange(case.value.size).reshape(case.value.shape)
         sources = writes.kept(arrange(places, selected, trace), selected)
         trace.jacobian = gradients.of_value(case, x, sources, sent, trace)
-        gradients.derive(case, case.value, trace.jacobian, trace, answer)
-    else:
-        answer.results, answer.touched = (target,), sent.positions
-        if not _COMPUTING.isdisjoint(trace.clauses):
-            answer.made = sent.positions
-        if case.combine == "accumulate" and kind(x.dtype) in "fc":
-            start = x if case.include_self else np.broadcast_to(np.zeros((), x.dtype), x.shape)
-            answer.summed = (Summed(start, sent.positions, sent.values),)
-        if sent.ambiguous:
-            answer.candidates = sent.positions, sent.values
-        if unconverted:
-            wide, sums = unconverted
-            either = not (isinstance(value, np.ndarray) and value.ndim)
-            answer.results = (wide, *answer.results[:either])
-            if earlier := answer.candidates:
-                summed = sent.positions, sums
-                answer.candidates = _either(earlier, summed) if either else summed
 
 
 def _located(case: Case, key: tuple[Any, ...], trace: Trace) -> Selection | Values:
@@ -221,7 +277,7 @@ def _operand(entry: Entry, role: str, case: Case, trace: Trace) -> Any:
         if entry.place == "python":
             return as_python(entry)
         return values[()] if entry.place == "numpy" and not entry.shape else values
-    if not isinstance(entry, Alias):
+    if not isinstance(entry, ViewOf):
         return basic_entry(entry)
     if case.writes:
         writes.overlap(role, trace)

@@ -21,4 +21,4 @@ def describe(case: Case, trace: Trace) -> None:
 def beside_eager(answer: Permitted) -> Permitted:
     """Such a case runs only once eager mode on the CPU has refused it."""
     refusal = Refusal("mode.agreement", "eager mode on the CPU refuses it")
-    return Permitted((*answer.clauses, refusal.clause), refusal=refusal)
+    return Permitted((*answer.clauses, refusal.clause), refusal=refusal, operands=answer.operands)

@@ -1,14 +1,16 @@
 """Derivatives. An operation gives its Jacobian, and each mode follows it in its own direction."""
 
+from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
-from indexspec.model.case import Array, Case, Shape
+from indexspec.model import limits
+from indexspec.model.case import Array, Case, Grad, Jvp, Shape
 from indexspec.model.contents import EXPANDED_WEIGHT, weights
 from indexspec.model.dtypes import NUMPY, Values
-from indexspec.model.outcome import Permitted, Summed
+from indexspec.model.outcome import Output, Summed
 from indexspec.reference import reductions, writes
 from indexspec.reference.positions import Selection, repeats
 from indexspec.reference.trace import Trace
@@ -21,6 +23,35 @@ class Jacobian(NamedTuple):
     sources: Values
     factors: Values | float
     shape: Shape  # of the result
+
+    @property
+    def each_factor(self) -> Values:
+        return np.broadcast_to(self.factors, self.results.shape)
+
+
+def of_gather(positions: Values, factors: Values | float = 1.0) -> Jacobian:
+    """Of the array whose elements come from these flat positions."""
+    each = np.broadcast_to(factors, positions.shape).reshape(-1)
+    return Jacobian(np.arange(positions.size), positions.reshape(-1), each, positions.shape)
+
+
+def chained(outer: Jacobian, inner: Jacobian) -> Jacobian:
+    """The chain rule, with a term for each path from a source to a result."""
+    order = np.argsort(inner.results, kind="stable")
+    starts = np.searchsorted(inner.results[order], outer.sources, "left")
+    counts = np.searchsorted(inner.results[order], outer.sources, "right") - starts
+    limits.within("the terms of a derivative", int(counts.sum()), limits.PROGRAM_ELEMENTS)
+    of_outer = np.repeat(np.arange(counts.size), counts)
+    ranks = np.arange(of_outer.size) - (np.cumsum(counts) - counts)[of_outer]
+    of_inner = order[starts[of_outer] + ranks]
+    factors = outer.each_factor[of_outer] * inner.each_factor[of_inner]
+    return Jacobian(outer.results[of_outer], inner.sources[of_inner], factors, outer.shape)
+
+
+def added(terms: Sequence[Jacobian], shape: Shape) -> Jacobian:
+    results = np.concatenate([term.results for term in terms])
+    sources = np.concatenate([term.sources for term in terms])
+    return Jacobian(results, sources, np.concatenate([term.each_factor for term in terms]), shape)
 
 
 def of_read(selection: Selection, trace: Trace) -> Jacobian:
@@ -93,24 +124,25 @@ def _of_reduction(case: Case, x: Values, sent: writes.Sent, trace: Trace) -> tup
     return slopes[groups] if case.include_self else np.zeros(groups.size), slopes[initial.size :]
 
 
-def derive(case: Case, subject: Array, jacobian: Jacobian, trace: Trace, answer: Permitted) -> None:
-    """Fill in the answer. `subject` is the operand that the derivative is taken for."""
-    if case.forward:
+def derive(derivative: Grad | Jvp, subject: Array, jacobian: Jacobian, trace: Trace) -> Output:
+    """`subject` is the operand that the derivative is taken for."""
+    if isinstance(derivative, Jvp):
         trace.apply("grad.forward")
         given, found, shape = jacobian.sources, jacobian.results, jacobian.shape
         seed = weights(subject.shape, "float64")
     else:
         given, found, shape = jacobian.results, jacobian.sources, subject.shape
         seed = weights(jacobian.shape, "float64")
-    if case.cotangent != "dense":
-        trace.apply("grad.cotangent")
-        seed = np.full_like(seed, EXPANDED_WEIGHT) if case.cotangent == "expanded" else seed
+        if derivative.cotangent != "dense":
+            trace.apply("grad.cotangent")
+        if derivative.cotangent == "expanded":
+            seed = np.full_like(seed, EXPANDED_WEIGHT)
     amounts = seed.take(given) * jacobian.factors
-    if "grad.reduce" in trace.clauses and not _sums_exactly(found, amounts, subject):
-        trace.undefined("grad.reduce")
+    exact = [clause for clause in ("grad.reduce", "grad.program") if clause in trace.clauses]
+    if exact and not _sums_exactly(found, amounts, subject):
+        trace.undefined(exact[0])
     sums = np.bincount(found, amounts, prod(shape)).astype(NUMPY[subject.dtype])
-    answer.results = (sums.reshape(shape),)
-    answer.summed = (Summed(np.zeros_like(sums), found, amounts),)
+    return Output((sums.reshape(shape),), summed=(Summed(np.zeros_like(sums), found, amounts),))
 
 
 def _sums_exactly(found: Values, amounts: Values, subject: Array) -> bool:

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 
 from indexspec.model.dtypes import Values
-from indexspec.model.outcome import Permitted, Summed
+from indexspec.model.outcome import Output, Summed
 
 
 class Bounds(NamedTuple):
@@ -17,26 +17,26 @@ class Bounds(NamedTuple):
     blind: Values  # rounding could lose all of the sum, or overflow
 
 
-def is_inexact(answer: Permitted) -> bool:
+def is_inexact(output: Output) -> bool:
     """Whether some element depends on the order of its additions."""
-    return any((~np.isnan(bounds.low)).any() for bounds in _parts(answer, False))
+    return any((~np.isnan(bounds.low)).any() for bounds in _parts(output, False))
 
 
-def is_blind(answer: Permitted) -> bool:
+def is_blind(output: Output) -> bool:
     """Whether the bounds of some element are too wide to show that a term is lost."""
-    if all(map(_is_small, answer.summed)):
+    if all(map(_is_small, output.summed)):
         return False
-    return any(bounds.blind.any() for bounds in _parts(answer, False))
+    return any(bounds.blind.any() for bounds in _parts(output, False))
 
 
-def within(answer: Permitted, got: Values, any_precision: bool = False) -> Values:
+def within(output: Output, got: Values, any_precision: bool = False) -> Values:
     """A flat mask of the elements that some order of addition may give.
 
     With `any_precision` the terms may also have been added before they were rounded to the dtype.
     """
-    got, expected = got.reshape(-1), answer.results[0].reshape(-1)
+    got, expected = got.reshape(-1), output.results[0].reshape(-1)
     fine = np.ones(got.size, bool)
-    parts = _parts(answer, any_precision)
+    parts = _parts(output, any_precision)
     for part, bounds in zip((np.real, np.imag), parts, strict=False):
         with np.errstate(all="ignore"):
             found, right = part(got).astype(np.float64), part(expected).astype(np.float64)
@@ -57,13 +57,13 @@ def _is_small(summed: Summed) -> bool:
     return 2 * count * largest < float(limits.max)
 
 
-def _parts(answer: Permitted, any_precision: bool) -> list[Bounds]:
+def _parts(output: Output, any_precision: bool) -> list[Bounds]:
     """The bounds of the real part, and then of any imaginary part, over all members of a batch."""
     found = []
-    for part in (np.real, np.imag) if answer.results[0].dtype.kind == "c" else (np.real,):
+    for part in (np.real, np.imag) if output.results[0].dtype.kind == "c" else (np.real,):
         members = [
             _bounds(Summed(part(x), positions, part(addends)), any_precision)
-            for x, positions, addends in answer.summed
+            for x, positions, addends in output.summed
         ]
         found.append(Bounds(*map(np.concatenate, zip(*members, strict=True))))
     return found

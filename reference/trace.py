@@ -52,7 +52,9 @@ class Trace:
     defined: bool = True
     strays_read_zero: bool = False
     selection: "Selection | None" = None  # once every rule has applied, and only values remain
-    jacobian: "Jacobian | None" = None  # of a derivative
+    functional: bool = False  # under a transform, the program writes to copies of its inputs
+    wrt: int | None = None  # the input that a derivative is being taken for
+    jacobian: "Jacobian | None" = None  # of the output, for that input
 
     @classmethod
     def choosing(cls, choices: Mapping[str, str]) -> "Trace":
@@ -60,6 +62,10 @@ class Trace:
             if choice not in CHOICES[clause]:
                 raise InputError(unknown(f"choice for {clause}", str(choice), CHOICES[clause]))
         return cls(choices)
+
+    def inner(self, wrt: int | None = None) -> "Trace":
+        """A fresh one under the same rules, for a member of a batch."""
+        return Trace(self.choices, self.lenient, self.limit, functional=True, wrt=wrt)
 
     def apply(self, clause: str) -> None:
         self.clauses[clause] = None

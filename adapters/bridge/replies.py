@@ -36,7 +36,7 @@ def observed(case: Case, offer: Offer, reply: Reply) -> Observed:
     return Observed(
         offer.name,
         reply.status,
-        None if result is None else Blob(result.dtype, result.shape, memoryview(result.data)),
+        () if result is None else (Blob(result.dtype, result.shape, memoryview(result.data)),),
         message,
         reply.error_classes,
         tuple(changes),

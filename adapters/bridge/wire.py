@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from indexspec.adapters.bridge import protocol
 from indexspec.adapters.spelling import Unsupported
-from indexspec.model.case import Alias, Array, Case, Entry, Layout, Shape, Slice
+from indexspec.model.case import Array, Case, Entry, Layout, Shape, Slice, ViewOf
 from indexspec.model.dtypes import NUMPY
 from indexspec.model.features import needed
 from indexspec.model.layout import laid_out, view_of
@@ -29,7 +29,7 @@ def operation(case: Case) -> protocol.Operation:
     def entry(given: Entry) -> Any:
         if isinstance(given, Array):
             return protocol.Use(next(positions))
-        if isinstance(given, Alias):
+        if isinstance(given, ViewOf):
             return protocol.Part(tuple(map(_basic, given.key)))
         return _basic(given)
 

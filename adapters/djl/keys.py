@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from indexspec.adapters.djl.script import Constant, Expression, Invoke, numbers
-from indexspec.model.case import Alias, Array, Entry, Slice
+from indexspec.model.case import Array, Entry, Slice, ViewOf
 from indexspec.model.keys import WHOLE
 
 NEW = Invoke("new NDIndex()", ())
@@ -22,7 +22,7 @@ def _item(entry: object) -> str:
     if isinstance(entry, Slice | slice):
         start, stop = ("" if part is None else part for part in (entry.start, entry.stop))
         return f"{start}:{stop}" if entry.step is None else f"{start}:{stop}:{entry.step}"
-    if isinstance(entry, Array | Alias):
+    if isinstance(entry, Array | ViewOf):
         return "{}"
     return "null" if entry is None else "..." if entry is Ellipsis else str(entry)
 

@@ -20,7 +20,7 @@ from indexspec.adapters.djl.script import (
 )
 from indexspec.adapters.djl.spellings import Call
 from indexspec.adapters.spelling import Spelling
-from indexspec.model.case import Alias, Array, Case
+from indexspec.model.case import Array, Case, ViewOf
 from indexspec.model.contents import WEIGHT_PERIOD, contents
 from indexspec.model.layout import view_of
 
@@ -39,9 +39,9 @@ def script(case: Case, spelling: Spelling) -> Script:
     # Autograd refuses a write in place to a leaf, and duplicate() would leave the graph.
     x = Name("y") if copied else X
     arrays = [
-        _part(x, entry) if isinstance(entry, Alias) else next(given)
+        _part(x, entry) if isinstance(entry, ViewOf) else next(given)
         for entry in case.key
-        if isinstance(entry, Array | Alias)
+        if isinstance(entry, Array | ViewOf)
     ]
     call = spelling.call(Call(case, x, tuple(arrays), _value(case, x)))
     statements = [Statement(X.call("mul(Number)", ONE), "y")] if copied else []
@@ -70,12 +70,12 @@ def _binding(name: str, array: Array) -> Binding:
     return Binding(name, None) if made is buffer else Binding(buffer.name, Statement(made, name))
 
 
-def _part(x: Name, alias: Alias) -> Expression:
+def _part(x: Name, alias: ViewOf) -> Expression:
     return keys.read(x, alias.key) if alias.key else x
 
 
 def _value(case: Case, x: Name) -> Expression:
-    if isinstance(case.value, Alias):
+    if isinstance(case.value, ViewOf):
         return _part(x, case.value)
     if case.value is None or case.value.place != "python":
         return V

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from indexspec.adapters.adapter import Adapter
-from indexspec.adapters.function_transforms import FunctionTransforms, pulled_back
+from indexspec.adapters.function_transforms import FunctionTransforms, pulled_back, pushed_forward
 from indexspec.adapters.jax_arrays import host_reads, platforms, spellings
 from indexspec.adapters.listing import Listing
 from indexspec.adapters.programs import NUMPY_MOVES
@@ -46,7 +46,7 @@ class JaxAdapter(Adapter):
     }
     function_transforms = FunctionTransforms(
         _weights,
-        lambda jax, f, at, along: jax.jvp(f, (at,), (along,))[1],
+        lambda jax, f, at, along: pushed_forward(jax.jvp(f, (at,), (along,))),
         lambda jax, f, at, weights: pulled_back(jax, jax.vjp(f, at), weights),
     )
     # Eager jax compiles too: each primitive, for each shape, and it keeps what it compiled.
@@ -133,7 +133,7 @@ class JaxAdapter(Adapter):
     def _gradient(self, step: Step, call: Call) -> Any:
         forward = function("forward", lambda varied: step(call.varying(varied)), call.leaf)
         result, pull_back = let("y, pull_back", self.lib.vjp(forward, call.leaf))
-        return pull_back(self._weights(result, call))[0]
+        return pull_back(self._weights(result, call))[0], result
 
     def _jit(self, spelling: Spelling, step: Step, call: Call) -> Any:
         traced = self.own_level(call.case, "integers") == "traced"

@@ -79,7 +79,7 @@ def _through_ref(call: Call) -> Any:
 def _fits_ref(case: Case) -> bool:
     """A Ref takes no mask, no cast, no value to broadcast, and no promise about a stray index."""
     kinds = set(map(entry_kind, case.key))
-    plain = not (case.mode or case.transformed) and no_lists(case)
+    plain = not (case.mode or case.transforms) and no_lists(case)
     if not (plain and kinds.isdisjoint(("mask", "alias")) and in_range(case)):
         return False
     return not case.writes or (_own_array(case) and value_shape(case) == _selected(case))

@@ -5,9 +5,10 @@ from math import prod
 from zlib import crc32
 
 from indexspec.adapters.spelling import has_axis, index_of, same_lanes
-from indexspec.model.case import Case, encode
+from indexspec.model.case import Case
 from indexspec.model.dtypes import KINDS
 from indexspec.model.keys import entry_kind, indexed_length, indices, is_mask
+from indexspec.model.stored import encode
 
 # Every call is interpreted, so a second spelling gets only some of the larger cases.
 _TINY = 6

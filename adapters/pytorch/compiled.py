@@ -18,7 +18,7 @@ from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, no_lists
 from indexspec.adapters.transforms import Step, Transform, compiled_as, over_arrays, plain
 from indexspec.model.batches import whole
-from indexspec.model.case import Alias, Array, Case
+from indexspec.model.case import Array, Case, Jvp, ViewOf
 from indexspec.model.code import Code, do, function, let, named, within
 from indexspec.model.errors import Unavailable
 from indexspec.model.keys import indices, is_mask
@@ -157,7 +157,14 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
         if not leaves:
             return results
         weights = [self._weights(results[n], call, f"weights_{n}") for n, call in enumerate(calls)]
-        return self.lib.autograd.grad(results, leaves, weights)
+        gradients = let("gradients", self.lib.autograd.grad(results, leaves, weights))
+        return [
+            (gradients[n], results[n]) if self.gives_result(call.case) else gradients[n]
+            for n, call in enumerate(calls)
+        ]
+
+    def gives_result(self, case: Case) -> bool:
+        return super().gives_result(case) and not _is_summed(case)
 
     def _prepared(self, run: Run, arguments: list[Any], level: str, first: list[Any] | None) -> Any:
         """The compiled function, once all that its level puts before the call has been done."""
@@ -231,12 +238,16 @@ def _traced(step: Step, call: Call, level: str) -> tuple[Run, list[Any]]:
     case = call.case
     if level == "exported" and not all(map(_is_own_tensor, (*case.key, case.value))):
         raise Unsupported("exporting with NumPy inputs, or with inputs that share memory")
-    if level == "exported" and (case.vmap or case.forward):
+    if level == "exported" and (case.vmaps or isinstance(case.derivative, Jvp)):
         raise Unsupported("exporting a transform of torch.func")
     symbolic = level == "dynamic" and case.operation.brackets
-    if case.backward and case.cotangent == "expanded":
+    if _is_summed(case):
         step = partial(_summed, step)
     return over_arrays(step, call, _plain_fields(case), integers=symbolic, bounds=symbolic)
+
+
+def _is_summed(case: Case) -> bool:
+    return case.backward is not None and case.backward.cotangent == "expanded"
 
 
 def _summed(step: Step, call: Call) -> Any:
@@ -245,17 +256,17 @@ def _summed(step: Step, call: Call) -> Any:
 
 
 def _is_own_tensor(operand: object) -> bool:
-    return not (isinstance(operand, Alias) or getattr(operand, "place", "") == "numpy")
+    return not (isinstance(operand, ViewOf) or getattr(operand, "place", "") == "numpy")
 
 
 def _first_arguments(case: Case, arguments: list[Any]) -> list[Any]:
     """Copies of the arguments, doubled on each axis past 1 if the call is sure to stay valid."""
-    stated = [a for a in (case.x, *case.key, case.value) if isinstance(a, Array | Alias)]
-    arrays = [a for a in stated if isinstance(a, Alias) or a.place != "python"]
+    stated = [a for a in (case.x, *case.key, case.value) if isinstance(a, Array | ViewOf)]
+    arrays = [a for a in stated if isinstance(a, ViewOf) or a.place != "python"]
     times = 2 if _can_grow(case) else 1
 
-    def grown(operand: Array | Alias, given: Any) -> Any:
-        if isinstance(operand, Alias):
+    def grown(operand: Array | ViewOf, given: Any) -> Any:
+        if isinstance(operand, ViewOf):
             return given.detach().clone()
         if operand.place == "numpy":
             return given
@@ -270,9 +281,13 @@ def _can_grow(case: Case) -> bool:
     return (
         one_value
         and " " not in (case.spelling or "").replace(STEP_JOINT, "")
-        and not case.vmap
-        and all(-1 in step.sizes for step in case.steps if step.op in ("reshape", "broadcast_to"))
-        and (len(arrays) < 2 or not case.steps)
+        and not case.vmaps
+        and all(
+            -1 in step.sizes
+            for step in case.program.steps
+            if step.op in ("reshape", "broadcast_to")
+        )
+        and (len(arrays) < 2 or case.is_one_call)
         and no_lists(case)
         and all(map(_is_own_tensor, case.key))
         and case.operation.index not in ("coordinates", "counts", "rows")

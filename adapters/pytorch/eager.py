@@ -11,12 +11,12 @@ from importlib import import_module
 from typing import Any
 
 from indexspec.adapters.adapter import Adapter
-from indexspec.adapters.function_transforms import FunctionTransforms, pulled_back
+from indexspec.adapters.function_transforms import FunctionTransforms, pulled_back, pushed_forward
 from indexspec.adapters.pytorch import devices, host_reads, settings, variants
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported
 from indexspec.adapters.transforms import Step, Transform
-from indexspec.model.case import Array, Case
+from indexspec.model.case import Array, Case, Jvp
 from indexspec.model.code import let
 from indexspec.model.contents import WEIGHT_PERIOD
 from indexspec.model.dtypes import NUMPY, Values
@@ -52,7 +52,7 @@ class TorchAdapter(Adapter):
     }
     function_transforms = FunctionTransforms(
         _weights,
-        lambda torch, f, at, along: torch.func.jvp(f, (at,), (along,))[1],
+        lambda torch, f, at, along: pushed_forward(torch.func.jvp(f, (at,), (along,))),
         lambda torch, f, at, weights: pulled_back(torch, torch.func.vjp(f, at), weights),
     )
 
@@ -139,8 +139,8 @@ class TorchAdapter(Adapter):
 
     def spellings(self, case: Case) -> list[str]:
         """Whatever the function, torch gives no tangent to a tensor that overlaps itself."""
-        leaf = case.x if case.grad == "x" else case.value
-        overlaps = case.forward and getattr(leaf, "layout", "").startswith("broadcast")
+        subject = case.subject if isinstance(case.derivative, Jvp) else None
+        overlaps = subject and subject.layout.startswith("broadcast")
         return [] if overlaps else super().spellings(case)
 
     def as_received(self, case: Case) -> Case:
@@ -172,7 +172,8 @@ class TorchAdapter(Adapter):
     def _gradient(self, in_place: bool, step: Step, call: Call) -> Any:
         leaf, call = differentiable(call, in_place)
         result = let("y", step(call))
-        return self.lib.autograd.grad(result, leaf, self._weights(result, call))[0]
+        gradient = self.lib.autograd.grad(result, leaf, self._weights(result, call))[0]
+        return (gradient, result) if self.gives_result(call.case) else gradient
 
     def synchronise(self, result: Any) -> None:
         if not self.on_host:

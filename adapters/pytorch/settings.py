@@ -31,7 +31,7 @@ def _deterministic(step: Step, call: Call) -> Any:
 
 
 def _sampled(plain: Spelling, name: str, transform: Transform) -> Spelling:
-    within = plain.within(lambda case: not (case.transformed or case.beside_eager))
+    within = plain.within(lambda case: not (case.transforms or case.beside_eager))
     return (
         replace(within, name=name, call=partial(transform, plain.call))
         .as_variant()

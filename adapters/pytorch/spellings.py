@@ -16,7 +16,7 @@ from indexspec.adapters.spelling import (
     taken_shape,
     value_shape,
 )
-from indexspec.model.case import Array, Case, Slice
+from indexspec.model.case import Array, Case, Jvp, Slice
 from indexspec.model.contents import contents
 from indexspec.model.keys import WHOLE, own_axis
 from indexspec.model.operations import REDUCTIONS, Combine, Op
@@ -169,7 +169,7 @@ def _mask_fits_target(case: Case) -> bool:
 
 def _index_reduce_takes(case: Case) -> bool:
     """It is documented for floats and has integers too. It says that it has no forward mode."""
-    return case.x.dtype != "bool" and not case.forward
+    return case.x.dtype != "bool" and not isinstance(case.derivative, Jvp)
 
 
 def _counts(case: Case) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from indexspec.adapters.pytorch import spellings
 from indexspec.adapters.spelling import Call, Spelling, index_of, same_dtype, taken_shape
 from indexspec.adapters.transforms import plain as stepping
-from indexspec.model.case import Alias, Array, Case
+from indexspec.model.case import Array, Case, ViewOf
 from indexspec.model.code import do, let
 from indexspec.model.dtypes import KINDS
 from indexspec.model.properties import with_nans
@@ -73,7 +73,7 @@ def _with_out(plain: Spelling, strided: bool = True) -> Spelling:
 
         return call
 
-    within = plain.within(lambda case: not case.transformed)
+    within = plain.within(lambda case: not case.transforms)
     return replace(within, name=f"{plain.name} with out", fit=fit, variant=True)
 
 
@@ -128,8 +128,8 @@ def _between_transfers(plain: Spelling) -> Spelling:
 
 def _moves_only(case: Case) -> bool:
     """Whether the case is a plain call with no view of x, and so can run on a copy of x."""
-    aliased = any(isinstance(operand, Alias) for operand in (*case.key, case.value))
-    return not (aliased or case.transformed or case.host_reads or case.beside_eager)
+    aliased = any(isinstance(operand, ViewOf) for operand in (*case.key, case.value))
+    return not (aliased or case.transforms or case.host_reads or case.beside_eager)
 
 
 def _each(variant: Callable[[Spelling], Spelling], names: str, one_in: int) -> list[Spelling]:

@@ -114,7 +114,7 @@ def _vector_beside_new_axis(case: Case) -> bool:
     "refused",
     case="x = count((3,), int64); x[list([True, True, False]), None]",
     triggers=_vector_beside_new_axis,
-    message="'Alias' object is not subscriptable",
+    message="'ViewOf' object is not subscriptable",
 )
 def dask_list_beside_new_axis() -> None:
     import dask.array as da

@@ -1,6 +1,6 @@
 """Reported indexing bugs of NumPy."""
 
-from indexspec.model.case import Alias, Array, Case
+from indexspec.model.case import Array, Case, ViewOf
 from indexspec.model.keys import entry_kind
 from real_bugs.bug import Release
 
@@ -17,7 +17,7 @@ def _value_overlaps(case: Case) -> bool:
     shapes = [entry.shape for entry in case.key if isinstance(entry, Array)]
     lone_mask = kinds == {"mask"} and shapes == [case.x.shape]
     advanced = bool(kinds & {"array", "mask"}) and "alias" not in kinds and not lone_mask
-    return brackets and advanced and isinstance(case.value, Alias)
+    return brackets and advanced and isinstance(case.value, ViewOf)
 
 
 @NUMPY.bug(
@@ -37,7 +37,7 @@ def numpy_value_overlaps_target() -> None:
 
 
 def _index_overlaps(case: Case) -> bool:
-    aliased = any(isinstance(entry, Alias) for entry in case.key)
+    aliased = any(isinstance(entry, ViewOf) for entry in case.key)
     return (
         case.op == "setitem" and case.combine != "accumulate" and aliased and "int" in case.x.dtype
     )

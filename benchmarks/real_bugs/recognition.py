@@ -51,7 +51,7 @@ def falls_under(case: Case, clause: str) -> bool:
 
 def strays(case: Case) -> bool:
     """Whether an integer, or an entry of an index array, is out of range."""
-    plain = replace(case, mode=None, grad=None, forward=False, vmap_outside=False)
+    plain = case.changed(mode=None, grad=None, forward=False, vmap_outside=False)
     plain = replace(plain, beside_eager=False)
     return refused_under(plain, "bounds.integer", "bounds.read", "bounds.write", "bounds.take")
 

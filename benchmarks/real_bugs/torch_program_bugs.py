@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from indexspec.model.case import Case, Given, Made, Ref, Slice, Step
-from indexspec.model.programs import SOURCE
+from indexspec.model.case import SOURCE, Case, Given, Made, Ref, Slice, Step
 from real_bugs import dataflow
 from real_bugs.releases import PYTORCH, TORCH_2_11, TORCH_2_16
 

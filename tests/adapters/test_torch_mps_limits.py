@@ -89,7 +89,7 @@ def test_mps_is_declared_to_lack_just_what_torchs_own_lists_say(chip, macos):
     for spelling, combine, operator in spelled_operators():
         for dtype in on_cpu.intersection(lists[operator]["cpu"]):
             case = parse(f"x = ones((1,), {dtype}); v = ones((1,), {dtype}); {CALLS[spelling.op]}")
-            case = replace(case, spelling=spelling.name, combine=combine)
+            case = case.changed(spelling=spelling.name, combine=combine)
             answer = permitted(case)
             if dtype not in on_mps or any(entry.covers(case, answer) for entry in refusals):
                 ours.add((spelling.name, operator, dtype))

@@ -7,7 +7,7 @@ import pytest
 from indexspec.cli import main
 from indexspec.lines import explanation
 from indexspec.model import limits
-from indexspec.model.case import Alias
+from indexspec.model.case import ViewOf
 from indexspec.model.clauses import clauses
 from indexspec.reference import cases
 
@@ -71,9 +71,9 @@ def test_not_building_x_changes_no_answer(monkeypatch):
     for example, whole in zip(examples, built, strict=True):
         case = example.case
         if (
-            case.transformed
+            case.transforms
             or not case.operation.moves
-            or Alias in map(type, (*case.key, case.value))
+            or ViewOf in map(type, (*case.key, case.value))
         ):
             continue
         if case.beside_eager or (whole.answer.undefined and case.combine in ("multiply", "mean")):

@@ -5,7 +5,7 @@ from math import prod
 import pytest
 
 from indexspec.corpus.design import coverage, covering
-from indexspec.model.case import Array, Case
+from indexspec.model.case import Array, one_call
 
 
 @pytest.mark.parametrize("prime", [3, 5, 7])
@@ -29,7 +29,7 @@ def test_a_factor_wider_than_the_prime_still_shows_every_level():
 
 def test_coverage_names_the_triple_that_no_case_has():
     def case(dtype, layout, rank):
-        return Case("nonzero", Array(dtype, (2, 3)[:rank], layout=layout))
+        return one_call("nonzero", Array(dtype, (2, 3)[:rank], layout=layout))
 
     cases = [case("int8", "offset", 2), case("int8", "stepped", 1), case("bool", "offset", 1)]
     reach = coverage.measure(cases, [3])[3]["nonzero"]

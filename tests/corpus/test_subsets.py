@@ -8,8 +8,9 @@ from indexspec.adapters import registry
 from indexspec.corpus import all_families
 from indexspec.corpus.design import subsets
 from indexspec.gate import selection
-from indexspec.model.case import TIERS, form
+from indexspec.model.case import TIERS
 from indexspec.model.properties import STEP_JOINT
+from indexspec.model.stored import form
 from indexspec.report.schema import Selection
 
 COSTLY = ["torch-cpu-compile", "jax-cpu", "jax-cpu-jit", "dask", "torch-lazy"]

@@ -13,12 +13,13 @@ import pytest
 from indexspec.corpus import all_families, fuzz
 from indexspec.corpus.design import coverage
 from indexspec.corpus.design.family import built
-from indexspec.model.case import Case, case_id, digest, encode, form
+from indexspec.model.case import Case
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import same_bits
 from indexspec.model.features import needed
 from indexspec.model.notation import text
 from indexspec.model.operations import OPS
+from indexspec.model.stored import case_id, digest, encode, form
 from indexspec.reference import sums
 from indexspec.reference.cases import permitted
 

@@ -9,9 +9,9 @@ from indexspec.gate import selection
 from indexspec.judging import known
 from indexspec.judging.declarations import shipped
 from indexspec.model import files
-from indexspec.model.case import encode
 from indexspec.model.clauses import clauses
 from indexspec.model.notation import parse
+from indexspec.model.stored import encode
 from indexspec.report.schema import Selection
 
 NO_MASK_READS = """

@@ -10,10 +10,10 @@ from indexspec.adapters import registry
 from indexspec.gate import selection
 from indexspec.judging.judge import judge
 from indexspec.judging.profile import Profile
-from indexspec.model.case import encode
 from indexspec.model.clauses import clauses
 from indexspec.model.notation import parse
 from indexspec.model.outcome import Blob, Observed
+from indexspec.model.stored import encode
 from indexspec.reference.cases import permitted
 from indexspec.report.schema import Selection
 from indexspec.session import session as sessions

@@ -4,8 +4,9 @@ import os
 import pytest
 
 from indexspec.model import files, limits, notation
-from indexspec.model.case import Case, encode
+from indexspec.model.case import Case
 from indexspec.model.errors import InputError
+from indexspec.model.stored import encode
 from indexspec.report import schema
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from msgspec.structs import replace
 
-from indexspec.model.case import LAYOUTS, Alias, Array, Case, Coins, Count, Drawn, Slice
+from indexspec.model.case import LAYOUTS, Array, Case, Coins, Count, Drawn, Slice, ViewOf, one_call
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents, written_out
 from indexspec.model.errors import InputError, LimitError
@@ -40,7 +40,7 @@ arrays = st.one_of(
 integers = st.integers(-(2**70), 2**70)
 bounds = st.none() | integers | st.floats(allow_nan=False, allow_infinity=False)
 basic = st.one_of(integers, st.none(), st.just("..."), st.builds(Slice, bounds, bounds, bounds))
-aliases = st.builds(Alias, st.lists(basic, max_size=2).map(tuple))
+aliases = st.builds(ViewOf, st.lists(basic, max_size=2).map(tuple))
 keys = st.lists(basic | arrays, max_size=5).map(tuple)
 axes, indices = st.none() | st.integers(-3, 3), st.tuples(arrays)
 cases = st.one_of(
@@ -87,7 +87,7 @@ def test_a_printed_case_parses_to_itself(case):
 @given(keys)
 def test_a_printed_key_parses_to_itself(key):
     again = parse(f"x[{key_text(key)}]", X).key
-    assert meaning(Case("getitem", X["x"], again)) == meaning(Case("getitem", X["x"], key))
+    assert meaning(one_call("getitem", X["x"], again)) == meaning(one_call("getitem", X["x"], key))
 
 
 def test_every_example_survives_printing():

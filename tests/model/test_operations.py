@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
-from msgspec.structs import replace
 
 import indexspec
 from indexspec.adapters import registry
@@ -61,7 +60,7 @@ def test_a_function_selects_what_its_key_does():
 @pytest.mark.parametrize("case", WRITES, ids=lambda case: case.op)
 def test_a_reduction_that_nothing_has_been_taught_runs_nowhere(case):
     assert "median" not in get_args(Combine)
-    case = replace(case, combine="median")
+    case = case.changed(combine="median")
     for name in ("numpy", "torch-cpu", "torch-cpu-compile", "jax-cpu", "mlx-cpu", "dask", "cupy"):
         assert not registry.resolve(name).spellings(case), name
     with pytest.raises(KeyError):

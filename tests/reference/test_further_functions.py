@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from indexspec import reference
-from indexspec.model.case import Alias
+from indexspec.model.case import ViewOf
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import same_bits
@@ -31,8 +31,8 @@ def test_the_functions_give_the_examples_outcomes():
     seen = set()
     for example in (example for rule in clauses().values() for example in rule.examples):
         case = example.case
-        special = case.steps or case.transformed or case.beside_eager or case.combine == "augment"
-        if special or Alias in map(type, (*case.key, case.value)):
+        special = case.steps or case.transforms or case.beside_eager or case.combine == "augment"
+        if special or ViewOf in map(type, (*case.key, case.value)):
             continue
         answer = cases.permitted(case, example.choices)
         if answer.results and not answer.refusal:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from indexspec.judging.rules import answers
-from indexspec.model.case import Case
+from indexspec.model.case import one_call
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import written_out
 from indexspec.model.errors import InputError, LimitError
@@ -239,7 +239,7 @@ def test_the_other_functions_against_numpy(shape):
 
     def result(op, x, *key, **fields):
         (found,) = permitted(
-            Case(op, written_out(x), tuple(map(written_out, key)), **fields)
+            one_call(op, written_out(x), tuple(map(written_out, key)), **fields)
         ).results
         return found.shape, found.tolist()
 
@@ -289,4 +289,8 @@ def test_what_cannot_be_answered_is_an_input_error(monkeypatch):
 def test_a_batch_may_flush_or_keep_what_it_sends_to_a_repeated_position():
     text = "x = zeros((2, 1)); v = [5e-324, 2.0]; vmap(x.at[[0, 0]].augment(v), x=0)"
     answer = permitted(parse(text), {"result.subnormal": "flush"})
-    assert set(answer.candidates[1][answer.candidates[0] == 1].tolist()) == {0, 5e-324, 2}
+    assert set(answer.first.candidates[1][answer.first.candidates[0] == 1].tolist()) == {
+        0,
+        5e-324,
+        2,
+    }

@@ -85,6 +85,6 @@ def test_no_text_of_a_report_becomes_code():
 def test_a_case_without_its_operands_is_refused():
     report = report_of("hostile", "x = count((3,)); x[None]", seconds=0)
     (finding,) = report.findings
-    broken = replace(finding.example, case=replace(finding.example.case, op="take", key=()))
+    broken = replace(finding.example, case=finding.example.case.changed(op="take", key=()))
     with pytest.raises(InputError, match="malformed"):
         script(report, replace(finding, example=broken))

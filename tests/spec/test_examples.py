@@ -15,10 +15,10 @@ from indexspec.reference.cases import permitted
 
 def every_result(answer):
     """The permitted results, with each contested position's values spelt out."""
-    if answer.candidates is None:
+    if answer.first.candidates is None:
         return list(answer.results)
     rivals = {}
-    for position, value in zip(*answer.candidates, strict=True):
+    for position, value in zip(*answer.first.candidates, strict=True):
         rivals.setdefault(position, []).append(value)
     results = [answer.results[0].copy() for _ in product(*rivals.values())]
     for result, winners in zip(results, product(*rivals.values()), strict=True):

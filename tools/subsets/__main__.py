@@ -19,7 +19,8 @@ from indexspec.corpus.design import subsets
 from indexspec.corpus.design.family import built
 from indexspec.corpus.design.subsets import EVERY, Coverage, Subset
 from indexspec.model import files
-from indexspec.model.case import TIERS, encode
+from indexspec.model.case import TIERS
+from indexspec.model.stored import encode
 from indexspec.session.session import Session, Settings
 from subsets.candidates import Candidate, Target, candidates
 from subsets.cover import Cover

@@ -11,12 +11,13 @@ from indexspec.corpus.build.traits import Traits
 from indexspec.corpus.design import coverage
 from indexspec.corpus.design.family import built
 from indexspec.gate.selection import with_one_spelling
-from indexspec.model.case import Array, Case, encode
+from indexspec.model.case import Array, Case
 from indexspec.model.features import needed as needed_features
 from indexspec.model.keys import entry_kind, indexed_length, indices, is_mask
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import at_drawn_levels
 from indexspec.model.properties import PROPERTIES, STEP_JOINT
+from indexspec.model.stored import encode
 from indexspec.session.session import Session
 
 Condition = tuple[str, object]
@@ -155,7 +156,7 @@ def _of_program(case: Case, traits: Traits | Case) -> Iterator[Condition]:
 
 
 def _of_composition(case: Case) -> Iterator[Condition]:
-    names = ("transform", "cotangent", "mapped", "batch_axis") if case.transformed else ()
+    names = ("transform", "cotangent", "mapped", "batch_axis") if case.transforms else ()
     names += ("combine", "include_self", "nans") if _kind(case) else ()
     for name in (*names, "container", "bound_dtype", "place"):
         values = PROPERTIES[name].values(case, Permitted(()))

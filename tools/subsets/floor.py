@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping
 from itertools import combinations
 
 from indexspec.corpus.design import coverage
-from indexspec.model.case import Case, form
+from indexspec.model.case import Case
+from indexspec.model.stored import form
 
 Row = tuple[str, int]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from indexspec.corpus.families.named import founding
 from indexspec.model import notation
-from indexspec.model.case import case_id
 from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import Permitted
+from indexspec.model.stored import case_id
 from indexspec.reference.cases import permitted
 
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from indexspec.explaining.picture import Grid, grid, hues_for, numbered
 from indexspec.model import notation
 from indexspec.model.case import Array
@@ -53,7 +51,7 @@ def pictures(clause: str) -> Iterator[Picture]:
         result, hues = None, {}
         if answer.results:
             # The same operation on a source that holds its own positions tells where each went.
-            origins = permitted(replace(case, x=Array("int64", x.shape)), choices).results[0]
+            origins = permitted(case.changed(x=Array("int64", x.shape)), choices).results[0]
             hues = hues_for(origins)
             result = grid("result", answer.results[0], origins, hues)
         _, *definitions, code = text.split("; ")

@@ -6,10 +6,11 @@ from msgspec.structs import replace
 
 from indexspec.diagnosis import diagnose
 from indexspec.judging.trial import Trial
-from indexspec.model.case import Array, Case, Entry, case_id
+from indexspec.model.case import Array, Case, Entry
 from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import Unavailable
 from indexspec.model.own_dimensions import Dimensions, at_every_level, level_of
+from indexspec.model.stored import case_id
 from indexspec.report.schema import Report, Selection
 from indexspec.report.tally import Tally
 from indexspec.session.session import Session, Settings
@@ -66,7 +67,9 @@ def _with_lists(case: Case) -> Case:
                 return replace(entry, place="python")
         return entry
 
-    return case if case.steps or case.vmap else replace(case, key=tuple(map(as_list, case.key)))
+    if case.vmaps or not case.is_one_call:
+        return case
+    return case.changed(key=tuple(map(as_list, case.key)))
 
 
 def _checked(case: Case, session: Session) -> Outcome:

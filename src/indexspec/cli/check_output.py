@@ -10,7 +10,7 @@ from indexspec.explaining.account import outputs, sharing
 from indexspec.judging.trial import Trial
 from indexspec.model import notation
 from indexspec.model.case import Case
-from indexspec.model.outcome import Permitted
+from indexspec.model.outcome import Output, Permitted
 from indexspec.model.phrases import levels, listed
 from indexspec.report.wording import MEANINGS, operand_texts, plain
 
@@ -20,7 +20,7 @@ def preface(read: lines.Reading) -> Iterator[str]:
         yield text.heading(read)
         yield from (f"  {plain(note)}" for note in read.notes)
         part = "its indexing" if len(read.calls) == 1 else "this part of it"
-        whole = not read.rest and len(read.calls) == max(len(read.case.steps), 1)
+        whole = not read.rest and len(read.calls) == len(read.case.program.steps)
         yield f"In the notation, {'that' if whole else part} is:"
 
 
@@ -28,11 +28,11 @@ def _specified(case: Case, answer: Permitted) -> str:
     refusal = text.refusal_text(answer)
     if not answer.results:
         return f"refused: {refusal}" if answer.refusal else text.undefined_text(case, answer)
-    if case.steps:
+    if not (case.is_one_call or case.derivative):
         return _program_text(case, answer)
     result = answer.results[0]
     shown = f"{result.dtype} {result.shape} {notation.show(result)}"
-    if answer.candidates:
+    if answer.first.candidates:
         shown += ", or any other value written to a repeated position"
     if answer.refusal:
         shown += f", or refused: {refusal}"
@@ -51,14 +51,16 @@ def _program_text(case: Case, answer: Permitted) -> str:
 def _observed(trial: Trial) -> Permitted:
     """What a program gave, in the form of what it should."""
     seen = trial.observed
-    first = (seen.result.values(),) if seen.result and seen.status == "returned" else ()
-    return Permitted(
-        (), first, more=tuple(blob.values() for blob in seen.more), sharing=seen.sharing
-    )
+    outputs = tuple(Output((blob.values(),)) for blob in seen.outputs)
+    return Permitted((), outputs, sharing=seen.sharing)
 
 
 def _got(trial: Trial) -> str:
-    if trial.case.steps and not trial.failed and trial.observed.status == "returned":
+    if (
+        not (trial.case.is_one_call or trial.case.derivative)
+        and not trial.failed
+        and trial.observed.status == "returned"
+    ):
         return _program_text(trial.case, _observed(trial))
     return trial.got()
 
@@ -170,7 +172,11 @@ def _trial_json(trial: Trial | None) -> dict[str, object]:
     return {
         "verdict": trial and trial.judgement.verdict,
         **data.array_json(result.values() if result else None),
-        **(data.program_json(trial.case, _observed(trial)) if trial and trial.case.steps else {}),
+        **(
+            data.program_json(trial.case, _observed(trial))
+            if trial and not trial.case.is_one_call
+            else {}
+        ),
         "error": (trial.observed.message or None) if trial else None,
         "clause": trial.clause if trial and trial.failed else None,
         "known": deviation is not None,

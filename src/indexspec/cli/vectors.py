@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from indexspec import __version__, corpus
 from indexspec.adapters.bridge import protocol, wire
@@ -17,13 +16,14 @@ from indexspec.adapters.spelling import Unsupported
 from indexspec.cli import shared_options
 from indexspec.gate.selection import matching_clauses
 from indexspec.model import files, notation
-from indexspec.model.case import TIERS, Array, Case, case_id
+from indexspec.model.case import TIERS, Array, Case, one_call
 from indexspec.model.clauses import CHOICES, clauses
 from indexspec.model.dtypes import kind
 from indexspec.model.errors import InputError
 from indexspec.model.features import needed
 from indexspec.model.operations import SETITEM
 from indexspec.model.outcome import Permitted
+from indexspec.model.stored import case_id
 from indexspec.reference.cases import permitted
 
 
@@ -71,7 +71,7 @@ def schema() -> dict[str, Any]:
     fields = described["$defs"][protocol.Operation.__name__]["properties"]
     for name in ("op", "combine"):
         cases = {
-            choice: replace(Case(SETITEM.name, x), **{name: choice})
+            choice: one_call(SETITEM.name, x).changed(**{name: choice})
             for choice in fields[name]["enum"]
         }
         fields[name]["enum"] = [choice for choice, case in cases.items() if not needed(case)]
@@ -200,15 +200,15 @@ def _vectors(
 
 
 def _expected(answer: Permitted) -> Expected:
-    refusal, contest, touched = answer.refusal, answer.candidates, answer.touched
+    refusal, contest, touched = answer.refusal, answer.first.candidates, answer.touched
     floats = any(kind(result.dtype) in "fc" for result in answer.results)
     return Expected(
         [Tensor.of(result) for result in answer.results],
         Refused(refusal.clause, refusal.reason) if refusal else None,
         None if contest is None else Contest(contest[0].tolist(), Tensor.of(contest[1])),
         [] if refusal is None or touched is None else sorted(set(touched.tolist())),
-        answer.any_dtype,
-        answer.made is not None,
-        sorted(set(answer.made.tolist())) if answer.made is not None and floats else [],
+        answer.first.any_dtype,
+        answer.first.made is not None,
+        sorted(set(answer.first.made.tolist())) if answer.first.made is not None and floats else [],
         None if answer.shares is None else answer.shares[1],
     )

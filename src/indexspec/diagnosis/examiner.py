@@ -15,7 +15,8 @@ from indexspec.diagnosis.shrinking import shrink
 from indexspec.diagnosis.variation import CallStudy
 from indexspec.judging.blame import needed
 from indexspec.judging.trial import Trial
-from indexspec.model.case import Case, Slice, case_id
+from indexspec.model.case import Case, Slice
+from indexspec.model.stored import case_id
 from indexspec.report.findings import predicts
 from indexspec.report.schema import Diagnosis, Example
 
@@ -125,4 +126,4 @@ class Examiner:
             history, case, lambda earlier: replay.failure(prober.afresh(case, earlier), symptom)
         )
         for probe, before in after:
-            yield Diagnosis(replace(probe.example(), before=before), "result.repeatable")
+            yield Diagnosis(probe.example().after(before), "result.repeatable")

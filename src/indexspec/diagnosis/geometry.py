@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from indexspec.diagnosis import operands as op
 from indexspec.model.batches import unmapped, whole
-from indexspec.model.case import Alias, Array, Case, Entry, Shape, Slice
+from indexspec.model.case import Array, Case, Entry, Shape, Slice, ViewOf
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import DType
 from indexspec.model.errors import InputError
@@ -106,7 +106,7 @@ def with_members(case: Case, numbers: Sequence[int]) -> Case:
 def with_bounds(case: Case, dtype: DType | None) -> Case:
     """The case with the NumPy scalars in its slices of this dtype, or as Python integers."""
     key = (replace(e, dtype=dtype) if isinstance(e, Slice) and e.dtype else e for e in case.key)
-    return replace(case, key=tuple(key))
+    return case.changed(key=tuple(key))
 
 
 def with_plain_indices(case: Case, slots: Collection[Slot] | None = None) -> Case:
@@ -135,13 +135,13 @@ def _repositioned(old: Case, new: Case) -> Case:
                 key[slot] = replace(entry, start=start, stop=stop)
             case int():
                 key[slot] = move(entry)
-    return replace(new, key=tuple(key))
+    return new.changed(key=tuple(key))
 
 
 def in_brackets(case: Case) -> Iterator[Case]:
     """A function's call as the key that means the same, so that one fault has one minimal case."""
     if case.axis is None and case.operation.index in ("positions", "lanes"):
-        case = replace(case, x=op.reshaped(case.x, (case.x.size,)), axis=0)
+        case = case.changed(x=op.reshaped(case.x, (case.x.size,)), axis=0)
     if (key := equal_key(case)) is not None:
         yield replace(with_key(case, key), spelling=None)
 
@@ -173,21 +173,21 @@ def fitted(old: Case, new: Case) -> Iterator[Case]:
     elif value.shape != before:
         shapes = [value.shape, after[1:], (*after[:-1], 1), (1, *after), after]
     for shape in dict.fromkeys(shapes):
-        yield replace(new, value=op.reshaped(value, shape))
+        yield new.changed(value=op.reshaped(value, shape))
 
 
 def without_axis(case: Case, axis: int) -> Iterator[Case]:
     """The case on an x that lacks this axis."""
     for from_end in (False, True):
-        changed = replace(case, x=op.without_axis(case.x, axis, from_end))
+        changed = case.changed(x=op.without_axis(case.x, axis, from_end))
         for slot, index_axis in partners(case, axis):
             index = op.without_axis(operands(case)[slot], index_axis, from_end)
             changed = with_operand(changed, slot, index)
         if case.operation.brackets:
-            changed = replace(changed, key=_key_without(case, changed.key, axis))
-            if isinstance(case.value, Alias):
+            changed = changed.changed(key=_key_without(case, changed.key, axis))
+            if isinstance(case.value, ViewOf):
                 kept = case.value.key[:axis] + case.value.key[axis + 1 :]
-                changed = replace(changed, value=Alias(kept))
+                changed = changed.changed(value=ViewOf(kept))
         else:
             changed = _function_without(case, changed, axis)
         yield from fitted(case, changed)
@@ -205,38 +205,38 @@ def _function_without(old: Case, new: Case, axis: int) -> Case:
     if indexed is not None and old.axis is not None:
         if axis < indexed:
             indexed -= 1
-        new = replace(new, axis=indexed if old.axis >= 0 else indexed - len(new.x.shape))
+        new = new.changed(axis=indexed if old.axis >= 0 else indexed - len(new.x.shape))
     if old.operation.sizes == "reps" and (place := axis - len(old.x.shape) + len(old.sizes)) >= 0:
-        return replace(new, sizes=old.sizes[:place] + old.sizes[place + 1 :])
+        return new.changed(sizes=old.sizes[:place] + old.sizes[place + 1 :])
     if (
         old.operation.index == "coordinates"
         and isinstance(index, Array)
         and index.shape[:1] > (axis,)
     ):
-        new = replace(new, key=(op.resized(index, 0, index.shape[0] - 1, from_end=axis == 0),))
+        new = new.changed(key=(op.resized(index, 0, index.shape[0] - 1, from_end=axis == 0),))
     return _repositioned(old, new)
 
 
 def with_axis(case: Case, at_end: bool) -> Iterator[Case]:
     """The case on an x with one more axis, which it leaves whole or a mask also covers."""
     axis = len(case.x.shape) if at_end else 0
-    changed = replace(case, x=op.with_axis(case.x, axis))
+    changed = case.changed(x=op.with_axis(case.x, axis))
     index = case.key[0] if len(case.key) == 1 else None
     lanes = case.operation.index == "lanes" and case.axis is not None
     if isinstance(index, Array) and (lanes or (is_mask(index) and index.shape == case.x.shape)):
         wider = op.with_axis(index, min(axis, len(index.shape)))
         if case.operation.brackets:
-            yield from fitted(case, replace(changed, key=(wider,)))
+            yield from fitted(case, changed.changed(key=(wider,)))
         else:
-            changed = replace(changed, key=(wider,))
+            changed = changed.changed(key=(wider,))
     if case.operation.brackets and not at_end:
-        changed = replace(changed, key=(WHOLE, *case.key), tupled=False)
-        if isinstance(case.value, Alias):
-            changed = replace(changed, value=Alias((WHOLE, *case.value.key)))
+        changed = changed.changed(key=(WHOLE, *case.key), tupled=False)
+        if isinstance(case.value, ViewOf):
+            changed = changed.changed(value=ViewOf((WHOLE, *case.value.key)))
     elif case.operation.sizes == "reps":
-        changed = replace(changed, sizes=(*case.sizes, 1) if at_end else (1, *case.sizes))
+        changed = changed.changed(sizes=(*case.sizes, 1) if at_end else (1, *case.sizes))
     elif case.axis is not None and at_end == (case.axis < 0):
-        changed = replace(changed, axis=case.axis + (-1 if at_end else 1))
+        changed = changed.changed(axis=case.axis + (-1 if at_end else 1))
     yield from fitted(case, changed)
 
 
@@ -244,12 +244,12 @@ def on_first_axis(case: Case) -> Iterator[Case]:
     """The same operation with x turned so that the indexed axis comes first."""
     if not (axis := indexed_axis(case)):
         return
-    changed = replace(case, x=op.swapped(case.x, 0, axis))
+    changed = case.changed(x=op.swapped(case.x, 0, axis))
     if case.operation.brackets:
-        changed = replace(changed, key=tuple(e for e in case.key if e not in (WHOLE, "...")))
+        changed = changed.changed(key=tuple(e for e in case.key if e not in (WHOLE, "...")))
     else:
         index = case.key[0]
         if case.operation.index == "lanes" and isinstance(index, Array) and len(index.shape) > axis:
-            changed = replace(changed, key=(op.swapped(index, 0, axis),))
-        changed = replace(changed, axis=0 if (case.axis or 0) >= 0 else -len(case.x.shape))
+            changed = changed.changed(key=(op.swapped(index, 0, axis),))
+        changed = changed.changed(axis=0 if (case.axis or 0) >= 0 else -len(case.x.shape))
     yield from fitted(case, changed)

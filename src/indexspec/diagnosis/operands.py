@@ -174,18 +174,18 @@ def retyped(case: Case, dtype: DType) -> Iterator[Case]:
     value = case.value
     if not case.operation.labels:
         for values in _TRUTHS if dtype == "bool" else (Count(),):
-            plain = replace(case, x=replace(case.x, dtype=dtype, values=values))
+            plain = case.changed(x=replace(case.x, dtype=dtype, values=values))
             if isinstance(value, Array) and value.place != "python":
                 fresh = replace(plain_value(plain, value.shape), layout=value.layout)
-                yield replace(plain, value=replace(fresh, place=value.place))
+                yield plain.changed(value=replace(fresh, place=value.place))
             elif isinstance(value, Array):
-                yield replace(plain, value=replace(scalar(dtype), shape=value.shape))
+                yield plain.changed(value=replace(scalar(dtype), shape=value.shape))
             if not isinstance(value, Array) or value.dtype != case.x.dtype or not value.shape:
                 yield plain
     if isinstance(value, Array) and value.dtype == case.x.dtype and value.place != "python":
-        case = replace(case, value=replace(value, dtype=dtype))
+        case = case.changed(value=replace(value, dtype=dtype))
     if case.operation.labels or KINDS[dtype] == KINDS[case.x.dtype]:
-        yield replace(case, x=replace(case.x, dtype=dtype))
+        yield case.changed(x=replace(case.x, dtype=dtype))
 
 
 def _program_retyped(case: Case, dtype: DType) -> Case:

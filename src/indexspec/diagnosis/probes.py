@@ -10,9 +10,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from indexspec.judging.trial import Trial
-from indexspec.model.case import Case, case_id, encode
+from indexspec.model.case import Case
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.outcome import Verdict
+from indexspec.model.stored import case_id, encode
 from indexspec.report.schema import Example
 from indexspec.session.process import HarnessError
 from indexspec.session.session import Session

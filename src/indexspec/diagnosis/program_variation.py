@@ -43,7 +43,7 @@ class ProgramStudy(Study):
         case, x = self.case, self.case.x
         if (
             x.values != Count()
-            and self._fails([replace(case, x=replace(x, values=Count()))]) is False
+            and self._fails([case.changed(x=replace(x, values=Count()))]) is False
         ):
             self._note("these values in x", "x counting from 0", "contents")
         if (length := max(x.shape, default=0)) >= LONG_AXIS:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from indexspec.diagnosis import geometry
 from indexspec.diagnosis import operands as op
-from indexspec.model.case import Array, Case, Given, Made, Ref, Shape, Step
+from indexspec.model.case import SOURCE, Array, Case, Given, Made, Ref, Shape, Step
 from indexspec.model.errors import InputError
 from indexspec.model.keys import indices
-from indexspec.model.programs import SOURCE, Builder, rebuilt, refs, surviving
+from indexspec.model.programs import Builder, rebuilt, surviving
 from indexspec.report.parts import Part, parts, spelled, step_spellings
 
 
@@ -21,8 +21,8 @@ def pruned(
     case: Case, changes: Mapping[int, Ref | Array | None], outputs: Sequence[Ref] | None = None
 ) -> Case:
     """The program with these steps' results replaced, and without the steps left unused."""
-    steps = [changes.get(number, step) for number, step in enumerate(case.steps)]
-    outputs = outputs or case.outputs
+    steps = [changes.get(number, step) for number, step in enumerate(case.program.steps)]
+    outputs = outputs or case.program.outputs
     names = step_spellings(case)
     return spelled(rebuilt(case, steps, outputs), [names[n] for n in surviving(steps, outputs)])
 
@@ -61,10 +61,10 @@ def rewritten(case: Case, x: Array, calls: Mapping[int, Case] = {}) -> Case | No
             builder.call(call, step.in_place, lambda array, found=found: found.get(id(array)))  # type: ignore[misc]
         outputs = [
             carried(ref, case.x) if ref in given or isinstance(ref, Made) else SOURCE
-            for ref in case.outputs
+            for ref in case.program.outputs
         ]
         whole = replace(builder.case(*outputs), levels=case.levels, runs=case.runs)
-        return pruned(spelled(whole, names), {}) if len(old) == len(case.steps) else None
+        return pruned(spelled(whole, names), {}) if len(old) == len(case.program.steps) else None
     except InputError:
         return None
 
@@ -91,8 +91,8 @@ def _lined_up(part: Part, call: Case) -> list[tuple[Array, Ref]]:
     step, now = part.step, list(indices(call).values())
     before = [entry for entry in step.key if isinstance(entry, Given | Made)]
     pairs = [(call.x, step.x), *(zip(now, before, strict=True) if len(now) == len(before) else ())]
-    if isinstance(call.value, Array) and step.value in list(refs(step)):
-        pairs.append((call.value, list(refs(step))[-1]))
+    if isinstance(call.value, Array) and step.value in list(step.refs):
+        pairs.append((call.value, list(step.refs)[-1]))
     return pairs
 
 

@@ -11,8 +11,9 @@ from indexspec.diagnosis.operands import scalar
 from indexspec.diagnosis.probes import Probe, Prober
 from indexspec.diagnosis.simpler_programs import complexity
 from indexspec.diagnosis.simpler_values import plainer_numbers
-from indexspec.model.case import Array, Case, encode
+from indexspec.model.case import Array, Case
 from indexspec.model.keys import indexed_length
+from indexspec.model.stored import encode
 
 _LEAPS = 200
 _LEAP_ELEMENTS = 1000
@@ -34,7 +35,7 @@ def _leaps(case: Case) -> list[Case]:
     for slot, entry in enumerate(case.key):
         if length := indexed_length(case, slot):
             value = scalar(case.x.dtype) if case.writes else None
-            level.append(replace(case, x=Array(case.x.dtype, (length,)), key=(entry,), value=value))
+            level.append(case.changed(x=Array(case.x.dtype, (length,)), key=(entry,), value=value))
     found: dict[bytes, Case] = {}
     while level and len(found) < _LEAPS:
         fresh = {key: c for c in level if (key := encode(c)) not in found}

@@ -15,7 +15,7 @@ from indexspec.diagnosis import geometry
 from indexspec.diagnosis import operands as op
 from indexspec.diagnosis.geometry import fitted, in_brackets
 from indexspec.model.batches import unmapped, whole
-from indexspec.model.case import Alias, Array, Case, Count, Entry, Nans, Slice
+from indexspec.model.case import Array, Case, Count, Entry, Nans, Slice, ViewOf
 from indexspec.model.contents import contents, written_out
 from indexspec.model.dtypes import KINDS, DType
 from indexspec.model.errors import InputError
@@ -75,7 +75,7 @@ def complexity(case: Case) -> tuple[float, ...]:
         len(mapped) + sum(map(bool, mapped)) + (abs(case.vmap - 2) if case.vmap else 0),
         len(case.x.shape) or 1.5,
         sum(map(_entry_weight, case.key)) if case.key else 5,
-        99 if isinstance(case.value, Alias) else len(case.value.shape) if case.value else 0,
+        99 if isinstance(case.value, ViewOf) else len(case.value.shape) if case.value else 0,
         len(case.sizes) or 1.5,
         sum(_oddness(case, slot, array) for slot, array in arrays.items()),
         sum(prod(max(n, 2) for n in array.shape) for array in arrays.values()),
@@ -93,7 +93,7 @@ def _entry_weight(entry: Entry) -> int:
         case Slice(start, stop, step, dtype):
             given = sum(part is not None for part in (start, stop, step, dtype))
             return 1 if entry == WHOLE else 13 + given
-        case Alias():
+        case ViewOf():
             return 999 + len(entry.key)
     return 12 if isinstance(entry, int) else 10
 
@@ -145,11 +145,11 @@ def _operation(case: Case) -> Iterator[Case]:
     yield replace(case, forward=False)
     yield replace(case, cotangent="dense")
     yield replace(case, vmap_outside=False)
-    yield replace(case, tupled=False)
-    yield replace(case, mode=None, spelling=None)
-    yield replace(case, include_self=True)
-    yield replace(case, combine="replace", include_self=True, spelling=None)
-    yield replace(case, combine="accumulate", spelling=None)
+    yield case.changed(tupled=False)
+    yield case.changed(mode=None, spelling=None)
+    yield case.changed(include_self=True)
+    yield case.changed(combine="replace", include_self=True, spelling=None)
+    yield case.changed(combine="accumulate", spelling=None)
     if case.writes:
         yield replace(underived(as_read(case)), spelling=None)
     yield from in_brackets(case)
@@ -190,19 +190,19 @@ def _value(case: Case) -> Iterator[Case]:
     value = case.value
     if value is None:
         return
-    yield replace(case, value=op.scalar(case.x.dtype))
+    yield case.changed(value=op.scalar(case.x.dtype))
     if case.x.dtype == "bool":
-        yield replace(case, x=replace(case.x, values=(False,)), value=op.scalar("bool"))
-    yield replace(case, value=op.plain_value(case, ()))
-    if isinstance(value, Alias):
+        yield case.changed(x=replace(case.x, values=(False,)), value=op.scalar("bool"))
+    yield case.changed(value=op.plain_value(case, ()))
+    if isinstance(value, ViewOf):
         if (shape := geometry.selection_shape(case)) is not None:
-            yield replace(case, value=op.plain_value(case, shape))
+            yield case.changed(value=op.plain_value(case, shape))
         return
     plain = op.plain_value(case, value.shape)
-    yield replace(case, value=plain)
-    yield replace(case, value=replace(value, dtype=plain.dtype, values=plain.values))
+    yield case.changed(value=plain)
+    yield case.changed(value=replace(value, dtype=plain.dtype, values=plain.values))
     for axis in range(len(value.shape)):
-        yield replace(case, value=op.without_axis(value, axis))
+        yield case.changed(value=op.without_axis(value, axis))
 
 
 def _rank(case: Case) -> Iterator[Case]:
@@ -211,20 +211,20 @@ def _rank(case: Case) -> Iterator[Case]:
     for axis in reversed(range(len(case.x.shape))):
         yield from geometry.without_axis(case, axis)
     if (axis_from_start := own_axis(case)) is not None:
-        yield replace(case, axis=axis_from_start)
+        yield case.changed(axis=axis_from_start)
     yield from geometry.on_first_axis(case)
 
 
 def _key(case: Case) -> Iterator[Case]:
     if case.operation.brackets and not case.key:
-        yield replace(case, key=(WHOLE,))
+        yield case.changed(key=(WHOLE,))
     for slot in range(len(case.key)):
         for entries in _entries_for(case, slot):
             if case.operation.brackets or (
                 len(entries) == 1 and isinstance(entries[0], int | Array)
             ):
                 key = (*case.key[:slot], *entries, *case.key[slot + 1 :])
-                yield from fitted(case, replace(case, key=key))
+                yield from fitted(case, case.changed(key=key))
 
 
 def _entries_for(case: Case, slot: int) -> Iterator[tuple[Entry, ...]]:
@@ -238,9 +238,9 @@ def _entries_for(case: Case, slot: int) -> Iterator[tuple[Entry, ...]]:
             yield from ((simpler,) for simpler in _slices(entry, length))
         case int():
             yield from ((n,) for n in (0, 1, *_positions(entry, length)))
-        case Alias():
+        case ViewOf():
             yield (op.plain_index(Array("int64", (2,)), length),)
-            yield (Alias(),)
+            yield (ViewOf(),)
         case Array():
             yield from _for_array(entry, length, case.operation.brackets)
 
@@ -318,9 +318,9 @@ def _sizes(case: Case) -> Iterator[Case]:
     for place, size in enumerate(case.sizes):
         before, after = case.sizes[:place], case.sizes[place + 1 :]
         if case.operation.sizes == "reps":
-            yield replace(case, sizes=before + after)
+            yield case.changed(sizes=before + after)
         for smaller in shorter(size):
-            changed = replace(case, sizes=(*before, smaller, *after))
+            changed = case.changed(sizes=(*before, smaller, *after))
             yield geometry.with_plain_indices(changed)
             yield changed
 
@@ -328,7 +328,7 @@ def _sizes(case: Case) -> Iterator[Case]:
 def _contents(case: Case) -> Iterator[Case]:
     if not case.operation.labels:
         plain = (False,) if case.x.dtype == "bool" else Count()
-        yield replace(case, x=replace(case.x, values=plain))
+        yield case.changed(x=replace(case.x, values=plain))
     for slot, array in operands(case).items():
         if isinstance(array.values, Nans):
             yield with_operand(case, slot, replace(array, values=Nans()))

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from indexspec.diagnosis import operands as op
 from indexspec.diagnosis import simpler, simpler_values
 from indexspec.diagnosis.rewriting import pruned, rewritten
-from indexspec.model.case import Array, Case, Count, Given, Made
+from indexspec.model.case import SOURCE, Array, Case, Count, Given, Made, one_call
 from indexspec.model.errors import InputError
 from indexspec.model.keys import operands, with_operand
 from indexspec.model.operations import GETITEM
-from indexspec.model.programs import SOURCE, is_indexing, refs
+from indexspec.model.programs import is_indexing
 from indexspec.report.parts import parts
 
 # A step's simpler calls are many, and most would leave the next step without a meaning.
@@ -22,9 +22,9 @@ def complexity(case: Case) -> tuple[float, ...]:
     """Any single call is simpler than any program."""
     if not case.steps:
         return 0, *simpler.complexity(case), simpler_values.weight(case)
-    if not any(SOURCE in refs(step) for step in case.steps):
+    if not any(SOURCE in step.refs for step in case.steps):
         raise InputError("no step uses x")
-    calls = [Case(GETITEM.name, case.x), *(part.call for part in parts(case) if part.call)]
+    calls = [one_call(GETITEM.name, case.x), *(part.call for part in parts(case) if part.call)]
     undefined = len(case.steps) - len(parts(case))
     arrays = sum(isinstance(s.value, Given | Made) for s in case.steps if not is_indexing(s))
     sums = map(sum, zip(*map(simpler.complexity, calls), strict=True))
@@ -63,10 +63,10 @@ def _without_a_step(case: Case) -> Iterator[Case]:
         for array in dict.fromkeys([replace(part.result, layout="contiguous"), part.result]):
             given = pruned(case, {number: array})
             # Only x can be written, so a result that is all that is left of x takes its place.
-            if any(SOURCE in refs(step) for step in given.steps):
+            if any(SOURCE in step.refs for step in given.steps):
                 yield given
             else:
-                yield pruned(replace(case, x=array), {number: SOURCE})
+                yield pruned(case.changed(x=array), {number: SOURCE})
 
 
 def _smaller_x(case: Case) -> Iterator[Case]:
@@ -87,7 +87,7 @@ def _traits(case: Case) -> Iterator[Case]:
     for slot, array in operands(case).items():
         yield with_operand(case, slot, op.ordinary(array))
         yield with_operand(case, slot, replace(array, layout="contiguous"))
-    yield replace(case, x=replace(case.x, values=Count()))
+    yield case.changed(x=replace(case.x, values=Count()))
     for dtype in simpler.PLAIN_DTYPES:
         yield from op.retyped(case, dtype)
     for number, step in enumerate(case.steps):

@@ -128,12 +128,12 @@ class CallStudy(Study):
     def _contents(self) -> None:
         case, value = self.case, self.case.value
         special = case.x.values != Count() and case.x.dtype != "bool"
-        counting = replace(case, x=replace(case.x, values=Count()))
+        counting = case.changed(x=replace(case.x, values=Count()))
         if special and not case.operation.labels and self._fails([counting]) is False:
             self._note("these values in x", "x counting from 0", "contents")
         if isinstance(value, Array) and value.dtype != "bool":
             usual = op.plain_value(case, value.shape) if value.shape else op.scalar(value.dtype)
-            if self._fails([replace(case, value=replace(value, values=usual.values))]) is False:
+            if self._fails([case.changed(value=replace(value, values=usual.values))]) is False:
                 self._note("this value", "an ordinary value", "value contents")
         for slot in indices(case):
             plain = geometry.with_plain_indices(case, [slot])
@@ -145,10 +145,10 @@ class CallStudy(Study):
         case, value = self.case, self.case.value
         if not isinstance(value, Array) or (shape := geometry.selection_shape(case)) is None:
             return
-        as_array = [replace(case, value=op.plain_value(case, sizes)) for sizes in (shape, ())]
-        as_scalar = replace(case, value=op.scalar(case.x.dtype))
+        as_array = [case.changed(value=op.plain_value(case, sizes)) for sizes in (shape, ())]
+        as_scalar = case.changed(value=op.scalar(case.x.dtype))
         if value.place == "python" and not value.shape:
-            as_array.append(replace(case, value=replace(value, dtype=case.x.dtype, place="device")))
+            as_array.append(case.changed(value=replace(value, dtype=case.x.dtype, place="device")))
             if self._fails(as_array) is False:
                 self.conditions["value"] = "scalar"
                 self._note("a Python scalar as the value", "an array as the value", "scalar")
@@ -161,7 +161,7 @@ class CallStudy(Study):
         if case.combine in REDUCTIONS and (case.combine != "accumulate" or not case.include_self):
             # A spelling seldom takes every reduction, and then says nothing of the others.
             failing, passing = self._sort(
-                case.combine, REDUCTIONS, lambda name: [replace(case, combine=name)]
+                case.combine, REDUCTIONS, lambda name: [case.changed(combine=name)]
             )
             self._choice("combine", failing, passing, "")
         if case.cotangent != "dense":

@@ -13,7 +13,7 @@ from indexspec.model.case import Case, Shape
 from indexspec.model.clauses import CHOICES
 from indexspec.model.dtypes import Values, dtype_name
 from indexspec.model.outcome import Permitted
-from indexspec.model.programs import finals
+from indexspec.model.programs import finals, judged_refs
 
 if TYPE_CHECKING:
     from indexspec.explaining.deviations import Departure
@@ -98,7 +98,11 @@ def _results(read: Reading) -> list[Result]:
         return [_of_tensor(f"item {n}", Work({}).tensor(item)) for n, item in enumerate(rest)]
     dtype = case.x.dtype if told.values is None else dtype_name(told.values.dtype)
     first = Result("", told.shape, dtype, told.values if read.known else None)
-    return [first] if read.line or not case.steps else list(outputs(case, told.answer))
+    return (
+        [first]
+        if read.line or case.is_one_call or case.derivative
+        else list(outputs(case, told.answer))
+    )
 
 
 def _of_tensor(name: str, tensor: Tensor) -> Result:
@@ -108,13 +112,16 @@ def _of_tensor(name: str, tensor: Tensor) -> Result:
 
 def outputs(case: Case, answer: Permitted) -> Iterator[Result]:
     """A program's outputs, and then x as it is afterwards, if that is none of them."""
-    for ref, values in dict(zip(finals(case), answer.outputs, strict=False)).items():
+    for ref, values in dict(zip(judged_refs(case), answer.expected, strict=False)).items():
         yield Result(notation.ref_name(case, ref), values.shape, dtype_name(values.dtype), values)
 
 
 def sharing(case: Case, pairs: Sequence[tuple[int, int, bool]]) -> list[tuple[str, str, bool]]:
     """Whether each output of a program shares memory with another, or with x."""
-    names, count = [notation.ref_name(case, ref) for ref in finals(case)], len(case.outputs)
+    names, count = (
+        [notation.ref_name(case, ref) for ref in finals(case.program)],
+        len(case.program.outputs),
+    )
     by_pair = {
         frozenset((names[a], names[b])): (names[a], names[b], shares)
         for a, b, shares in reversed(pairs)

@@ -39,7 +39,7 @@ def as_json(account: Account) -> dict[str, object]:
 
 
 def program_json(case: Case, answer: Permitted) -> dict[str, object]:
-    if not case.steps:
+    if case.is_one_call:
         return {"outputs": {}, "sharing": []}
     return {
         "outputs": {output.name: _result_json(output) for output in outputs(case, answer)},

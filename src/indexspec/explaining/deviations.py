@@ -41,7 +41,7 @@ def departures(name: str, read: Reading) -> list[Departure]:
     """Of the framework with this profile, on any device and in any version."""
     case, answer = read.held_case, read.told.answer
     calls = [(call.case, call.told.answer) for call in read.calls]
-    calls = calls or (list(answer.calls) if case.steps else [(case, answer)])
+    calls = calls or ([(case, answer)] if case.is_one_call else list(answer.calls))
     calls = [(step.map_arrays(stored), step_answer) for step, step_answer in calls]
     lacking = newest_profile(name).unsupported
     found = [

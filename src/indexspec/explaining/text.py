@@ -7,7 +7,7 @@ from indexspec.explaining.account import Account, Result, sharing
 from indexspec.lines import Reading
 from indexspec.lines.values import Call, Tensor, stored
 from indexspec.model import notation
-from indexspec.model.case import Case, Count
+from indexspec.model.case import Case, Count, Jvp, cotangent_of
 from indexspec.model.clauses import CHOICES, clause
 from indexspec.model.contents import contents
 from indexspec.model.outcome import Permitted
@@ -58,7 +58,7 @@ def sharing_text(pairs: Sequence[tuple[str, str, bool]]) -> str:
 
 def undefined_text(case: Case, answer: Permitted) -> str:
     """The words for an undefined outcome, with the refused step if a program has one."""
-    if not (case.steps and answer.calls and (last := answer.calls[-1][1]).refusal):
+    if case.vmaps or not (answer.calls and (last := answer.calls[-1][1]).refusal):
         return _UNDEFINED
     return f"undefined, since a step is refused: {refusal_text(last)}"
 
@@ -132,11 +132,11 @@ def _outcome(account: Account) -> Iterator[tuple[str, str]]:
     large = not read.known or read.told.values is None
     if case.writes and (selected := read.told.selection) and not read.rest:
         yield "writes", f"a selection of shape {account.shape_text('selection', selected.shape)}"
-    if len(results) == 1 and not (case.steps and read.line is None):
+    if len(results) == 1 and (case.is_one_call or read.line is not None):
         yield "shape", account.shape_text("result 0", results[0].shape)
         yield "dtype", results[0].dtype
-        in_place = case.writes or any(step.in_place for step in case.steps)
-        changes = in_place and not (case.transformed or read.rest)
+        in_place = any(step.in_place for step in case.program.steps)
+        changes = in_place and not (case.transforms or read.rest)
         label = f"{read.subject} after" if len(read.subject) < 3 else "after"
         if account.fixed or not account.lengths:
             yield label if changes else "values", _values(results[0], large)
@@ -152,7 +152,7 @@ def _outcome(account: Account) -> Iterator[tuple[str, str]]:
         yield "in full", " and ".join(str(result.shape) for result in results)
     if any("?" in words for words in account.named.values()):
         yield "note", "? is a length that the names alone do not settle, as when a mask selects."
-    if answer.candidates:
+    if answer.first.candidates:
         yield "or", "a position that is written twice may keep any one of its values"
     yield from _memory(read)
     if answer.refusal:
@@ -167,12 +167,12 @@ def _values(result: Result, large: bool) -> str:
 
 def _transforms(case: Case) -> Iterator[tuple[str, str]]:
     of = "x" if case.grad == "x" else "the value"
-    if case.vmap:
-        yield "batch", f"{case.vmap} members, whose results are stacked along axis 0"
-    if case.grad and case.forward:
+    for vmap in case.vmaps:
+        yield "batch", f"{vmap.members} members, whose results are stacked along axis 0"
+    if isinstance(case.derivative, Jvp):
         yield "gives", f"the result's derivative along 1, 2, ..., 7, 1, ... laid over {of}"
     elif case.grad:
-        weights = "3" if case.cotangent == "expanded" else "1, 2, ..., 7, 1, ..."
+        weights = "3" if cotangent_of(case) == "expanded" else "1, 2, ..., 7, 1, ..."
         yield "gives", f"the gradient for {of} of the sum of the result times {weights}"
     if case.combine in ("multiply", "min", "max", "mean") or not case.include_self:
         joined = (
@@ -187,10 +187,10 @@ def _transforms(case: Case) -> Iterator[tuple[str, str]]:
 
 def _memory(read: Reading) -> Iterator[tuple[str, str]]:
     case, answer = read.held_case, read.told.answer
-    if case.steps and read.line is None:
+    if not case.is_one_call and read.line is None:
         if pairs := sharing(case, answer.sharing):
             yield "memory", f"{sharing_text(pairs)} (program.sharing)"
-    elif any(step.in_place for step in case.steps):
+    elif not case.is_one_call and any(step.in_place for step in case.program.steps):
         copies = [call for call in read.calls if _is_copy(call)]
         if copies and read.main and any(copy.case.x is case.x for copy in copies):
             yield "memory", f"{_written(copies[0])} is a copy, so the write misses {read.subject}"

@@ -12,8 +12,10 @@ from msgspec.structs import replace
 
 from indexspec.gate.crashes import Found
 from indexspec.judging.trial import Trial
-from indexspec.model.case import Case, case_id
+from indexspec.model.case import Case
 from indexspec.model.outcome import Observed
+from indexspec.model.stored import case_id
+from indexspec.reference.cases import typed
 from indexspec.report.schema import Diagnosis
 from indexspec.session.session import Session
 from indexspec.session.worker import Job
@@ -41,14 +43,14 @@ class Batches:
         for job in jobs:
             names = [
                 n
-                for n in self._session.backend.spellings(job.case)
+                for n in self._session.backend.spellings(typed(job.case, job.answer))
                 if job.case.spelling in (None, n)
             ]
             members = [Member(job, replace(job.case, spelling=name)) for name in names]
             if not (members and all(map(self._can_join, members))):
                 yield from self._session.worker.run([job], wanted)
                 continue
-            if not self._has_room(waiting[kind := (job.case.levels, job.case.backward)]):
+            if not self._has_room(waiting[kind := (job.case.levels, bool(job.case.backward))]):
                 yield from self._finished(waiting.pop(kind))
             waiting[kind] += members
         for members in waiting.values():
@@ -70,7 +72,11 @@ class Batches:
 
     def _trials(self, members: Sequence[Member]) -> list[Trial]:
         first, *others = members
-        job = Job(first.case, first.job.answer, others=tuple(member.case for member in others))
+        job = Job(
+            first.case,
+            first.job.answer,
+            others=tuple(typed(case, job.answer) for job, case in others),
+        )
         job.elements = sum(member.job.elements for member in members)
         (job,) = self._session.worker.run([job])
         # A worker that is lost has one outcome for them all.
@@ -120,8 +126,7 @@ class Batches:
             else:
                 size //= 2
         example = replace(
-            trial.example(case_id("batched", trial.case)),
-            before=tuple(member.case for member in members[:-1]),
+            trial.example(case_id("batched", trial.case)).after(m.case for m in members[:-1]),
             together=True,
             clauses=trial.answer.clauses,
             remarks=(_TOGETHER,),

@@ -60,4 +60,4 @@ def _at_stake(answer: Permitted) -> tuple[str, ...]:
 
 def _evidenced(case: Case, clauses: tuple[str, ...]) -> tuple[str, ...]:
     """A program both reads and writes, so it is no evidence of either for its steps' clauses."""
-    return tuple(c for c in clauses if c.startswith("program.")) if case.steps else clauses
+    return clauses if case.is_one_call else tuple(c for c in clauses if "program" in c)

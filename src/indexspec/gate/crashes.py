@@ -15,8 +15,9 @@ from indexspec.diagnosis.replay import fewer
 from indexspec.judging.judge import Judgement
 from indexspec.judging.memory import OUT_OF_MEMORY
 from indexspec.judging.trial import Trial
-from indexspec.model.case import Case, case_id
+from indexspec.model.case import Case
 from indexspec.model.outcome import Observed
+from indexspec.model.stored import case_id, stored
 from indexspec.report.schema import Diagnosis, Group
 from indexspec.session.process import HarnessError
 from indexspec.session.session import Session
@@ -129,7 +130,7 @@ class Crashes:
             trial.judgement, trial.faults = Judgement("crash", "result.repeatable"), ()
         example = replace(
             trial.example(case_id("crashed", case)),
-            before=before or (),
+            stored_before=tuple(map(stored, before or ())),
             clauses=answer.clauses,
             remarks=(_DELAYED if guilty else _INNOCENT,),
         )

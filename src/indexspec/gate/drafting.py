@@ -45,7 +45,7 @@ class Draft:
 
     def record(self, trial: Trial) -> None:
         answer, observed = trial.answer, trial.observed
-        if observed.status not in ("returned", "raised") or trial.case.steps:
+        if observed.status not in ("returned", "raised") or not trial.case.is_one_call:
             return
         shared = answer.shares[:1] if answer.shares else ()
         if answer.results and not answer.refusal:

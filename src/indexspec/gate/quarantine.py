@@ -18,6 +18,7 @@ from indexspec.judging.trial import Trial
 from indexspec.model import notation
 from indexspec.model.conditions import Test
 from indexspec.model.properties import PROPERTIES, Value, level_traits
+from indexspec.model.stored import stored
 from indexspec.report.findings import predicts
 from indexspec.report.schema import SET_ASIDE, Example
 from indexspec.report.wording import plain
@@ -143,7 +144,7 @@ class Quarantine:
     def _look_into(self, trial: Trial) -> None:
         symptom = _symptom(trial)
         waiting = self._unexplained.setdefault(symptom, [])
-        waiting.append(Example("", trial.case, "", "", clauses=trial.answer.clauses))
+        waiting.append(Example("", stored(trial.case), "", "", clauses=trial.answer.clauses))
         # Where a diagnosis finds nothing, as on a damaged heap, each is put off twice as long.
         if len(waiting) * _cost(symptom) < _BEFORE_DIAGNOSIS << self._fruitless[symptom]:
             return

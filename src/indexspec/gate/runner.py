@@ -18,11 +18,12 @@ from indexspec.judging.judge import Judgement
 from indexspec.judging.known import DeviationRecord
 from indexspec.judging.memory import OUT_OF_MEMORY
 from indexspec.judging.trial import Trial
-from indexspec.model.case import Array, Case, case_id
+from indexspec.model.case import Array, Case
 from indexspec.model.clauses import printing
 from indexspec.model.errors import LacksMemory, LimitError
 from indexspec.model.modules import CORE, MODULES, at_fault, needed_by
 from indexspec.model.outcome import Observed
+from indexspec.model.stored import case_id
 from indexspec.report.schema import SET_ASIDE, SKIPPED, example_key
 from indexspec.report.tally import Tally
 from indexspec.session.session import Session
@@ -273,6 +274,6 @@ def _unspelled(case: Case) -> str:
         return f"{case.op} spelled {case.spelling}"
     if case.mode:
         return f"{case.op} with a mode"
-    if case.steps:
+    if not case.is_one_call:
         return "programs with a step that the backend has no call for"
     return f"the backend has no {case.op} for these operands"

@@ -19,10 +19,12 @@ from indexspec.corpus.design import subsets
 from indexspec.corpus.families.named import DEVIATIONS, reported
 from indexspec.judging.declarations import at
 from indexspec.model import files, notation
-from indexspec.model.case import TIERS, Case, Record, Tier, case_id, digest, form
+from indexspec.model.case import TIERS, Case, Record, Tier
 from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.own_dimensions import Dimensions, at_drawn_levels, at_every_level, at_levels
+from indexspec.model.stored import StoredCase, case_id, digest, form, restored
+from indexspec.reference.cases import typed
 from indexspec.report.schema import Selection
 from indexspec.report.wording import counted
 
@@ -30,15 +32,11 @@ from indexspec.report.wording import counted
 _FUZZ_RUN = 8
 # The nearest to a misspelled id is sought among so many.
 _SUGGESTIONS = 5000
-# The fields of a stored case that only some operations have a use for.
-_FLAGS = (
-    "grad forward cotangent vmap vmap_outside host_reads beside_eager mode combine include_self"
-).split()
 
 
 class CaseFile(Record, frozen=True):
     format: int
-    cases: tuple[Case, ...]
+    cases: tuple[StoredCase, ...]
 
 
 @dataclass(frozen=True)
@@ -186,14 +184,15 @@ def _resolve(text: str, subset: str) -> list[tuple[str, Case]]:
     raise InputError(unknown("case", text, names))
 
 
-def _checked(path: str, number: int, case: Case) -> Case:
+def _checked(path: str, number: int, record: StoredCase) -> Case:
     """A case makes sense if its notation reads back as all of it."""
     with at(Path(path), f"cases[{number}]"):
+        case = restored(record)
         try:
             read = notation.parse(notation.text(case))
         except IndexError:
             raise InputError(f"a {case.op} case lacks its index or its sizes") from None
-        for field in _FLAGS:
+        for field in ("transforms", "mode", "combine", "include_self"):
             if getattr(read, field) != getattr(case, field):
                 raise InputError(f"`{field}` does not go with this {case.op} case")
     return read
@@ -201,5 +200,5 @@ def _checked(path: str, number: int, case: Case) -> Case:
 
 def with_one_spelling(case: Case, backend: Backend) -> Case:
     """Where each costs a compilation, another case shows more than another spelling would."""
-    names = () if case.beside_eager else backend.spellings(case)
+    names = () if case.beside_eager else backend.spellings(typed(case))
     return replace(case, spelling=names[int(digest(case), 16) % len(names)]) if names else case

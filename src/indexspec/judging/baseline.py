@@ -58,7 +58,7 @@ def line_of(case_id: str, case: Case, observed: Observed, verdict: Verdict) -> L
 def _fingerprint(observed: Observed) -> str:
     facts = observed.status, observed.changed, observed.shares, observed.sharing
     hashed = blake2b(repr(facts).encode(), digest_size=4)
-    for blob in filter(None, observed.outputs):
+    for blob in observed.outputs:
         hashed.update(repr((blob.dtype, blob.shape)).encode())
         hashed.update(blob.data)
     if observed.call:

@@ -11,8 +11,9 @@ from indexspec.model.outcome import Permitted
 # Most specific first. Shrinking strips what a failure does not need, so the first clause left
 # names the rarest thing that it does need.
 _PRECEDENCE = """
-    mode.agreement program.order vmap.derivative vmap.*
-    grad.cotangent grad.reduce grad.forward grad.repeated grad.*
+    mode.agreement grad.program program.refusal program.order vmap.derivative vmap.*
+    grad.cotangent grad.reduce grad.forward grad.repeated grad.read grad.target
+    grad.accumulate grad.value
     reduce.nan reduce.overflow reduce.without-self reduce.*
     mixed.empty-ellipsis mixed.newaxis
     write.overlap write.index-overlap result.subnormal write.scalar-range

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
+from msgspec.structs import replace
 
 from indexspec.judging import rules
-from indexspec.judging.judge import Judgement, faults, side_effect
+from indexspec.judging.judge import RESULT_CLAUSE, Judgement, faults, side_effect
 from indexspec.judging.known import SIDE_EFFECTS, Deviation, DeviationRecord, as_step, parts
 from indexspec.judging.matching import applicable, describing, following
 from indexspec.judging.named_rules import NAMED
 from indexspec.judging.profile import Profile
-from indexspec.model.case import Case
+from indexspec.model.case import Case, Vmap
+from indexspec.model.keys import underived
 from indexspec.model.outcome import SILENT, Blob, Observed, Permitted
+from indexspec.reference.cases import permitted
 
 
 def excuse(
@@ -21,19 +24,38 @@ def excuse(
 ) -> tuple[Judgement, list[DeviationRecord]]:
     """Of a call that failed: the first fault that stands, or the worst and an entry for each."""
     found = faults(case, answer, observed, profile)
+    result = None
+    if case.derivative and observed.status == "returned":
+        result = replace(observed, outputs=observed.outputs[1:])
+        observed = replace(observed, outputs=observed.outputs[:1])
     covering = applicable([d for d in known if d.covers(case, answer)], case, observed)
     entries = [d.record for d in covering]
     excusing = []
     for fault in found:
-        entry = (
-            describing(entries, case, fault, answer, observed)
-            or following(entries, case, answer, observed, profile, known)
-            or _of_a_part(case, fault, answer, observed, profile, known)
-        )
+        if result and fault.clause == RESULT_CLAUSE:
+            named = [entry for entry in entries if entry.clause == RESULT_CLAUSE]
+            entry = describing(named, case, fault, answer, observed)
+            entry = entry or _of_the_result(underived(case), result, profile, known)
+        else:
+            entry = (
+                describing(entries, case, fault, answer, observed)
+                or following(entries, case, answer, observed, profile, known)
+                or _of_a_part(case, fault, answer, observed, profile, known)
+            )
         if entry is None:
             return fault, []
         excusing.append(entry)
     return found[0], excusing
+
+
+def _of_the_result(
+    plain: Case, result: Observed, profile: Profile, known: Sequence[Deviation]
+) -> DeviationRecord | None:
+    """The entry that explains a derivative's result, as that of the case with no derivative."""
+    answer = permitted(plain, profile.choices)
+    if answer.undefined or not faults(plain, answer, result, profile):
+        return None
+    return next(iter(excuse(plain, answer, result, profile, known)[1]), None)
 
 
 def is_blind(case: Case, answer: Permitted, profile: Profile, known: Sequence[Deviation]) -> bool:
@@ -48,7 +70,7 @@ def is_blind(case: Case, answer: Permitted, profile: Profile, known: Sequence[De
 
 def _covering_parts(known: Sequence[Deviation], case: Case, answer: Permitted) -> list[Deviation]:
     calls = parts(case, answer)
-    return [d for d in known if any(d.covers(*call) for call in calls)] if calls else []
+    return [d for d in known if any(d.meets(*call) for call in calls)] if calls else []
 
 
 def _of_a_part(
@@ -71,7 +93,7 @@ def _of_a_part(
     if entry is None and (observed.status != "returned" or is_effect):
         entry = describing(entries, case, fault, answer, observed)
     if entry is None and observed.status in ("returned", "raised") and not is_effect:
-        if case.steps:
+        if not case.vmaps:
             entry = _at_steps(case, observed, profile, known)
         elif entries:
             entry = _at_members(case, answer, observed, profile, known)
@@ -99,7 +121,7 @@ def _under_step_rules(case: Case, profile: Profile, known: Sequence[Deviation]) 
         step = as_step(call, case, number)
         return [d.record.rule for d in known if d.record.rule and d.covers(step, answer)]
 
-    if not (case.steps and any(d.record.rule for d in known)):
+    if case.transforms or not any(d.record.rule for d in known):
         return []
     with np.errstate(all="ignore"):
         return list(rules.program_answers(case, rules_at, profile.of(case.spelling).choices))
@@ -109,14 +131,15 @@ def _at_members(
     case: Case, answer: Permitted, observed: Observed, profile: Profile, known: Sequence[Deviation]
 ) -> DeviationRecord | None:
     """One member can explain a refusal. Of a result, each share must pass or be excused."""
-    shares = [Observed(observed.spelling, "raised", message=observed.message)] * case.vmap
+    members = case.vmaps[-1].members
+    shares = [Observed(observed.spelling, "raised", message=observed.message)] * members
     if observed.status == "returned":
-        assert observed.result is not None
-        got = observed.result.values()
-        if got.shape[:1] != (case.vmap,) or got.dtype == object or not _is_stacked(case):
+        stacks = [blob.values() for blob in observed.outputs]
+        fits = all(got.shape[:1] == (members,) and got.dtype != object for got in stacks)
+        if not (fits and _is_stacked(case)):
             return None
-        blobs = (Blob.of(got[number, ...]) for number in range(case.vmap))
-        shares = [Observed(observed.spelling, "returned", blob) for blob in blobs]
+        each = (tuple(Blob.of(got[number, ...]) for got in stacks) for number in range(members))
+        shares = [Observed(observed.spelling, "returned", blobs) for blobs in each]
     found = [
         excuse(call, right, share, profile, known)[1]
         for (call, right), share in zip(parts(case, answer), shares, strict=True)
@@ -128,17 +151,17 @@ def _at_members(
 
 def _is_stacked(case: Case) -> bool:
     """Whether a batch's result is those of its members, one after another."""
-    return not case.grad or case.vmap_outside
+    return bool(case.transforms) and isinstance(case.transforms[-1], Vmap)
 
 
 def _is_opaque(entry: DeviationRecord, case: Case) -> bool:
     """Whether there is no telling what the whole gives once this entry holds for a part."""
     if entry.rule in NAMED:  # a step's own result is not seen
-        return NAMED[entry.rule].needs_result if case.steps else not _is_stacked(case)
+        return not _is_stacked(case) if case.transforms else NAMED[entry.rule].needs_result
     if _is_of_sharing(entry):  # only a write can make that change a value
-        return any(step.in_place for step in case.steps)
+        return not case.is_one_call and any(step.in_place for step in case.program.steps)
     of_result = entry.clause == "result.dtype" or entry.clause not in SIDE_EFFECTS
-    return entry.behaviour in SILENT and of_result and bool(case.steps or not _is_stacked(case))
+    return entry.behaviour in SILENT and of_result and not _is_stacked(case)
 
 
 def _is_of_sharing(entry: DeviationRecord) -> bool:
@@ -152,9 +175,9 @@ def _allows(entry: DeviationRecord, answer: Permitted, observed: Observed) -> bo
     if entry.behaviour == "accepted":
         return False
     free = entry.differs or (("shape", "dtype") if entry.behaviour == "wrong" else ())
-    for got, right in zip(observed.outputs, answer.outputs, strict=False):
-        if got and got.shape != right.shape and "shape" not in free:
+    for got, right in zip(observed.outputs, answer.expected, strict=False):
+        if got.shape != right.shape and "shape" not in free:
             return False
-        if got and got.values().dtype != right.dtype and "dtype" not in free:
+        if got.values().dtype != right.dtype and "dtype" not in free:
             return False
     return True

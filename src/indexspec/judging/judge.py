@@ -1,5 +1,6 @@
 """The one judge: a verdict from what was permitted and what was observed."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import msgspec
@@ -11,11 +12,13 @@ from indexspec.model.case import Case
 from indexspec.model.clauses import judged_on
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, differing, kind, same_bits
-from indexspec.model.notation import described, ref_name
-from indexspec.model.outcome import FAILURES, SILENT, Observed, Permitted, Verdict
+from indexspec.model.notation import described, output_name, ref_name
+from indexspec.model.outcome import FAILURES, SILENT, Observed, Output, Permitted, Verdict
 from indexspec.model.programs import finals
 from indexspec.reference import sums
 
+# Broken by a wrong result beside a derivative.
+RESULT_CLAUSE = "grad.result"
 _CLASSES = {"IndexError", "ValueError", "TypeError", "OverflowError"}
 
 
@@ -50,6 +53,8 @@ def faults(case: Case, answer: Permitted, observed: Observed, profile: Profile) 
     found = [judge(case, answer, observed, profile)]
     if found[0].verdict not in SILENT:
         return [judgement for judgement in found if judgement.verdict in FAILURES]
+    if observed.status == "returned":
+        found += [f for f in _wrong_outputs(case, answer, observed) if f.clause == RESULT_CLAUSE]
     if effect := side_effect(observed):
         found.append(effect)
     if observed.status == "raised":
@@ -82,9 +87,9 @@ def _shows_target(observed: Observed, profile: Profile) -> bool:
 
 def _is_kept(target: Values, case: Case, answer: Permitted) -> bool:
     """A program may have finished some of its writes before it was refused."""
-    if any(same_bits(target, state) for state in answer.states):
-        return True
-    return _same_outside(target, contents(case.x), answer.touched if answer.refusal else None)
+    touched = answer.touched if answer.refusal else None
+    states = contents(case.x), *answer.states
+    return any(_same_outside(target, state, touched) for state in states)
 
 
 def _refusal(
@@ -105,12 +110,14 @@ def _refusal(
 def _returned(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
     if not answer.results:
         return Judgement("accepted", refusal_clause(answer))
-    assert observed.result is not None
-    got = observed.result.values()
-    if case.steps and (fault := _program_fault(case, answer, observed)):
-        return fault
-    if not (same_bits(got, answer.results[0]) or _permitted_otherwise(got, answer)):
-        return Judgement("wrong", _wrong_clause(case, answer, got))
+    assert observed.outputs
+    for wrong in _wrong_outputs(case, answer, observed):
+        return wrong
+    for a, b, shares in observed.sharing:
+        if (a, b, not shares) in answer.sharing:
+            first, second = (ref_name(case, finals(case.program)[end]) for end in (a, b))
+            told = [f"{first} and {second} {how} memory" for how in ("do not share", "share")]
+            return Judgement("wrong", "program.sharing", told[not shares], told[shares])
     if fault := side_effect(observed):
         return fault
 
@@ -125,19 +132,17 @@ def _returned(case: Case, answer: Permitted, observed: Observed, profile: Profil
     return Judgement("pass", checked=checked)
 
 
-def _program_fault(case: Case, answer: Permitted, observed: Observed) -> Judgement | None:
-    names = [ref_name(case, ref) for ref in finals(case)]
-    pairs = zip(observed.outputs, answer.outputs, strict=False)
-    for place, (blob, expected) in enumerate(pairs):
-        if blob and not same_bits(got := blob.values(), expected):
-            name = f"{names[place]} afterwards" if place == len(case.outputs) else names[place]
-            wanted, found = (f"{name}: {described(values)}" for values in (expected, got))
-            return Judgement("wrong", "program.order", wanted, found)
-    for a, b, shares in observed.sharing:
-        if (a, b, not shares) in answer.sharing:
-            told = [f"{names[a]} and {names[b]} {how} memory" for how in ("do not share", "share")]
-            return Judgement("wrong", "program.sharing", told[not shares], told[shares])
-    return None
+def _wrong_outputs(case: Case, answer: Permitted, observed: Observed) -> Iterator[Judgement]:
+    for place, (blob, output) in enumerate(zip(observed.outputs, answer.outputs, strict=False)):
+        got = blob.values()
+        if same_bits(got, output.results[0]) or _permitted_otherwise(got, output):
+            continue
+        if output.clause:
+            name = output_name(case, place)
+            wanted, found = (f"{name}: {described(values)}" for values in (output.results[0], got))
+            yield Judgement("wrong", output.clause, wanted, found)
+        else:
+            yield Judgement("wrong", _wrong_clause(case, answer, got))
 
 
 def side_effect(observed: Observed) -> Judgement | None:
@@ -163,35 +168,35 @@ def _changed(observed: Observed) -> Judgement:
     return Judgement("wrong", clause, "operands are left unchanged", f"the {role} operand changed")
 
 
-def _permitted_otherwise(got: Values, answer: Permitted) -> bool:
+def _permitted_otherwise(got: Values, output: Output) -> bool:
     """Whether a result that is not the reference's, bit for bit, is permitted all the same."""
-    for expected in answer.results:
+    for expected in output.results:
         if got.shape != expected.shape:
             continue
-        if answer.any_dtype:
+        if output.any_dtype:
             return got.dtype != object and bool((got == expected).all())
         if got.dtype != expected.dtype:
             continue
-        if not wrong_cells(got, expected, answer).any():
+        if not wrong_cells(got, expected, output).any():
             return True
     return False
 
 
-def wrong_cells(got: Values, expected: Values, answer: Permitted) -> Values:
-    """A flat mask, for one of the answer's results and an array of its shape and dtype."""
+def wrong_cells(got: Values, expected: Values, output: Output) -> Values:
+    """A flat mask, for one of the output's results and an array of its shape and dtype."""
     got, expected = got.reshape(-1), expected.reshape(-1)
     lenient = _differing_but_for_nans if kind(got.dtype) in "fc" else differing
-    wrong = (lenient if answer.any_nan else differing)(got, expected)
-    if answer.made is not None:
-        wrong[answer.made] = lenient(got[answer.made], expected[answer.made])
-    if answer.any_zero:
-        made = slice(None) if answer.made is None else answer.made
+    wrong = (lenient if output.any_nan else differing)(got, expected)
+    if output.made is not None:
+        wrong[output.made] = lenient(got[output.made], expected[output.made])
+    if output.any_zero:
+        made = slice(None) if output.made is None else output.made
         wrong[made] &= got[made] != expected[made]
-    if answer.summed and wrong.any():
-        wrong &= ~sums.within(answer, got)
-    if answer.candidates is not None:
-        positions, values = answer.candidates
-        differ = lenient if answer.any_nan or answer.made is not None else differing
+    if output.summed and wrong.any():
+        wrong &= ~sums.within(output, got)
+    if output.candidates is not None:
+        positions, values = output.candidates
+        differ = lenient if output.any_nan or output.made is not None else differing
         wrong[positions[~differ(got[positions], values)]] = False
     return wrong
 
@@ -216,12 +221,12 @@ def _same_outside(got: Values, expected: Values, positions: Values | None) -> bo
 def _wrong_clause(case: Case, answer: Permitted, got: Values) -> str:
     expected = answer.results[0]
     if got.shape == expected.shape:
-        if got.dtype != expected.dtype and not answer.any_dtype:
+        if got.dtype != expected.dtype and not answer.first.any_dtype:
             return "result.dtype"
         overlapping = "write.overlap" in answer.clauses  # may put one NaN in another's place
-        if not overlapping and _permitted_otherwise(got, replace(answer, any_nan=True)):
+        if not overlapping and _permitted_otherwise(got, replace(answer.first, any_nan=True)):
             return "result.bits"
-        if answer.touched is not None and not case.transformed:
+        if answer.touched is not None and not case.transforms:
             selected = got.reshape(-1)[answer.touched], expected.reshape(-1)[answer.touched]
             if same_bits(*selected) and not any(c.startswith("bounds.") for c in answer.clauses):
                 return "write.untouched"

@@ -108,12 +108,12 @@ class Deviation:
 
     def meets(self, case: Case, answer: Permitted) -> bool:
         """Whether it covers the case, one of its steps or one of its members."""
-        return self.covers(case, answer) or any(self.covers(*part) for part in parts(case, answer))
+        return self.covers(case, answer) or any(self.meets(*part) for part in parts(case, answer))
 
 
 def parts(case: Case, answer: Permitted) -> list[tuple[Case, Permitted]]:
     """A program's indexing steps or a batch's members, each as a call with its spelling."""
-    if not case.steps:
+    if case.vmaps:
         return [(replace(call, spelling=case.spelling), result) for call, result in answer.calls]
     return [
         (as_step(call, case, number), result) for number, (call, result) in enumerate(answer.calls)
@@ -128,7 +128,7 @@ def as_step(call: Case, program: Case, number: int) -> Case:
 
 def _plain_spelling(case: Case) -> Case | None:
     """A spelling that adds words to another's name is that same call on other operands."""
-    if not case.spelling or case.steps or " " not in case.spelling:
+    if not case.spelling or not case.is_one_call or " " not in case.spelling:
         return None
     return replace(case, spelling=case.spelling.partition(" ")[0])
 

@@ -16,7 +16,8 @@ from indexspec.judging.profile import Profile
 from indexspec.model.case import Case
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, differing, same_bits
-from indexspec.model.outcome import FAILURES, Observed, Permitted
+from indexspec.model.outcome import FAILURES, Observed, Output, Permitted
+from indexspec.reference.cases import typed
 
 # Faults besides a single call's result of which `differs` can speak.
 _OF_VALUES = ("bounds.refused-write", "program.order")
@@ -38,17 +39,15 @@ def differences(case: Case, answer: Permitted, observed: Observed) -> set[Aspect
     if observed.status != "returned" and observed.result is not None:
         return _changes(observed.result.values(), contents(case.x), answer)
     found: set[Aspect] = set()
-    for got, expected in zip(observed.outputs, answer.outputs, strict=False):
-        if got is not None:
-            found |= _output_differences(got.values(), expected, case, answer)
+    for got, output in zip(observed.outputs, answer.outputs, strict=False):
+        found |= _output_differences(got.values(), output, case, answer)
     return found
 
 
-def _output_differences(
-    got: Values, expected: Values, case: Case, answer: Permitted
-) -> set[Aspect]:
+def _output_differences(got: Values, output: Output, case: Case, answer: Permitted) -> set[Aspect]:
+    expected = output.results[0]
     found: set[Aspect] = (
-        {"dtype"} if got.dtype != expected.dtype and not answer.any_dtype else set()
+        {"dtype"} if got.dtype != expected.dtype and not output.any_dtype else set()
     )
     if got.dtype == object:
         return set(get_args(Aspect))
@@ -57,7 +56,7 @@ def _output_differences(
     if got.shape != expected.shape:
         return found | {"shape", "selected"} if _invented(got, case, answer) else found | {"shape"}
     selected = slice(None) if answer.touched is None else answer.touched
-    return found | _places(wrong_cells(got, expected, answer), selected)
+    return found | _places(wrong_cells(got, expected, output), selected)
 
 
 def _changes(target: Values, before: Values, answer: Permitted) -> set[Aspect]:
@@ -161,6 +160,7 @@ def _as_numpy_does(case: Case, observed: Observed, covering: Sequence[Deviation]
     """Where an entry of NumPy's takes any values, NumPy reads stray memory, and cannot be asked."""
     if any(d.inherited and d.takes_any_values and not d.record.rule for d in covering):
         return True
+    case = typed(case)
     spellings = _numpy().spellings(case)
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")

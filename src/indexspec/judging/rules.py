@@ -9,7 +9,7 @@ from indexspec.judging.named_rules.form import Evaluate, Rule
 from indexspec.model.case import Case
 from indexspec.model.clauses import CHOICES
 from indexspec.model.dtypes import Values, same_bits
-from indexspec.model.errors import InputError
+from indexspec.model.errors import InputError, Refusal
 from indexspec.model.outcome import Permitted
 from indexspec.reference import programs
 from indexspec.reference.cases import evaluate, permitted
@@ -45,14 +45,15 @@ def answers(
 
     def by_reference(case: Case) -> Iterator[Permitted]:
         answer = permitted(case, chosen)
-        answer.any_nan = ANY_NAN in rules
-        if ANY_ZERO in rules:
-            answer.any_zero, answer.any_nan = True, answer.any_nan or answer.made is not None
-            answer.made = None
+        for output in answer.outputs:
+            output.any_nan = ANY_NAN in rules
+            if ANY_ZERO in rules:
+                output.any_zero, output.any_nan = True, output.any_nan or output.made is not None
+                output.made = None
         yield answer
 
     under_rules: Evaluate = by_reference
-    one_call = not (case.steps or case.vmap)  # which is all that a named rule can rewrite
+    one_call = case.is_one_call and not case.vmaps  # which is all that a named rule can rewrite
     for rule in (NAMED[name] for name in rules if name in NAMED and one_call):
         under_rules = partial(_with_and_without, rule, got, under_rules)
     return under_rules(case)
@@ -90,8 +91,6 @@ def _program_answer(
 
     def at_step(call: Case, trace: Trace) -> Permitted:
         right = evaluate(call, trace)
-        if call.steps:  # the whole, when a step does not fit
-            return right
         names = rules_at(call, right, len(picked))
         others = answers(names, call, None, choices) if names else ()
         options = [right, *(other for other in others if not _is_same(other, right))]
@@ -105,11 +104,12 @@ def _program_answer(
         return options[picked[-1]]
 
     trace, answer = Trace(choices, lenient=True), Permitted(())
-    with suppress(InputError):  # a step's other shape may not fit the next step
-        programs.run(case, at_step, trace, answer)
-    last = answer.calls[-1][1] if answer.calls else None
-    if last and last.refusal and not last.results:
-        return Permitted(last.clauses, refusal=last.refusal, states=answer.states)
+    try:
+        programs.run(case, evaluate, trace, answer, at_step)
+    except Refusal as refusal:
+        answer.refusal = refusal
+    except InputError:  # a step's other shape may not fit the next step
+        pass
     answer.clauses = tuple(trace.clauses)
     return answer
 

@@ -21,6 +21,7 @@ from indexspec.model.dtypes import Values, differing
 from indexspec.model.modules import at_fault
 from indexspec.model.notation import described, show
 from indexspec.model.outcome import FAILURES, VERDICTS, Observed, Permitted, Verdict
+from indexspec.model.stored import stored
 from indexspec.report.environment import scrub
 from indexspec.report.schema import Answer, Example, Group, group_key
 from indexspec.report.wording import plain
@@ -96,8 +97,8 @@ class Trial:
 
     @property
     def _values_or_shape(self) -> str:
-        pairs = zip(self.observed.outputs, self.answer.outputs, strict=False)
-        same_shapes = all(blob and blob.shape == right.shape for blob, right in pairs)
+        pairs = zip(self.observed.outputs, self.answer.expected, strict=False)
+        same_shapes = all(blob.shape == right.shape for blob, right in pairs)
         return "values" if same_shapes else "shape"
 
     @property
@@ -125,7 +126,7 @@ class Trial:
         return self.judgement.verdict, self.clause, self.case.op, self.observed.spelling
 
     def example(self, case_id: str) -> Example:
-        return Example(case_id, self.case, self.expected(), scrub(self.got()))
+        return Example(case_id, stored(self.case), self.expected(), scrub(self.got()))
 
     def as_answer(self) -> Answer:
         observed, failed = self.observed, self.failed
@@ -150,7 +151,9 @@ class Trial:
         if not self.answer.results:
             return f"a refusal: {self.answer.refusal and self.answer.refusal.reason}"
         note = (
-            ", or any other value written to a repeated position" if self.answer.candidates else ""
+            ", or any other value written to a repeated position"
+            if self.answer.first.candidates
+            else ""
         )
         return described(self.answer.results[0]) + note
 

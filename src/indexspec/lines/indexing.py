@@ -22,7 +22,7 @@ from indexspec.lines.values import (
     number,
 )
 from indexspec.model import limits
-from indexspec.model.case import Alias, Array, Case, Entry, Slice
+from indexspec.model.case import Array, Entry, Slice, ViewOf, one_call
 from indexspec.model.dtypes import kind
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.notation.calls import listed_value
@@ -80,14 +80,14 @@ def _truths(mask: Tensor) -> Any:
     return mask.array.values if mask.known else mask.values
 
 
-def _value(work: Work, x: Tensor, given: object) -> Array | Alias:
+def _value(work: Work, x: Tensor, given: object) -> Array | ViewOf:
     value = work.tensor(given)
     if value is x:
-        return Alias()
+        return ViewOf()
     if value.call and value.call.source is x and value.call.case.op == "getitem":
         key = value.call.case.key
-        if len(basic := tuple(e for e in key if not isinstance(e, Array | Alias))) == len(key):
-            return Alias(basic)
+        if len(basic := tuple(e for e in key if not isinstance(e, Array | ViewOf))) == len(key):
+            return ViewOf(basic)
     return listed_value(value.array, x.array) if isinstance(given, list | tuple) else value.array
 
 
@@ -96,13 +96,13 @@ def _call(work: Work, op: Op, x: Any, *key: Any, value: Any = None, **fields: An
     array = (
         replace(source.array, place="device") if source.array.place == "python" else source.array
     )
-    case = Case(op, array, tuple(_entry(work, entry) for entry in key), **fields)
+    case = one_call(op, array, tuple(_entry(work, entry) for entry in key), **fields)
     if not case.operation.brackets and not all(isinstance(e, int | Array) for e in case.key):
         raise InputError("this function takes an array or an integer as its index")
     if case.writes:
-        case = replace(case, value=_value(work, source, value))
+        case = case.changed(value=_value(work, source, value))
     if case.axis is not None:
-        case = replace(case, axis=integer(case.axis))
+        case = case.changed(axis=integer(case.axis))
     return work.index(source, case, *key, value)
 
 

@@ -18,12 +18,12 @@ from indexspec.lines.given import Given
 from indexspec.lines.values import Call, Dialect, Stopped, Tensor, Work, standing_in, stored
 from indexspec.lines.walk import Unread, Walk, dialect_of, is_brackets, module_of, path
 from indexspec.model import limits, notation
-from indexspec.model.case import Alias, Array, Case, Count, Ref
+from indexspec.model.case import SOURCE, Array, Case, Count, Ref, ViewOf
 from indexspec.model.errors import InputError, LimitError
 from indexspec.model.notation.calls import Reader
 from indexspec.model.notation.operands import retyped
 from indexspec.model.operations import INDEXERS, OPERATIONS
-from indexspec.model.programs import SOURCE, Builder
+from indexspec.model.programs import Builder
 
 _TRANSFORMS = frozenset("grad jvp vmap host_reads beside_eager".split())
 
@@ -218,7 +218,7 @@ def _notated(
         if only_there or isinstance(error, LimitError):
             raise
         return None
-    is_line = case.steps and not (only_there or has_steps or len(case.outputs) > 1)
+    is_line = not (case.is_one_call or only_there or has_steps or case.program.outputs[1:])
     return None if is_line else Reading(case, choices)
 
 
@@ -335,7 +335,7 @@ def _program(chain: list[Call], work: Work) -> Case | None:
     if not earlier or len(chain) > limits.STEPS or not all(call.known for call in chain):
         return None
     cases = [call.case for call in chain]
-    plain = all(c.include_self and not c.mode and not isinstance(c.value, Alias) for c in cases)
+    plain = all(c.include_self and not c.mode and not isinstance(c.value, ViewOf) for c in cases)
     plain = plain and not any(case.operation.indexer for case in cases)
     in_place = isinstance(last.node, ast.stmt)
     builder, made = Builder(cases[0].x), dict[int, Ref]()

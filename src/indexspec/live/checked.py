@@ -18,10 +18,11 @@ from indexspec.lines.values import stored
 from indexspec.live.asking import Asking, Question
 from indexspec.live.frameworks import Live, framework_of
 from indexspec.model import limits, notation
-from indexspec.model.case import Alias, Array, Case, basic_key, case_id
+from indexspec.model.case import Array, Case, ViewOf, basic_key
 from indexspec.model.errors import InputError
 from indexspec.model.operations import GETITEM, SETITEM
 from indexspec.model.outcome import Permitted
+from indexspec.model.stored import case_id
 from indexspec.report import citation
 from indexspec.report.issue_text import OWN_VALUES, Draft, holds_user_values
 from indexspec.report.schema import Example, Report, Selection
@@ -197,7 +198,7 @@ def _trial(
         request.x = framework.scratch_copy(request.x)
 
     def operand(entry: object, given: Any) -> Any:
-        return request.x[basic_key(entry.key)] if isinstance(entry, Alias) else given
+        return request.x[basic_key(entry.key)] if isinstance(entry, ViewOf) else given
 
     returned, error = None, None
     try:

@@ -9,7 +9,7 @@ import numpy as np
 
 from indexspec.adapters import Adapter
 from indexspec.adapters.mlx_arrays import MlxAdapter
-from indexspec.model.case import Alias, Array, Layout
+from indexspec.model.case import Array, Layout, ViewOf
 from indexspec.model.contents import held
 from indexspec.model.dtypes import Values, dtype_name
 from indexspec.model.operations import REDUCTIONS
@@ -34,7 +34,7 @@ class Live(Framework):
 class _Torch(torch_arrays.Arrays, Live):
     name = "torch"
 
-    def alias(self, array: Any, request: ProgramCall) -> Alias | None:
+    def alias(self, array: Any, request: ProgramCall) -> ViewOf | None:
         """An operand that no key describes stays as it is, and so apart from the copy of x."""
         found = None if request.combine in REDUCTIONS else super().alias(array, request)
         request.doubt = ""
@@ -92,13 +92,13 @@ class _Numpy(_Unwatched):
             raise Unchecked("a write to an array whose elements share memory")
         return held(self.download(array), _layout(array))
 
-    def alias(self, array: Any, request: ProgramCall) -> Alias | None:
+    def alias(self, array: Any, request: ProgramCall) -> ViewOf | None:
         x = request.x
         forwards = min((*x.strides, *array.strides), default=0) >= 0 and array.dtype == x.dtype
         if not (request.in_place and forwards and np.may_share_memory(array, x)):
             return None
         key = strides.key_between(_view(x), _view(array))
-        return None if key is None else Alias(key)
+        return None if key is None else ViewOf(key)
 
     def download(self, array: Any) -> Values:
         return np.array(array, order="C")

@@ -1,10 +1,11 @@
-"""A Case: one operation with its operands, as plain data."""
+"""A Case: a program, the transforms around it and how to run it, as plain data."""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from hashlib import blake2b
+from functools import cached_property
+from itertools import count
 from math import prod
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, cast, get_args
 
 import msgspec
 from msgspec.structs import replace
@@ -119,8 +120,8 @@ class Array(Record, frozen=True, cache_hash=True, tag_field="kind", tag="array")
     layout: Layout = "contiguous"
     place: Place = "device"
     container: Container = "list"
-    # Under `Case.vmap` the operand has a further axis here, which `shape` omits and `values` fill.
-    batch: Length | None = None
+    # Where each Vmap, innermost first, maps it. `shape` omits those axes, and `values` fill them.
+    batch: tuple[Length | None, ...] = ()
 
     @property
     def size(self) -> int:
@@ -147,136 +148,337 @@ class Slice(Record, frozen=True, tag_field="kind", tag="slice"):
 BasicEntry = int | Slice | Literal["..."] | None
 
 
-class Alias(Record, frozen=True, tag_field="kind", tag="alias"):
-    """`x[key]` for a basic key: an operand that shares memory with the target."""
+class ViewOf(Record, frozen=True, tag_field="kind", tag="alias"):
+    """An input that shares memory with an earlier one: `inputs[of][key].transpose(axes)`."""
 
     key: tuple[BasicEntry, ...] = ()
+    axes: tuple[Length, ...] | None = None
+    of: Length = 0
 
 
-Entry = int | Slice | Literal["..."] | Array | Alias | None
+Input = Array | ViewOf
+Entry = BasicEntry | Input
 
 
 class Given(Record, frozen=True, tag_field="kind", tag="given"):
-    """In a program, one of the case's operands; see `keys.Slot`."""
+    """One of a program's inputs."""
 
-    slot: int
+    number: int = msgspec.field(name="slot")
 
 
 class Made(Record, frozen=True, tag_field="kind", tag="made"):
-    """In a program, the result of an earlier step."""
+    """The result of an earlier step."""
 
     step: Length
 
 
 Ref = Given | Made
+SOURCE = Given(0)
 
 
 class Step(Record, frozen=True):
-    """One call of a program. Its fields mean what a Case's do."""
+    """One call of a program. A function's index, mask or counts are the single entry of `key`."""
 
     op: Op | Elementwise | Move
     x: Ref
     key: tuple[BasicEntry | Ref, ...] = ()
     value: Ref | bool | int | float | None = None
     axis: int | None = None
-    sizes: tuple[int, ...] = ()  # also a new shape, or an order of axes
+    sizes: tuple[int, ...] = ()  # such as repetitions, a depth, a new shape or an order of axes
     combine: Combine = "replace"
-    tupled: bool = False
+    tupled: bool = False  # x[i,] rather than x[i]
     in_place: bool = False  # a write that changes its target, and so has no result
+    mode: Mode | None = None
+    include_self: bool = True  # whether a reduction joins the target's own element too
+
+    @property
+    def refs(self) -> list[Ref]:
+        return [part for part in (self.x, *self.key, self.value) if isinstance(part, Given | Made)]
+
+    def map_refs(self, change: Callable[[Ref], Ref]) -> "Step":
+        def changed(part: Any) -> Any:
+            return change(part) if isinstance(part, Given | Made) else part
+
+        x, key = change(self.x), tuple(map(changed, self.key))
+        return replace(self, x=x, key=key, value=changed(self.value))
 
 
-class Case(Record, frozen=True):
-    """One operation. A function's index, mask or counts are the single entry of `key`."""
+class Program(Record, frozen=True):
+    """Steps in order. The first input is an Array, and is called x."""
+
+    inputs: tuple[Input, ...]
+    steps: tuple[Step, ...]
+    outputs: tuple[Ref, ...]
+
+
+class Grad(Record, frozen=True, tag_field="kind", tag="grad"):
+    """Gives the gradient of sum(output * weights), and then the output; see `contents.weights`."""
+
+    wrt: Length = 0  # the number of the input that it is taken for
+    cotangent: Cotangent = "dense"
+
+
+class Jvp(Record, frozen=True, tag_field="kind", tag="jvp"):
+    """Gives the derivative along weights on an input, and then the output."""
+
+    wrt: Length = 0
+
+
+class Vmap(Record, frozen=True, tag_field="kind", tag="vmap"):
+    """Stacks each output over the members of a batch; see `Array.batch`."""
+
+    members: Annotated[int, msgspec.Meta(ge=1, le=1024)]
+
+
+Transform = Grad | Jvp | Vmap
+
+
+class FlatView(Record, frozen=True):
+    """A single call with its operands in place, as spellings and `when` tables see it.
+
+    Any other program has the op "program", and shows only its inputs: after x they are the entries
+    of `key`, but for a last one that is no index, which is the `value`.
+    """
 
     op: Op
     x: Array
     key: tuple[Entry, ...] = ()
-    value: Array | Alias | None = None
+    value: Input | None = None
     axis: int | None = None
-    sizes: tuple[int, ...] = ()  # tile's repetitions, or a one-hot's depth
+    sizes: tuple[int, ...] = ()
     mode: Mode | None = None
     combine: Combine = "replace"
-    tupled: bool = False  # x[i,] rather than x[i]
-    # The result is then the gradient of sum(result * weights): see `contents.weights`.
-    grad: Literal["x", "value"] | None = None
+    tupled: bool = False
+    include_self: bool = True
+
+    @property
+    def inputs(self) -> tuple[Input, ...]:
+        parts = (self.x, *self.key, self.value)
+        return tuple([part for part in parts if type(part) is Array or type(part) is ViewOf])
+
+    @property
+    def places(self) -> list[int]:
+        """Where each input stands among x, the entries of the key and the value."""
+        parts = enumerate((self.x, *self.key, self.value))
+        return [place for place, part in parts if isinstance(part, Array | ViewOf)]
+
+    def step(self, refs: Iterator[Ref], in_place: bool) -> Step:
+        """The call as a step, with the next of `refs` for each of its inputs."""
+        x = next(refs)
+        key = tuple([next(refs) if isinstance(e, (Array, ViewOf)) else e for e in self.key])
+        value = None if self.value is None else next(refs)
+        options = self.combine, self.tupled, in_place, self.mode, self.include_self
+        return Step(self.op, x, key, value, self.axis, self.sizes, *options)
+
+    def program(self) -> Program:
+        writes = OPERATIONS[self.op].read is not None
+        step = self.step(map(Given, count()), in_place=writes)
+        return Program(self.inputs, (step,), (SOURCE if writes else Made(0),))
+
+
+def flat_step(step: Step, operands: Iterator[Any]) -> FlatView:
+    """An indexing step with the next of `operands` in the place of each reference."""
+    x = next(operands)
+    key = tuple([next(operands) if isinstance(e, (Given, Made)) else e for e in step.key])
+    value = next(operands, None)
+    options = step.mode, step.combine, step.tupled, step.include_self
+    return FlatView(cast(Op, step.op), x, key, value, step.axis, step.sizes, *options)
+
+
+def _flat_view(program: Program) -> FlatView:
+    inputs, steps = program.inputs, program.steps
+    if len(steps) == 1 and steps[0].op in OPERATIONS and len(steps[0].refs) == len(inputs):
+        call = flat_step(steps[0], iter(inputs))
+        is_plain = all(type(given) is Array or given == ViewOf(given.key) for given in inputs)  # type: ignore[union-attr]
+        if is_plain and call.program() == program:
+            return call
+    x, *others = inputs
+    value = others.pop() if others and Given(len(others)) in _data(program) else None
+    return FlatView("program", cast(Array, x), tuple(others), value)
+
+
+def _data(program: Program) -> set[object]:
+    """What gives its elements to an output or a write, and is not only a source of positions."""
+    data: set[object] = set(program.outputs)
+    for number, step in reversed(list(enumerate(program.steps))):
+        if step.in_place or Made(number) in data:
+            data |= {step.x, step.value}
+    return data
+
+
+class Case(Record, frozen=True, dict=True):
+    program: Program
+    transforms: tuple[Transform, ...] = ()  # innermost first, with at most one derivative
     host_reads: bool = False  # count host reads, here and on `enlarged(case)`
+    beside_eager: bool = False  # asks only that it be refused if eager mode on the CPU refuses it
     runs: Annotated[int, msgspec.Meta(ge=1, le=10_000)] = 1
     spelling: str | None = None  # only this one of the backend's spellings
     name: str | None = None  # stands in for the derived part of the id
     levels: tuple[Level, ...] = ()  # sorted; a dimension that is absent is at its default
-    include_self: bool = True  # whether a reduction joins the target's own element too
-    forward: bool = False  # the result is the derivative along weights on the operand of `grad`
-    cotangent: Cotangent = "dense"
-    vmap: Annotated[int, msgspec.Meta(ge=0, le=1024)] = 0  # members of a batch; see `Array.batch`
-    vmap_outside: bool = False  # the derivative is taken for each member, and not of the batch
-    beside_eager: bool = False  # asks only that it be refused if eager mode on the CPU refuses it
-    steps: tuple[Step, ...] = ()  # of a program, whose other operands are in `key` and `value`
-    outputs: tuple[Ref, ...] = ()
+    # For each member of a batch and each step, the operands that it meets. A backend needs them to
+    # spell a program; see `reference.cases.typed`.
+    operand_types: tuple[tuple[tuple[Array, ...], ...], ...] = ()
+
+    @cached_property
+    def flat(self) -> FlatView:
+        return _flat_view(self.program)
+
+    @property
+    def op(self) -> Op:
+        return self.flat.op
+
+    @property
+    def x(self) -> Array:
+        return self.flat.x
+
+    @property
+    def key(self) -> tuple[Entry, ...]:
+        return self.flat.key
+
+    @property
+    def value(self) -> Input | None:
+        return self.flat.value
+
+    @property
+    def axis(self) -> int | None:
+        return self.flat.axis
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.flat.sizes
+
+    @property
+    def mode(self) -> Mode | None:
+        return self.flat.mode
+
+    @property
+    def combine(self) -> Combine:
+        return self.flat.combine
+
+    @property
+    def tupled(self) -> bool:
+        return self.flat.tupled
+
+    @property
+    def include_self(self) -> bool:
+        return self.flat.include_self
+
+    @property
+    def is_one_call(self) -> bool:
+        """Whether the flat view says all of the program, so that it can take the direct path."""
+        return self.flat.op != "program"
 
     @property
     def operation(self) -> Operation:
-        return OPERATIONS[self.op]
+        return OPERATIONS[self.flat.op]
 
     @property
     def writes(self) -> bool:
-        return OPERATIONS[self.op].read is not None
+        return OPERATIONS[self.flat.op].read is not None
 
     @property
-    def transformed(self) -> bool:
-        """Whether the result is other than the plain operation's, so that x stays as it is."""
-        return bool(self.grad or self.vmap)
+    def derivative(self) -> Grad | Jvp | None:
+        for transform in self.transforms:
+            if not isinstance(transform, Vmap):
+                return transform
+        return None
 
     @property
-    def backward(self) -> bool:
-        """Whether the last thing to happen is a backward pass."""
-        return bool(self.grad and not (self.forward or self.vmap_outside))
+    def vmaps(self) -> list[Vmap]:
+        return [transform for transform in self.transforms if isinstance(transform, Vmap)]
+
+    @property
+    def backward(self) -> Grad | None:
+        """The gradient, if the last thing to happen is a backward pass."""
+        last = self.transforms[-1] if self.transforms else None
+        return last if isinstance(last, Grad) else None
+
+    @property
+    def grad(self) -> Literal["x", "value"] | None:
+        """The role of the operand that a derivative is taken for."""
+        if (derivative := self.derivative) is None:
+            return None
+        return "value" if derivative.wrt else "x"
+
+    @property
+    def subject(self) -> Array | None:
+        """The array of floats that a derivative is taken for."""
+        if (derivative := self.derivative) is not None:
+            match self.program.inputs[derivative.wrt :]:
+                case (Array() as array, *_) if KINDS[array.dtype] == "f":
+                    return array if array.place != "python" else None
+        return None
 
     @property
     def has_subject(self) -> bool:
-        """Whether its derivative, if it asks for one, is taken for an array of floats."""
-        if not self.grad:
-            return True
-        array = self.x if self.grad == "x" else self.value
-        return isinstance(array, Array) and KINDS[array.dtype] == "f" and array.place != "python"
-
-    def arrays(self) -> Iterator[tuple[str, Array]]:
-        """Each operand with its role: "x", "index" or "value"."""
-        yield "x", self.x
-        for entry in self.key:
-            if isinstance(entry, Array):
-                yield "index", entry
-        if isinstance(self.value, Array):
-            yield "value", self.value
-
-    def map_arrays(self, change: Callable[[Array], Array]) -> "Case":
-        key = tuple(change(entry) if isinstance(entry, Array) else entry for entry in self.key)
-        value = change(self.value) if isinstance(self.value, Array) else self.value
-        return replace(self, x=change(self.x), key=key, value=value)
+        """Whether its derivative, if it asks for one, has a subject."""
+        return self.derivative is None or self.subject is not None
 
     @property
     def elements(self) -> int:
-        return sum([prod(a.shape) for a in (self.x, *self.key, self.value) if type(a) is Array])
+        return sum([prod(given.shape) for given in self.program.inputs if type(given) is Array])
+
+    def arrays(self) -> Iterator[tuple[str, Array]]:
+        """Each input that is no view of another, with its role: "x", "index" or "value"."""
+        flat = self.flat
+        yield "x", flat.x
+        for entry in flat.key:
+            if isinstance(entry, Array):
+                yield "index", entry
+        if isinstance(flat.value, Array):
+            yield "value", flat.value
+
+    def map_arrays(self, change: Callable[[Array], Array]) -> "Case":
+        inputs = [change(given) if type(given) is Array else given for given in self.program.inputs]
+        return replace(self, program=replace(self.program, inputs=tuple(inputs)))
+
+    def changed(self, **fields: Any) -> "Case":
+        """The case with other values for fields of its own or of its flat view."""
+        of_view = {name: fields.pop(name) for name in list(fields) if name in _FLAT_FIELDS}
+        flat = replace(self.flat, **of_view)
+        program = flat.program() if self.is_one_call else replace(self.program, inputs=flat.inputs)
+        case = replace(self, program=program, **fields)
+        if case.grad == "value" and self.is_one_call:
+            case = replace(case, transforms=_for_value(case.transforms, flat))
+        return case._viewed_as(flat)
+
+    def _viewed_as(self, flat: FlatView) -> "Case":
+        """Saves working out the flat view again."""
+        self.__dict__["flat"] = flat
+        return self
 
 
-encode = msgspec.json.Encoder().encode
+_FLAT_FIELDS = frozenset(FlatView.__struct_fields__)
 
 
-def digest(case: Case) -> str:
-    """A fingerprint of the whole case, the same on every machine."""
-    return blake2b(encode(case), digest_size=5).hexdigest()
+def _for_value(transforms: tuple[Transform, ...], call: FlatView) -> tuple[Transform, ...]:
+    """The value's number among the inputs depends on how many the key holds."""
+    wrt = len(replace(call, value=None).inputs)
+    return tuple(t if isinstance(t, Vmap) else replace(t, wrt=wrt) for t in transforms)
 
 
-def form(case: Case) -> str:
-    """A fingerprint of what a compiler sees: everything but the contents of the arrays."""
-    return digest(case.map_arrays(lambda a: a if a.place == "python" else replace(a, values=())))
+def one_call(
+    op: Op, x: Array, key: tuple[Entry, ...] = (), value: Input | None = None, **fields: Any
+) -> Case:
+    """The program of one step. `fields` are as for `Case.changed`."""
+    of_view = {name: fields.pop(name) for name in list(fields) if name in _FLAT_FIELDS}
+    return case_of(FlatView(op, x, key, value, **of_view), **fields)
 
 
-def case_id(family: str, case: Case) -> str:
-    """The id depends on the case alone, so adding cases never renames others."""
-    if case.name:
-        return f"{family}/{case.name}"
-    shape = "x".join(map(str, case.x.shape)) or "0d"
-    return f"{family}/{case.op}-{case.x.dtype}-{shape}-{digest(case)}"
+def case_of(call: FlatView, **fields: Any) -> Case:
+    return Case(call.program(), **fields)._viewed_as(call)
+
+
+def with_gradient(case: Case, role: Literal["x", "value"] | None) -> Case:
+    """A single call under a gradient for x or for its value."""
+    if role is None:
+        return case
+    wrt = 0 if role == "x" else len(replace(case.flat, value=None).inputs)
+    return replace(case, transforms=(*case.transforms, Grad(wrt)))
+
+
+def cotangent_of(case: Case) -> Cotangent:
+    return case.derivative.cotangent if isinstance(case.derivative, Grad) else "dense"
 
 
 def enlarged(case: Case) -> Case:

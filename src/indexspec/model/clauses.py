@@ -11,10 +11,11 @@ from typing import Literal, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from indexspec.model.case import Case, encode
+from indexspec.model.case import Case
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.examples import Example, read_examples
 from indexspec.model.standard import SECTIONS
+from indexspec.model.stored import encode
 
 Level = Literal["MUST", "SHOULD", "MAY"]
 Relation = Literal["same", "stricter", "silent", "contrary"]

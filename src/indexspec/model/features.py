@@ -5,7 +5,7 @@ One that does not know of a kind would take such a case for a plainer one, and b
 
 from typing import Literal
 
-from indexspec.model.case import Array, Case, Slice
+from indexspec.model.case import Array, Case, Jvp, Slice, cotangent_of
 
 Feature = Literal[
     "programs",
@@ -29,11 +29,11 @@ def needed(case: Case) -> list[Feature]:
             forms = forms or operand.dtype is not None
     reduces = case.combine not in ("replace", "accumulate", "augment") or not case.include_self
     used: dict[Feature, object] = {
-        "programs": case.op == "program",
+        "programs": not case.is_one_call,
         "reductions": reduces,
-        "vmap": case.vmap,
-        "forward mode": case.forward,
-        "cotangent layouts": case.cotangent != "dense",
+        "vmap": case.vmaps,
+        "forward mode": isinstance(case.derivative, Jvp),
+        "cotangent layouts": cotangent_of(case) != "dense",
         "comparison with eager mode": case.beside_eager,
         "host targets": case.x.place == "host" and case.writes,
         "tuples, mixed lists and NumPy bounds": forms,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.model.case import Alias, Array, Case, Entry, Slice
+from indexspec.model.case import Array, Case, Entry, Slice, ViewOf
 from indexspec.model.contents import contents, written_out
 from indexspec.model.operations import KEYED
 
@@ -30,8 +30,8 @@ def indices(case: Case) -> dict[Slot, Array]:
 
 def with_operand(case: Case, slot: Slot, array: Array) -> Case:
     if slot in (X, VALUE):
-        return replace(case, x=array) if slot == X else replace(case, value=array)
-    return replace(case, key=(*case.key[:slot], array, *case.key[slot + 1 :]))
+        return case.changed(x=array) if slot == X else case.changed(value=array)
+    return case.changed(key=(*case.key[:slot], array, *case.key[slot + 1 :]))
 
 
 def entry_kind(entry: Entry) -> str:
@@ -40,7 +40,7 @@ def entry_kind(entry: Entry) -> str:
             return "mask" if entry.dtype == "bool" else "array"
         case Slice():
             return "slice"
-        case Alias():
+        case ViewOf():
             return "alias"
         case int():
             return "int"
@@ -130,11 +130,11 @@ def as_read(case: Case) -> Case:
     """The read that selects what a write does."""
     mode = None if case.mode == "drop" else case.mode
     read = case.operation.read or case.op
-    return replace(case, op=read, value=None, combine="replace", include_self=True, mode=mode)
+    return case.changed(op=read, value=None, combine="replace", include_self=True, mode=mode)
 
 
 def underived(case: Case) -> Case:
-    return replace(case, grad=None, forward=False, cotangent="dense", vmap_outside=False)
+    return replace(case, transforms=tuple(case.vmaps))
 
 
 def calls_in(case: Case) -> list[Case]:
@@ -146,7 +146,7 @@ def with_key(case: Case, key: tuple[Entry, ...]) -> Case:
     """The same read or write, of what this key selects."""
     op = KEYED[case.operation.indexer][case.writes]
     mode = case.mode if case.mode in ("clamp", "fill", "drop") else None
-    return replace(case, op=op, key=key, axis=None, mode=mode)
+    return case.changed(op=op, key=key, axis=None, mode=mode)
 
 
 def equal_key(case: Case) -> tuple[Entry, ...] | None:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, get_args
 import msgspec
 import numpy as np
 
-from indexspec.model.case import Case, Record, Shape
+from indexspec.model.case import Array, Case, Record, Shape
 from indexspec.model.copying import row_major
 from indexspec.model.dtypes import NUMPY, Values, differing, dtype_name
 from indexspec.model.errors import Refusal
@@ -27,39 +27,19 @@ class Summed(NamedTuple):
 
 
 @dataclass(slots=True)
-class Permitted:
-    """The reference's answer. With no `results` and no `refusal`, the outcome is undefined."""
+class Output:
+    """What one output may be. For a write it is the target afterwards."""
 
-    clauses: tuple[str, ...]  # in the order applied
-    results: tuple[Values, ...] = ()  # any one is right; for a write, the target afterwards
-    refusal: Refusal | None = None  # required when there are no results
+    results: tuple[Values, ...] = ()  # any one is right
     # Flat positions of a write with the value sent to each, where a position may keep any of its.
     candidates: tuple[Values, Values] | None = None
-    # Flat positions that a write selects; after a refusal, those that it may have changed.
-    touched: Values | None = None
-    shares: tuple[str, bool] | None = None  # the clause, and whether the result is a view of x
     any_dtype: bool = False  # compare by value: the framework picks the dtype
     # Flat positions whose elements are converted, added or filled in. A NaN there is any NaN.
     made: Values | None = None
     any_nan: bool = False  # any NaN will do for another, even where one is only moved
-    origins: tuple[str, ...] = ()  # where each axis of a selection came from
     any_zero: bool = False  # a zero that is made, or else any zero, may have either sign
-    # Of a program: its further outputs and then x; and for pairs of `programs.finals`, whether
-    # they share memory.
-    more: tuple[Values, ...] = ()
-    sharing: tuple[tuple[int, int, bool], ...] = ()
-    states: tuple[Values, ...] = ()  # of a program: x after each write in place
-    calls: tuple[tuple[Case, "Permitted"], ...] = ()  # that a program or a batch is made of
     summed: tuple[Summed, ...] = ()  # of the call, or of each member of a batch
-
-    @property
-    def outputs(self) -> tuple[Values, ...]:
-        """One right result, and a program's further outputs after it."""
-        return (*self.results[:1], *self.more)
-
-    @property
-    def undefined(self) -> bool:
-        return not self.results and self.refusal is None
+    clause: str = ""  # that a wrong one breaks, where that is not the rarest that the case applies
 
     @property
     def ambiguous(self) -> bool:
@@ -68,9 +48,46 @@ class Permitted:
             return False
         return bool(differing(self.results[0].take(self.candidates[0]), self.candidates[1]).any())
 
+
+@dataclass(slots=True)
+class Permitted:
+    """The reference's answer. With no `outputs` and no `refusal`, the outcome is undefined."""
+
+    clauses: tuple[str, ...]  # in the order applied
+    # One for each of `programs.judged_refs`, after the derivative if the case takes one.
+    outputs: tuple[Output, ...] = ()
+    refusal: Refusal | None = None  # required when there are no outputs
+    # Flat positions that a write selects; after a refusal, those that it may have changed.
+    touched: Values | None = None
+    origins: tuple[str, ...] = ()  # where each axis of a selection came from
+    # The clause, and whether the first output is a view of x.
+    shares: tuple[str, bool] | None = None
+    sharing: tuple[tuple[int, int, bool], ...] = ()  # likewise for pairs of `programs.finals`
+    states: tuple[Values, ...] = ()  # x after each write in place
+    calls: tuple[tuple[Case, "Permitted"], ...] = ()  # that a program or a batch is made of
+    operands: tuple[tuple[tuple[Array, ...], ...], ...] = ()  # see `Case.operand_types`
+
+    @property
+    def first(self) -> Output:
+        return self.outputs[0] if self.outputs else Output()
+
+    @property
+    def results(self) -> tuple[Values, ...]:
+        """What the first output may be."""
+        return self.outputs[0].results if self.outputs else ()
+
+    @property
+    def expected(self) -> list[Values]:
+        """One right value of each output."""
+        return [output.results[0] for output in self.outputs]
+
+    @property
+    def undefined(self) -> bool:
+        return not self.outputs and self.refusal is None
+
     def elements(self, case: Case) -> int:
         """The size of the operands or of the result, whichever is larger."""
-        return max(case.elements, self.results[0].size if self.results else 0)
+        return max(case.elements, self.results[0].size if self.outputs else 0)
 
 
 class Blob(msgspec.Struct, frozen=True, array_like=True):
@@ -102,7 +119,8 @@ class Observed(Record, frozen=True):
     spelling: str
     # "transfer": an operand did not survive upload and download.
     status: Literal["returned", "raised", "crash", "timeout", "unsupported", "transfer"]
-    result: Blob | None = None  # for a write, the target afterwards, also when it raised
+    # As in `Permitted`, as far as the backend gives them. After an error: x, if it is a target.
+    outputs: tuple[Blob, ...] = ()
     # The error, the worker's last output, what is unsupported, or eager mode's error beside this.
     message: str = ""
     error_classes: tuple[str, ...] = ()  # the exception's class and its bases
@@ -113,7 +131,6 @@ class Observed(Record, frozen=True):
     fallback: str = ""  # the framework's own word that it ran on the host instead
     host_reads: tuple[int, int] | None = None  # on the case and on its enlargement
     poisoned: bool = False  # the process cannot be trusted after this
-    more: tuple[Blob, ...] = ()  # of a program, as in `Permitted`; without x if it is functional
     sharing: tuple[tuple[int, int, bool], ...] = ()
     loud: bool = False  # the transfer raised an error
     clause: str = ""  # that asks for what is unsupported
@@ -121,9 +138,8 @@ class Observed(Record, frozen=True):
     call: "Observed | None" = None
 
     @property
-    def outputs(self) -> tuple[Blob | None, ...]:
-        """In the order of `Permitted.outputs`."""
-        return (self.result, *self.more)
+    def result(self) -> Blob | None:
+        return self.outputs[0] if self.outputs else None
 
 
 def error_text(error: BaseException) -> str:

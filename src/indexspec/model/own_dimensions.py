@@ -7,8 +7,9 @@ from keyword import iskeyword
 
 from msgspec.structs import replace
 
-from indexspec.model.case import DIMENSION_NAME, LEVEL_NAME, Case, digest
+from indexspec.model.case import DIMENSION_NAME, LEVEL_NAME, Case
 from indexspec.model.errors import InputError, unknown
+from indexspec.model.stored import digest
 
 # Each dimension's levels, the default first.
 Dimensions = Mapping[str, Sequence[str]]

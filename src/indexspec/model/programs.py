@@ -1,92 +1,134 @@
-"""Programs: putting steps together as a Case, and the single call that a step amounts to."""
+"""Putting steps together as a program, and taking it apart again."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import cast
+from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
 from indexspec.model import limits
-from indexspec.model.case import Array, Case, Given, Made, Ref, Step
+from indexspec.model.case import (
+    Array,
+    Case,
+    Given,
+    Input,
+    Made,
+    Program,
+    Ref,
+    Step,
+    ViewOf,
+    Vmap,
+    case_of,
+    flat_step,
+)
 from indexspec.model.contents import contents, python
 from indexspec.model.dtypes import KINDS
-from indexspec.model.keys import VALUE, X, operands
-from indexspec.model.operations import OPERATIONS, Op
-
-SOURCE = Given(X)
+from indexspec.model.operations import OPERATIONS
 
 
 class Builder:
+    """Inputs come in the order of their first use, but the first value comes last, as in a call."""
+
     def __init__(self, x: Array) -> None:
         self.x = x
         self.steps: list[Step] = []
-        self._given: dict[int, Array] = {X: x}
+        self._inputs: list[Input] = [x]
+        self._value: int | None = None
 
-    def given(self, array: Array, is_value: bool = False) -> Given:
+    def given(self, operand: Input, is_value: bool = False) -> Given:
         """The reference to an input. One object is one input, however often it is used."""
-        slot = next((slot for slot, known in self._given.items() if known is array), None)
-        if slot is None:
-            slot = VALUE if is_value and VALUE not in self._given else max(self._given) + 1
-            self._given[slot] = array
-        return Given(slot)
+        for number, known in enumerate(self._inputs):
+            if known is operand:
+                return Given(number)
+        if is_value and self._value is None:
+            self._value = len(self._inputs)
+        self._inputs.append(operand)
+        return Given(len(self._inputs) - 1)
 
     def add(self, step: Step) -> Made:
         limits.within("the number of steps", len(self.steps) + 1, limits.STEPS)
         self.steps.append(step)
         return Made(len(self.steps) - 1)
 
-    def call(self, case: Case, in_place: bool, ref: Callable[[Array], Ref | None]) -> Made:
+    def call(self, case: Case, in_place: bool, ref: Callable[[Input], Ref | None]) -> Made:
         """Add a single call as a step. `ref` knows the operands that are earlier results."""
+        flat, number = case.flat, None
+        value = flat.value
+        is_number = isinstance(value, Array) and value.place == "python" and not value.shape
+        if isinstance(value, Array) and is_number and KINDS[value.dtype] != "c":
+            flat, number = replace(flat, value=None), contents(value).item()
+        refs = (ref(given) or self.given(given, given is value) for given in flat.inputs)
+        step = flat.step(refs, in_place)
+        return self.add(step if number is None else replace(step, value=number))
 
-        def ref_to(array: Array, is_value: bool = False) -> Ref:
-            return ref(array) or self.given(array, is_value)
-
-        key = tuple(ref_to(entry) if isinstance(entry, Array) else entry for entry in case.key)
-        step = Step(case.op, ref_to(case.x), cast(tuple[Ref], key), None, case.axis, case.sizes)
-        if isinstance(value := case.value, Array):
-            is_number = value.place == "python" and not value.shape and KINDS[value.dtype] != "c"
-            step = replace(step, value=contents(value).item() if is_number else ref_to(value, True))
-        return self.add(replace(step, combine=case.combine, tupled=case.tupled, in_place=in_place))
+    def position(self, ref: Given) -> Given:
+        """What an input is called in the finished program."""
+        order = sorted(range(len(self._inputs)), key=lambda number: number == self._value)
+        return Given(order.index(ref.number))
 
     def case(self, *outputs: Ref) -> Case:
-        key = tuple(array for slot, array in sorted(self._given.items()) if slot >= 0)
-        value, steps = self._given.get(VALUE), tuple(self.steps)
-        return Case("program", self.x, key, value, steps=steps, outputs=outputs)
+        def final(ref: Ref) -> Ref:
+            return self.position(ref) if isinstance(ref, Given) else ref
+
+        inputs = list(self._inputs)
+        for number, given in enumerate(self._inputs):
+            if isinstance(given, ViewOf):
+                given = replace(given, of=self.position(Given(given.of)).number)
+            inputs[self.position(Given(number)).number] = given
+        steps = tuple([step.map_refs(final) for step in self.steps])
+        return Case(Program(tuple(inputs), steps, tuple(map(final, outputs))))
 
 
 def is_indexing(step: Step) -> bool:
     return step.op in OPERATIONS
 
 
-def refs(step: Step) -> Iterator[Ref]:
-    return (part for part in (step.x, *step.key, step.value) if isinstance(part, Given | Made))
+def call_of(step: Step, operands: Sequence[Array]) -> Case:
+    """An indexing step as a case of its own, on one operand for each of its references."""
+    number = [python(step.value)] if isinstance(step.value, int | float) else []
+    return case_of(flat_step(step, iter([*operands, *number])))
 
 
-def call_of(step: Step, operand: Callable[[Ref], Array]) -> Case:
-    """An indexing step as a case of its own."""
-    key = tuple(operand(entry) if isinstance(entry, Given | Made) else entry for entry in step.key)
-    value = step.value
-    given = operand(value) if isinstance(value, Given | Made) else None
-    given = python(value) if isinstance(value, int | float) else given
-    op, x = cast(Op, step.op), operand(step.x)
-    return Case(op, x, key, given, step.axis, step.sizes, None, step.combine, step.tupled)
+def written_inputs(program: Program) -> list[Given]:
+    """Those that the target of a write in place is derived from."""
+    found = set()
+    for ref in (step.x for step in program.steps if step.in_place):
+        while isinstance(ref, Made):
+            ref = program.steps[ref.step].x
+        found.add(ref.number)
+    return [Given(number) for number in sorted(found) if _is_native(program, number)]
 
 
-def targets(case: Case) -> list[Given]:
-    """The operands that a program may write to: x, and any other that it gives back."""
-    return [SOURCE, *(ref for ref in case.outputs if isinstance(ref, Given) and ref != SOURCE)]
+def targets(program: Program) -> list[Given]:
+    """The arrays that a write in place may reach, with each view's base in the place of it."""
+    inputs = [(ref, program.inputs[ref.number]) for ref in written_inputs(program)]
+    bases = (Given(given.of) if isinstance(given, ViewOf) else ref for ref, given in inputs)
+    return list(dict.fromkeys(bases))
 
 
-def finals(case: Case) -> list[Ref]:
-    """What is looked at in the end: the outputs, then x, then the other arrays."""
-    given = [Given(slot) for slot, array in operands(case).items() if array.place == "device"]
-    return [*case.outputs, SOURCE, *(ref for ref in given if ref != SOURCE)]
+def _is_native(program: Program, number: int) -> bool:
+    """Whether an input is one of the framework's own arrays, beside x."""
+    given = program.inputs[number]
+    return not number or isinstance(given, ViewOf) or given.place == "device"
 
 
-def _needed(steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) -> set[Ref]:
+def judged_refs(case: Case) -> list[Ref]:
+    """The outputs, and then the other targets. Under a transform the program writes to copies."""
+    outputs = case.program.outputs
+    written = () if case.transforms else targets(case.program)
+    return [*outputs, *(ref for ref in written if ref not in outputs)]
+
+
+def finals(program: Program) -> list[Ref]:
+    """What may share memory in the end: the outputs, then x, then the other arrays."""
+    arrays = [n for n, given in enumerate(program.inputs) if isinstance(given, Array)]
+    return [*program.outputs, *(Given(n) for n in arrays if _is_native(program, n))]
+
+
+def needed_refs(steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) -> set[Ref]:
+    """All that the outputs and the writes in place depend on."""
     needed: set[Ref] = set(outputs)
     for number, step in reversed(list(enumerate(steps))):
         if isinstance(step, Step) and (step.in_place or Made(number) in needed):
-            needed.update([Made(number), *refs(step)])
+            needed.update([Made(number), *step.refs])
         elif isinstance(step, Given | Made) and Made(number) in needed:
             needed.add(step)
     return needed
@@ -94,35 +136,40 @@ def _needed(steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) 
 
 def surviving(steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) -> list[int]:
     """The numbers of the steps that `rebuilt` keeps."""
-    needed = _needed(steps, outputs)
+    needed = needed_refs(steps, outputs)
     return [n for n, step in enumerate(steps) if isinstance(step, Step) and Made(n) in needed]
 
 
-def rebuilt(
-    case: Case,
-    steps: Sequence[Step | Ref | Array | None],
-    outputs: Sequence[Ref],
-) -> Case:
+def rebuilt(case: Case, steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) -> Case:
     """The program with each step replaced: by another, by a stand-in result, or by nothing.
 
-    Steps and operands that are then of no use are left out.
+    Steps and inputs that are then of no use are left out. The others keep their order.
     """
-    needed = _needed(steps, outputs)
-    builder, arrays, renamed = Builder(case.x), operands(case), dict[Ref, Ref]()
-
-    def new(ref: Ref, is_value: bool = False) -> Ref:
-        if isinstance(ref, Made):
-            result = steps[ref.step]
-            return builder.given(result, is_value) if isinstance(result, Array) else renamed[ref]
-        return builder.given(arrays[ref.slot], is_value)
-
+    needed, inputs = needed_refs(steps, outputs), case.program.inputs
+    used = {0, *(ref.number for ref in needed if isinstance(ref, Given))}
+    used |= {view.of for n, view in enumerate(inputs) if n in used and isinstance(view, ViewOf)}
+    used |= {case.derivative.wrt} if case.derivative else set()
+    numbers = {old: new for new, old in enumerate(sorted(used))}
+    renamed: dict[Ref, Ref] = {Given(old): Given(new) for old, new in numbers.items()}
+    kept_inputs = [
+        replace(given, of=numbers[given.of]) if isinstance(given, ViewOf) else given
+        for given in (inputs[old] for old in numbers)
+    ]
+    kept_steps: list[Step] = []
     for number, step in enumerate(steps):
-        if isinstance(step, Step) and Made(number) in needed:
-            x, value = new(step.x, True), step.value
-            key = tuple(new(part) if isinstance(part, Given | Made) else part for part in step.key)
-            value = new(value, True) if isinstance(value, Given | Made) else value
-            renamed[Made(number)] = builder.add(replace(step, x=x, key=key, value=value))
-        elif isinstance(step, Given | Made) and Made(number) in needed:
-            renamed[Made(number)] = new(step)
-    whole = builder.case(*dict.fromkeys(map(new, outputs)))
-    return replace(whole, levels=case.levels, runs=case.runs)
+        if step is None or Made(number) not in needed:
+            continue
+        if isinstance(step, Step):
+            renamed[Made(number)] = Made(len(kept_steps))
+            kept_steps.append(step.map_refs(renamed.__getitem__))
+        elif isinstance(step, Array):
+            renamed[Made(number)] = Given(len(kept_inputs))
+            kept_inputs.append(step)
+        else:
+            renamed[Made(number)] = renamed[step]
+    kept_outputs = tuple(dict.fromkeys(renamed[ref] for ref in outputs))
+    transforms = tuple(
+        t if isinstance(t, Vmap) else replace(t, wrt=numbers[t.wrt]) for t in case.transforms
+    )
+    program = Program(tuple(kept_inputs), tuple(kept_steps), kept_outputs)
+    return replace(case, program=program, transforms=transforms, spelling=None, name=None)

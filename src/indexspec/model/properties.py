@@ -16,22 +16,26 @@ from indexspec.model.case import (
     COTANGENTS,
     LAYOUTS,
     PLACES,
-    Alias,
+    SOURCE,
     Array,
     Case,
     Entry,
-    Given,
+    Grad,
+    Jvp,
     Made,
     Nans,
     Ref,
     Slice,
     Step,
+    ViewOf,
+    Vmap,
+    cotangent_of,
 )
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import DTYPES, KINDS, negative_zero, subnormal
 from indexspec.model.errors import InputError, unknown
-from indexspec.model.keys import ENTRY_KINDS, X, entry_kind, indices, is_mask, spans, width
+from indexspec.model.keys import ENTRY_KINDS, entry_kind, indices, is_mask, spans, width
 from indexspec.model.operations import OPS, Combine, Mode
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import DEFAULT
@@ -47,13 +51,15 @@ STEP_JOINT = " then "
 
 
 def _transform(case: Case) -> str:
-    """The outermost first."""
-    names = []
-    if case.grad:
-        names.append("jvp" if case.forward else "grad")
-    if case.vmap:
-        names.append("vmap")
-    return "-".join(reversed(names) if case.vmap_outside else names) or "none"
+    """The outermost first, and each kind once."""
+    names = {Grad: "grad", Jvp: "jvp", Vmap: "vmap"}
+    outermost_first = (names[type(transform)] for transform in reversed(case.transforms))
+    return "-".join(dict.fromkeys(outermost_first)) or "none"
+
+
+def _listed_steps(case: Case) -> tuple[Step, ...]:
+    """A condition on steps never meets a single call, which has conditions of its own."""
+    return () if case.is_one_call else case.program.steps
 
 
 def _key_kinds(case: Case) -> str:
@@ -68,7 +74,7 @@ def _step_kind(step: Step) -> str:
 def _step_pairs(case: Case) -> list[str]:
     """Each step, after the one that made its x or last wrote to it."""
     pairs, last = [], dict[Ref, str]()
-    for number, step in enumerate(case.steps):
+    for number, step in enumerate(_listed_steps(case)):
         if step.x in last:
             pairs.append(f"{last[step.x]},{_step_kind(step)}")
         last[step.x if step.in_place else Made(number)] = _step_kind(step)
@@ -78,17 +84,17 @@ def _step_pairs(case: Case) -> list[str]:
 def _from_x(case: Case, used: Callable[[Step], Collection[object]]) -> list[str]:
     """For each such operand of a write in place that comes from x, the steps that it comes by."""
     chains = []
-    for ref in (source for step in case.steps if step.in_place for source in used(step)):
+    for ref in (source for step in _listed_steps(case) if step.in_place for source in used(step)):
         chain = list[str]()
         while isinstance(ref, Made):
-            chain.insert(0, case.steps[ref.step].op)
-            ref = case.steps[ref.step].x
-        if ref == Given(X):
+            chain.insert(0, case.program.steps[ref.step].op)
+            ref = case.program.steps[ref.step].x
+        if ref == SOURCE:
             chains.append(",".join(chain))
     return chains
 
 
-def _value_kind(value: Array | Alias | None) -> str:
+def _value_kind(value: Array | ViewOf | None) -> str:
     if not isinstance(value, Array):
         return "none" if value is None else "alias"
     return "array" if value.place != "python" else "list" if value.shape else "scalar"
@@ -246,15 +252,17 @@ PROPERTIES: dict[str, Property] = {
     "grad": Property(lambda case, _: [case.grad or "none"], ("none", "x", "value")),
     "include_self": Property(lambda case, _: [str(case.include_self).lower()], ("true", "false")),
     "transform": Property(lambda case, _: [_transform(case)], _TRANSFORMS),
-    "cotangent": Property(lambda case, _: [case.cotangent], COTANGENTS, phrase=phrases.cotangents),
+    "cotangent": Property(
+        lambda case, _: [cotangent_of(case)], COTANGENTS, phrase=phrases.cotangents
+    ),
     "mapped": Property(
-        lambda case, _: [role for role, array in case.arrays() if array.batch is not None], _ROLES
+        lambda case, _: [role for role, array in case.arrays() if array.batch], _ROLES
     ),
     "batch_axis": _number(
-        lambda case, _: [a.batch for _, a in case.arrays() if a.batch is not None]
+        lambda case, _: [n for _, a in case.arrays() for n in a.batch if n is not None]
     ),
-    "steps": Property(lambda case, _: [",".join(map(_step_kind, case.steps))]),
-    "any_step": Property(lambda case, _: list(map(_step_kind, case.steps))),
+    "steps": Property(lambda case, _: [",".join(map(_step_kind, _listed_steps(case)))]),
+    "any_step": Property(lambda case, _: list(map(_step_kind, _listed_steps(case)))),
     "step_pair": Property(lambda case, _: _step_pairs(case)),
     "written_from": Property(lambda case, _: _from_x(case, lambda write: [write.value])),
     "indexed_from": Property(lambda case, _: _from_x(case, lambda write: write.key)),

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from itertools import chain, product
 
-from indexspec.model.case import encode
+from indexspec.model.stored import encode
 from indexspec.report.findings import explains
 from indexspec.report.schema import SET_ASIDE, Finding, Group, Report
 from indexspec.report.wording import counted

@@ -34,9 +34,10 @@ def predicts(diagnosis: Diagnosis, case: Case, applied: tuple[str, ...]) -> bool
     conditions = tuple(diagnosis.conditions.items())
     test = _test(conditions)
     pieces = [(case, applied)]
-    if case.steps and (steps := diagnosis.minimal.case.steps):
-        pieces = [(outline, applied) for outline in outlines(case, len(steps))]
-    elif case.steps:
+    if not (case.is_one_call or diagnosis.minimal.case.is_one_call):
+        count = len(diagnosis.minimal.case.program.steps)
+        pieces = [(outline, applied) for outline in outlines(case, count)]
+    elif not case.is_one_call:
         pieces = [(part.call, part.clauses) for part in parts(case) if part.call]
     met = (test(call, Permitted(clauses)) for piece, clauses in pieces for call in calls_in(piece))
     return bool(conditions) and any(met)

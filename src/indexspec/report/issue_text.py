@@ -95,7 +95,7 @@ def title(report: Report, finding: Finding) -> str:
     case = finding.shown.case
     head = f"{tracker_of(report.backend).prefix}{_headline(report, finding)}"
     details = []
-    if case.operation.brackets and "[]" in (case.spelling or "[]") and not case.transformed:
+    if case.operation.brackets and "[]" in (case.spelling or "[]") and not case.transforms:
         details.append(f" for {code(notation.expression(case), _RERUN_LIMIT)}")
     told = finding.diagnosis and not tracker_of(report.backend).mirrored
     needs = finding.diagnosis.needs if finding.diagnosis and told else ()

@@ -7,14 +7,15 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from indexspec.model.case import Array, Case, Drawn, Given, Layout, Made, Ref, Slice, Step, encode
+from indexspec.model.case import Array, Case, Drawn, Given, Layout, Made, Ref, Slice, Step
 from indexspec.model.contents import contents, held, written_out
 from indexspec.model.dtypes import Values, kind, same_bits
-from indexspec.model.keys import SMALL, operands
+from indexspec.model.keys import SMALL
 from indexspec.model.operations import GETITEM
 from indexspec.model.outcome import Permitted
-from indexspec.model.programs import call_of, is_indexing, refs, targets
+from indexspec.model.programs import call_of, is_indexing, targets
 from indexspec.model.properties import STEP_JOINT
+from indexspec.model.stored import encode
 from indexspec.reference import programs
 from indexspec.reference.cases import evaluate
 from indexspec.reference.trace import Trace
@@ -46,25 +47,29 @@ def _parts(case: Case, _: bytes) -> tuple[Part, ...]:
     """The bytes tell 1 from 1.0, which a case's hash does not."""
     found: tuple[Part, ...] = ()
     for choices in _CHOICES:
-        if len(found) < len(case.steps):
+        if len(found) < len(case.program.steps):
             found = max(found, tuple(_defined(case, Trace(choices, lenient=True))), key=len)
     return found
 
 
 def _defined(case: Case, trace: Trace) -> Iterator[Part]:
     made = programs.run(case, evaluate, trace, answer := Permitted(()))
-    known: dict[Ref, Array] = {Given(slot): array for slot, array in operands(case).items()}
+    known: dict[Ref, Array] = {
+        Given(n): a for n, a in enumerate(case.program.inputs) if isinstance(a, Array)
+    }
     calls, names = iter(answer.calls), step_spellings(case)
-    for number, step in enumerate(case.steps):
+    for number, step in enumerate(case.program.steps):
         met, its_answer = next(calls, (None, None)) if is_indexing(step) else (None, None)
         if not (its_answer and its_answer.results if step.in_place else Made(number) in made):
             return
-        arrays, call = {ref: known[ref] for ref in refs(step)}, None
+        arrays, call = {ref: known[ref] for ref in step.refs}, None
         if met:
-            for ref, (_, array) in zip(refs(step), met.arrays(), strict=False):
-                if ref in targets(case) and not same_bits(contents(array), contents(known[ref])):
+            for ref, (_, array) in zip(step.refs, met.arrays(), strict=False):
+                if ref in targets(case.program) and not same_bits(
+                    contents(array), contents(known[ref])
+                ):
                     arrays[ref] = _operand(contents(array), known[ref].layout)
-            call = call_of(step, arrays.__getitem__)
+            call = call_of(step, [arrays[ref] for ref in step.refs])
             call = replace(call, spelling=names[number], levels=case.levels, runs=case.runs)
         if not step.in_place:
             known[Made(number)] = _operand(made[Made(number)], _layout(step))
@@ -88,7 +93,7 @@ def _layout(step: Step) -> Layout:
     if step.op == "transpose":
         reverses = list(step.sizes) == sorted(step.sizes, reverse=True)
         return "transposed" if reverses else "permuted"
-    if step.op != GETITEM.name or len(list(refs(step))) > 1:
+    if step.op != GETITEM.name or len(list(step.refs)) > 1:
         return "reversed" if step.op == "flip" else "contiguous"
     strides = [entry.step or 1 for entry in step.key if isinstance(entry, Slice)] or [1]
     return "reversed" if min(strides) < 0 else "stepped" if max(strides) > 1 else "offset"
@@ -97,19 +102,21 @@ def _layout(step: Step) -> Layout:
 def step_spellings(case: Case) -> list[str | None]:
     """The spelling of each step, or None for one that has none."""
     names = iter(case.spelling.split(STEP_JOINT) if case.spelling else ())
-    return [next(names, None) if is_indexing(step) else None for step in case.steps]
+    return [next(names, None) if is_indexing(step) else None for step in case.program.steps]
 
 
 def spelled(case: Case, names: Sequence[str | None]) -> Case:
     """The program with these spellings. If an indexing step lacks one, the backend picks all."""
     indexing = [
-        name or "" for step, name in zip(case.steps, names, strict=True) if is_indexing(step)
+        name or ""
+        for step, name in zip(case.program.steps, names, strict=True)
+        if is_indexing(step)
     ]
     return replace(case, spelling=STEP_JOINT.join(indexing) if indexing and all(indexing) else None)
 
 
 def outlines(case: Case, count: int) -> Iterator[Case]:
     """Each choice of so many of its steps. These have properties, and cannot be run."""
-    for chosen in combinations(zip(case.steps, step_spellings(case), strict=True), count):
+    for chosen in combinations(zip(case.program.steps, step_spellings(case), strict=True), count):
         steps, names = zip(*chosen, strict=True)
-        yield spelled(replace(case, steps=steps), names)
+        yield spelled(replace(case, program=replace(case.program, steps=steps)), names)

@@ -1,6 +1,7 @@
 """The report: one JSON object that records a run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, TypeVar, get_args
 
@@ -9,12 +10,13 @@ from msgspec.structs import replace
 
 from indexspec.corpus.design.subsets import Coverage
 from indexspec.model import files
-from indexspec.model.case import Case, Record, Tier, digest
+from indexspec.model.case import Case, Record, Tier
 from indexspec.model.clauses import CHOICES, clause
 from indexspec.model.conditions import Wanted
 from indexspec.model.errors import InputError
 from indexspec.model.modules import MODULES, module_of
 from indexspec.model.outcome import VERDICTS, Verdict
+from indexspec.model.stored import StoredCase, digest, restored, stored
 
 T = TypeVar("T")
 
@@ -35,18 +37,32 @@ Fate = Literal["judged", "unsupported", "not_run"]
 Evidence = dict[str, dict[Side, dict[Fate, int]]]
 
 
-class Example(Record, frozen=True):
+class Example(Record, frozen=True, dict=True):
     """One failing case, with its spelling set."""
 
     id: str
-    case: Case
+    stored_case: StoredCase = msgspec.field(name="case")
     expected: str
     got: str
-    before: tuple[Case, ...] = ()  # earlier calls that the failure depends on
-    together: bool = False  # those are compiled into one graph with it, and not run before it
+    stored_before: tuple[StoredCase, ...] = msgspec.field(name="before", default=())
+    together: bool = (
+        False  # the earlier calls are compiled into one graph with it, and not run before it
+    )
     clauses: tuple[str, ...] = ()  # that the case applies; set for a new failure
     called_at: tuple[str, ...] = ()  # a watched program's lines
     remarks: tuple[str, ...] = ()  # whole sentences, such as whose data the case holds
+
+    @cached_property
+    def case(self) -> Case:
+        return restored(self.stored_case)
+
+    @property
+    def before(self) -> tuple[Case, ...]:
+        """Earlier calls that the failure depends on."""
+        return tuple(map(restored, self.stored_before))
+
+    def after(self, earlier: Iterable[Case]) -> "Example":
+        return replace(self, stored_before=tuple(map(stored, earlier)))
 
     @property
     def order(self) -> tuple[int, int, str]:

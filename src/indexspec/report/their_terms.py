@@ -2,7 +2,7 @@
 
 import re
 
-from indexspec.model.case import Case
+from indexspec.model.case import Case, Jvp
 from indexspec.model.clauses import clause
 from indexspec.model.properties import STEP_JOINT
 from indexspec.report.markdown import code, prose
@@ -88,9 +88,9 @@ _DESCRIBED = re.compile(r"\w+ (\([\d, ]*\))")
 def functions(report: Report, case: Case) -> list[str]:
     """The framework's names for the functions called. "gather with out" counts as `gather`."""
     framework = tracker_of(report.backend).name
-    usual = "[]" if case.operation.brackets or case.steps else case.op
+    usual = "[]" if case.operation.brackets or not case.is_one_call else case.op
     spelled = (case.spelling or usual).split(STEP_JOINT)
-    writes = case.writes or any(step.in_place for step in case.steps)
+    writes = any(step.in_place for step in case.program.steps)
     names = []
     for word in (re.split(r"[ +]", name.strip())[0] for name in spelled):
         if word == "[]":
@@ -117,7 +117,7 @@ def circumstances(report: Report, case: Case) -> str:
         kind = report.environment.device.partition(":")[0].lower()
         device = _DEVICES.get(kind) or prose(kind, 200)
     modes = [f"`{mode}`" for ending, mode in _MODES.items() if report.backend.endswith(ending)]
-    if case.vmap:
+    if case.vmaps:
         modes.append("`vmap`")
     return f"on {device} under {' and '.join(modes)}" if modes else f"on {device}"
 
@@ -139,7 +139,11 @@ def symptom(finding: Finding) -> str:
     if effect := _SIDE_EFFECTS.get(finding.clause) or _SIDE_EFFECTS.get(finding.clause[:4]):
         return effect
     if case.grad:
-        return f"silently gives a wrong {'forward derivative' if case.forward else 'gradient'}"
+        forward = isinstance(case.derivative, Jvp)
+        wrong = "forward derivative" if forward else "gradient"
+        if finding.clause == "grad.result":
+            wrong = f"result beside a {wrong}"
+        return f"silently gives a wrong {wrong}"
     described = map(_DESCRIBED.match, (example.expected, example.got))
     if len({match[1] for match in described if match}) == 2:
         return "silently gives the wrong shape"
@@ -152,7 +156,7 @@ def promise(report: Report, finding: Finding) -> str | None:
     if finding.clause.startswith("view."):
         return _PROMISES.get((framework, "view"))
     moves = clause(finding.clause).chapter in _MOVING or finding.clause in _ALSO_MOVING
-    if not moves or finding.verdict == "accepted" or case.transformed or case.steps:
+    if not moves or finding.verdict == "accepted" or case.transforms or not case.is_one_call:
         return None
     name = re.sub(r"numpy\.\w+\.at\[?\]?$", "numpy.ufunc.at", functions(report, case)[0])
     for start, address in _REFERENCES.items():

@@ -17,7 +17,6 @@ import msgspec
 
 from indexspec.adapters import Backend
 from indexspec.judging.symptoms import RUNAWAY
-from indexspec.model.case import encode
 from indexspec.model.errors import Crashed, Unavailable
 from indexspec.model.outcome import Description
 from indexspec.session import serving, wire
@@ -95,7 +94,9 @@ class Process:
         self._pipe = _GatheringReader(process.stdout)
         replies = io.BufferedReader(self._pipe, 2**18)
         threading.Thread(target=self._read, args=[replies], daemon=True).start()
-        self._child.send(wire.frame(encode(wire.Hello(backend.name, list(map(str, sys.path))))))
+        self._child.send(
+            wire.frame(msgspec.json.encode(wire.Hello(backend.name, list(map(str, sys.path)))))
+        )
 
     def _read(self, stream: IO[bytes]) -> None:
         with contextlib.suppress(OSError, MemoryError, OverflowError), stream:
@@ -127,7 +128,7 @@ class Process:
 
     def send(self, request: wire.Request) -> None:
         self._pipe.streaming = len(request) > 8
-        self._child.send(wire.frame(encode(request)))
+        self._child.send(wire.frame(msgspec.json.encode(request)))
 
     def receive(self, seconds: float, room: float = math.inf) -> wire.Reply:
         """The next reply. `room` is the number of bytes by which the worker may grow first."""

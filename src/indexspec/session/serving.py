@@ -45,9 +45,9 @@ def serve(
             # A library may ask NumPy to raise at an overflow, which the cases have on purpose.
             with np.errstate(all="ignore"):
                 runs = _runs(backend, case, spelling)
-            digest = _giant_digest(runs[0].result)
+            digest = _giant_digest(runs[0].result) if len(runs[0].outputs) == 1 else None
             if again := digest is not None and digest == before:
-                runs[0] = replace(runs[0], result=None)
+                runs[0] = replace(runs[0], outputs=())
             before = digest
             yield wire.Seen(runs, again)
 

@@ -103,7 +103,7 @@ class Session:
 
     def twins(self, case: Case) -> list[Case]:
         """The case beside eager mode on the CPU, if this backend is another mode."""
-        plain = not (case.beside_eager or case.grad or case.steps or case.host_reads)
+        plain = not (case.beside_eager or case.grad or case.host_reads)
         wanted = plain and "comparison with eager mode" in self.backend.features
         return [replace(case, beside_eager=True, runs=1, name=None)] if wanted else []
 
@@ -200,7 +200,7 @@ class Session:
             return False
         if trial.deviation and trial.observed.status == "transfer" and not trial.observed.call:
             return True
-        if trial.answer.summed and sums.is_blind(trial.answer):
+        if trial.answer.first.summed and sums.is_blind(trial.answer.first):
             return True
         case = replace(trial.case, spelling=trial.observed.spelling)
         known = self._silent if trial.answer.calls else self._taking_any
@@ -242,7 +242,7 @@ class Session:
 
 def _is_plain_read(case: Case) -> bool:
     by_integers = all(isinstance(entry, int) for entry in case.key)
-    return case.op == GETITEM.name and by_integers and not case.transformed
+    return case.op == GETITEM.name and by_integers and not case.transforms
 
 
 def _is_unstandard(case: Case) -> bool:

@@ -46,7 +46,7 @@ class Seen(msgspec.Struct, tag=2, array_like=True):
             raise ValueError("the reply holds no outcome")
         for run in self.runs:
             for blob in run.outputs:
-                if blob is None or blob.dtype not in NUMPY:
+                if blob.dtype not in NUMPY:
                     continue
                 if not 0 <= math.prod(blob.shape) * NUMPY[blob.dtype].itemsize <= blob.data.nbytes:
                     raise ValueError(f"a result lacks the bytes for its shape, {blob.shape}")

@@ -13,6 +13,7 @@ from indexspec.adapters import Backend
 from indexspec.model.case import Case
 from indexspec.model.errors import Unavailable
 from indexspec.model.outcome import Description, Observed, Permitted
+from indexspec.reference.cases import typed
 from indexspec.session import wire
 from indexspec.session.forking import ForkServer
 from indexspec.session.memory_room import MemoryRoom
@@ -141,7 +142,7 @@ class Worker:
                 self.close()
 
     def _send(self, jobs: Iterable[Job]) -> None:
-        if request := [(job.case, len(job.seen), job.others) for job in jobs]:
+        if request := [(typed(job.case, job.answer), len(job.seen), job.others) for job in jobs]:
             if self._process is None:
                 self.start()
             assert self._process is not None
@@ -174,7 +175,7 @@ class Worker:
                     raise HarnessError("the worker's reply is out of turn")
                 runs = seen.runs
                 if seen.again:
-                    runs[0] = replace(runs[0], result=job.seen[-1][0].result)
+                    runs[0] = replace(runs[0], outputs=job.seen[-1][0].outputs)
             except HarnessError as error:
                 victim = replace(job.case, spelling=spelling)
                 self._replace_damaged(error, victim, is_first_call=not self._served and number == 1)

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 from indexspec.adapters import Adapter
-from indexspec.model.case import Alias, Array
+from indexspec.model.case import Array, ViewOf
 from indexspec.model.dtypes import Values
 from indexspec.model.operations import OPERATIONS, Combine, Mode, Op
 from indexspec.model.outcome import Description
@@ -109,7 +109,7 @@ class Framework(ABC):
     def operand(self, array: Any, request: ProgramCall, limit: int) -> Array:
         """A held operand with the array's present values."""
 
-    def alias(self, array: Any, request: ProgramCall) -> Alias | None:
+    def alias(self, array: Any, request: ProgramCall) -> ViewOf | None:
         """The operand as a view of the target, if the write may change it."""
         return None
 

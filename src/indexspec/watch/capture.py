@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
-from indexspec.model.case import Alias, Array, Case, Entry, Slice
+from indexspec.model.case import Array, Case, Entry, Slice, ViewOf, one_call
 from indexspec.model.contents import contents, held, python
 from indexspec.model.dtypes import NUMPY, Values, dtype_name, same_bits
 from indexspec.model.errors import InputError
@@ -72,11 +71,11 @@ class Capture:
         result = request.result() if request.result else result
         if isinstance(result, tuple) and not self.case.operation.moves:  # of coordinates
             columns = [self._download(column) for column in result]
-            return Observed(request.spelling, "returned", Blob.of(np.stack(columns, axis=1)))
+            return Observed(request.spelling, "returned", (Blob.of(np.stack(columns, axis=1)),))
         blob = Blob.of(self._download(result))
         self.has_derivative = framework.has_derivative(result)
         shares = framework.shares(result, request.x) if request.op == GETITEM.name else None
-        return Observed(request.spelling, "returned", blob, shares=shares)
+        return Observed(request.spelling, "returned", (blob,), shares=shares)
 
     def _download(self, result: Any) -> Values:
         if not isinstance(result, self.framework.array_type):
@@ -110,11 +109,19 @@ def capture(request: ProgramCall, framework: Framework, limit: int) -> Capture:
         sizes = tuple(map(operator.index, request.sizes))
     except TypeError:
         raise Unchecked(OTHER_ARGUMENTS) from None
-    case = Case(
-        request.op, x, key, value, axis, sizes, request.mode, request.combine, request.tupled
+    case = one_call(
+        request.op,
+        x,
+        key,
+        value,
+        axis=axis,
+        sizes=sizes,
+        mode=request.mode,
+        combine=request.combine,
+        tupled=request.tupled,
     )
     if not request.include_self:
-        case = replace(case, include_self=False)
+        case = case.changed(include_self=False)
     if case.writes and value is None:
         raise Unchecked(_OTHER_OPERAND)
     return Capture(framework, request, backend, case, limit, operands.arrays)
@@ -156,7 +163,7 @@ class _Operands:
             raise Unchecked(_OTHER_OPERAND)
         return int(given)
 
-    def operand(self, given: Any) -> Array | Alias:
+    def operand(self, given: Any) -> Array | ViewOf:
         if isinstance(given, self.framework.array_type):
             self.framework.trait(given)
             return self.framework.alias(given, self.request) or self.array(given)

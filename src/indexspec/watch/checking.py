@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from indexspec.judging.trial import Trial
-from indexspec.model.case import Case, case_id
+from indexspec.model.case import Case
 from indexspec.model.outcome import SILENT, Observed
+from indexspec.model.stored import case_id
 from indexspec.report.schema import Selection
 from indexspec.report.tally import Tally
 from indexspec.report.wording import MEANINGS, plain

@@ -7,9 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.judging.trial import Trial
-from indexspec.model.case import Array, Case, Coins, Count, Distinct, Drawn, case_id
+from indexspec.model.case import Array, Case, Coins, Count, Distinct, Drawn
 from indexspec.model.contents import contents, held, written_out
 from indexspec.model.dtypes import KINDS, Values
+from indexspec.model.stored import case_id, stored
 from indexspec.report.schema import Example
 from indexspec.watch import rounding
 from indexspec.watch.local import LocalSession
@@ -56,7 +57,7 @@ def _with(case: Case, arrays: list[Array]) -> Case:
     others = iter(arrays)
     x = next(others)
     key = tuple(next(others) if isinstance(entry, Array) else entry for entry in case.key)
-    return replace(case, x=x, key=key, value=next(others, case.value))
+    return case.changed(x=x, key=key, value=next(others, case.value))
 
 
 def replaced(case: Case) -> Case:
@@ -72,7 +73,9 @@ def outline(name: str, case: Case, trial: Trial, *remarks: str) -> Example:
     if got == expected:
         got += " with other values"
     judged = trial.judgement
-    return Example(name, case, judged.expected or expected, judged.got or got, remarks=remarks)
+    return Example(
+        name, stored(case), judged.expected or expected, judged.got or got, remarks=remarks
+    )
 
 
 def _again(session: LocalSession, trial: Trial, case: Case) -> Trial | None:

@@ -67,7 +67,7 @@ class Portability:
         for clause, by_outcome in outcomes.items():
             theirs = "; ".join(f"on {listed(names, 'and')} {o}" for o, names in by_outcome.items())
             yield clause, f"Here {_outcome(trial.answer, clause, self._choices)}; {theirs}."
-        if trial.answer.ambiguous:
+        if trial.answer.first.ambiguous:
             yield "write.duplicates", _AMBIGUOUS
 
     @property

@@ -11,7 +11,7 @@ import numpy as np
 
 from indexspec.adapters import Adapter
 from indexspec.adapters.pytorch import devices
-from indexspec.model.case import Alias, Array, Place
+from indexspec.model.case import Array, Place, ViewOf
 from indexspec.model.contents import held
 from indexspec.model.dtypes import DTYPES, NUMPY, Values
 from indexspec.model.operations import OPERATIONS
@@ -127,14 +127,14 @@ class Arrays(Framework):
         plain = x.is_cpu and x.dtype is not self.torch.bool and not (x.is_conj() or x.is_neg())
         return selects and plain and x.numel() > _COPIED
 
-    def alias(self, array: Any, request: ProgramCall) -> Alias | None:
+    def alias(self, array: Any, request: ProgramCall) -> ViewOf | None:
         x = request.x
         if not (request.in_place and array.numel() and x.numel() and self.shares(array, x)):
             return None
         key = strides.key_between(_view(x), _view(array)) if array.dtype is x.dtype else None
         plain = (array.is_conj(), array.is_neg()) == (x.is_conj(), x.is_neg())
         if key is not None and plain and request.spelling == "[]":
-            return Alias(key)
+            return ViewOf(key)
         request.doubt = _OVERLAP
         return None
 

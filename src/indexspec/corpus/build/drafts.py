@@ -7,10 +7,22 @@ from msgspec.structs import replace
 
 from indexspec.corpus.build import data
 from indexspec.corpus.build.traits import Dice, Traits
-from indexspec.model.case import Array, Case, Count, Distinct, Drawn, Made, Ref, Shape, Slice, Step
+from indexspec.model.case import (
+    SOURCE,
+    Array,
+    Case,
+    Count,
+    Distinct,
+    Drawn,
+    Made,
+    Ref,
+    Shape,
+    Slice,
+    Step,
+)
 from indexspec.model.dtypes import KINDS
 from indexspec.model.keys import WHOLE
-from indexspec.model.programs import SOURCE, Builder
+from indexspec.model.programs import Builder
 
 MOST_STEPS = 4
 # Below this, the numbers that count through an array soon pass what arithmetic is defined on.
@@ -34,7 +46,7 @@ class Draft:
         if isinstance(value, Array):
             recipe = Distinct(31, 45, seed) if self._narrow else Count(1000 + seed % 9)
             value = replace(value, values=(31 + seed % 9,) if value.place == "python" else recipe)
-        return replace(call, x=x, value=value)
+        return call.changed(x=x, value=value)
 
     @property
     def room(self) -> int:

@@ -19,10 +19,10 @@ def flawed(case: Case, flaw: str, dice: Dice) -> Case:
         case "too-many":
             extra = dice.pick((0, Slice(), Array("int64", (1,), (0,))))
             spare = rank - sum(map(width, case.key))
-            return replace(case, key=case.key + (extra,) * (spare + 1), tupled=False)
+            return case.changed(key=case.key + (extra,) * (spare + 1), tupled=False)
         case "two-ellipses":
             key = tuple(entry for entry in case.key if entry != "...")
-            return replace(case, key=("...", *key, "..."), tupled=False)
+            return case.changed(key=("...", *key, "..."), tupled=False)
         case "zero-step":
             return _changing(case, Slice, lambda s: replace(s, step=0), dice)
         case "float-bound":
@@ -37,17 +37,17 @@ def flawed(case: Case, flaw: str, dice: Dice) -> Case:
             return _changing(case, Array, lambda a: _reshaped(a, flaw, dice), dice)
         case "value" if isinstance(case.value, Array):
             how = dice.pick(("longer", "shorter", "swapped", "flattened", "deeper", "doubled"))
-            return replace(case, value=_reshaped(case.value, how, dice))
+            return case.changed(value=_reshaped(case.value, how, dice))
         case "axis":
-            return replace(case, axis=dice.pick((rank, -rank - 1, rank + 1, -100)))
+            return case.changed(axis=dice.pick((rank, -rank - 1, rank + 1, -100)))
         case "negative" if case.sizes:
             kept = case.sizes[: -1 - dice.below(2)]
-            return replace(case, sizes=kept + (-1 - dice.below(2),) * (len(case.sizes) - len(kept)))
+            return case.changed(sizes=kept + (-1 - dice.below(2),) * (len(case.sizes) - len(kept)))
         case "negative":
             counts = _changing(
                 case, Array, lambda a: replace(a, dtype="int64", values=(-1, 2)), dice
             )
-            return counts if counts != case else replace(case, key=(-1,))
+            return counts if counts != case else case.changed(key=(-1,))
     return case
 
 
@@ -56,7 +56,7 @@ def _changing(case: Case, kind: type[E], change: Callable[[E], Entry], dice: Dic
     if not places:
         return case
     at: int = places[dice.below(len(places))]
-    return replace(case, key=(*case.key[:at], change(cast(E, case.key[at])), *case.key[at + 1 :]))
+    return case.changed(key=(*case.key[:at], change(cast(E, case.key[at])), *case.key[at + 1 :]))
 
 
 def _reshaped(array: Array, how: str, dice: Dice) -> Array:

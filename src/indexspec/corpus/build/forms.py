@@ -25,7 +25,7 @@ def reformed(case: Case, traits: Traits) -> Case:
     # Alone between the brackets, a tuple is a whole key.
     lone = case.operation.brackets and len(key) == 1 and getattr(key[0], "container", "") == "tuple"
     x = replace(case.x, place=traits.target_place)
-    return replace(case, x=x, key=key, value=value, tupled=case.tupled or lone)
+    return case.changed(x=x, key=key, value=value, tupled=case.tupled or lone)
 
 
 def _is_list(operand: object) -> bool:

@@ -8,7 +8,7 @@ from indexspec.corpus.build import data, indices, masks
 from indexspec.corpus.build.operands import Plan, source
 from indexspec.corpus.build.shapes import index_shape, source_shape
 from indexspec.corpus.build.traits import Dice, Traits
-from indexspec.model.case import Array, Case, Entry, Shape
+from indexspec.model.case import Array, Case, Entry, Shape, one_call
 from indexspec.model.contents import contents, slab_shape, to_number
 from indexspec.model.dtypes import KINDS
 
@@ -132,7 +132,7 @@ def nonzero(traits: Traits, dice: Dice) -> Case:
         cycle = min(prod(slab), _CYCLE)
         values = masks.truths(traits.mask, cycle, slab[-1] if slab else 1, traits.seed)
         values = _zero_where_false(traits, contents(Array("bool", (cycle,), values)).tolist())
-    return Case("nonzero", replace(source(traits, shape), values=values))
+    return one_call("nonzero", replace(source(traits, shape), values=values))
 
 
 def _zero_where_false(traits: Traits, truth: list[bool]) -> data.Contents:

@@ -10,7 +10,17 @@ from indexspec.corpus.build import data, reductions
 from indexspec.corpus.build.data import Contents
 from indexspec.corpus.build.indices import most_repeats
 from indexspec.corpus.build.traits import Dice, Traits
-from indexspec.model.case import Array, Case, Coins, Count, Entry, Shape, Spots
+from indexspec.model.case import (
+    Array,
+    Case,
+    Coins,
+    Count,
+    Entry,
+    Shape,
+    Spots,
+    one_call,
+    with_gradient,
+)
 from indexspec.model.contents import contents, written_out
 from indexspec.model.dtypes import KINDS
 from indexspec.model.operations import OPERATIONS, REDUCTIONS
@@ -46,19 +56,18 @@ def completed(traits: Traits, plan: Plan, dice: Dice) -> Case:
     x, value = source(traits, plan.shape), None
     if OPERATIONS[op].read:
         x, value = _written(traits, plan, x, dice)
-    return Case(
+    case = one_call(
         op,
         x,
         plan.key,
         value,
-        plan.axis,
-        (),
-        traits.explicit_mode,
-        combine,
-        plan.tupled,
-        traits.grad,
+        axis=plan.axis,
+        mode=traits.explicit_mode,
+        combine=combine,
+        tupled=plan.tupled,
         include_self=traits.include_self or combine not in REDUCTIONS,
     )
+    return with_gradient(case, traits.grad)
 
 
 def _differentiable(traits: Traits, plan: Plan) -> Traits:

@@ -6,7 +6,17 @@ from indexspec.corpus.build import data, indices
 from indexspec.corpus.build.operands import source
 from indexspec.corpus.build.shapes import source_shape
 from indexspec.corpus.build.traits import Dice, Traits
-from indexspec.model.case import Alias, Array, BasicEntry, Case, Count, Distinct, Entry, Slice
+from indexspec.model.case import (
+    Array,
+    BasicEntry,
+    Case,
+    Count,
+    Distinct,
+    Entry,
+    Slice,
+    ViewOf,
+    one_call,
+)
 
 
 def write(traits: Traits, dice: Dice) -> Case:
@@ -57,15 +67,15 @@ def write(traits: Traits, dice: Dice) -> Case:
     if combine != "replace" and x.dtype != "bool":
         x = replace(x, values=data.summands(x.dtype, "negative", traits.seed, 1)[0])
     before = (Slice(),) * axis
-    return Case("setitem", x, before + target, Alias(before + origin), combine=combine)
+    return one_call("setitem", x, before + target, ViewOf(before + origin), combine=combine)
 
 
 def _through_itself(traits: Traits, length: int, dice: Dice) -> Case:
     if dice.below(3) == 0:
         truths = Array("bool", (length,), Count(traits.seed), traits.layout)
-        key = dice.pick((Alias(), Alias((Slice(step=-1),))))
-        return Case("setitem", truths, (key,), Array("bool", (), (False,), place="python"))
+        key = dice.pick((ViewOf(), ViewOf((Slice(step=-1),))))
+        return one_call("setitem", truths, (key,), Array("bool", (), (False,), place="python"))
     x = Array(traits.index_dtype, (length,), Distinct(0, length, traits.seed), traits.layout)
     count = dice.pick((length, length - 1))
     value = Array(x.dtype, (count,), Distinct(0, length, traits.seed + 1))
-    return Case("setitem", x, (Alias((Slice(length - count),)),), value)
+    return one_call("setitem", x, (ViewOf((Slice(length - count),)),), value)

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from indexspec.corpus.build.drafts import Draft
 from indexspec.corpus.build.traits import Dice, Traits
-from indexspec.model.case import Alias, Array, Case, Count, Distinct, Ref, Shape, Slice
+from indexspec.model.case import SOURCE, Array, Case, Count, Distinct, Ref, Shape, Slice, ViewOf
 from indexspec.model.contents import contents, written_out
 from indexspec.model.keys import indexed_length, indices, is_mask
 from indexspec.model.operations import REDUCTIONS
-from indexspec.model.programs import SOURCE, Builder
+from indexspec.model.programs import Builder
 
 _VIEWS = ("slice", "row", "transpose", "newaxis")
 # With these, no position is written twice, which would leave the program's result open.
@@ -92,7 +92,7 @@ def _own_value(draft: Draft) -> Sequence[Ref]:
     call = draft.call
     if call.op == "masked_fill":
         return _rewritten(draft)
-    read = replace(call, op=call.operation.read or call.op, value=None, combine="replace")
+    read = call.changed(op=call.operation.read or call.op, value=None, combine="replace")
     value: Ref = draft.builder.call(read, False, lambda _: None)
     for kind in draft.dice.pick((["scale"], ["flip", "scale"], ["flip", "copy"])):
         value = draft.alike(kind, value, draft.selected)
@@ -102,11 +102,11 @@ def _own_value(draft: Draft) -> Sequence[Ref]:
 def _shifted(draft: Draft) -> Sequence[Ref]:
     """What is written is a copy of elements that the write overlaps."""
     call = draft.call
-    if not isinstance(call.value, Alias) or any(isinstance(entry, Alias) for entry in call.key):
+    if not isinstance(call.value, ViewOf) or any(isinstance(entry, ViewOf) for entry in call.key):
         raise ValueError(f"the overlap {draft.traits.overlap!r} has no view as its value")
     view = draft.read(SOURCE, *call.value.key) if call.value.key else SOURCE
     value = draft.alike(draft.dice.pick(("copy", "copy", "scale")), view, ())
-    draft.call = replace(call, value=Array(call.x.dtype, ()))
+    draft.call = call.changed(value=Array(call.x.dtype, ()))
     return [draft.after(draft.main(in_place=True, value=value), call.x.shape)]
 
 
@@ -212,7 +212,7 @@ def _own_index(draft: Draft) -> Sequence[Ref]:
     if is_mask(index):
         if index.shape != shape or (isinstance(call.value, Array) and call.value.shape):
             return _computed_index(draft)
-        draft.call = replace(call, x=replace(call.x, values=Distinct(1, 31, draft.traits.seed)))
+        draft.call = call.changed(x=replace(call.x, values=Distinct(1, 31, draft.traits.seed)))
         draft.builder, draft.result = Builder(draft.call.x), shape if call.writes else (0,)
         return _indexed(draft, draft.step(draft.dice.pick("<>"), SOURCE, value=15))
     length = indexed_length(call, call.key.index(index))
@@ -221,7 +221,7 @@ def _own_index(draft: Draft) -> Sequence[Ref]:
     value = call.value
     if isinstance(value, Array):
         value = replace(value, dtype="int64", values=(7,) if value.place == "python" else Count(50))
-    draft.call = replace(call, x=replace(call.x, dtype="int64", values=Count(1)), value=value)
+    draft.call = call.changed(x=replace(call.x, dtype="int64", values=Count(1)), value=value)
     draft.builder = Builder(draft.call.x)
     if index.shape == shape:
         origin: Ref = SOURCE
@@ -244,7 +244,7 @@ def _index_twice(draft: Draft) -> Sequence[Ref]:
     value = call.value
     if isinstance(value, Array) and call.combine == "replace":
         value = replace(value, shape=(), layout="contiguous")
-    draft.call = replace(call, key=key, value=value)
+    draft.call = call.changed(key=key, value=value)
     result = draft.main(in_place=True)
     return [draft.after(result, draft.result, draft.traits.after or "scale")]
 

@@ -10,7 +10,7 @@ from indexspec.corpus.build.functions import shape_and_axis
 from indexspec.corpus.build.operands import source
 from indexspec.corpus.build.shapes import index_shape, source_shape
 from indexspec.corpus.build.traits import Dice, Traits
-from indexspec.model.case import Array, Case, Count, Entry, Shape
+from indexspec.model.case import Array, Case, Count, Entry, Shape, one_call, with_gradient
 from indexspec.model.contents import contents
 
 _ONE_SIGN = {
@@ -47,7 +47,8 @@ def tile(traits: Traits, dice: Dice) -> Case:
         reps = reps or [1]
         reps[dice.below(len(reps))] = 0
     traits = replace(traits, dtype="float32") if traits.grad and prod(reps) > 36 else traits
-    return Case("tile", source(traits, shape), sizes=tuple(reps), grad=traits.grad and "x")
+    case = one_call("tile", source(traits, shape), sizes=tuple(reps))
+    return with_gradient(case, traits.grad and "x")
 
 
 def _thinned(shape: Shape, most: int, dice: Dice) -> Shape:
@@ -82,7 +83,8 @@ def repeat(traits: Traits, dice: Dice) -> Case:
             values = [most]
         counts = Array(dtype, counts_shape, tuple(values), layout, place)
     traits = replace(traits, dtype="float32") if traits.grad and most > 36 else traits
-    return Case("repeat", source(traits, shape), (counts,), axis=named, grad=traits.grad and "x")
+    case = one_call("repeat", source(traits, shape), (counts,), axis=named)
+    return with_gradient(case, traits.grad and "x")
 
 
 def one_hot(traits: Traits, dice: Dice) -> Case:
@@ -99,11 +101,11 @@ def one_hot(traits: Traits, dice: Dice) -> Case:
     )
     labels = indices.index_array(traits, index_shape(traits, table[0], dice), depth, dice)
     if op != "one_hot_select":
-        return Case(op, labels, sizes=(depth,))
+        return one_call(op, labels, sizes=(depth,))
     # A product keeps only finite values, and loses the sign of zero.
     dtype = "float32" if traits.dtype == "bool" else traits.dtype
     rows = Array(dtype, (depth, *table[1:]), Count(1 + traits.seed), traits.layout)
-    return Case(op, rows, (labels,))
+    return one_call(op, rows, (labels,))
 
 
 def result_shape(case: Case) -> Shape:

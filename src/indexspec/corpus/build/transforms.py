@@ -4,7 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.corpus.build.traits import Traits
-from indexspec.model.case import Array, Case, Count, Entry
+from indexspec.model.case import Array, Case, Count, Entry, Grad, Jvp, Transform, Vmap
 from indexspec.model.contents import contents
 from indexspec.model.keys import indexed_length, is_mask
 
@@ -13,10 +13,18 @@ _WRITTEN_OUT = 600
 
 def transformed(case: Case, traits: Traits) -> Case:
     names = traits.transform.split("-")
-    case = replace(case, forward="jvp" in names)
+    transforms: list[Transform] = []
     if "vmap" in names:
-        case = replace(_mapped(case, traits), vmap_outside=names[0] == "vmap" and len(names) > 1)
-    return replace(case, cotangent=traits.cotangent) if case.backward else case
+        case = _mapped(case, traits)
+        transforms.append(Vmap(traits.members))
+    if case.derivative:
+        is_inside = names[0] == "vmap" and len(names) > 1
+        cotangent = "dense" if is_inside else traits.cotangent
+        wrt = case.derivative.wrt
+        transforms.insert(
+            0 if is_inside else 1, Jvp(wrt) if "jvp" in names else Grad(wrt, cotangent)
+        )
+    return replace(case, transforms=tuple(transforms))
 
 
 def _mapped(case: Case, traits: Traits) -> Case:
@@ -33,11 +41,11 @@ def _mapped(case: Case, traits: Traits) -> Case:
         value = _batched(value, axes[0 if traits.mapped == "v" else 2])
     maps_x = "x" in traits.mapped or (tuple(key), value) == (case.key, case.value)
     x = _batched(case.x, axes[0]) if maps_x else case.x
-    return replace(case, x=x, key=tuple(key), value=value, vmap=traits.members)
+    return case.changed(x=x, key=tuple(key), value=value)
 
 
 def _batched(array: Array, axis: int) -> Array:
-    return replace(array, batch=min(axis, len(array.shape)))
+    return replace(array, batch=(min(axis, len(array.shape)),))
 
 
 def _can_vary(case: Case, entry: Entry) -> bool:
@@ -62,5 +70,5 @@ def _index(case: Case, slot: int, members: int, axis: int) -> Array:
         each = [np.where(inside, member, first) for member in moved]
     index = _batched(index, axis)
     layout = "contiguous" if index.layout.startswith("broadcast") else index.layout
-    values = tuple(np.stack(each, index.batch or 0).reshape(-1).tolist())
+    values = tuple(np.stack(each, index.batch[0] or 0).reshape(-1).tolist())
     return replace(index, values=values or (0,), layout=layout)

@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
-from msgspec.structs import replace
 
 from indexspec.model.case import Array, Case
 from indexspec.model.features import needed
@@ -52,7 +51,7 @@ def operation(case: Case) -> str:
 
 def conditions(case: Case) -> Iterator[Condition]:
     """An index of rank 0 counts as an integer, since its layout and dtype mean next to nothing."""
-    case = replace(case, key=tuple(0 if getattr(e, "shape", 1) == () else e for e in case.key))
+    case = case.changed(key=tuple(0 if getattr(e, "shape", 1) == () else e for e in case.key))
     for name, prop in PROPERTIES.items():
         if prop.band and not (name == "layout" and case.writes and "broadcast" in case.x.layout):
             bands = map(prop.band, prop.values(case, _NO_ANSWER))

@@ -13,7 +13,8 @@ from msgspec.structs import astuple, replace
 from indexspec.corpus.build import build
 from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.corpus.design import covering, subsets
-from indexspec.model.case import Case, Tier, encode, form
+from indexspec.model.case import Case, Tier
+from indexspec.model.stored import encode, form
 
 Factors = Mapping[str, Sequence[Any]]
 
@@ -90,7 +91,7 @@ def _refilled(rows: Iterable[Case | Traits], chosen: Iterable[bool], most: int) 
         if not isinstance(row, Traits):
             continue
         # A program's form does not settle its graph.
-        again_too = wanted and case.elements < _REFILLED_ELEMENTS and not case.steps
+        again_too = wanted and case.elements < _REFILLED_ELEMENTS and case.is_one_call
         for other in earlier if again_too else ():
             if row.salt - other.salt in range(most + 1):  # of the same design
                 again = build(replace(row, **{name: getattr(other, name) for name in _CONTENTS}))

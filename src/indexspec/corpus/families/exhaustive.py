@@ -7,7 +7,7 @@ from math import prod
 from indexspec.corpus.build import data
 from indexspec.corpus.build.traits import Dice
 from indexspec.corpus.design.family import Family, contents_seed
-from indexspec.model.case import Array, Case, Count, Entry, Shape, Slice, Tier
+from indexspec.model.case import Array, Case, Count, Entry, Shape, Slice, Tier, one_call
 from indexspec.model.contents import python
 from indexspec.model.dtypes import DTYPES, KINDS, DType
 
@@ -56,8 +56,8 @@ def _keyed(name: str, space: Callable[[bool], Iterator[Keyed]]) -> Family:
         for shape, key, selected in listed[:: _QUICK_SHARE if tier == "quick" else 1]:
             dtype = _COMMON[(sum(shape) + sum(selected)) % len(_COMMON)]
             x = Array(dtype, shape, Count(seed))
-            yield Case("getitem", x, key)
-            yield Case("setitem", x, key, Array(dtype, selected, Count(-50)))
+            yield one_call("getitem", x, key)
+            yield one_call("setitem", x, key, Array(dtype, selected, Count(-50)))
 
     return Family(name, source)
 
@@ -74,8 +74,8 @@ def _every_scalar_write() -> Iterator[Case]:
         x = Array(dtype, (2, 3), Count(7))
         for number in (*_SCALARS, *(() if KINDS[dtype] == "b" else data.edges(dtype))):
             value = _scalar(number)
-            yield from (Case("setitem", x, key, value) for key in keys)
-            yield Case("masked_fill", x, (mask,), value)
+            yield from (one_call("setitem", x, key, value) for key in keys)
+            yield one_call("masked_fill", x, (mask,), value)
 
 
 def _scalar(number: complex) -> Array:

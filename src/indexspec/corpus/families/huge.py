@@ -10,7 +10,7 @@ from itertools import cycle
 from indexspec.corpus.build import levels
 from indexspec.corpus.design.crossing import DENSE, cross
 from indexspec.corpus.design.family import Family, designed
-from indexspec.model.case import Array, Case, Coins, Count, Distinct, Slice, Spots, Tier
+from indexspec.model.case import Array, Case, Coins, Count, Distinct, Slice, Spots, Tier, one_call
 from indexspec.model.dtypes import DType
 from indexspec.model.memory import usable_bytes
 
@@ -28,20 +28,20 @@ def _sparse_reads(power: int, dtypes: tuple[DType, ...]) -> Iterator[Case]:
     def x(*shape: int) -> Array:
         return Array(next(dtype), shape, Count(power))
 
-    yield Case("getitem", x(length), (Array("int64", (5,), far),))
-    yield Case("getitem", x(length), (Array("int32", (3,), (-2, -_ROW + 1, -4)),))
-    yield Case("getitem", x(length), (Slice(edge - 5, None, 3),))
-    yield Case("getitem", x(length), (edge + 1,))
-    yield Case("getitem", x(rows, _ROW), (Array("int32", (2,), (rows - 1, 1)),))
-    yield Case("getitem", x(_ROW, rows), (Slice(), -2))
-    yield Case("getitem", x(rows, _ROW), (Array("int64", (2,), (rows - 1, rows - 2)),) * 2)
-    yield Case("take", x(length), (Array("int64", (5,), far),), axis=0)
-    yield Case("take", x(rows, _ROW), (Array("int64", (5,), far),))
-    yield Case("take_along_axis", x(length), (Array("int64", (5,), far),), axis=0)
-    yield Case(
+    yield one_call("getitem", x(length), (Array("int64", (5,), far),))
+    yield one_call("getitem", x(length), (Array("int32", (3,), (-2, -_ROW + 1, -4)),))
+    yield one_call("getitem", x(length), (Slice(edge - 5, None, 3),))
+    yield one_call("getitem", x(length), (edge + 1,))
+    yield one_call("getitem", x(rows, _ROW), (Array("int32", (2,), (rows - 1, 1)),))
+    yield one_call("getitem", x(_ROW, rows), (Slice(), -2))
+    yield one_call("getitem", x(rows, _ROW), (Array("int64", (2,), (rows - 1, rows - 2)),) * 2)
+    yield one_call("take", x(length), (Array("int64", (5,), far),), axis=0)
+    yield one_call("take", x(rows, _ROW), (Array("int64", (5,), far),))
+    yield one_call("take_along_axis", x(length), (Array("int64", (5,), far),), axis=0)
+    yield one_call(
         "take_along_axis", x(rows, _ROW), (Array("int64", (rows, 1), Distinct(0, _ROW)),), axis=1
     )
-    yield Case("gather_nd", x(rows, _ROW), (Array("int64", (2, 2), (rows - 1, 5, 7, 8)),))
+    yield one_call("gather_nd", x(rows, _ROW), (Array("int64", (2, 2), (rows - 1, 5, 7, 8)),))
 
 
 def _sparse_writes(power: int, dtypes: tuple[DType, ...]) -> Iterator[Case]:
@@ -63,13 +63,13 @@ def _sparse_writes(power: int, dtypes: tuple[DType, ...]) -> Iterator[Case]:
         ((Array("int32", (2,), (-1, 1)),), (rows, _ROW), (_ROW,)),
     ):
         x, value = operands(shape, *selected)
-        yield Case("setitem", x, key, value)
+        yield one_call("setitem", x, key, value)
     x, value = operands((length,), 4)
-    yield Case("setitem", x, (far,), value, combine="accumulate")
+    yield one_call("setitem", x, (far,), value, combine="accumulate")
     x, value = operands((length,), 4)
-    yield Case("put", x, (far,), value)
+    yield one_call("put", x, (far,), value)
     x, value = operands((length,), 4)
-    yield Case("put_along_axis", x, (far,), value, axis=0)
+    yield one_call("put_along_axis", x, (far,), value, axis=0)
 
 
 def _sparse_masks(power: int, dtypes: tuple[DType, ...]) -> Iterator[Case]:
@@ -77,32 +77,32 @@ def _sparse_masks(power: int, dtypes: tuple[DType, ...]) -> Iterator[Case]:
     spots = Spots((5, edge - 1, edge + 1, edge + 3, edge + 1001))
     for shape in (edge + _ROW,), (edge // _ROW + 3, _ROW):
         mask = Array("bool", shape, spots)
-        yield Case("nonzero", mask)
-        yield Case("getitem", Array(next(dtype), shape, Count(power)), (mask,))
+        yield one_call("nonzero", mask)
+        yield one_call("getitem", Array(next(dtype), shape, Count(power)), (mask,))
         x = Array(next(dtype), shape, Count(power))
-        yield Case(
+        yield one_call(
             "setitem", x, (mask,), Array(x.dtype, (5,) if len(shape) == 1 else (), Count(-9))
         )
     x = Array(dtypes[0], (edge + _ROW,), Count(power))
     mask = Array("bool", x.shape, spots)
-    yield Case("masked_select", x, (mask,))
-    yield Case("masked_fill", x, (mask,), Array(x.dtype, (), Count(-9)))
+    yield one_call("masked_select", x, (mask,))
+    yield one_call("masked_fill", x, (mask,), Array(x.dtype, (), Count(-9)))
 
 
 def _dense(tier: Tier) -> Iterator[Case]:
     """More than 2^24 elements are selected."""
     length = 2**24 + _ROW
     x = Array("int8", (length + 2**19,), Count(1))
-    yield Case("getitem", x, (Array("bool", x.shape, Coins(99)),))
-    yield Case(
+    yield one_call("getitem", x, (Array("bool", x.shape, Coins(99)),))
+    yield one_call(
         "getitem", Array("uint8", (251,)), (Array("int32", (length,), tuple(range(250, 0, -7))),)
     )
-    yield Case("setitem", x, (Slice(1),), Array("int8", (), (-7,)))
-    yield Case("tile", Array("uint8", (_ROW,), Count(1)), sizes=(_ROW,))
+    yield one_call("setitem", x, (Slice(1),), Array("int8", (), (-7,)))
+    yield one_call("tile", Array("uint8", (_ROW,), Count(1)), sizes=(_ROW,))
     if tier == "full":
-        yield Case("setitem", x, (Array("bool", x.shape, Coins(99)),), Array("int8", (), (-7,)))
-        yield Case("repeat", Array("uint8", (_ROW,), Count(1)), (_ROW,), axis=0)
-        yield Case("getitem", Array("int8", (_ROW, _ROW), Count(1), "transposed"), (Slice(1),))
+        yield one_call("setitem", x, (Array("bool", x.shape, Coins(99)),), Array("int8", (), (-7,)))
+        yield one_call("repeat", Array("uint8", (_ROW,), Count(1)), (_ROW,), axis=0)
+        yield one_call("getitem", Array("int8", (_ROW, _ROW), Count(1), "transposed"), (Slice(1),))
 
 
 def _crossed() -> Family:

@@ -8,9 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from indexspec.corpus.design.family import Family
-from indexspec.model.case import Case, Level, Tier, encode
+from indexspec.model.case import Case, Level, Tier
 from indexspec.model.clauses import clauses
 from indexspec.model.notation import parse
+from indexspec.model.stored import encode
 
 EXAMPLES = "examples."
 DEVIATIONS = f"{EXAMPLES}deviations"

@@ -29,7 +29,7 @@ def as_if(words: str, others: Callable[[Case], Iterator[Case]]) -> Rule:
                 answer.shares = answer.shares if other.op == case.op else None
                 like_x = other.grad == "x" if other.backward else other.writes
                 if like_x:  # which the other case may hold in another shape
-                    answer.results = tuple(r.reshape(case.x.shape) for r in answer.results)
+                    answer.first.results = tuple(r.reshape(case.x.shape) for r in answer.results)
                 yield answer
 
     return Rule(words, answers)

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.judging.named_rules.form import as_if
-from indexspec.model.case import Alias, Array, Case, Entry, Slice, basic_key
+from indexspec.model.case import Array, Case, Entry, Slice, ViewOf, basic_key, one_call
 from indexspec.model.contents import contents, held, python
 from indexspec.model.dtypes import KINDS, negative_zero
 from indexspec.model.keys import (
@@ -43,9 +43,9 @@ def _column_major(case: Case) -> Iterator[Case]:
         ):
             columns = map(held, np.nonzero(contents(mask).T)[::-1])
             key = (*case.key[:slot], *columns, *case.key[slot + 1 :])
-            yield replace(case, op="setitem" if case.writes else "getitem", key=key)
+            yield case.changed(op="setitem" if case.writes else "getitem", key=key)
     if case.op in ("take", "repeat", "take_along_axis") and case.axis is None:
-        yield replace(case, x=held(contents(case.x).T))
+        yield case.changed(x=held(contents(case.x).T))
 
 
 def _strides_ignored(case: Case) -> Iterator[Case]:
@@ -72,7 +72,7 @@ def renumbering(change: Callable[[int, int], int]) -> Callable[[Case], Iterator[
                 given = zip(contents(entry).ravel().tolist(), lengths.ravel().tolist(), strict=True)
                 numbers = [min(change(n, length), 2**63 - 1) for n, length in given]
                 key[slot] = held(np.array(numbers, "int64").reshape(entry.shape))
-        yield replace(case, key=tuple(key))
+        yield case.changed(key=tuple(key))
 
     return cases
 
@@ -89,24 +89,24 @@ def _booleans_as_integers(case: Case) -> Iterator[Case]:
         return int(contents(given)) if single and isinstance(given, Array) else given
 
     if case.operation.brackets:
-        yield replace(case, key=tuple(map(entry, case.key)))
+        yield case.changed(key=tuple(map(entry, case.key)))
 
 
 def _without_new_axes(case: Case) -> Iterator[Case]:
     if None in case.key:
-        yield replace(case, key=tuple(entry for entry in case.key if entry is not None))
+        yield case.changed(key=tuple(entry for entry in case.key if entry is not None))
 
 
 def _take_by_mask(case: Case) -> Iterator[Case]:
     if case.op == "take" and is_mask(case.key[0]) and case.x.shape:
         before = (WHOLE,) * ((case.axis or 0) % len(case.x.shape))
-        yield Case("getitem", case.x, (*before, case.key[0]))
+        yield one_call("getitem", case.x, (*before, case.key[0]))
 
 
 def _list_as_tuple(case: Case) -> Iterator[Case]:
     rows = case.key[0] if case.operation.brackets and len(case.key) == 1 else None
     if isinstance(rows, Array) and rows.place == "python" and len(rows.shape) > 1:
-        yield replace(case, key=tuple(map(python, contents(rows))))
+        yield case.changed(key=tuple(map(python, contents(rows))))
 
 
 def _resliced(change: Callable[[Slice, int], Slice]) -> Callable[[Case], Iterator[Case]]:
@@ -122,7 +122,7 @@ def _resliced(change: Callable[[Slice, int], Slice]) -> Callable[[Case], Iterato
                 change(e, case.x.shape[span.start]) if isinstance(e, Slice) and e.step else e
                 for e, span in zip(case.key, covered, strict=True)
             ]
-            yield replace(case, key=tuple(key))
+            yield case.changed(key=tuple(key))
 
     return cases
 
@@ -142,7 +142,7 @@ def _restarted(given: Slice, length: int) -> Slice:
 
 def _mask_as_one_axis(case: Case, longer: int = 0) -> Iterator[Case]:
     """The basic entries apply first, with each mask passing over one axis, and then the arrays."""
-    if not case.operation.brackets or any(isinstance(entry, Alias) for entry in case.key):
+    if not case.operation.brackets or any(isinstance(entry, ViewOf) for entry in case.key):
         return
     first: list[Any] = []
     then: list[Any] = []
@@ -152,7 +152,7 @@ def _mask_as_one_axis(case: Case, longer: int = 0) -> Iterator[Case]:
             then.append(contents(entry).reshape(entry.shape or 1))
         elif isinstance(entry, Array | int):
             first.append(contents(entry).item() if isinstance(entry, Array) else entry)
-        elif not isinstance(entry, Alias):
+        elif not isinstance(entry, ViewOf):
             entries = (
                 [slice(None)] * (len(span) + longer) if entry == "..." else basic_key((entry,))
             )
@@ -164,7 +164,7 @@ def _mask_as_one_axis(case: Case, longer: int = 0) -> Iterator[Case]:
         positions = np.arange(case.x.size).reshape(case.x.shape)[(*first, ...)][tuple(then)]
     except (IndexError, TypeError, ValueError):
         return
-    yield replace(case, x=held(contents(case.x).reshape(-1)), key=(held(np.asarray(positions)),))
+    yield case.changed(x=held(contents(case.x).reshape(-1)), key=(held(np.asarray(positions)),))
 
 
 def _ellipsis_too_long(case: Case) -> Iterator[Case]:
@@ -177,13 +177,13 @@ def _tile_as_repeat(case: Case) -> Iterator[Case]:
         values = contents(case.x)
         for axis, count in enumerate(case.sizes):
             values = values.repeat(count, axis)
-        yield Case("getitem", held(values), ("...",))
+        yield one_call("getitem", held(values), ("...",))
 
 
 def _signed_zeros_count(case: Case) -> Iterator[Case]:
     if case.op == "nonzero" and KINDS[case.x.dtype] in "fc":
         values = contents(case.x)
-        yield replace(case, x=held((values != 0) | negative_zero(values)))
+        yield case.changed(x=held((values != 0) | negative_zero(values)))
 
 
 RULES = {

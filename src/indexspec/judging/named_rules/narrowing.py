@@ -5,11 +5,10 @@ from contextlib import suppress
 from math import prod
 
 import numpy as np
-from msgspec.structs import replace
 
 from indexspec.judging.named_rules.form import Evaluate, Rule, as_if
 from indexspec.judging.named_rules.keys import renumbering
-from indexspec.model.case import Array, Case, Shape
+from indexspec.model.case import Array, Case, Shape, one_call
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import KINDS, Values
 from indexspec.model.keys import indexed_length
@@ -52,7 +51,7 @@ def _narrow_length(case: Case) -> Iterator[Case]:
         moved = _unravelled(np.asarray(index), case.x.shape)
     else:
         moved = np.asarray(np.where(index < 0, index + narrow, index)).astype("int64")
-    yield replace(case, key=(held(np.where(moved < 0, length, moved)),))
+    yield case.changed(key=(held(np.where(moved < 0, length, moved)),))
 
 
 def _unravelled(index: Values, shape: Shape) -> Values:
@@ -77,7 +76,7 @@ def _flat_coordinates(case: Case) -> Iterator[Case]:
             index.dtype
         )
         rows = contents(case.x).reshape(prod(covered), *shape[len(index) :])
-        yield replace(case, x=held(rows), key=(held(flat.astype("int64")[None]),))
+        yield case.changed(x=held(rows), key=(held(flat.astype("int64")[None]),))
 
 
 def _narrow_offsets(case: Case) -> Iterator[Case]:
@@ -93,7 +92,7 @@ def _narrow_offsets(case: Case) -> Iterator[Case]:
         )
         rows = contents(case.x).reshape(prod(shape[:count]), *shape[count:])
         with suppress(ValueError):  # the arrays do not broadcast
-            yield replace(case, x=held(rows), key=(held(np.asarray(sum(offsets))),))
+            yield case.changed(x=held(rows), key=(held(np.asarray(sum(offsets))),))
 
 
 def _narrow_classes(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
@@ -104,7 +103,7 @@ def _narrow_classes(case: Case, got: Values | None, evaluate: Evaluate) -> Itera
     marked = labels[..., None] == np.arange(case.sizes[0]).astype(labels.dtype)
     for answer in evaluate(case):
         if answer.results and answer.results[0].shape == marked.shape:
-            answer.results = (marked if case.op == "one_hot" else marked * 2 + 1,)
+            answer.first.results = (marked if case.op == "one_hot" else marked * 2 + 1,)
             yield answer
 
 
@@ -120,7 +119,7 @@ def _narrow_sums(case: Case) -> Iterator[Case]:
         starts = (np.cumsum(counts, dtype=counts.dtype) - counts).astype("int64")
         starts += total * (starts < 0)
         begun = np.bincount(starts[(starts >= 0) & (starts < total)], minlength=total)
-        yield Case("take", case.x, (held(np.cumsum(begun) - 1),), axis=case.axis)
+        yield one_call("take", case.x, (held(np.cumsum(begun) - 1),), axis=case.axis)
 
 
 RULES = {

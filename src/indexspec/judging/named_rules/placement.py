@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from indexspec.judging.named_rules.form import Evaluate, Rule, as_if
-from indexspec.model.case import Alias, Array, Case, Entry, Slice, basic_key
+from indexspec.model.case import Array, Case, Entry, Slice, ViewOf, basic_key
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import KINDS, Values
-from indexspec.model.keys import as_read, indexed_length, is_mask, spans
+from indexspec.model.keys import as_read, indexed_length, is_mask, spans, underived
 from indexspec.model.outcome import Permitted
 
 
@@ -33,16 +32,16 @@ def _integers_first(case: Case, got: Values | None, evaluate: Evaluate) -> Itera
             dropped.append(f"axis {spans(case)[slot].start}")
     if not dropped:
         return
-    other = replace(case, key=tuple(key))
-    origins = next(evaluate(replace(as_read(other), grad=None))).origins
+    other = case.changed(key=tuple(key))
+    origins = next(evaluate(underived(as_read(other)))).origins
     ones = tuple(n - len(origins) for n, origin in enumerate(origins) if origin in dropped)
     if case.value is not None:
-        other = replace(other, value=_with_ones(case, ones))
+        other = other.changed(value=_with_ones(case, ones))
     for answer in evaluate(other):
         if case.grad == "value" and isinstance(case.value, Array):
-            answer.results = tuple(r.reshape(case.value.shape) for r in answer.results)
+            answer.first.results = tuple(r.reshape(case.value.shape) for r in answer.results)
         elif not (case.writes or case.grad):
-            answer.results = tuple(r.squeeze(ones) for r in answer.results)
+            answer.first.results = tuple(r.squeeze(ones) for r in answer.results)
         answer.origins = tuple(origin for origin in answer.origins if origin not in dropped)
         yield answer
 
@@ -50,7 +49,7 @@ def _integers_first(case: Case, got: Values | None, evaluate: Evaluate) -> Itera
 def _with_ones(case: Case, axes: tuple[int, ...]) -> Array:
     """The value with length 1 on each of these axes, counted from the end, that it reaches."""
     value: Any = case.value
-    if isinstance(value, Alias):
+    if isinstance(value, ViewOf):
         key: Any = basic_key(value.key)
         value = held(np.asarray(contents(case.x)[key]))
     values = contents(value)
@@ -61,7 +60,7 @@ def _with_ones(case: Case, axes: tuple[int, ...]) -> Array:
 
 def _without_empty_ellipsis(case: Case) -> Iterator[Case]:
     if case.key.count("...") == 1 and not spans(case)[case.key.index("...")]:
-        yield replace(case, key=tuple(entry for entry in case.key if entry != "..."))
+        yield case.changed(key=tuple(entry for entry in case.key if entry != "..."))
 
 
 RULES = {

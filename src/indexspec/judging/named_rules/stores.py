@@ -5,10 +5,9 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from indexspec.judging.named_rules.form import Evaluate, Rule, as_if
-from indexspec.model.case import Alias, Array, Case
+from indexspec.model.case import Array, Case, ViewOf, one_call
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import NUMPY, Values, differing, flushed, kind
 from indexspec.model.operations import Combine
@@ -17,13 +16,13 @@ from indexspec.model.outcome import Permitted
 
 def _dropped(case: Case) -> Iterator[Case]:
     if case.writes and not case.grad:
-        yield Case("getitem", case.x, ("...",))
+        yield one_call("getitem", case.x, ("...",))
 
 
 def _combining(words: str, combine: Combine, *instead_of: Combine) -> Rule:
     def cases(case: Case) -> Iterator[Case]:
         if case.writes and case.combine in instead_of:
-            yield replace(case, combine=combine)
+            yield case.changed(combine=combine)
 
     return as_if(words, cases)
 
@@ -36,13 +35,13 @@ def _is_target(got: Values | None, case: Case) -> bool:
 
 def _overwritten_value(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
     """Each position is sent what its source held before the write, or holds after it."""
-    if got is None or not (_is_target(got, case) and isinstance(case.value, Alias)):
+    if got is None or not (_is_target(got, case) and isinstance(case.value, ViewOf)):
         return
     numbered = held(np.arange(case.x.size).reshape(case.x.shape))
-    moves = next(evaluate(replace(case, x=numbered, combine="replace")))
+    moves = next(evaluate(case.changed(x=numbered, combine="replace")))
     if moves.touched is None or not moves.results:
         return
-    targets, sources = moves.candidates or (
+    targets, sources = moves.first.candidates or (
         moves.touched,
         moves.results[0].reshape(-1)[moves.touched],
     )
@@ -57,19 +56,23 @@ def _overwritten_value(case: Case, got: Values | None, evaluate: Evaluate) -> It
         for _ in range(new.size.bit_length()):
             origin = origin[origin]
         sound = ~differing(new, right)
-        if answer.candidates:
+        if answer.first.candidates:
             sound[
-                answer.candidates[0][~differing(new[answer.candidates[0]], answer.candidates[1])]
+                answer.first.candidates[0][
+                    ~differing(new[answer.first.candidates[0]], answer.first.candidates[1])
+                ]
             ] = True
             origin[sound] = np.flatnonzero(sound)
-        answer.results = (np.where(sound[origin], new, right).reshape(got.shape),)
+        answer.first.results = (np.where(sound[origin], new, right).reshape(got.shape),)
         yield answer
 
 
 def _partly_written(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
     if got is not None and _is_target(got, case):
         for answer in (answer for answer in evaluate(case) if answer.results):
-            answer.results = (np.where(differing(got, contents(case.x)), answer.results[0], got),)
+            answer.first.results = (
+                np.where(differing(got, contents(case.x)), answer.results[0], got),
+            )
             yield answer
 
 
@@ -86,7 +89,7 @@ def _old_or_written(case: Case, got: Values | None, evaluate: Evaluate) -> Itera
         if answer.results:
             right = answer.results[0]
             sums = np.isin(got, right.reshape(-1)[answer.touched]) & (case.combine != "replace")
-            answer.results = (np.where(fine | sums, got, right),)
+            answer.first.results = (np.where(fine | sums, got, right),)
         else:
             answer.touched = np.flatnonzero(fine)
         yield answer
@@ -121,12 +124,12 @@ def _promoted_target(case: Case, got: Values | None, evaluate: Evaluate) -> Iter
     conversions: list[Callable[[Values], Values]] = [np.asarray, flushed]
     for there, back in product(conversions, repeat=2):
         before, sent = (held(there(side).astype(common)) for side in (old, value))
-        for answer in evaluate(replace(case, x=before, value=sent)):
-            answer.results = tuple(back(_saturated(r, old.dtype)) for r in answer.results)
-            if answer.candidates:
-                positions, values = answer.candidates
-                answer.candidates = positions, back(_saturated(values, old.dtype))
-            answer.any_nan = True
+        for answer in evaluate(case.changed(x=before, value=sent)):
+            answer.first.results = tuple(back(_saturated(r, old.dtype)) for r in answer.results)
+            if answer.first.candidates:
+                positions, values = answer.first.candidates
+                answer.first.candidates = positions, back(_saturated(values, old.dtype))
+            answer.first.any_nan = True
             yield answer
 
 
@@ -135,23 +138,23 @@ def _added_as_floats(case: Case, got: Values | None, evaluate: Evaluate) -> Iter
         return
     old, value = contents(case.x), contents(case.value)
     if old.dtype.kind in "iu" and value.dtype.kind in "iu":
-        floats = replace(case, x=held(old.astype(float)), value=held(value.astype(float)))
+        floats = case.changed(x=held(old.astype(float)), value=held(value.astype(float)))
         for answer in (answer for answer in evaluate(floats) if answer.results):
             added = old.copy().reshape(-1)
             added[answer.touched] = answer.results[0].reshape(-1)[answer.touched]
-            answer.results, answer.candidates = (added.reshape(old.shape),), None
+            answer.first.results, answer.first.candidates = (added.reshape(old.shape),), None
             yield answer
 
 
 def _single_scalar(case: Case) -> Iterator[Case]:
     value = case.value
     if isinstance(value, Array) and value.place == "python" and value.dtype == "float64":
-        yield replace(case, value=held(contents(value).astype("float32")))
+        yield case.changed(value=held(contents(value).astype("float32")))
 
 
 def _negated_value(case: Case) -> Iterator[Case]:
     if isinstance(case.value, Array) and kind(NUMPY[case.value.dtype]) == "f":
-        yield replace(case, value=held(np.asarray(-contents(case.value))))
+        yield case.changed(value=held(np.asarray(-contents(case.value))))
 
 
 def _cut_value(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
@@ -159,11 +162,11 @@ def _cut_value(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[P
     operation = case.operation
     if not (operation.brackets and operation.read and isinstance(case.value, Array)) or case.grad:
         return
-    read = Case(operation.read, case.x, case.key)
+    read = one_call(operation.read, case.x, case.key)
     for selection in (r for answer in evaluate(read) for r in answer.results[:1]):
         if len(case.value.shape) > selection.ndim > 0:
             cut = contents(case.value)[tuple(map(slice, selection.shape))]
-            yield from evaluate(replace(case, value=held(cut)))
+            yield from evaluate(case.changed(value=held(cut)))
 
 
 def _target_ties(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
@@ -175,7 +178,7 @@ def _target_ties(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator
         for right in answer.results[:1]:
             if (right.shape, right.dtype) == (got.shape, got.dtype):
                 lessened = may_tie & (right / 2 <= got) & (got < right)
-                answer.results = (np.where(lessened, got, right),)
+                answer.first.results = (np.where(lessened, got, right),)
                 yield answer
 
 

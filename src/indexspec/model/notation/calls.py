@@ -8,14 +8,14 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from indexspec.model.case import (
-    COTANGENTS,
     DIMENSION_NAME,
     LEVEL_NAME,
-    Alias,
     Array,
     Case,
     Entry,
     Slice,
+    ViewOf,
+    one_call,
 )
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import DTYPES, KINDS, same_bits
@@ -94,64 +94,20 @@ class Reader:
         match node:
             case ast.Subscript(target, key):
                 return self.read(target, key)
-            case ast.Call(ast.Name("grad" | "jvp"), [inner, ast.Name(name)]):
-                return self.derivative(self.expression(inner), name, node)
-            case ast.Call(ast.Name("vmap"), [inner], [_, *_]):
-                return self.vmap(inner, node)
-            case ast.Call(ast.Name("beside_eager"), [inner], []):
-                return replace(self.expression(inner), beside_eager=True)
-            case ast.Call(ast.Name("host_reads"), [inner], []):
-                return replace(self.expression(inner), host_reads=True)
             case ast.Call(ast.Attribute(ast.Subscript(ast.Attribute(target, "at"), key), method)):
                 return self.at(self.read(target, key), method, node)
             case ast.Call(ast.Attribute(target, "get"), [ast.Constant(str()) as key, *rest], []):
-                return Case("getitem", self.source(target), self.quoted_key(key, rest))
+                return one_call("getitem", self.source(target), self.quoted_key(key, rest))
             case ast.Call(ast.Attribute(target, "get"), [key], []):
                 return self.read(target, key)
             case ast.Call(ast.Attribute(target, "set"), [ast.Constant(str()) as key, *rest, v], []):
-                read = Case("getitem", self.source(target), self.quoted_key(key, rest))
+                read = one_call("getitem", self.source(target), self.quoted_key(key, rest))
                 return self.write(read, v, "replace")
             case ast.Call(function) if called := name_of(function):
                 if called not in _FUNCTIONS:
                     raise Misread(node, unknown("operation", called, _FUNCTIONS))
                 return self.function(_FUNCTIONS[called], node)
         raise Misread(node, "expected an operation on x, such as x[0] or take(x, [0])")
-
-    def derivative(self, case: Case, name: str, node: ast.Call) -> Case:
-        derived = replace(case, grad="x" if name == "x" else "value")
-        if not derived.has_subject:
-            raise Misread(
-                node, "a gradient is taken for x or the value, which must be a float array"
-            )
-        if case.grad:
-            raise Misread(node, "only first derivatives are specified")
-        forward = name_of(node.func) == "jvp"
-        optional = () if forward else ("cotangent",)
-        given = arguments(node, ("operation", "operand", *optional), 2)
-        if "cotangent" in given:
-            derived = replace(derived, cotangent=word(given["cotangent"], "cotangent", COTANGENTS))
-        return replace(derived, forward=forward)
-
-    def vmap(self, inner: ast.expr, call: ast.Call) -> Case:
-        """Within it, each mapped name stands for one member of its array."""
-        sizes = set()
-        for keyword in call.keywords:
-            array, axis = self.names.get(keyword.arg or ""), integer(keyword.value)
-            if array is None or array.place != "device" or array.batch is not None:
-                raise Misread(keyword, "vmap maps, once, an array on the device that has a name")
-            if not -len(array.shape) <= axis < len(array.shape):
-                raise Misread(keyword, f"an array of shape {array.shape} has no axis {axis}")
-            axis, shape = axis % len(array.shape), list(array.shape)
-            sizes.add(shape.pop(axis))
-            self.names[keyword.arg or ""] = replace(array, shape=tuple(shape), batch=axis)
-        case = self.expression(inner)
-        if len(sizes) > 1 or not 1 <= min(sizes) <= 1024:
-            raise Misread(call, "the mapped axes must have one length, from 1 to 1,024")
-        if case.vmap or case.cotangent != "dense" or case.host_reads:
-            raise Misread(inner, "vmap takes a plain operation, or a plain grad or jvp of one")
-        if all(array.batch is None for _, array in case.arrays()):
-            raise Misread(call, "the operation uses none of the mapped arrays")
-        return replace(case, vmap=sizes.pop(), vmap_outside=bool(case.grad))
 
     def source(self, node: ast.expr) -> Array:
         if isinstance(node, ast.Subscript):
@@ -165,18 +121,18 @@ class Reader:
         if isinstance(target, ast.Attribute) and target.attr in INDEXERS:
             if (plain := self.read(target.value, key)).operation.indexer:
                 raise Misread(target, "an array has one indexer at a time")
-            return replace(plain, op=KEYED[target.attr][0])
+            return plain.changed(op=KEYED[target.attr][0])
         if isinstance(key, ast.Constant) and isinstance(key.value, str):
-            return Case("getitem", self.source(target), self.quoted_key(key, []))
+            return one_call("getitem", self.source(target), self.quoted_key(key, []))
         entries = self.key(key)
         # A tuple by itself would be a key of several entries.
         nested = isinstance(key, ast.Tuple) or getattr(entries[0], "container", "") == "tuple"
         tupled = nested and len(entries) == 1
-        return Case("getitem", self.source(target), entries, tupled=tupled)
+        return one_call("getitem", self.source(target), entries, tupled=tupled)
 
     def write(self, read: Case, value: ast.expr, combine: Combine) -> Case:
         op = KEYED[read.operation.indexer][1]
-        return replace(read, op=op, value=self.value(value, read.x), combine=combine)
+        return read.changed(op=op, value=self.value(value, read.x), combine=combine)
 
     def at(self, read: Case, method: str, call: ast.Call) -> Case:
         combines = {name: combine for combine, name in METHODS.items()}
@@ -190,7 +146,7 @@ class Reader:
         if "mode" not in given:
             return read
         modes = ("clamp", "fill" if method == "get" else "drop")
-        return replace(read, mode=word(given["mode"], "mode", modes))
+        return read.changed(mode=word(given["mode"], "mode", modes))
 
     def function(self, operation: Operation, call: ast.Call) -> Case:
         names = ("x", *operation.arguments)
@@ -219,24 +175,24 @@ class Reader:
                 case "reduce":
                     named = {METHODS[combine]: combine for combine in REDUCTIONS}
                     fields["combine"] = named[word(node, "reduction", tuple(named))]
-        return _including(Case(operation.name, x, **fields), given)
+        return _including(one_call(operation.name, x, **fields), given)
 
-    def value(self, node: ast.expr, x: Array) -> Array | Alias:
+    def value(self, node: ast.expr, x: Array) -> Array | ViewOf:
         if alias := self.alias(node):
             return alias
         array = operand(node, self.names)
         return listed_value(array, x) if isinstance(node, ast.List) else array
 
-    def alias(self, node: ast.expr) -> Alias | None:
+    def alias(self, node: ast.expr) -> ViewOf | None:
         match node:
             case ast.Name("x"):
-                return Alias()
+                return ViewOf()
             case ast.Subscript(ast.Name("x"), key):
                 entries = self.key(key)
-                basic = tuple(e for e in entries if not isinstance(e, Array | Alias))
+                basic = tuple(e for e in entries if not isinstance(e, Array | ViewOf))
                 if len(basic) < len(entries):
                     raise Misread(key, "a view of x takes only integers, slices, None and ...")
-                return Alias(basic)
+                return ViewOf(basic)
         return None
 
     def key(self, node: ast.expr) -> tuple[Entry, ...]:
@@ -317,7 +273,7 @@ def _including(case: Case, given: Mapping[str, ast.expr]) -> Case:
         return case
     if case.combine not in REDUCTIONS:
         raise Misread(given["include_self"], "only a reduction can leave out the target's element")
-    return replace(case, include_self=False)
+    return case.changed(include_self=False)
 
 
 def _slice(node: ast.expr, *parts: ast.expr | None) -> Slice:

@@ -10,6 +10,7 @@ from indexspec.model.notation.calls import Reader
 from indexspec.model.notation.operands import operand
 from indexspec.model.notation.steps import StepReader
 from indexspec.model.notation.syntax import Misread, NotationError, pointing, statements
+from indexspec.model.notation.transforms import unwrapped, wrapped
 
 
 def parse(text: str, operands: Mapping[str, Array] | None = None) -> Case:
@@ -18,6 +19,9 @@ def parse(text: str, operands: Mapping[str, Array] | None = None) -> Case:
         body = statements(cleaned)
         if not body:
             raise NotationError("expected an operation on x, such as x[0]", text)
+        wrappers: list[ast.Call] = []
+        if isinstance(last := body[-1], ast.Expr):
+            last.value, wrappers = unwrapped(last.value)
         reader: Reader = Reader(dict(operands or {}))
         try:
             case = reader.case(body)
@@ -27,7 +31,7 @@ def parse(text: str, operands: Mapping[str, Array] | None = None) -> Case:
                 case = steps.case(body)
             except Misread as other:
                 raise (other if steps.begun else fault) from None
-        return replace(case, **reader.settings)
+        return replace(wrapped(case, wrappers, reader.names), **reader.settings)
 
 
 def parse_array(text: str) -> Array:

@@ -5,14 +5,26 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.model.batches import batch_axis, whole
-from indexspec.model.case import Alias, Array, Case, Entry, Given, Made, Ref, Slice, Step
+from indexspec.model.case import (
+    SOURCE,
+    Array,
+    Case,
+    Entry,
+    Given,
+    Jvp,
+    Made,
+    Ref,
+    Slice,
+    Step,
+    ViewOf,
+    Vmap,
+)
 from indexspec.model.code import Code, index_name, result_name, source, subscript
 from indexspec.model.contents import contents, from_number, slab_shape, to_python, written_out
 from indexspec.model.dtypes import Values
-from indexspec.model.keys import VALUE, X, operands
 from indexspec.model.notation.syntax import METHODS
 from indexspec.model.operations import ELEMENTWISE
-from indexspec.model.programs import call_of, is_indexing
+from indexspec.model.programs import call_of, is_indexing, judged_refs
 
 _INLINE_ELEMENTS = 12
 _STATEMENTS = {"replace": "=", "augment": "+="}
@@ -25,6 +37,7 @@ def text(case: Case) -> str:
     operation = writer.operation(case)
     named = {"x": case.x, **writer.names}
     lines = [f"{name} = {array_text(whole(array, case))}" for name, array in named.items()]
+    lines += writer.views
     lines += [f"{name} = {source(level)}" for name, level in case.levels]
     if case.runs > 1:
         lines.append(f"runs = {case.runs}")
@@ -41,6 +54,14 @@ def expression(case: Case) -> str:
 def ref_name(case: Case, ref: Ref) -> str:
     """What a program's text calls an operand or a result."""
     return _Writer().named_refs(case)[ref]
+
+
+def output_name(case: Case, place: int) -> str:
+    """What a message calls one of the things that a run of the case is judged by."""
+    if case.derivative:
+        return ("the derivative", "the result")[place]
+    name = ref_name(case, judged_refs(case)[place])
+    return name if place < len(case.program.outputs) else f"{name} afterwards"
 
 
 def key_text(key: tuple[Entry, ...]) -> str:
@@ -98,52 +119,69 @@ class _Writer:
     def __init__(self, inline: bool = False) -> None:
         self.names: dict[str, Array] = {}
         self.inline = inline
+        self.views: list[str] = []  # the definitions of a program's inputs that are views
         self.stand_ins: dict[int, str] = {}  # by their ids, in a program
 
     def operation(self, case: Case) -> str:
-        if case.op == "program":
-            return self.program(case)
-        wrapped = case.transformed or case.host_reads or case.beside_eager
-        written = self.single(case, "x", statement=not wrapped)
-        for transform in (self.derivative, self.vmap)[:: 1 if case.vmap_outside else -1]:
-            written = transform(written, case)
+        wrapped = case.transforms or case.host_reads or case.beside_eager
+        if case.is_one_call:
+            steps, written = [], self.single(case, "x", statement=not wrapped)
+            inputs = {0: "x", len(case.program.inputs) - 1: "v"} if case.value else {0: "x"}
+        else:
+            *steps, written = self.program(case)
+            inputs = {r.number: n for r, n in self.named_refs(case).items() if isinstance(r, Given)}
+            written = f"({written})" if wrapped and len(case.program.outputs) > 1 else written
+        level = 0
+        for transform in case.transforms:
+            if isinstance(transform, Vmap):
+                written, level = self.vmap(written, case, level), level + 1
+            elif isinstance(transform, Jvp):
+                written = f"jvp({written}, {inputs[transform.wrt]})"
+            else:
+                dense = transform.cotangent == "dense"
+                option = "" if dense else f', cotangent="{transform.cotangent}"'
+                written = f"grad({written}, {inputs[transform.wrt]}{option})"
         written = f"host_reads({written})" if case.host_reads else written
-        return f"beside_eager({written})" if case.beside_eager else written
+        return "; ".join([*steps, f"beside_eager({written})" if case.beside_eager else written])
 
-    def derivative(self, written: str, case: Case) -> str:
-        if not case.grad:
-            return written
-        option = "" if case.cotangent == "dense" else f', cotangent="{case.cotangent}"'
-        name = "x" if case.grad == "x" else "v"
-        return f"{'jvp' if case.forward else 'grad'}({written}, {name}{option})"
-
-    def vmap(self, written: str, case: Case) -> str:
-        axes = {name: batch_axis(array) for name, array in {"x": case.x, **self.names}.items()}
+    def vmap(self, written: str, case: Case, level: int) -> str:
+        axes = {name: batch_axis(a, level) for name, a in {"x": case.x, **self.names}.items()}
         mapped = ", ".join(f"{name}={axis}" for name, axis in axes.items() if axis is not None)
-        return f"vmap({written}, {mapped})" if case.vmap else written
+        return f"vmap({written}, {mapped})"
 
     def named_refs(self, case: Case) -> dict[Ref, str]:
-        names: dict[Ref, str] = {}
-        for slot, array in operands(case).items():
-            name = {X: "x", VALUE: "v"}.get(slot) or index_name(array.dtype, self.names)
-            names[Given(slot)] = name
-            self.names.update({name: array} if slot != X else {})
-        results = [number for number, step in enumerate(case.steps) if not step.in_place]
+        names: dict[Ref, str] = {SOURCE: "x"}
+        inputs, self.views = case.program.inputs, []
+        for number, given in list(enumerate(inputs))[1:]:
+            if isinstance(given, ViewOf):
+                name = f"view{number}"
+                self.views.append(f"{name} = {self.view(given, names[Given(given.of)])}")
+            else:
+                is_value = case.value is not None and number == len(inputs) - 1
+                name = "v" if is_value else index_name(given.dtype, names.values())
+                self.names[name] = given
+            names[Given(number)] = name
+        results = [number for number, step in enumerate(case.program.steps) if not step.in_place]
         return names | {Made(number): result_name(count) for count, number in enumerate(results)}
 
-    def program(self, case: Case) -> str:
+    def view(self, view: ViewOf, base: str) -> str:
+        viewed = f"{base}[{self.key(view.key, tupled=False)}]" if view.key else base
+        return f"view({viewed}.transpose{view.axes})" if view.axes else f"view({viewed})"
+
+    def program(self, case: Case) -> list[str]:
+        """Its steps, and then its outputs."""
         names = self.named_refs(case)
         arrays = {ref: Array("int64", (1,)) for ref in names}
         self.stand_ins = {id(arrays[ref]): name for ref, name in names.items()}
         lines = []
-        for number, step in enumerate(case.steps):
+        for number, step in enumerate(case.program.steps):
             if is_indexing(step):
-                call = call_of(step, arrays.__getitem__)
+                call = call_of(step, [arrays[ref] for ref in step.refs])
                 written = self.single(call, names[step.x], step.in_place)
             else:
                 written = _plain_step(step, names)
             lines.append(written if step.in_place else f"{names[Made(number)]} = {written}")
-        return "; ".join([*lines, ", ".join(names[ref] for ref in case.outputs)])
+        return [*lines, ", ".join(names[ref] for ref in case.program.outputs)]
 
     def single(self, case: Case, x: str, statement: bool) -> str:
         if not case.operation.brackets:
@@ -186,14 +224,14 @@ class _Writer:
         match entry:
             case Slice():
                 return subscript(entry.python())
-            case Alias(key):
+            case ViewOf(key):
                 return f"x[{self.key(key, tupled=False)}]" if key else "x"
             case Array():
                 return self.short(entry, bare_list=True) or self.name(entry)
         return str(entry)
 
-    def value(self, value: Array | Alias) -> str:
-        if isinstance(value, Alias):
+    def value(self, value: Array | ViewOf) -> str:
+        if isinstance(value, ViewOf):
             return self.entry(value)
         if short := self.short(value, bare_list=False):
             return short
@@ -202,7 +240,7 @@ class _Writer:
 
     def short(self, array: Array, bare_list: bool) -> str | None:
         """The operand written in place, where that loses nothing."""
-        if id(array) in self.stand_ins or array.batch is not None or array.container != "list":
+        if id(array) in self.stand_ins or array.batch or array.container != "list":
             return self.stand_ins.get(id(array))
         small = array.size <= _INLINE_ELEMENTS and (array.size > 0 or array.shape == (0,))
         typed = array.dtype in _DEFAULT_DTYPES and (array.size > 0 or array.dtype == "int64")

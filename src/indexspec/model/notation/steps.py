@@ -2,13 +2,14 @@
 
 import ast
 from functools import cached_property
+from typing import cast
 
-from indexspec.model.case import Alias, Array, Case, Entry, Ref, Step
+from indexspec.model.case import SOURCE, Array, Case, Entry, Given, Ref, Step, ViewOf
 from indexspec.model.notation.calls import Reader
 from indexspec.model.notation.operands import integer, integers, operand
 from indexspec.model.notation.syntax import Misread, arguments, constant, name_of
 from indexspec.model.operations import MOVES, Elementwise, Move
-from indexspec.model.programs import SOURCE, Builder
+from indexspec.model.programs import Builder
 
 _SYMBOLS: dict[type, Elementwise] = {
     ast.Add: "+",
@@ -38,6 +39,8 @@ class StepReader(Reader):
     def case(self, body: list[ast.stmt]) -> Case:
         for statement in body[:-1]:
             match statement:
+                case ast.Assign([ast.Name(name)], ast.Call(ast.Name("view"), [node])):
+                    self.names[name] = self._stand_in(self._builder.given(self._view(node)))
                 case ast.Assign([ast.Name(name)], node) if self._is_computed(node):
                     self.names[name] = self._result(node)
                 case ast.Assign([ast.Name("x")]) if self.begun:
@@ -58,6 +61,21 @@ class StepReader(Reader):
             raise Misread(body[-1], "expected an operation on x")
         return self._builder.case(*outputs)
 
+    def _view(self, node: ast.expr) -> ViewOf:
+        axes, key = None, cast(tuple[Entry, ...], ())
+        if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "transpose":
+            axes = tuple(n for argument in node.args for n in integers(argument))
+            node = cast(ast.Attribute, node.func).value
+        if isinstance(node, ast.Subscript):
+            key, node = self.key(node.slice), node.value
+        basic = tuple(entry for entry in key if not isinstance(entry, Array | ViewOf))
+        if name_of(node) not in self.names or len(basic) < len(key):
+            raise Misread(node, "a view is of an operand, by integers, slices, None and ...")
+        base = self._ref(self.source(node))
+        if not isinstance(base, Given):
+            raise Misread(node, "a view is of an operand, and not of a result")
+        return ViewOf(basic, axes, base.number)
+
     def _write(self, statement: ast.stmt) -> None:
         if not (call := self.operation(statement)).writes:
             raise Misread(statement, "the result of this step is lost; name it, as in y = x[0]")
@@ -69,7 +87,7 @@ class StepReader(Reader):
         )
         return not isinstance(node, ast.Slice) and any(child.id in self.names for child in inner)
 
-    def _known(self, array: Array) -> Ref | None:
+    def _known(self, array: Array | ViewOf) -> Ref | None:
         """A result, or the operand v, which keeps that name whatever it is first used as."""
         if array is self.names.get("v") and not any(result is array for result, _ in self._results):
             return self._builder.given(array, is_value=True)
@@ -86,12 +104,6 @@ class StepReader(Reader):
         return array
 
     def _call(self, call: Case, node: ast.AST, in_place: bool = False) -> Array:
-        if call.transformed or call.mode or call.host_reads or call.beside_eager:
-            raise Misread(node, "a step of a program takes no mode and no transform")
-        if call.operation.indexer:
-            raise Misread(node, "a step of a program takes plain brackets, and no indexer")
-        if not call.include_self:
-            raise Misread(node, "a reduction in a program includes the target's element")
         return self._stand_in(self._builder.call(call, in_place, self._known))
 
     def _result(self, node: ast.expr) -> Array:
@@ -141,7 +153,7 @@ class StepReader(Reader):
     def entry(self, node: ast.expr) -> Entry:
         return self._result(node) if self._is_computed(node) else super().entry(node)
 
-    def value(self, node: ast.expr, x: Array) -> Array | Alias:
+    def value(self, node: ast.expr, x: Array) -> Array | ViewOf:
         if self._is_computed(node):
             return self._result(node)
         return operand(node, self.names) if isinstance(node, ast.Name) else super().value(node, x)

@@ -15,6 +15,7 @@ from indexspec.model.code import Code, source
 from indexspec.model.contents import contents, numpy_dtype, to_python, written_out
 from indexspec.model.dtypes import Values, dtype_name, kind, same_bits
 from indexspec.model.outcome import Permitted
+from indexspec.reference.cases import typed
 
 _WRITTEN_OUT = 64
 _PACKED_BYTES = 40_000
@@ -50,20 +51,20 @@ def comparison(case: Case, answer: Permitted) -> list[str]:
     outline = (
         f"assert got.shape == {expected.shape} and got.dtype == {dtype}, (got.shape, got.dtype)"
     )
-    if answer.candidates and answer.ambiguous:
-        return [outline, *_any_written_value(expected, *answer.candidates)]
+    if answer.first.candidates and answer.first.ambiguous:
+        return [outline, *_any_written_value(expected, *answer.first.candidates)]
     if any(not same_bits(other, expected) for other in answer.results):
         options = ", ".join(map(literal, answer.results))
         return [outline, f"assert any(got.tobytes() == e.tobytes() for e in [{options}]), got"]
     if expected.size <= _WRITTEN_OUT:
         lines = [f"expected = {literal(expected)}"]
     elif not (lines := _by_numpy(case, expected)):
-        if answer.any_dtype:
+        if answer.first.any_dtype:
             outline = f"assert got.shape == {expected.shape}; got = got.astype({dtype})"
         digest = hashlib.sha256(expected.tobytes()).hexdigest()[:16]
         check = f'hashlib.sha256(got.tobytes()).hexdigest().startswith("{digest}")'
         return [outline, f'assert {check}, "the values are not those of the specification"']
-    if answer.any_dtype:
+    if answer.first.any_dtype:
         return [
             *lines,
             "np.testing.assert_array_equal(got.astype(float), expected.astype(float), strict=True)",
@@ -73,10 +74,10 @@ def comparison(case: Case, answer: Permitted) -> list[str]:
     )
     if dtype_name(expected.dtype) == "bfloat16":  # NumPy's own comparison does not know its NaNs
         equal = "np.testing.assert_array_equal(got.astype(float), expected.astype(float))"
-        return [*lines, outline, equal if answer.any_zero else bits]
+        return [*lines, outline, equal if answer.first.any_zero else bits]
     lines.append("np.testing.assert_array_equal(got, expected, strict=True)")
-    if answer.made is not None and _moves_nans_beside(answer.made, expected):
-        made = literal(np.unique(answer.made))
+    if answer.first.made is not None and _moves_nans_beside(answer.first.made, expected):
+        made = literal(np.unique(answer.first.made))
         apart = f"got, expected = np.delete(got, {made}), np.delete(expected, {made})"
         return [*lines, f"{apart}  # a NaN there is any NaN", bits]
     return [*lines, bits] if _needs_bits(case, expected, answer) else lines
@@ -98,11 +99,11 @@ def _moves_nans_beside(made: Values, expected: Values) -> bool:
 
 def _needs_bits(case: Case, expected: Values, answer: Permitted) -> bool:
     """Whether equality could miss a fault: it overlooks the sign of zero, and which NaN."""
-    if kind(expected.dtype) not in "fc" or answer.any_zero:
+    if kind(expected.dtype) not in "fc" or answer.first.any_zero:
         return False
     with np.errstate(invalid="ignore"):
         if np.isnan(expected).any():
-            return answer.made is None
+            return answer.first.made is None
         parts = [p for _, a in case.arrays() if a.size <= 2**20 for p in _parts(contents(a))]
         return any((np.signbit(part) & (part == 0)).any() for part in [*parts, *_parts(expected)])
 
@@ -134,8 +135,8 @@ def _by_numpy(case: Case, expected: Values) -> list[str]:
     """NumPy's own call, for a result too large to write out, if it gives the specified one."""
     numpy = NumpyAdapter("numpy")
     numpy.open()
-    plain = replace(case, runs=1, host_reads=False, spelling=None)
-    for spelling in () if case.transformed else numpy.spellings(plain):
+    plain = typed(replace(case, runs=1, host_reads=False, spelling=None))
+    for spelling in () if case.transforms else numpy.spellings(plain):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             observed = numpy.observe(plain, spelling)

@@ -11,16 +11,15 @@ from msgspec.structs import replace
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.batching import BatchingAdapter
 from indexspec.adapters.listing import Listing
-from indexspec.model.case import Case
+from indexspec.model.case import Array, Case, Given, Ref
 from indexspec.model.clauses import clause
 from indexspec.model.code import Code, source, subscript
 from indexspec.model.contents import contents, slab
 from indexspec.model.dtypes import Values, dtype_name
-from indexspec.model.keys import operands
 from indexspec.model.layout import view_of
-from indexspec.model.operations import SETITEM
 from indexspec.model.outcome import Permitted
-from indexspec.model.programs import targets
+from indexspec.model.programs import finals, judged_refs, targets
+from indexspec.reference.cases import typed
 from indexspec.report.reproducer.expectation import Unscriptable as Unscriptable
 from indexspec.report.reproducer.expectation import comparison, literal, same
 from indexspec.report.schema import Finding
@@ -36,7 +35,7 @@ def program(adapter: Adapter, finding: Finding, answer: Permitted) -> str:
     if finding.clause == "device.bulk":
         raise Unscriptable
     if example.together and isinstance(adapter, BatchingAdapter):
-        listing = adapter.listing_together(example.before, example.case)
+        listing = adapter.listing_together(list(map(typed, example.before)), typed(example.case))
     else:
         listing = adapter.listing(_spelled(adapter, example.case)[0])
     body = _checked(listing, finding.clause, answer)
@@ -60,6 +59,7 @@ def program(adapter: Adapter, finding: Finding, answer: Permitted) -> str:
 
 
 def _spelled(adapter: Adapter, case: Case) -> list[Case]:
+    case = typed(case)
     if case.spelling:
         return [case]
     return [replace(case, spelling=name) for name in adapter.spellings(case)] or [case]
@@ -96,7 +96,10 @@ def _checked(listing: Listing, clause_id: str, answer: Permitted) -> list[str]:
     case = listing.case
     if clause_id == "transfer.round-trip":
         return [*listing.operands, *_transferred(listing)]
-    if case.steps:
+    if clause_id == "grad.result":
+        listing = dataclasses.replace(listing, statements=[*listing.statements, "got = result"])
+        answer = dataclasses.replace(answer, outputs=answer.outputs[1:])
+    if answer.first.clause == "program.order":
         return [*listing.operands, *_program_checked(listing, clause_id, answer)]
     dtype = dtype_name(answer.results[0].dtype) if answer.results else case.x.dtype
     before, after = _side_effects(listing, clause_id, answer)
@@ -107,6 +110,8 @@ def _checked(listing: Listing, clause_id: str, answer: Permitted) -> list[str]:
         call = [*steps, f"got = {listing.on_host('x', dtype)}"]
     else:
         call = [*listing.statements, f"got = {listing.on_host('got', dtype)}"]
+    if len(case.program.outputs) > 1:  # which is to be refused
+        call = [*listing.statements, f"got = [{listing.on_host('each', dtype)} for each in got]"]
     if not answer.results:
         call = [
             "try:",
@@ -117,12 +122,7 @@ def _checked(listing: Listing, clause_id: str, answer: Permitted) -> list[str]:
             '    raise AssertionError(f"this should be refused, but gave {got!r}")',
         ]
     elif answer.refusal is not None:
-        call = [
-            "try:",
-            *_indented(call),
-            "except Exception:",
-            "    raise SystemExit  # it may refuse",
-        ]
+        call = _may_refuse(call)
     result = comparison(case, answer) if answer.results else []
     checks = [*after, *result]
     return [*listing.operands, *before, *call, *([""] if checks else []), *checks]
@@ -130,20 +130,21 @@ def _checked(listing: Listing, clause_id: str, answer: Permitted) -> list[str]:
 
 def _program_checked(listing: Listing, clause_id: str, answer: Permitted) -> Iterator[str]:
     case, adapter = listing.case, listing.adapter
-    count, expected = len(case.outputs), answer.outputs
-    others = [name for name, array in listing.named.items() if array.place == "device"]
-    names = [*(f"got[{place}]" for place in range(count)), *others]
+    count = len(case.program.outputs)
+    outputs = [f"got[{place}]" for place in range(count)] if count > 1 else ["got"]
+    inputs = dict(zip(_named_refs(case), listing.named, strict=False))
+    names = [*outputs, *(inputs[ref] for ref in finals(case.program)[count:])]
     if clause_id in ("result.operands", "write.functional", "write.untouched"):
-        written = replace(case, op=SETITEM.name) if not adapter.immutable else case
-        returned = [operands(case)[ref.slot] for ref in targets(case)[1:] if not adapter.immutable]
-        named = {name: array for name, array in listing.named.items() if array not in returned}
-        kept = dataclasses.replace(listing, case=written, named=named)
-        before, after = _side_effects(kept, clause_id, answer)
+        before, after = _side_effects(listing, clause_id, answer)
         yield from (*before, *listing.statements, "", *after)
         return
-    yield from (*listing.statements, "")
+    if answer.refusal is None:
+        yield from (*listing.statements, "")
+    else:
+        yield from _may_refuse(listing.statements)
     if clause_id == "device.result":
-        yield 'assert all(own.device == x.device for own in got), "a result is on another device"'
+        for name in outputs:
+            yield f'assert {name}.device == x.device, f"a result is on {{{name}.device}}"'
         return
     if clause_id == "program.sharing":
         for a, b, shares in (pair for pair in answer.sharing if pair[0] < count):
@@ -152,9 +153,19 @@ def _program_checked(listing: Listing, clause_id: str, answer: Permitted) -> Ite
             complaint = f"{names[a]} and {names[b]} should {'' if shares else 'not '}share memory"
             yield f"assert {test if shares else f'not ({test})'}, {source(complaint)}"
         return
-    for name, values in zip(names, expected[: count if adapter.immutable else None], strict=False):
-        got = listing.on_host(name, dtype_name(values.dtype))
-        yield from same(got, values)
+    written = [] if adapter.immutable else [inputs[ref] for ref in judged_refs(case)[count:]]
+    for name, values in zip([*outputs, *written], answer.expected, strict=False):
+        yield from same(listing.on_host(name, dtype_name(values.dtype)), values)
+
+
+def _named_refs(case: Case) -> list[Ref]:
+    """The inputs that `Listing.named` holds."""
+    inputs = enumerate(case.program.inputs)
+    return [Given(n) for n, given in inputs if isinstance(given, Array) and given.place != "python"]
+
+
+def _may_refuse(call: Sequence[str]) -> list[str]:
+    return ["try:", *_indented(call), "except Exception:", "    raise SystemExit  # it may refuse"]
 
 
 def _transferred(listing: Listing) -> Iterator[str]:
@@ -176,8 +187,10 @@ def _side_effects(
     x_now, x_copy = (listing.on_host("x", case.x.dtype, copied) for copied in (False, True))
     match clause_id:
         case "result.operands" | "write.functional":
-            in_place = case.writes and not case.transformed and clause_id == "result.operands"
-            kept = [(n, a.dtype) for n, a in named.items() if not (n == "x" and in_place)]
+            in_place = clause_id == "result.operands" and not listing.adapter.immutable
+            written = targets(case.program) if in_place and not case.transforms else []
+            pairs = zip(_named_refs(case), named.items(), strict=False)
+            kept = [(name, array.dtype) for ref, (name, array) in pairs if ref not in written]
             kept = kept[:1] if clause_id == "write.functional" else kept
             return (
                 [f"{n}_before = {listing.on_host(n, dtype, copied=True)}" for n, dtype in kept],
