@@ -55,7 +55,7 @@ def faults(trial):
     }
     for name, (aspect, result) in results.items():
         if result is not None and (entry.rule or aspect not in entry.differs):
-            yield name, replace(observed, result=Blob.of(result))
+            yield name, replace(observed, outputs=(Blob.of(result), *observed.outputs[1:]))
     yield "a changed operand", replace(observed, changed=("index",))
 
 

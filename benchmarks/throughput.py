@@ -22,6 +22,7 @@ import numpy as np
 import psutil
 
 from indexspec.corpus import all_families
+from indexspec.reference.cases import typed
 from indexspec.report import schema
 from indexspec.session.session import Session, Settings
 
@@ -102,7 +103,7 @@ def shares(backend):
                 answer = timed("reference", session.permitted, case)
                 if session.reason_not_to_run(case, answer):
                     continue
-                for spelling in adapter.spellings(case):
+                for spelling in adapter.spellings(typed(case)):
                     seen = timed("building and checking operands", adapter.observe, case, spelling)
                     timed("judging", session.judged, case, answer, [seen])
     spent["corpus"] /= SAMPLE_EVERY

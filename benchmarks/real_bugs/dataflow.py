@@ -5,18 +5,18 @@ from collections.abc import Iterator, Mapping
 from indexspec.model.case import Case, Given, Made, Ref, Step
 from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Permitted
-from indexspec.model.programs import is_indexing, refs
+from indexspec.model.programs import is_indexing
 from indexspec.model.properties import STEP_JOINT
 from indexspec.reference.cases import permitted
 
 
 def numbered(case: Case) -> Iterator[tuple[Made, Step]]:
-    return ((Made(number), step) for number, step in enumerate(case.steps))
+    return ((Made(number), step) for number, step in enumerate(case.program.steps))
 
 
 def maker(case: Case, ref: object) -> Step | None:
     """The step whose result this is, unless it is an operand or a number."""
-    return case.steps[ref.step] if isinstance(ref, Made) else None
+    return case.program.steps[ref.step] if isinstance(ref, Made) else None
 
 
 def spellings(case: Case) -> dict[Made, str]:
@@ -54,7 +54,7 @@ def lineage(case: Case, ref: object) -> set[Ref]:
     if not isinstance(ref, Given | Made):
         return set()
     step = maker(case, ref)
-    return {ref}.union(*(lineage(case, own) for own in (refs(step) if step else ())))
+    return {ref}.union(*(lineage(case, own) for own in (step.refs if step else ())))
 
 
 def overwrites(case: Case, target: Ref) -> Iterator[tuple[Made, Step]]:

@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 
 from indexspec.judging import rules
-from indexspec.model.case import Array, Case, Slice
+from indexspec.model.case import Array, Case, Jvp, Slice
 from indexspec.reference.cases import permitted
 from real_bugs.recognition import falls_under, strays
 from real_bugs.releases import JAX, JAX_0_4_30, JAX_0_4_38, JAX_0_10
@@ -143,7 +143,9 @@ def _derivative_at_clipped_index(case: Case) -> bool:
     "wrong",
     case='x = ones((2,), float32); i = [5]; grad(vmap(x.at[i].get(mode="clamp"), i=0), x)',
     triggers=lambda case: (
-        _derivative_at_clipped_index(case) and bool(case.vmap) and not (case.writes or case.forward)
+        _derivative_at_clipped_index(case)
+        and bool(case.vmaps)
+        and not (case.writes or isinstance(case.derivative, Jvp))
     ),
 )
 def jax_gradient_of_mapped_clip() -> None:

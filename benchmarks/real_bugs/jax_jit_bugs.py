@@ -19,7 +19,7 @@ def _stray_slice_of_slice(case: Case) -> bool:
     return any(
         strays(outer) or strays(reads[inner])
         for made, outer in reads.items()
-        if isinstance(inner := dataflow.base(case, case.steps[made.step].x), Made)
+        if isinstance(inner := dataflow.base(case, case.program.steps[made.step].x), Made)
         and inner in reads
     )
 
@@ -53,7 +53,7 @@ def _shifts_then_reshapes(case: Case) -> bool:
         and dataflow.base(case, step.x) in dataflow.lineage(case, step.value)
         and any(
             _reshapes(later) and later.x == (step.x if step.in_place else made)
-            for later in case.steps[made.step + 1 :]
+            for later in case.program.steps[made.step + 1 :]
         )
         for made, step in dataflow.numbered(case)
         if step.op == "setitem"

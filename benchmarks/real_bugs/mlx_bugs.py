@@ -247,7 +247,7 @@ def mlx_at_without_a_key() -> None:
 def _scatters_mapped_on_late_axis(case: Case) -> bool:
     """The gradient of a gather is a scatter too."""
     scatters = (case.writes or case.grad is not None) and _has_arrays(case)
-    return scatters and bool(case.vmap) and (batch_axis(case.x) or 0) >= 2
+    return scatters and bool(case.vmaps) and (batch_axis(case.x, 0) or 0) >= 2
 
 
 @MLX.bug(

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from msgspec.structs import replace
 
 from indexspec.model.case import Array, Case, Entry, Shape, Slice
+from indexspec.model.keys import underived
 from indexspec.model.layout import view_of
 from indexspec.reference.cases import permitted
 
@@ -51,8 +51,7 @@ def falls_under(case: Case, clause: str) -> bool:
 
 def strays(case: Case) -> bool:
     """Whether an integer, or an entry of an index array, is out of range."""
-    plain = case.changed(mode=None, grad=None, forward=False, vmap_outside=False)
-    plain = replace(plain, beside_eager=False)
+    plain = underived(case).changed(mode=None, beside_eager=False)
     return refused_under(plain, "bounds.integer", "bounds.read", "bounds.write", "bounds.take")
 
 

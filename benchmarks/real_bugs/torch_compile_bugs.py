@@ -1,6 +1,6 @@
 """Reported bugs of torch 2.11 in single calls, nearly all of them under torch.compile."""
 
-from indexspec.model.case import Array, Case
+from indexspec.model.case import Array, Case, cotangent_of
 from indexspec.model.properties import PROPERTIES
 from indexspec.reference.cases import permitted
 from real_bugs.recognition import assert_refused, refused_under, torch_strides
@@ -142,7 +142,7 @@ def compile_accumulate_at_one_position() -> None:
 
 def _sums_a_scatter(case: Case) -> bool:
     """The sum must be in the graph, which is how an expanded cotangent gets there."""
-    return case.backward and case.cotangent == "expanded" and case.op == "setitem"
+    return cotangent_of(case) == "expanded" and case.op == "setitem"
 
 
 @TORCH_2_11.bug(

@@ -9,7 +9,7 @@ from real_bugs.releases import PYTORCH, TORCH_2_11, TORCH_2_16
 
 def _flips_repeats(case: Case) -> bool:
     symbolic = dict(case.levels).get("graph") in ("dynamic", "resized")
-    flipped = [dataflow.lineage(case, step.x) for step in case.steps if step.op == "flip"]
+    flipped = [dataflow.lineage(case, step.x) for step in case.program.steps if step.op == "flip"]
     repeats = [made for made, step in dataflow.numbered(case) if step.op == "repeat"]
     return symbolic and any(made in sources for made in repeats for sources in flipped)
 
@@ -77,7 +77,7 @@ def _updates_from_elsewhere_after_put(case: Case) -> bool:
         isinstance(read, Made)
         and read.step > first.step
         and _moves_elements(dataflow.maker(case, read))
-        and SOURCE in dataflow.lineage(case, case.steps[read.step].x)
+        and SOURCE in dataflow.lineage(case, case.program.steps[read.step].x)
         for first, put in own
         if dataflow.has_arrays(put)
         for _, update in own
@@ -107,7 +107,7 @@ def compile_update_after_write() -> None:
 def _returned_writes(case: Case) -> Iterator[tuple[Made, list[set[Ref]]]]:
     """Each output that a write makes from x, with the sources of every later write into x."""
     for made, step in dataflow.numbered(case):
-        returned = made in (dataflow.base(case, output) for output in case.outputs)
+        returned = made in (dataflow.base(case, output) for output in case.program.outputs)
         if returned and dataflow.writes(step) and dataflow.base(case, step.x) == SOURCE:
             later = [s for m, s in dataflow.overwrites(case, SOURCE) if m.step > made.step]
             yield made, [dataflow.lineage(case, own.value) for own in later]
@@ -163,7 +163,7 @@ def compile_scatter_result_shared() -> None:
 
 def _writes_to_broadcast(case: Case) -> bool:
     """An operand that arrives expanded does not show it."""
-    sources = (dataflow.maker(case, step.x) for step in case.steps if dataflow.writes(step))
+    sources = (dataflow.maker(case, step.x) for step in case.program.steps if dataflow.writes(step))
     return any(source and source.op == "broadcast_to" for source in sources)
 
 

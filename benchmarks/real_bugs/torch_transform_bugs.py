@@ -1,6 +1,6 @@
 """Reported indexing bugs of torch's derivatives and vmap, in eager mode."""
 
-from indexspec.model.case import Array, Case
+from indexspec.model.case import Array, Case, Jvp
 from real_bugs.releases import PYTORCH, TORCH_2_0, TORCH_2_16
 
 
@@ -8,7 +8,7 @@ def _mapped_write_under_wide_mask(case: Case) -> bool:
     """The gradient of a read is such a write too."""
     masks = [entry for entry in case.key if isinstance(entry, Array) and entry.dtype == "bool"]
     puts = case.op == "setitem" or (case.op == "getitem" and case.grad is not None)
-    return bool(case.vmap) and puts and any(len(mask.shape) > 1 for mask in masks)
+    return bool(case.vmaps) and puts and any(len(mask.shape) > 1 for mask in masks)
 
 
 @TORCH_2_0.bug(
@@ -31,7 +31,7 @@ def torch_mapped_mask_write() -> None:
 
 def _forward_mode_of_product(case: Case) -> bool:
     scatters = (case.spelling or "").startswith("scatter_reduce")
-    return scatters and case.forward and case.combine == "multiply"
+    return scatters and isinstance(case.derivative, Jvp) and case.combine == "multiply"
 
 
 @TORCH_2_16.bug(

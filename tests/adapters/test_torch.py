@@ -45,8 +45,8 @@ def test_the_corpus_reaches_every_spelling():
         (case.op, name)
         for family in corpus.all_families()
         for case in family.cases("quick")
+        if case.is_one_call
         for name in adapter.spellings(case)
-        if not case.steps
     }
     assert reached == {(spelling.op, spelling.name) for spelling in adapter.table}
     assert {name for _, name in reached} >= set(NAMED)

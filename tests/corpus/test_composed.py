@@ -37,7 +37,7 @@ def values(name, drawn):
 
 
 def test_programs_have_two_to_four_steps_and_nearly_all_a_meaning(programs):
-    assert {len(case.steps) for _, case, _ in programs} == {2, 3, 4}
+    assert {len(case.program.steps) for _, case, _ in programs} == {2, 3, 4}
     undefined = Counter(row.template for row, _, answer in programs if not answer.results)
     templates = Counter(row.template for row, _, _ in programs)
     listed = {*levels.READ_TEMPLATES, *levels.WRITE_TEMPLATES, *levels.INDEX_TEMPLATES}
@@ -48,7 +48,7 @@ def test_programs_have_two_to_four_steps_and_nearly_all_a_meaning(programs):
 def test_programs_have_each_kind_of_step_and_of_sharing(programs):
     assert values("any_step", programs) >= {*MOVES, "*", "%", ">"}
     assert {shares for *_, answer in programs for *_, shares in answer.sharing} == {True, False}
-    steps = [step for _, case, _ in programs for step in case.steps]
+    steps = [step for _, case, _ in programs for step in case.program.steps]
     assert any(step.in_place and isinstance(step.x, Made) for step in steps)
     assert any(step.in_place and isinstance(step.value, Made) for step in steps)
     assert any(isinstance(entry, Made) for step in steps for entry in step.key)
@@ -81,7 +81,9 @@ def test_the_members_of_a_batch_mostly_differ_in_their_index(transformed):
     batches = [
         members(case, written_out)
         for _, case, answer in transformed
-        if case.vmap > 1 and "index" in PROPERTIES["mapped"].values(case, answer)
+        if case.vmaps
+        and case.vmaps[0].members > 1
+        and "index" in PROPERTIES["mapped"].values(case, answer)
     ]
     differing = [own for own in batches if own[0].key != own[1].key]
     assert len(differing) > 0.7 * len(batches) > 50

@@ -132,7 +132,7 @@ def test_sums_are_exact_in_any_order():
 def test_no_sum_of_the_tier_is_judged_loosely(standard):
     adding = [c for cases in standard.values() for c in cases if c.combine == "accumulate"]
     answers = ((case, permitted(case)) for case in adding if case.elements < 2**18)
-    loose = {case: sums.is_inexact(own) for case, own in answers if own.summed}
+    loose = {case: sums.is_inexact(own.first) for case, own in answers if own.first.summed}
     assert len(loose) > 1000
     assert [text(case) for case in loose if loose[case]] == []
 

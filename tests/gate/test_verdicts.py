@@ -101,7 +101,7 @@ ONES = "x = zeros((1,), float16); x.at[zeros((2100,), int64)].add(1.0)"
     [(2100, "pass"), (2048, "pass"), (-1000, "wrong"), (0, "wrong"), (9000, "wrong")],
 )
 def test_a_sum_of_ones_is_near_their_number(total, verdict):
-    case, observed = parse(ONES), Observed("[]", "returned", Blob.of(np.float16([total])))
+    case, observed = parse(ONES), Observed("[]", "returned", (Blob.of(np.float16([total])),))
     assert judge(case, permitted(case), observed, Profile()).verdict == verdict
 
 

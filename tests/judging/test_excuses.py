@@ -37,7 +37,7 @@ when = {{ {when} }}
 
 def trial_under(text, result, behaviour="wrong", facts=None, **fields):
     entry = known.DeviationRecord("it", "array.select", "It.", behaviour, {"rank": ">=0"}, **fields)
-    case, observed = parse(text), Observed("[]", "returned", Blob.of(np.asarray(result)))
+    case, observed = parse(text), Observed("[]", "returned", (Blob.of(np.asarray(result)),))
     observed = replace(observed, **facts or {})
     trial = judged(case, permitted(case), observed, Profile(), [known.compiled(entry)])
     assert trial.failed
@@ -293,7 +293,7 @@ def test_a_call_is_judged_after_an_excused_loss_of_signs(tmp_path, added, fault,
 def test_an_entry_for_sharing_excuses_no_value_of_a_program():
     entry = known.DeviationRecord("it", "program.sharing", "It.", "wrong", {"op": "program"})
     case, observed = parse(X + "y = x[1:]; y[::-1]"), Blob.of(np.array([3, 2, 7]))
-    seen = Observed("[] then []", "returned", observed)
+    seen = Observed("[] then []", "returned", (observed,))
     trial = judged(case, permitted(case), seen, Profile(), [known.compiled(entry)])
     assert (trial.failed, trial.deviation, known.compiled(entry).takes_any_values) == (
         True,
@@ -311,7 +311,7 @@ def test_an_entry_can_say_that_a_refusal_changes_only_the_selected_positions(lef
             "half", "bounds.refused-write", "It.", "wrong", when, differs=("selected",)
         ),
     ]
-    case, seen = parse(X + "x[:2] = 9"), Observed("[]", "raised", Blob.of(np.array(left)))
+    case, seen = parse(X + "x[:2] = 9"), Observed("[]", "raised", (Blob.of(np.array(left)),))
     compiled = list(map(known.compiled, entries))
     assert bool(judged(case, permitted(case), seen, Profile(), compiled).deviation) == excused
     for alone in compiled:

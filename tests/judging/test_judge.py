@@ -14,8 +14,8 @@ X = "x = count((4,)); "
 def verdict(text, result=None, status="returned", profile=None, **facts):
     profile = profile or Profile()
     case = parse(text)
-    blob = None if result is None else Blob.of(np.asarray(result))
-    observed = Observed("[]", status, blob, **facts)
+    blobs = () if result is None else (Blob.of(np.asarray(result)),)
+    observed = Observed("[]", status, blobs, **facts)
     judgement = judge(case, permitted(case, profile.choices), observed, profile)
     return judgement.verdict, judgement.clause
 

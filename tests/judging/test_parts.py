@@ -22,8 +22,8 @@ def entry(behaviour, when=None, clause="array.select", **fields):
 
 def is_excused(text, deviation, result=None, message=""):
     case = parse(text)
-    blob = None if result is None else Blob.of(np.asarray(result))
-    observed = Observed("[]", "raised" if blob is None else "returned", blob, message)
+    blobs = () if result is None else (Blob.of(np.asarray(result)),)
+    observed = Observed("[]", "returned" if blobs else "raised", blobs, message)
     trial = judged(case, permitted(case), observed, Profile(), [deviation])
     assert trial.failed
     return trial.deviation is not None
@@ -72,8 +72,7 @@ def test_an_entry_for_a_whole_program_says_what_differs_in_any_output():
     answer = permitted(case)
 
     def is_known(*outputs):
-        first, *more = (Blob.of(values) for values in (*outputs, *answer.more[1:]))
-        observed = Observed("[]", "returned", first, more=tuple(more))
+        observed = Observed("[]", "returned", tuple(map(Blob.of, outputs)))
         return judged(case, answer, observed, Profile(), [short]).deviation is not None
 
     right = answer.results[0]

@@ -31,7 +31,12 @@ def test_the_functions_give_the_examples_outcomes():
     seen = set()
     for example in (example for rule in clauses().values() for example in rule.examples):
         case = example.case
-        special = case.steps or case.transforms or case.beside_eager or case.combine == "augment"
+        special = (
+            not case.is_one_call
+            or case.transforms
+            or case.beside_eager
+            or case.combine == "augment"
+        )
         if special or ViewOf in map(type, (*case.key, case.value)):
             continue
         answer = cases.permitted(case, example.choices)

@@ -199,7 +199,7 @@ def test_what_a_write_may_have_touched(case, rules, touched):
     ],
 )
 def test_a_contest_is_found_at_any_size(case, contested):
-    assert (answer(case).candidates is not None) == contested
+    assert (answer(case).first.candidates is not None) == contested
 
 
 @pytest.mark.parametrize(
@@ -230,7 +230,7 @@ def test_an_undefined_outcome_names_its_clause():
 
 def test_only_counted_results_may_have_any_dtype():
     operations = ["nonzero(x)", "one_hot(x, 20)", "one_hot_select(x, [0])", "x[0]"]
-    assert [answer(V + each).any_dtype for each in operations] == [True, True, False, False]
+    assert [answer(V + each).first.any_dtype for each in operations] == [True, True, False, False]
 
 
 @pytest.mark.parametrize("shape", [(0,), (1,), (4,), (2, 0), (2, 3), (3, 1, 2)], ids=str)

@@ -76,7 +76,7 @@ def test_no_text_of_a_report_becomes_code():
     example = replace(finding.example, expected="\nimport os", got="\nimport os", id="\nimport os")
     assert script(report, replace(finding, example=example, name="\nimport os")).text == honest
 
-    forged = replace(example, case=replace(example.case, spelling="[]; import os"))
+    forged = replace(example, stored_case=replace(example.stored_case, spelling="[]; import os"))
     with pytest.raises(InputError, match="no spelling"):
         script(report, replace(finding, example=forged))
     assert script(replace(report, backend="module:os; import os"), finding) is None
@@ -85,6 +85,8 @@ def test_no_text_of_a_report_becomes_code():
 def test_a_case_without_its_operands_is_refused():
     report = report_of("hostile", "x = count((3,)); x[None]", seconds=0)
     (finding,) = report.findings
-    broken = replace(finding.example, case=finding.example.case.changed(op="take", key=()))
+    broken = replace(
+        finding.example, stored_case=replace(finding.example.stored_case, op="take", key=())
+    )
     with pytest.raises(InputError, match="malformed"):
         script(report, replace(finding, example=broken))

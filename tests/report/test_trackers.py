@@ -7,6 +7,7 @@ from diagnosed_runs import report_of
 from msgspec.structs import replace
 
 from indexspec import filing
+from indexspec.model.stored import stored
 from indexspec.report import environment
 from indexspec.report.issue_text import Gathered, Script, draft
 from indexspec.report.schema import DeviationNote
@@ -22,7 +23,7 @@ def found():
 
 def as_if(report, backend, device="cpu", **changes):
     (finding,) = report.findings
-    example = replace(finding.example, case=replace(finding.example.case, **changes))
+    example = replace(finding.example, stored_case=stored(finding.example.case.changed(**changes)))
     report = replace(
         report, backend=backend, environment=replace(report.environment, device=device)
     )

@@ -12,7 +12,7 @@ def test_only_a_result_with_the_same_bytes_is_shared(monkeypatch):
     answers = {"first": [7, 7], "same": [7, 7], "other": [7, 8], "reshaped": [[7, 8]]}
 
     def observe(case, spelling):
-        return Observed(spelling, "returned", Blob.of(np.array(answers[spelling], "int32")))
+        return Observed(spelling, "returned", (Blob.of(np.array(answers[spelling], "int32")),))
 
     monkeypatch.setattr(serving, "_GIANT_BYTES", 8)
     with Session(Settings("numpy", in_process=True)) as session:

@@ -7,7 +7,7 @@ import numpy as np
 
 from indexspec.adapters import registry
 from indexspec.model.notation import parse
-from indexspec.reference.cases import permitted
+from indexspec.reference.cases import permitted, typed
 
 
 def passes(session, text):
@@ -26,7 +26,7 @@ def check_reproducers(name, spelled, folder):
     lines = ["import ml_dtypes", "import numpy as np"]
     for number, case in enumerate(cases):
         lines += [
-            *backend.translate(case),
+            *backend.translate(typed(case)),
             f'np.save("{number}.npy", np.asarray(got))',
             "del got, x",
         ]

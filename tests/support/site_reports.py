@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from indexspec.model.clauses import clauses
 from indexspec.model.notation import parse
+from indexspec.model.stored import stored
 from indexspec.report import schema
 from indexspec.report.schema import DeviationNote, Environment, Example, Finding, Group, Report
 
@@ -14,7 +15,7 @@ UNCOUNTED = ("device.result", "device.fallback")
 
 def finding(clause, verdict, case, expected, got, deviation=None):
     parsed = replace(parse(case), spelling="[]")
-    example = Example("example", parsed, expected, got)
+    example = Example("example", stored(parsed), expected, got)
     group = Group(verdict, clause, parsed.op, "[]", 3, example, deviation)
     name = f"{deviation or clause}-{verdict}"
     return Finding(name, clause, verdict, bool(deviation), 3, example, (group,), deviation)
