@@ -47,9 +47,7 @@ def call(adapter: "Adapter", case: Case, make: Callable[[str, Array], Any]) -> C
         if isinstance(entry, Array):
             inputs.append(make(role, whole(entry, case)))
         elif isinstance(entry, ViewOf):
-            view = inputs[entry.of][basic_key(entry.key)] if entry.key else inputs[entry.of]
-            view = adapter.permute(view, entry.axes) if entry.axes else view
-            inputs.append(view if case.is_one_call else let(f"view{len(inputs)}", view))
+            inputs.append(_view_of_input(adapter, case, entry, inputs))
         else:
             return basic_entry(entry)
         return inputs[-1]
@@ -57,6 +55,16 @@ def call(adapter: "Adapter", case: Case, make: Callable[[str, Array], Any]) -> C
     x = operand("x", case.x)
     entries = tuple([operand("index", entry) for entry in case.key])
     return Call(adapter.lib, case, x, entries, operand("value", case.value))
+
+
+def _view_of_input(adapter: "Adapter", case: Case, view: ViewOf, inputs: list[Any]) -> Any:
+    base = inputs[view.of]
+    if case.is_one_call:  # which may take x itself twice, as in x[::-1] = x
+        return base[basic_key(view.key)] if view.key else base
+    viewed = base[basic_key(view.key) if view.key else ...]
+    if view.axes:
+        viewed = adapter.moves["transpose"](adapter.lib, viewed, view.axes)
+    return let(f"view{len(inputs)}", viewed)
 
 
 def on_host(case: Case) -> Case:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from indexspec.adapters.spelling import Call, Spelling, Unsupported
 from indexspec.adapters.transforms import plain
 from indexspec.model.batches import mapping_levels
-from indexspec.model.case import Array, Case, Given, Made, Ref, Step, basic_entry
+from indexspec.model.case import Array, Case, Given, Made, Ref, Step, ViewOf, basic_entry
 from indexspec.model.code import let, result_name
 from indexspec.model.operations import ELEMENTWISE, MOVES
 from indexspec.model.programs import call_of, is_indexing, written_inputs
@@ -64,10 +64,12 @@ class Language:
         return [name or "[]" for name in dict.fromkeys(named)]
 
     def _can_run(self, case: Case) -> bool:
-        steps = case.program.steps
-        if any(step.op in MOVES and step.op not in self.moves for step in steps):
-            return False
-        return not (self._copied(case) and "copy" not in self.moves)
+        needed = {step.op for step in case.program.steps}.intersection(MOVES)
+        if any(isinstance(given, ViewOf) and given.axes for given in case.program.inputs):
+            needed.add("transpose")
+        if self._copied(case):
+            needed.add("copy")
+        return needed <= self.moves.keys()
 
     def _copied(self, case: Case) -> list[Given]:
         """A transform takes a function that leaves its arguments as they are."""

@@ -118,9 +118,11 @@ class _Machine:
             viewed = Held(base.memory, positions.transpose(view.axes) if view.axes else positions)
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise InputError(f"an input is no view of an earlier one: {error}") from None
-        if self._trace.functional or self._trace.peek("view.basic") != "view":
+        if self._trace.functional:
             return Held.new(viewed.values)
-        return viewed if positions.ndim else Held.new(viewed.values, like=base)
+        if self._trace.peek("view.basic") == "view" and positions.ndim:
+            return viewed
+        return Held.new(viewed.values, like=base)
 
     def read(self, ref: Ref) -> Held:
         if ref not in self.arrays:
