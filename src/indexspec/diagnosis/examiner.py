@@ -67,7 +67,7 @@ class Examiner:
         return earlier.diagnosis if earlier else self._study(best, rate)
 
     def _study(self, minimal: Probe, rate: Rate) -> Diagnosis:
-        kind = ProgramStudy if minimal.case.steps else CallStudy
+        kind = CallStudy if minimal.case.is_one_call else ProgramStudy
         study, complete, root = kind(minimal, self.prober, self.causes), True, minimal
         assert minimal.symptom is not None
         try:
@@ -81,7 +81,7 @@ class Examiner:
         clause, conditions = minimal.clause, dict(study.conditions)
         if clause == needed(minimal.clauses) and minimal.symptom.verdict != "accepted":
             clause = needed(study.clauses or minimal.clauses, conditions)
-        keys = [minimal.case.key, *(step.key for step in minimal.case.steps)]
+        keys = [step.key for step in minimal.case.program.steps]
         sliced = any(isinstance(e, Slice) and e != Slice() for key in keys for e in key)
         incidental = _INCIDENTAL if sliced else _INCIDENTAL | {"slice.select"}
         if not minimal.case.tupled:  # a view of x has a key of its own

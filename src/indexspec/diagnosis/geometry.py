@@ -7,13 +7,12 @@ as the original did.
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
-import numpy as np
 from msgspec.structs import replace
 
 from indexspec.diagnosis import operands as op
-from indexspec.model.batches import unmapped, whole
-from indexspec.model.case import Array, Case, Entry, Shape, Slice, ViewOf
-from indexspec.model.contents import contents
+from indexspec.model.batches import batch_axis, unmapped, whole
+from indexspec.model.case import Array, Case, Entry, Grad, Jvp, Shape, Slice, ViewOf, Vmap
+from indexspec.model.contents import contents, written_out
 from indexspec.model.dtypes import DType
 from indexspec.model.errors import InputError
 from indexspec.model.keys import (
@@ -91,16 +90,39 @@ def with_length(case: Case, dimension: Dimension, length: int) -> Iterator[Case]
         yield from fitted(case, changed)
 
 
-def with_members(case: Case, numbers: Sequence[int]) -> Case:
-    """The case with only these members of its batch."""
+def with_members(case: Case, level: int, numbers: Sequence[int]) -> Case:
+    """The case with only these members of one batch. With one member, that vmap is gone."""
 
     def chosen(array: Array) -> Array:
-        if array.batch is None or not op.is_listed(array):
-            return array
-        values, axis = contents(whole(array, case)), min(array.batch, len(array.shape))
-        return op.holding(array, [np.asarray(values.take(number, axis)) for number in numbers])
+        if (axis := batch_axis(array, level)) is not None and op.is_listed(array):
+            for outer in range(level + 1, len(array.batch)):
+                if (inserted := batch_axis(array, outer)) is not None and inserted <= axis:
+                    axis += 1
+            values = contents(whole(array, case)).take(numbers, axis)
+            array = replace(array, values=written_out(values).values)
+        return array if numbers[1:] else _without_level(array, level)
 
-    return replace(case.map_arrays(chosen), vmap=len(numbers))
+    place = [n for n, t in enumerate(case.transforms) if isinstance(t, Vmap)][level]
+    vmap = [Vmap(len(numbers))] if numbers[1:] else []
+    transforms = (*case.transforms[:place], *vmap, *case.transforms[place + 1 :])
+    return replace(case.map_arrays(chosen), transforms=transforms)
+
+
+def _without_level(array: Array, level: int) -> Array:
+    gone, batch = batch_axis(array, level), list(array.batch[:level])
+    for outer in range(level + 1, len(array.batch)):
+        axis = batch_axis(array, outer)
+        if gone is not None and axis is not None:
+            axis, gone = (axis - 1, gone) if axis > gone else (axis, gone + 1)
+        batch.append(axis)
+    while batch and batch[-1] is None:
+        batch.pop()
+    return replace(array, batch=tuple(batch))
+
+
+def with_derivative(case: Case, derivative: Grad | Jvp) -> Case:
+    transforms = (t if isinstance(t, Vmap) else derivative for t in case.transforms)
+    return replace(case, transforms=tuple(transforms))
 
 
 def with_bounds(case: Case, dtype: DType | None) -> Case:

@@ -16,28 +16,34 @@ from indexspec.model.keys import SMALL, operands, with_operand
 _TRUTHS = ((False,), (False, True, True, False), (True, False), (True,), (True, True, False))
 
 
+def _members_axis(array: Array) -> int | None:
+    """Where its values run over the members. The axes of nested batches are taken as one."""
+    return min((min(n, len(array.shape)) for n in array.batch if n is not None), default=None)
+
+
 def members(array: Array) -> list[Values]:
     """The values of each batch member, or one array if unmapped. A recipe gives two members."""
-    if (axis := batch_axis(array)) is None:
+    if (axis := _members_axis(array)) is None:
         return [contents(array)]
     listed = len(array.values) if isinstance(array.values, tuple) else 0
     count = listed // max(array.size, 1) or 2
     shape = (*array.shape[:axis], count, *array.shape[axis:])
-    values = contents(replace(array, shape=shape, batch=None))
+    values = contents(replace(array, shape=shape, batch=()))
     return [np.asarray(values.take(number, axis)) for number in range(count)]
 
 
 def holding(array: Array, each: Sequence[Values]) -> Array:
     """The operand with other values for its `members`."""
-    shape = each[0].shape
-    batch = None if array.batch is None else min(array.batch, len(shape))
-    values = each[0] if batch is None else np.stack(each, batch)
-    listed = written_out(values, array.layout, array.place)
-    return replace(listed, shape=shape, batch=batch, container=array.container)
+    array = replace(array, shape=each[0].shape)
+    axis = _members_axis(array)
+    listed = written_out(each[0] if axis is None else np.stack(each, axis))
+    array = replace(array, dtype=listed.dtype, values=listed.values)
+    return replace(array, batch=tuple(batch_axis(array, n) for n in range(len(array.batch))))
 
 
-def mapped_on(array: Array, axis: int) -> Array:
-    turned = replace(array, batch=axis)
+def mapped_first(array: Array) -> Array:
+    """The operand with its batch axes before the others."""
+    turned = replace(array, batch=tuple(None if axis is None else 0 for axis in array.batch))
     return holding(turned, members(array)) if is_listed(array) else turned
 
 
@@ -130,7 +136,7 @@ def plain_index(array: Array, length: int) -> Array:
     """A mask that is true but for its first entry, or positions that count down from the last."""
     values: Values
     each: list[Values]
-    numbers = range(1 if array.batch is None else len(members(array)))
+    numbers = range(len(members(array)) if array.batch else 1)
     if array.dtype == "bool":
         if array.size > SMALL:
             return replace(array, values=(True,))
@@ -158,7 +164,7 @@ def plain_contents(case: Case) -> Count | tuple[int, ...]:
 
 def plain_value(case: Case, shape: Shape) -> Array:
     """An ordinary value to write, in the dtype of x."""
-    batch = case.value.batch if isinstance(case.value, Array) else None
+    batch = case.value.batch if isinstance(case.value, Array) else ()
     if case.x.dtype == "bool":
         return Array("bool", shape, (True,), batch=batch)
     return Array(case.x.dtype, shape, plain_contents(case), batch=batch)
@@ -168,7 +174,7 @@ def retyped(case: Case, dtype: DType) -> Iterator[Case]:
     """The case on another dtype: with plain contents, and then with what is left of its own."""
     if case.grad and KINDS[dtype] != "f":
         return
-    if case.steps:
+    if not case.is_one_call:
         yield _program_retyped(case, dtype)
         return
     value = case.value
@@ -188,9 +194,14 @@ def retyped(case: Case, dtype: DType) -> Iterator[Case]:
         yield case.changed(x=replace(case.x, dtype=dtype))
 
 
+def key_slots(case: Case) -> set[int]:
+    keys = (entry for step in case.program.steps for entry in step.key)
+    return {entry.number - 1 for entry in keys if isinstance(entry, Given)}
+
+
 def _program_retyped(case: Case, dtype: DType) -> Case:
     """The program with each array of x's dtype in this one, except those that stand in a key."""
-    in_keys = {entry.slot for step in case.steps for entry in step.key if isinstance(entry, Given)}
+    in_keys = key_slots(case)
     changed = case
     for slot, array in operands(case).items():
         if array.dtype == case.x.dtype and slot not in in_keys and array.place != "python":

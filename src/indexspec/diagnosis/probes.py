@@ -13,7 +13,7 @@ from indexspec.judging.trial import Trial
 from indexspec.model.case import Case
 from indexspec.model.errors import InputError, Unavailable
 from indexspec.model.outcome import Verdict
-from indexspec.model.stored import case_id, encode
+from indexspec.model.stored import case_id, encode, stored
 from indexspec.report.schema import Example
 from indexspec.session.process import HarnessError
 from indexspec.session.session import Session
@@ -85,7 +85,8 @@ class Probe:
     def example(self) -> Example:
         assert self.evidence is not None
         told = self.evidence.example("") if isinstance(self.evidence, Trial) else self.evidence
-        return replace(told, id=case_id("shrunk", self.case), case=self.case, clauses=self.clauses)
+        name = case_id("shrunk", self.case)
+        return replace(told, id=name, stored_case=stored(self.case), clauses=self.clauses)
 
 
 class Prober:

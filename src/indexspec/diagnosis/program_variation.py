@@ -13,6 +13,7 @@ from indexspec.model.case import Case, Count
 from indexspec.model.keys import X
 from indexspec.model.outcome import Permitted
 from indexspec.model.properties import PROPERTIES
+from indexspec.reference.cases import typed
 from indexspec.report.parts import parts, spelled, step_spellings
 
 _OTHER_SPELLINGS = 4
@@ -30,7 +31,7 @@ class ProgramStudy(Study):
 
     def _steps(self) -> None:
         """Shrinking has tried to do without each of them."""
-        count = len(self.case.steps)
+        count = len(self.case.program.steps)
         kinds = tuple(map(str, PROPERTIES["steps"].values(self.case, Permitted(()))))
         self.conditions["steps"] = kinds[0]
         self.factors.add("steps", kinds)
@@ -78,7 +79,7 @@ class ProgramStudy(Study):
         backend = self.prober.session.backend
         for name in backend.spellings(replace(call, spelling=None)):
             [program] = self._respelled(number, name)
-            if program.spelling in backend.spellings(program):
+            if program.spelling in backend.spellings(typed(program)):
                 yield name
 
     def _respelled(self, number: int, name: str) -> list[Case]:

@@ -32,7 +32,8 @@ def follows(trial: Trial, rule: str, profile: Profile) -> bool:
     """Whether a known deviation that follows this rule would explain the trial."""
     case = trial.case
     # A named rule is one for a single call, where a choice is the reference's own to apply.
-    if case.beside_eager or (rule in NAMED and (case.steps or case.vmap or case.forward)):
+    is_plain = case.is_one_call and case.transforms in ((), (case.backward,))
+    if case.beside_eager or (rule in NAMED and not is_plain):
         return False
     # Any refusal is what some choice would give, so only that of its own clause counts.
     clause, chosen, _ = rule.partition("=")

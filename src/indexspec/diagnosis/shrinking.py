@@ -22,7 +22,7 @@ PASSES = (*simpler_programs.PASSES, *simpler.PASSES, plainer_numbers)
 
 def simpler_cases(case: Case, change: Callable[[Case], Iterator[Case]]) -> Iterator[Case]:
     """What the pass makes of the case that is simpler, if it applies to that kind of case."""
-    passes = simpler_programs.PASSES if case.steps else simpler.PASSES
+    passes = simpler.PASSES if case.is_one_call else simpler_programs.PASSES
     if change in passes or change is plainer_numbers:
         yield from simpler.lower(case, change, complexity)
 
@@ -67,5 +67,5 @@ def shrink(start: Probe, prober: Prober, causes: Causes) -> Iterator[Probe]:
         for change in PASSES:
             while found := step(simpler_cases(best.case, change)):
                 yield (best := found)
-    if not (symptom.costly or best.case.steps):
+    if best.case.is_one_call and not symptom.costly:
         yield step([replace(best.case, spelling=None)]) or best

@@ -206,7 +206,8 @@ class Sieve:
 def _order(failure: Failure) -> tuple[object, ...]:
     """The cause of a plain call can claim programs and batches, which cost more to shrink."""
     symptom, case = failure.symptom, failure.example.case
-    kind = symptom.costly, VERDICTS.index(symptom.verdict), len(case.steps), bool(case.vmap)
+    size = len(case.program.steps), len(case.vmaps)
+    kind = symptom.costly, VERDICTS.index(symptom.verdict), *size
     return *kind, failure.example.order, failure.key
 
 

@@ -14,8 +14,19 @@ from msgspec.structs import replace
 from indexspec.diagnosis import geometry
 from indexspec.diagnosis import operands as op
 from indexspec.diagnosis.geometry import fitted, in_brackets
-from indexspec.model.batches import unmapped, whole
-from indexspec.model.case import Array, Case, Count, Entry, Nans, Slice, ViewOf
+from indexspec.model.batches import mapped_on, whole
+from indexspec.model.case import (
+    Array,
+    Case,
+    Count,
+    Entry,
+    Grad,
+    Jvp,
+    Nans,
+    Slice,
+    ViewOf,
+    cotangent_of,
+)
 from indexspec.model.contents import contents, written_out
 from indexspec.model.dtypes import KINDS, DType
 from indexspec.model.errors import InputError
@@ -64,15 +75,17 @@ def lower(
 def complexity(case: Case) -> tuple[float, ...]:
     arrays = operands(case)
     options = (
-        *(case.grad, case.forward, case.cotangent != "dense", case.vmap, case.vmap_outside),
+        *(case.grad, isinstance(case.derivative, Jvp), cotangent_of(case) != "dense"),
+        *case.vmaps,
+        case.derivative and case.transforms[-1] != case.derivative,
         *(case.mode, case.host_reads, case.beside_eager, case.tupled, not case.include_self),
         *(case.combine != "replace", case.combine not in ("replace", "accumulate", "augment")),
     )
-    mapped = [array.batch for array in arrays.values() if array.batch is not None]
+    mapped = [axis for array in arrays.values() for axis in array.batch if axis is not None]
     return (
         (0 if case.operation.brackets else 2) + (1 if case.writes else 0),
         sum(map(bool, options)) + len(case.levels),
-        len(mapped) + sum(map(bool, mapped)) + (abs(case.vmap - 2) if case.vmap else 0),
+        len(mapped) + sum(map(bool, mapped)) + sum(abs(v.members - 2) for v in case.vmaps),
         len(case.x.shape) or 1.5,
         sum(map(_entry_weight, case.key)) if case.key else 5,
         99 if isinstance(case.value, ViewOf) else len(case.value.shape) if case.value else 0,
@@ -142,9 +155,9 @@ def _operation(case: Case) -> Iterator[Case]:
     yield replace(case, beside_eager=False)
     yield underived(case)
     yield from _batch(case)
-    yield replace(case, forward=False)
-    yield replace(case, cotangent="dense")
-    yield replace(case, vmap_outside=False)
+    if derivative := case.derivative:
+        yield geometry.with_derivative(case, Grad(derivative.wrt))
+        yield replace(case, transforms=(*case.vmaps, derivative))
     yield case.changed(tupled=False)
     yield case.changed(mode=None, spelling=None)
     yield case.changed(include_self=True)
@@ -157,18 +170,18 @@ def _operation(case: Case) -> Iterator[Case]:
 
 def _batch(case: Case) -> Iterator[Case]:
     """One member alone, fewer members, and then fewer operands mapped, each on its first axis."""
-    if not case.vmap:
-        return
-    last, half = case.vmap - 1, case.vmap // 2
-    for number in dict.fromkeys([0, last]):
-        yield unmapped(geometry.with_members(case, [number]))
-    for numbers in ([0, last], range(half), range(half, case.vmap), range(last)):
-        if len(numbers) > 1:
-            yield geometry.with_members(case, numbers)
+    for level, vmap in enumerate(case.vmaps):
+        last, half = vmap.members - 1, vmap.members // 2
+        for number in dict.fromkeys([0, last]):
+            yield geometry.with_members(case, level, [number])
+        for numbers in ([0, last], range(half), range(half, vmap.members), range(last)):
+            if len(numbers) > 1:
+                yield geometry.with_members(case, level, numbers)
     for slot, array in operands(case).items():
-        if array.batch is not None:
-            yield with_operand(case, slot, replace(array, batch=None))
-            yield with_operand(case, slot, op.mapped_on(array, 0))
+        for level in range(len(array.batch)):
+            yield with_operand(case, slot, mapped_on(array, level, None))
+        if array.batch:
+            yield with_operand(case, slot, op.mapped_first(array))
 
 
 def _traits(case: Case) -> Iterator[Case]:

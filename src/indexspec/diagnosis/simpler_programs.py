@@ -20,15 +20,24 @@ _TRIES = 4
 
 def complexity(case: Case) -> tuple[float, ...]:
     """Any single call is simpler than any program."""
-    if not case.steps:
+    if case.is_one_call:
         return 0, *simpler.complexity(case), simpler_values.weight(case)
-    if not any(SOURCE in step.refs for step in case.steps):
+    if not any(SOURCE in step.refs for step in case.program.steps):
         raise InputError("no step uses x")
     calls = [one_call(GETITEM.name, case.x), *(part.call for part in parts(case) if part.call)]
-    undefined = len(case.steps) - len(parts(case))
-    arrays = sum(isinstance(s.value, Given | Made) for s in case.steps if not is_indexing(s))
+    undefined = len(case.program.steps) - len(parts(case))
+    arrays = sum(
+        isinstance(s.value, Given | Made) for s in case.program.steps if not is_indexing(s)
+    )
     sums = map(sum, zip(*map(simpler.complexity, calls), strict=True))
-    return len(case.steps), undefined, len(case.outputs), arrays, *sums, simpler_values.weight(case)
+    return (
+        len(case.program.steps),
+        undefined,
+        len(case.program.outputs),
+        arrays,
+        *sums,
+        simpler_values.weight(case),
+    )
 
 
 def _one_call(case: Case) -> Iterator[Case]:
@@ -44,26 +53,26 @@ def _one_call(case: Case) -> Iterator[Case]:
 
 
 def _fewer_steps(case: Case) -> Iterator[Case]:
-    for output in case.outputs:
-        if len(case.outputs) > 1:
-            yield pruned(case, {}, [other for other in case.outputs if other != output])
-    yield from (fewer for fewer in _without_a_step(case) if fewer.steps)
+    for output in case.program.outputs:
+        if len(case.program.outputs) > 1:
+            yield pruned(case, {}, [other for other in case.program.outputs if other != output])
+    yield from (fewer for fewer in _without_a_step(case) if fewer.program.steps)
 
 
 def _without_a_step(case: Case) -> Iterator[Case]:
-    for number, step in reversed(list(enumerate(case.steps))):
+    for number, step in reversed(list(enumerate(case.program.steps))):
         yield pruned(case, {number: None if step.in_place else step.x})
         if not step.in_place and isinstance(step.value, Made):
             yield pruned(case, {number: step.value})
     for number, part in enumerate(parts(case)):
-        later = dict.fromkeys(range(number + 1, len(case.steps)))
+        later = dict.fromkeys(range(number + 1, len(case.program.steps)))
         yield pruned(case, later, [part.step.x if part.result is None else Made(number)])
         if part.result is None:
             continue
         for array in dict.fromkeys([replace(part.result, layout="contiguous"), part.result]):
             given = pruned(case, {number: array})
             # Only x can be written, so a result that is all that is left of x takes its place.
-            if any(SOURCE in step.refs for step in given.steps):
+            if any(SOURCE in step.refs for step in given.program.steps):
                 yield given
             else:
                 yield pruned(case.changed(x=array), {number: SOURCE})
@@ -90,10 +99,14 @@ def _traits(case: Case) -> Iterator[Case]:
     yield case.changed(x=replace(case.x, values=Count()))
     for dtype in simpler.PLAIN_DTYPES:
         yield from op.retyped(case, dtype)
-    for number, step in enumerate(case.steps):
+    for number, step in enumerate(case.program.steps):
         if not is_indexing(step) and isinstance(step.value, Given | Made):
-            steps = (*case.steps[:number], replace(step, value=1), *case.steps[number + 1 :])
-            yield pruned(replace(case, steps=steps), {})
+            steps = (
+                *case.program.steps[:number],
+                replace(step, value=1),
+                *case.program.steps[number + 1 :],
+            )
+            yield pruned(replace(case, program=replace(case.program, steps=steps)), {})
 
 
 def _plainer_steps(case: Case) -> Iterator[Case]:

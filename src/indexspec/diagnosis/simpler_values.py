@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from indexspec.diagnosis.operands import plain_contents
-from indexspec.model.case import Array, Case, Count, Given, Number
+from indexspec.diagnosis.operands import key_slots, plain_contents
+from indexspec.model.case import Array, Case, Count, Number
 from indexspec.model.contents import contents, written_out
 from indexspec.model.keys import SMALL, VALUE, Slot, X, operands, with_operand
 
@@ -27,8 +27,8 @@ class _Listed(NamedTuple):
 
 def _data(case: Case) -> dict[Slot, Array]:
     """The operands that are not indices."""
-    if case.steps:
-        keys = {ref.slot for step in case.steps for ref in step.key if isinstance(ref, Given)}
+    if not case.is_one_call:
+        keys = key_slots(case)
         return {slot: array for slot, array in operands(case).items() if slot not in keys}
     slots = (VALUE,) if case.operation.labels else (X, VALUE)
     return {slot: array for slot, array in operands(case).items() if slot in slots}

@@ -10,7 +10,17 @@ from indexspec.diagnosis import operands as op
 from indexspec.diagnosis.geometry import in_brackets
 from indexspec.diagnosis.simpler import made
 from indexspec.diagnosis.study import LONG_AXIS, Study, prefix
-from indexspec.model.case import CONTAINERS, COTANGENTS, PLACES, Array, Count, Place, Slice
+from indexspec.model.case import (
+    CONTAINERS,
+    COTANGENTS,
+    PLACES,
+    Array,
+    Count,
+    Grad,
+    Jvp,
+    Place,
+    Slice,
+)
 from indexspec.model.dtypes import DTYPES, KINDS, DType
 from indexspec.model.keys import (
     VALUE,
@@ -110,7 +120,7 @@ class CallStudy(Study):
             others = [c for c in CONTAINERS if c != "as-written" or c == array.container]
             kinds_of_list = self._sort(array.container, others, lambda n: changed(container=n))
             self._choice("container", *kinds_of_list, owner)
-        elif array.batch is None and (array.shape or array.place != "python"):
+        elif not array.batch and (array.shape or array.place != "python"):
             places: Sequence[Place] = PLACES
             if KINDS[array.dtype] not in "bi" and array.place != "python":
                 places = PLACES[:3]  # a list has no such dtype
@@ -164,42 +174,46 @@ class CallStudy(Study):
                 case.combine, REDUCTIONS, lambda name: [case.changed(combine=name)]
             )
             self._choice("combine", failing, passing, "")
-        if case.cotangent != "dense":
+        if isinstance(grad := case.derivative, Grad) and grad.cotangent != "dense":
             failing_layouts, passing_layouts = self._sort(
-                case.cotangent, COTANGENTS, lambda name: [replace(case, cotangent=name)]
+                grad.cotangent,
+                COTANGENTS,
+                lambda name: [geometry.with_derivative(case, Grad(grad.wrt, name))],
             )
             self._choice("cotangent", failing_layouts, passing_layouts, "")
         for dtype in {e.dtype for e in case.key if isinstance(e, Slice) and e.dtype}:
             integers = [name for name in DTYPES if KINDS[name] in "iu"]
             bad, good = self._sort(dtype, integers, lambda name: [geometry.with_bounds(case, name)])
             self._choice("bound_dtype", bad, good, "")
-        forward = replace(case, forward=True, cotangent="dense")
-        if case.grad and case.vmap:
+        if case.grad and case.vmaps:
             (self.conditions["transform"],) = PROPERTIES["transform"].values(case, Permitted(()))
-        elif case.backward and self._fails([forward]) is False:
+        elif (
+            case.backward
+            and self._fails([replace(case, transforms=(Jvp(case.backward.wrt),))]) is False
+        ):
             self.conditions["transform"] = ("grad", "grad-vmap", "vmap-grad")
             self.passes.append("forward mode")
 
     def _mapping(self) -> None:
         """Shrinking has left only the operands that must be mapped, or else any one of them."""
         case, arrays = self.case, operands(self.case)
-        mapped = {slot: array for slot, array in arrays.items() if array.batch is not None}
-        alone = case.map_arrays(lambda array: replace(array, batch=None))
+        mapped = {slot: array for slot, array in arrays.items() if array.batch}
+        alone = case.map_arrays(lambda array: replace(array, batch=()))
         for slot, array in mapped.items():
             owner, spare = phrases.operand(case, slot), arrays.keys() - mapped.keys()
             if len(mapped) > 1:
                 others = [with_operand(case, slot, operands(alone)[slot])]
             else:
                 others = [
-                    with_operand(alone, other, replace(arrays[other], batch=0))
+                    with_operand(alone, other, replace(arrays[other], batch=(0,) * len(case.vmaps)))
                     for other in sorted(spare)
                     if arrays[other].place == "device"
                 ]
             if self._fails(others) is False:
                 self._note(f"{owner} mapped", f"{owner} not mapped", f"{prefix(slot)}mapped")
                 self.conditions["mapped"] = prefix(slot).rstrip("_") or "x"
-            on_first = with_operand(case, slot, op.mapped_on(array, 0))
-            if array.batch and self._fails([on_first]) is False:
+            on_first = with_operand(case, slot, op.mapped_first(array))
+            if any(array.batch) and self._fails([on_first]) is False:
                 self._note(f"{owner} mapped on an axis past 0", "axis 0 mapped", "batch axis")
                 self.conditions["batch_axis"] = ">=1"
 
