@@ -150,7 +150,6 @@ def _derivative(derivative: Grad | Jvp, case: Case, trace: Trace, answer: Permit
         derived = gradients.derive(derivative, whole(case.subject, case), trace.jacobian, trace)
         derived.any_zero = result.any_zero or "grad.program" in trace.clauses
         result.clause = "grad.result"
-        trace.apply(result.clause)
         answer.outputs, answer.shares, answer.touched = (derived, result), None, None
 
 

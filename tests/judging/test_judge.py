@@ -155,3 +155,16 @@ def test_a_case_that_counts_host_reads_keeps_every_other_check():
         "on the host",
         False,
     )
+
+
+def test_the_result_beside_a_derivative_is_judged_and_counts_only_where_it_is_given():
+    case = parse("x = [2.0, 3.0]; grad(x[[1]], x)")
+
+    def judgement(*outputs):
+        blobs = tuple(Blob.of(np.array(values)) for values in outputs)
+        return judge(case, permitted(case), Observed("[]", "returned", blobs), Profile())
+
+    wrong = judgement([0.0, 1.0], [2.0])
+    assert (wrong.verdict, wrong.clause) == ("wrong", "grad.result")
+    assert "grad.result" in judgement([0.0, 1.0], [3.0]).checked
+    assert "grad.result" not in {*judgement([0.0, 1.0]).checked, *permitted(case).clauses}

@@ -4,9 +4,8 @@ import os
 import pytest
 
 from indexspec.model import files, limits, notation
-from indexspec.model.case import Case
 from indexspec.model.errors import InputError
-from indexspec.model.stored import encode
+from indexspec.model.stored import StoredCase, encode, restored
 from indexspec.report import schema
 
 
@@ -57,4 +56,4 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
 def test_a_stored_program_opens_with_steps_of_every_kind(tmp_path):
     case = notation.parse("x = count((3,)); (x + 1).flip(0)[0]")
     (path := tmp_path / "case.json").write_bytes(encode(case))
-    assert files.load(path, Case, "json") == case
+    assert restored(files.load(path, StoredCase, "json")) == case

@@ -24,8 +24,8 @@ def test_drawn_programs_give_what_a_framework_does(backend):
     with Session(Settings(backend)) as session:
         for seed in range(20 * len(WRAPPERS)):
             for trial in session.check(parse(text := drawn(seed))):
-                assert not trial.failed, (text, trial.expected(), trial.got())
-                if trial.observed.status == "returned":
+                assert trial.deviation or not trial.failed, (text, trial.expected(), trial.got())
+                if trial.observed.status == "returned" and not trial.failed:
                     returned.add(seed % len(WRAPPERS))
     assert len(returned) == len(WRAPPERS)
 

@@ -39,9 +39,14 @@ def test_no_text_of_a_report_escapes_its_quoting():
     (finding,) = report.findings
 
     def filled(text):
-        case = replace(finding.shown.case, spelling=text)
+        case = replace(finding.shown.stored_case, spelling=text)
         example = replace(
-            finding.shown, case=case, expected=text, got=text, called_at=(text,), remarks=(text,)
+            finding.shown,
+            stored_case=case,
+            expected=text,
+            got=text,
+            called_at=(text,),
+            remarks=(text,),
         )
         diagnosis = replace(
             finding.diagnosis, minimal=example, needs=(text,), passes=(text,), resembles=text

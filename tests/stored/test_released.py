@@ -9,8 +9,8 @@ import msgspec
 import pytest
 from gate_runs import FAULTY, command, gate
 
-from indexspec.model.case import Case
 from indexspec.model.features import needed
+from indexspec.model.stored import StoredCase, restored
 from indexspec.report import schema
 
 RELEASE = Path(__file__).parent / "507584c"
@@ -39,7 +39,7 @@ def test_torch_is_green_under_the_profile_and_deviations_of_then(tmp_path):
     options += ["--spec-shrink=0"]
     run = gate(tmp_path, "--backend=torch-cpu", "--spec-tier=quick", "--spec-no-known", *options)
     # But for the kinds of case, and the spelling, that have come since.
-    later = [msgspec.convert(own["example"]["case"], Case) for own in run.new]
+    later = [restored(msgspec.convert(own["example"]["case"], StoredCase)) for own in run.new]
     assert all(needed(case) or "larger source" in case.spelling for case in later), run.output
     assert run.report["totals"]["blind"] > 0
 

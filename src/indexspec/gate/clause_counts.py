@@ -11,6 +11,8 @@ from indexspec.report.tally import Tally
 from indexspec.session.session import Session
 from indexspec.session.worker import Job
 
+_OF_PROGRAMS = ("program.order", "program.refusal", "program.sharing", "grad.program")
+
 
 class ClauseCounts:
     """Calls are counted by their sets of clauses, which are few, and split up when handed over."""
@@ -60,4 +62,4 @@ def _at_stake(answer: Permitted) -> tuple[str, ...]:
 
 def _evidenced(case: Case, clauses: tuple[str, ...]) -> tuple[str, ...]:
     """A program both reads and writes, so it is no evidence of either for its steps' clauses."""
-    return clauses if case.is_one_call else tuple(c for c in clauses if "program" in c)
+    return clauses if case.is_one_call else tuple(c for c in clauses if c in _OF_PROGRAMS)

@@ -88,4 +88,5 @@ def borne_on(case: Case, answer: Permitted) -> set[str]:
             *judged_on("refusal", "refused-write" if case.writes else "refusal"),
         }
     sharing = answer.shares[:1] if answer.shares else ()
-    return {*answer.clauses, *sharing, *judged_on("result", "write" if case.writes else "result")}
+    named = [*sharing, *(output.clause for output in answer.outputs if output.clause)]
+    return {*answer.clauses, *named, *judged_on("result", "write" if case.writes else "result")}

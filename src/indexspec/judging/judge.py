@@ -122,6 +122,8 @@ def _returned(case: Case, answer: Permitted, observed: Observed, profile: Profil
         return fault
 
     checked = judged_on("result", "write" if observed.functional else "result")
+    if len(observed.outputs) > 1 and case.derivative:
+        checked |= {RESULT_CLAUSE}
     if answer.shares and observed.shares is not None:
         clause, is_view = answer.shares
         if clause not in profile.out_of_scope:

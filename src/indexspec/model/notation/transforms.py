@@ -68,7 +68,10 @@ def wrapped(case: Case, wrappers: Sequence[ast.Call], names: Mapping[str, object
 def _derivative(call: ast.Call, case: Case, numbers: Mapping[str, int]) -> Grad | Jvp:
     forward = name_of(call.func) == "jvp"
     given = arguments(call, ("operation", "operand", *(() if forward else ("cotangent",))), 2)
-    wrt = numbers.get(name_of(given["operand"]) or "", len(case.program.inputs))
+    name, count = name_of(given["operand"]) or "", len(case.program.inputs)
+    wrt = 0 if name == "x" else numbers.get(name, count)
+    if name != "x" and not wrt and case.value is case.x:  # one array as the target and the value
+        wrt = count - 1
     derivative: Grad | Jvp = Jvp(wrt) if forward else Grad(wrt)
     if "cotangent" in given:
         derivative = Grad(wrt, word(given["cotangent"], "cotangent", COTANGENTS))
