@@ -53,9 +53,9 @@ class DaskAdapter(ModuleAdapter):
         super().__init__(name, "dask.array")
         self.preamble = ("import dask.array as da",)
 
-    def _has(self, spelling: str) -> bool:
+    def _has(self, path: str) -> bool:
         """Its `reshape` only merges and splits axes, which is no matter of indexing."""
-        return spelling == "copy" or (spelling != "reshape" and super()._has(spelling))
+        return path == "copy" or (path != "reshape" and super()._has(path))
 
     def device_name(self) -> str:
         return "cpu"

@@ -37,6 +37,7 @@ def _reduction(op: Op, combine: Combine) -> Spelling:
         name=f"at.{method}",
         call=lambda c: getattr(c.x.at[key(c, c.lib)], method)(c.value),
         in_place=False,
+        needs=(),
     )
 
 
@@ -138,8 +139,8 @@ class MlxAdapter(ModuleAdapter):
     def device_name(self) -> str:
         return self.kind
 
-    def _has(self, spelling: str) -> bool:
-        return spelling.startswith("at.") or spelling in self.moves or super()._has(spelling)
+    def _has(self, path: str) -> bool:
+        return path in self.moves or super()._has(path)
 
     def _probe(self, native: Any) -> Any:
         """The GPU holds float64 but refuses to compute with it."""

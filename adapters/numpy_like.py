@@ -11,7 +11,7 @@ import numpy as np
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.numpy_spellings import NUMPY_ONLY, TABLE
 from indexspec.adapters.programs import NUMPY_MOVES, Moves
-from indexspec.adapters.spelling import OINDEX, VINDEX, Call, Spelling, Unsupported
+from indexspec.adapters.spelling import OINDEX, VINDEX, Call, Spelling, Unsupported, attribute
 from indexspec.model.case import Array
 from indexspec.model.code import Code
 from indexspec.model.contents import as_dtype
@@ -171,22 +171,13 @@ class ModuleAdapter(Adapter):
         return "cpu" if "cpu" in name else name
 
     def _offers(self, spelling: Spelling, sample: Any) -> bool:
-        """A subclass's own spellings are taken on trust."""
         if spelling in (*OINDEX, *VINDEX):
             return hasattr(sample, spelling.name)
-        if spelling not in TABLE:
-            return True
-        numbers_lanes = spelling.op == "put_along_axis" and spelling.name.endswith(".at")
-        return self._has(spelling.name) and (hasattr(self.lib, "arange") or not numbers_lanes)
+        return all(map(self._has, spelling.needs))
 
-    def _has(self, spelling: str) -> bool:
-        for needed in spelling.partition(" ")[0].split("+") if spelling != "[]" else ():
-            found = self.lib
-            for attribute in needed.split("."):
-                found = getattr(found, attribute, None)
-            if found is None or self._bypasses_library(needed.partition(".")[0]):
-                return False
-        return True
+    def _has(self, path: str) -> bool:
+        found = attribute(self.lib, path) is not None
+        return found and not self._bypasses_library(path.partition(".")[0])
 
     def upload(self, values: Values, array: Array) -> Any:
         return values if array.place == "host" else getattr(self.lib, self.constructor)(values)

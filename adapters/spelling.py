@@ -14,6 +14,8 @@ from indexspec.model.layout import view_of
 from indexspec.model.operations import INDEXERS, KEYED, Combine, Op
 from indexspec.model.properties import STEP_JOINT
 
+Domain = Callable[[Case], bool]
+
 _TINY = 6
 
 
@@ -53,7 +55,7 @@ class Call:
         return replace(self, x=leaf) if self.case.grad == "x" else replace(self, value=leaf)
 
 
-def _always(case: Case) -> bool:
+def always(case: Case) -> bool:
     return True
 
 
@@ -63,7 +65,7 @@ class Spelling:
     name: str
     call: Callable[[Any], Any]  # of a Call
     # The cases that the framework documents this spelling for. It must not look at expectations.
-    domain: Callable[[Case], bool] = _always
+    domain: Domain = always
     # An in-place write changes `x`, and what it returns is ignored.
     in_place: bool = False
     # One that the specification gains later reaches no spelling that does not list it.
@@ -73,6 +75,8 @@ class Spelling:
     fit: Callable[[Case], Callable[[Any], Any]] | None = None
     indirect: bool = False  # it works on another array than x, and so shows nothing of sharing
     variant: bool = False  # another spelling on unusual operands, which programs and vmap leave out
+    variant_of: str = ""  # the name of that other one
+    needs: tuple[str, ...] = ()  # attributes of the module, such as "add.at"
 
     def __post_init__(self) -> None:
         if STEP_JOINT in self.name and self.op != "program":
@@ -94,17 +98,26 @@ class Spelling:
 
         return replace(self, domain=lambda case: self.takes(case) and chosen(case))
 
-    def as_variant(self) -> "Spelling":
-        return replace(self, variant=True)
+    def varied(self, how: str, **changes: Any) -> "Spelling":
+        """This spelling on unusual operands, which `how` describes."""
+        name = f"{self.name} {how}"
+        return replace(self, name=name, variant=True, variant_of=self.name, **changes)
 
-    def within(self, limit: Callable[[Case], bool]) -> "Spelling":
+    def within(self, limit: Domain) -> "Spelling":
         return replace(self, domain=lambda case: limit(case) and self.domain(case))
 
 
 def fitting(
-    op: Op, name: str, fit: Callable[[Case], Callable[[Any], Any]], domain: Callable[[Case], bool]
+    op: Op, name: str, fit: Callable[[Case], Callable[[Any], Any]], domain: Domain
 ) -> Spelling:
     return Spelling(op, name, lambda call: fit(call.case)(call), domain, fit=fit)
+
+
+def attribute(owner: Any, path: str) -> Any:
+    """What a dotted path leads to, or None. The empty one leads to `owner`."""
+    for name in filter(None, path.split(".")):
+        owner = getattr(owner, name, None)
+    return owner
 
 
 def index_of(case: Case) -> Array:

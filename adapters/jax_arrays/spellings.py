@@ -5,15 +5,26 @@ from typing import Any
 
 import numpy as np
 
+from indexspec.adapters import numpy_spellings as numpys
 from indexspec.adapters.jax_arrays import lax
 from indexspec.adapters.numpy_spellings import BY_NAME, KEYS, UFUNCS
-from indexspec.adapters.spelling import Call, Spelling, index_of, no_lists, same_dtype
+from indexspec.adapters.rows import Parameter, Row, option, tables
+from indexspec.adapters.spelling import (
+    Call,
+    Domain,
+    Spelling,
+    always,
+    attribute,
+    index_of,
+    no_lists,
+    same_dtype,
+)
 from indexspec.model.case import Array, Case
 from indexspec.model.code import Code
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS
 from indexspec.model.notation.syntax import METHODS
-from indexspec.model.operations import Combine, Op
+from indexspec.model.operations import Combine, Mode, Op
 
 # The specification's modes as `.at[]` names them: it counts from the end before it clips.
 _AT_MODES = {None: None, "clamp": "clip", "fill": "fill", "drop": "drop"}
@@ -22,11 +33,13 @@ _AT_MODES = {None: None, "clamp": "clip", "fill": "fill", "drop": "drop"}
 def _as_numpy(op: Op, name: str) -> Spelling:
     """A read that `jax.numpy` spells as NumPy does."""
     theirs = BY_NAME[op, name]
-    return replace(theirs, call=lambda call: theirs.call(replace(call, lib=call.lib.numpy)))
+    return replace(
+        theirs, call=lambda call: theirs.call(replace(call, lib=call.lib.numpy)), needs=()
+    ).within(no_lists)
 
 
 def _mode(case: Case) -> dict[str, str | None]:
-    return {"mode": _AT_MODES.get(case.mode, case.mode)} if case.mode else {}
+    return {"mode": _AT_MODES[case.mode]} if case.mode else {}
 
 
 def _update(op: Op, combine: Combine) -> Spelling:
@@ -80,70 +93,107 @@ def _one_hot_map(call: Call) -> Any:
     return call.lib.vmap(function)(rows.ravel()).reshape(rows.shape)
 
 
-_FUNCTIONS = (
-    replace(_as_numpy("take", "take"), domain=lambda case: case.mode not in ("clamp", "drop")),
-    Spelling(
-        "take_along_axis",
-        "take_along_axis",
-        lambda c: c.lib.numpy.take_along_axis(c.x, c.index, axis=c.case.axis, **_mode(c.case)),
-        lambda case: case.mode in _AT_MODES,
-    ),
-    Spelling(
-        "put",
-        "put",
-        lambda c: c.lib.numpy.put(c.x, c.index, c.value, inplace=False, **_mode(c.case)),
-        _puts,
-    ),
-    Spelling(
-        "put_along_axis",
-        "put_along_axis",
-        lambda c: c.lib.numpy.put_along_axis(
-            c.x, c.index, c.value, axis=c.case.axis, inplace=False, **_mode(c.case)
+def _function(theirs: Row, *parameters: Parameter, domain: Domain = always) -> Row:
+    """NumPy's function in `jax.numpy`, which takes arrays and scalars, and no lists."""
+    return replace(
+        theirs,
+        parameters=parameters or theirs.parameters,
+        domain=lambda case: no_lists(case) and domain(case),
+        module="numpy",
+        in_place=False,
+    )
+
+
+def _modes(**words: Mode) -> Parameter:
+    return replace(numpys.MODE, words={None: None, PROMISED: None, **words})
+
+
+def _at_update(combine: Combine) -> Row:
+    parameters = (*_AT, numpys.VALUES, replace(_WRITE_MODE, passed="only by keyword"), *PROMISES)
+    written = _update("setitem", combine)
+    return Row("setitem", METHODS[combine], parameters, module=AT, combine=combine, written=written)
+
+
+# Stands for `x.at[key]` as a row's module. The parameters of its methods start with x and the key.
+AT = "at"
+PROMISED = "promise_in_bounds"
+_AT = (Parameter("x", "x"), Parameter("key", "key"))
+_READ_MODE = _modes(clip="clamp", fill="fill", drop="fill")
+_WRITE_MODE = _modes(clip="clamp", drop="drop", fill="drop")
+PROMISES = (option("unique_indices", "other", False), option("indices_are_sorted", "other", False))
+_FILL_VALUE = option("fill_value", "other")
+_INPLACE = Parameter("inplace", "in_place", True, "by keyword")
+_TAKE_MODE = _modes(clip="clip", wrap="wrap", fill="fill")
+_REDUCTIONS = {combine: _at_update(combine) for combine in UFUNCS}
+
+TABLE, ROWS = tables(
+    BY_NAME["getitem", "[]"],
+    Row(
+        "getitem",
+        "get",
+        (*_AT, replace(_READ_MODE, passed="only by keyword"), _FILL_VALUE, *PROMISES),
+        module=AT,
+        written=Spelling(
+            "getitem",
+            "at.get",
+            lambda c: c.x.at[c.key].get(**_mode(c.case)),
+            lambda case: case.mode in ("clamp", "fill"),
         ),
-        lambda case: case.combine == "replace" and case.mode in _AT_MODES,
+        adjust=lambda bound, _: bound if bound.mode else replace(bound, spelling="[]"),
     ),
-    _as_numpy("nonzero", "argwhere"),
-    _as_numpy("nonzero", "nonzero+stack"),
+    BY_NAME["gather_nd", "[]"],
+    _at_update("replace"),
+    *(_update(op, "replace") for op in KEYS if op not in ("setitem", "put_along_axis")),
+    *_REDUCTIONS.values(),
+    replace(_REDUCTIONS["multiply"], name="mul"),
+    *(_update(op, combine) for op in KEYS if op != "setitem" for combine in UFUNCS),
+    *lax.CALLS,
+    _function(numpys.TAKE, *numpys.TAKE.parameters[:-1], _TAKE_MODE, _FILL_VALUE, *PROMISES),
+    _function(numpys.TAKE_ALONG_AXIS, *numpys.TAKE_ALONG_AXIS.parameters, _READ_MODE),
+    _function(
+        numpys.PUT,
+        *numpys.PUT.parameters[:-1],
+        replace(_INPLACE, passed="only by keyword"),
+        _modes(clip="clip", wrap="wrap"),
+        domain=_puts,
+    ),
+    _function(numpys.PUT_ALONG_AXIS, *numpys.PUT_ALONG_AXIS.parameters, _INPLACE, _WRITE_MODE),
+    _function(numpys.ARGWHERE),
+    replace(numpys.NONZERO, module="numpy", written=_as_numpy("nonzero", "nonzero+stack")),
     _as_numpy("masked_select", "extract"),
     Spelling(
         "masked_select",
         "compress",
         lambda c: c.lib.numpy.compress(c.index, c.x),
         lambda case: len(case.x.shape) == 1 and BY_NAME["masked_select", "extract"].domain(case),
-    ),
-    Spelling("masked_fill", "where", lambda c: c.lib.numpy.where(c.index, c.value, c.x), _fills),
+    ).within(no_lists),
+    Spelling(
+        "masked_fill", "where", lambda c: c.lib.numpy.where(c.index, c.value, c.x), _fills
+    ).within(no_lists),
     Spelling(
         "masked_scatter",
         "place",
         lambda c: c.lib.numpy.place(c.x, c.index, c.value, inplace=False),
         BY_NAME["masked_scatter", "place"].domain,
+    ).within(no_lists),
+    _function(numpys.TILE),
+    _function(numpys.REPEAT),
+    Row(
+        "one_hot",
+        "one_hot",
+        (Parameter("x", "x"), Parameter("num_classes", "depth"), option("dtype", "other")),
+        module="nn",
+        written=Spelling("one_hot", "nn.one_hot", lambda c: c.lib.nn.one_hot(c.x, c.case.sizes[0])),
     ),
-    _as_numpy("tile", "tile"),
-    _as_numpy("repeat", "repeat"),
+    Spelling("one_hot_select", "nn.one_hot+matmul", _one_hot_select),
+    Spelling("one_hot_map", "nn.one_hot+vmap", _one_hot_map),
 )
 
 
 def table(jax: Any) -> list[Spelling]:
     """The spellings that this release has."""
-    has = {"put_along_axis": hasattr(jax.numpy, "put_along_axis"), "ref": hasattr(jax, "new_ref")}
-    return [spelling for spelling in TABLE if has.get(spelling.name, True)]
-
-
-TABLE = (
-    BY_NAME["getitem", "[]"],
-    Spelling(
-        "getitem",
-        "at.get",
-        lambda c: c.x.at[c.key].get(**_mode(c.case)),
-        lambda case: case.mode in ("clamp", "fill"),
-    ),
-    BY_NAME["gather_nd", "[]"],
-    *(_update(op, "replace") for op in KEYS if op != "put_along_axis"),
-    *(_update(op, combine) for op in KEYS for combine in UFUNCS),
-    *lax.TABLE,
-    # jax.numpy's functions take arrays and scalars, and no lists.
-    *(spelling.within(no_lists) for spelling in _FUNCTIONS),
-    Spelling("one_hot", "nn.one_hot", lambda c: c.lib.nn.one_hot(c.x, c.case.sizes[0])),
-    Spelling("one_hot_select", "nn.one_hot+matmul", _one_hot_select),
-    Spelling("one_hot_map", "nn.one_hot+vmap", _one_hot_map),
-)
+    return [
+        spelling
+        for spelling in TABLE
+        if all(attribute(jax, path) is not None for path in spelling.needs)
+    ]

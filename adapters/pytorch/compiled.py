@@ -23,7 +23,6 @@ from indexspec.model.code import Code, do, function, let, named, within
 from indexspec.model.errors import Unavailable
 from indexspec.model.keys import indices, is_mask
 from indexspec.model.outcome import Description, Observed
-from indexspec.model.properties import STEP_JOINT
 
 Run = Callable[..., Any]
 
@@ -122,7 +121,7 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
         with self._capturing():
             if self._last and self._last[0] == kind and not isinstance(call.x, Code):
                 return self._counted(self._last[1], arguments)
-            first = _first_arguments(call.case, arguments) if level == "resized" else None
+            first = _first_arguments(call.case, spelling, arguments) if level == "resized" else None
             compiled = self._prepared(run, arguments, level, first)
             self._last = kind, compiled
             return self._counted(compiled, arguments)
@@ -143,7 +142,7 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
             # Each has names of its own for what it makes.
             runs.append(function(f"run_{number}", run, *arguments))
             per_case.append(arguments)
-            first += _first_arguments(call.case, arguments) if level == "resized" else []
+            first += _first_arguments(call.case, spelling, arguments) if level == "resized" else []
         starts = [0, *accumulate(map(len, per_case))]
 
         def every(*given: Any) -> Any:
@@ -248,11 +247,11 @@ def _is_own_tensor(operand: object) -> bool:
     return not (isinstance(operand, Alias) or getattr(operand, "place", "") == "numpy")
 
 
-def _first_arguments(case: Case, arguments: list[Any]) -> list[Any]:
+def _first_arguments(case: Case, spelling: Spelling, arguments: list[Any]) -> list[Any]:
     """Copies of the arguments, doubled on each axis past 1 if the call is sure to stay valid."""
     stated = [a for a in (case.x, *case.key, case.value) if isinstance(a, Array | Alias)]
     arrays = [a for a in stated if isinstance(a, Alias) or a.place != "python"]
-    times = 2 if _can_grow(case) else 1
+    times = 2 if _can_grow(case) and not spelling.variant else 1
 
     def grown(operand: Array | Alias, given: Any) -> Any:
         if isinstance(operand, Alias):
@@ -269,7 +268,6 @@ def _can_grow(case: Case) -> bool:
     one_value = case.value is None or (isinstance(case.value, Array) and not case.value.shape)
     return (
         one_value
-        and " " not in (case.spelling or "").replace(STEP_JOINT, "")
         and not case.vmap
         and all(-1 in step.sizes for step in case.steps if step.op in ("reshape", "broadcast_to"))
         and (len(arrays) < 2 or not case.steps)

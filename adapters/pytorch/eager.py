@@ -23,6 +23,7 @@ from indexspec.model.dtypes import NUMPY, Values
 from indexspec.model.errors import Unavailable
 from indexspec.model.layout import without_layouts
 from indexspec.model.outcome import Description, Observed
+from indexspec.model.properties import STEP_JOINT
 
 # torch has these dtypes only as "shells", which most of its operations do not take.
 _SHELL_DTYPES = ("uint16", "uint32", "uint64")
@@ -161,7 +162,8 @@ class TorchAdapter(Adapter):
         except NotImplementedError as error:
             # The device lacks this very function. A gap beneath another, such as [], is a refusal.
             missing = _NO_KERNEL.search(str(error))
-            named = [word.rstrip("_") for word in spelling.name.split()]
+            steps = (spelling.variant_of or spelling.name).split(STEP_JOINT)
+            named = [step.rstrip("_") for step in steps]
             if missing and missing[1].rstrip("_") in named:
                 raise Unsupported(f"{missing[1]}, which this torch lacks on MPS") from None
             raise

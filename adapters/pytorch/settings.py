@@ -1,6 +1,5 @@
 """Global settings under which torch picks other kernels. Each is a further spelling of `[]`."""
 
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,7 +7,6 @@ from indexspec.adapters.spelling import BRACKETS, Call, Spelling
 from indexspec.adapters.transforms import Step, Transform
 from indexspec.model.code import Code, do, let, within
 
-INFERENCE = "[] in inference mode"
 _ONE_CASE_IN = 8
 
 
@@ -30,16 +28,13 @@ def _deterministic(step: Step, call: Call) -> Any:
         torch._C._set_deterministic_algorithms(before)
 
 
-def _sampled(plain: Spelling, name: str, transform: Transform) -> Spelling:
+def _sampled(plain: Spelling, how: str, transform: Transform) -> Spelling:
     within = plain.within(lambda case: not (case.transformed or case.beside_eager))
-    return (
-        replace(within, name=name, call=partial(transform, plain.call))
-        .as_variant()
-        .sampled(_ONE_CASE_IN)
-    )
+    return within.varied(how, call=partial(transform, plain.call)).sampled(_ONE_CASE_IN)
 
 
 TABLE = (
-    _sampled(BRACKETS[0], INFERENCE, _in_inference_mode),
-    _sampled(BRACKETS[1], "[] with deterministic algorithms", _deterministic),
+    _sampled(BRACKETS[0], "in inference mode", _in_inference_mode),
+    _sampled(BRACKETS[1], "with deterministic algorithms", _deterministic),
 )
+INFERENCE = TABLE[0].name

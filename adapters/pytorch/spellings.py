@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from indexspec.adapters import rows
+from indexspec.adapters.rows import Bound, Integers, Parameter, Row, on_axis, option, tables
 from indexspec.adapters.spelling import (
     BRACKETS,
     Call,
+    Domain,
     Spelling,
-    fitting,
     has_axis,
     index_of,
     is_number,
@@ -19,9 +21,7 @@ from indexspec.adapters.spelling import (
 from indexspec.model.case import Array, Case, Slice
 from indexspec.model.contents import contents
 from indexspec.model.keys import WHOLE, own_axis
-from indexspec.model.operations import REDUCTIONS, Combine, Op
-
-Domain = Callable[[Case], bool]
+from indexspec.model.operations import Op
 
 
 def _all(*domains: Domain) -> Domain:
@@ -71,13 +71,17 @@ def _replaces(case: Case) -> bool:
     return case.combine == "replace"
 
 
-def _accumulates(case: Case) -> bool:
-    return case.combine == "accumulate"
+def _not_augmented(case: Case) -> bool:
+    return case.combine != "augment"
 
 
 def _tensor_value(case: Case) -> bool:
     value = case.value
     return isinstance(value, Array) and value.place == "device" and value.dtype == case.x.dtype
+
+
+def _number_or_like_index(case: Case) -> bool:
+    return is_number(case.value) or _value_like_index(case)
 
 
 def _one_value(case: Case) -> bool:
@@ -129,6 +133,10 @@ def _slice_scatter(call: Call) -> Any:
     return call.x.slice_scatter(call.value, axis, part.start, part.stop, step)
 
 
+def _select_scatter(call: Call) -> Any:
+    return call.x.select_scatter(call.value, len(call.entries) - 1, call.entries[-1])
+
+
 def _sized_repeat(case: Case) -> Callable[[Call], Any]:
     counts, axis = contents(index_of(case)), own_axis(case)
     length = case.x.size if axis is None else case.x.shape[axis]
@@ -172,6 +180,18 @@ def _index_reduce_takes(case: Case) -> bool:
     return case.x.dtype != "bool" and not case.forward
 
 
+def _value_has_no_more_axes(case: Case) -> bool:
+    return len(value_shape(case) or ()) <= len(case.x.shape)
+
+
+def _not_bytes(case: Case) -> bool:
+    return index_of(case).place == "device" and index_of(case).dtype != "uint8"
+
+
+def _floats(case: Case) -> bool:
+    return case.x.dtype in ("float32", "float64")
+
+
 def _counts(case: Case) -> bool:
     return isinstance(case.key[0], int) or _int_or_long(case)
 
@@ -193,66 +213,121 @@ def _map_over_one_hot(call: Call) -> Any:
     return _one_hot(call, call.x, call.case.sizes[0]).mul(2).add(1)
 
 
-def _read(op: Op, name: str, call: Callable[[Call], Any], *domains: Domain) -> Spelling:
+def _put_at_coordinates(name: str, in_place: bool) -> Spelling:
+    def call(c: Call) -> Any:
+        accumulate = [True] if c.case.combine == "accumulate" else []
+        return getattr(c.x, name)(c.index.unbind(), c.value, *accumulate)
+
+    return Spelling("scatter_nd", name, call, _all(_has_coordinates, _tensor_value), in_place)
+
+
+def _as_integer(bound: Bound, integers: Integers) -> Bound:
+    (position,) = integers([bound.arguments["index"]])
+    return on_axis(bound, position)
+
+
+def _as_slice(bound: Bound, integers: Integers) -> Bound:
+    given = bound.arguments
+    return on_axis(bound, slice(given["start"], given["end"], given["step"]))
+
+
+def _as_window(bound: Bound, integers: Integers) -> Bound:
+    start, count = integers([bound.arguments["start"], bound.arguments["length"]])
+    return on_axis(bound, rows.window(start, count, rows.shape_of(bound.x)[rows.axis_of(bound)]))
+
+
+def _on_first_axis(bound: Bound, integers: Integers) -> Bound:
+    return replace(bound, axis=0)
+
+
+def _as_fill(bound: Bound, integers: Integers) -> Bound | None:
+    """`where` is masked_fill only with one value, of the other operand's dtype."""
+    x, (mask,), value = bound.x, bound.key, bound.value
+    one_value = getattr(value, "ndim", None) == 0 and hasattr(x, "ndim")
+    return bound if one_value and value.dtype == x.dtype and mask.ndim <= x.ndim else None
+
+
+def _spelling(op: Op, name: str, call: Callable[[Call], Any], *domains: Domain) -> Spelling:
     return Spelling(op, name, call, _all(*domains))
 
 
+def _row(
+    op: Op, name: str, parameters: tuple[Parameter, ...], *domains: Domain, **more: Any
+) -> Row:
+    """The gate calls it as a method, unless it is given a `module`."""
+    return Row(op, name, parameters, _all(*domains), as_method="module" not in more, **more)
+
+
 def _writes(
-    op: Op, name: str, arguments: Callable[[Call], tuple[Any, ...]], *domains: Domain
-) -> tuple[Spelling, Spelling]:
-    """Two spellings: the method in place, and the one without `_` that returns a new tensor."""
-
-    def method(spelled: str) -> Callable[[Call], Any]:
-        return lambda call: getattr(call.x, spelled)(*arguments(call))
-
-    fits = (_mask_fits_target,) if name.startswith("masked") else ()
+    op: Op, name: str, parameters: tuple[Parameter, ...], *domains: Domain, **more: Any
+) -> tuple[Row, Row]:
+    """The method in place, and the one without `_` that returns a new tensor."""
+    fits = (_mask_fits_target,) if _MASK in parameters else ()
     return (
-        Spelling(op, f"{name}_", method(f"{name}_"), _all(*domains), in_place=True),
-        Spelling(op, name, method(name), _all(*domains, *fits)),
+        _row(op, f"{name}_", parameters, *domains, in_place=True, **more),
+        _row(op, name, parameters, *domains, *fits, **more),
     )
-
-
-def _reductions(
-    op: Op, name: str, combines: tuple[Combine, ...], *domains: Domain
-) -> list[Spelling]:
-    def method(spelled: str) -> Callable[[Call], Any]:
-        return lambda c: getattr(c.x, spelled)(
-            *_along(c), REDUCE[c.case.combine], include_self=c.case.include_self
-        )
-
-    return [
-        replace(spelling, call=method(spelling.name), combines=combines, excludes_self=True)
-        for spelling in _writes(op, name, _along, *domains)
-    ]
-
-
-def _along(call: Call) -> tuple[Any, ...]:
-    return call.case.axis, call.index, call.value
-
-
-def _put(indices: Callable[[Call], Any]) -> Callable[[Call], tuple[Any, ...]]:
-    return lambda call: (indices(call), call.value, *([True] if _accumulates(call.case) else []))
 
 
 REDUCE = {"accumulate": "sum", "multiply": "prod", "min": "amin", "max": "amax", "mean": "mean"}
 # Without these a call cannot be written at all, or says another operation.
-_FORMS = (_flat, _on_axis, _replaces, _accumulates, _tensors_only, _has_coordinates, _on_rows)
+_FORMS = (_flat, _on_axis, _replaces, _tensors_only, _has_coordinates, _on_rows)
 _FORMS += (_selects, _slices, _whole, _labels, has_axis, same_lanes, _tensors_and_colons)  # type: ignore[assignment]
-_POSITIONS = (_vector, _not_from_the_end)
+_POSITIONS = (has_axis, _vector, _not_from_the_end)
 # gather and scatter do not broadcast: a shorter index means fewer lanes to them.
 _LANES = (_long, same_lanes, _not_from_the_end)
+_SLABS = (*_POSITIONS, _value_like_selection)
+_SCATTERED = (*_LANES, _value_like_index)
 
-TABLE: tuple[Spelling, ...] = (
+_X, _DIM = Parameter("input", "x"), Parameter("dim", "axis", alias="axis")
+_INDEX, _MASK = Parameter("index", "index"), Parameter("mask", "index")
+_SRC, _SOURCE = Parameter("src", "value"), Parameter("source", "value")
+_VALUE, _WEIGHT = Parameter("value", "value"), Parameter("weight", "x")
+_INDICES, _POSITION = Parameter("indices", "index"), Parameter("index")
+_BY_VECTOR = (_X, _DIM, replace(_INDEX, leniency="vector"))
+_BY_LANES = (_X, _DIM, replace(_INDEX, leniency="first lanes"))
+_BOUNDS = (Parameter("start", None, None), Parameter("end", None, None), Parameter("step", None, 1))
+_PADDING = Parameter("padding_idx", None, None)
+_FOR_GRADIENTS = (Parameter("scale_grad_by_freq", None, False), Parameter("sparse", None, False))
+_ACCUMULATE = Parameter("accumulate", "accumulate", False, omit_default=True)
+_INCLUDE_SELF = option("include_self", "include_self", True)
+_REDUCE = Parameter("reduce", "reduction", words={word: way for way, word in REDUCE.items()})
+_NO_SUM = replace(_REDUCE, words={word: way for way, word in REDUCE.items() if word != "sum"})
+_OLD_WORDS = {None: "replace", "add": "accumulate", "multiply": "multiply"}
+_OLD_REDUCE = option("reduce", "reduction", omit_default=True, words=_OLD_WORDS)
+
+# It is watched through `torch.embedding`, which it calls once any `max_norm` has changed x.
+_EMBEDDING = _row(
+    "take",
+    "embedding",
+    (Parameter("input", "index"), _WEIGHT, _PADDING),
+    _on_rows,
+    _int_or_long,
+    _not_from_the_end,
+    module="nn.functional",
+    watched=False,
+    adjust=_on_first_axis,
+)
+_ANY_DIM = replace(_DIM, default=None, passed="by keyword")
+_INTERLEAVED = (_X, Parameter("repeats", "index"), _ANY_DIM, option("output_size", "other"))
+_REPEAT_INTERLEAVE = _row("repeat", "repeat_interleave", _INTERLEAVED, _counts)
+assert _REPEAT_INTERLEAVE.spelling
+
+TABLE, ROWS = tables(
     *BRACKETS,
+    Row("getitem", "select", (_X, _DIM, _POSITION), adjust=_as_integer),
+    Row(
+        "getitem", "narrow", (_X, _DIM, Parameter("start"), Parameter("length")), adjust=_as_window
+    ),
     *_writes(
         "setitem",
         "index_put",
-        _put(lambda c: c.entries),
-        lambda case: _replaces(case) or _accumulates(case),
+        (_X, Parameter("indices", "indices"), Parameter("values", "value"), _ACCUMULATE),
+        _not_augmented,
         _tensors_only,
         _tensor_value,
     ),
-    _read(
+    _spelling(
         "setitem",
         "aten.index_put",
         _aten_index_put,
@@ -261,134 +336,128 @@ TABLE: tuple[Spelling, ...] = (
         _tensor_value,
         _one_value,
     ),
-    _read("setitem", "slice_scatter", _slice_scatter, _replaces, _slices, _value_like_part),
-    _read(
+    Row(
+        "setitem",
+        "slice_scatter",
+        (_X, _SRC, replace(_DIM, default=0), *_BOUNDS),
+        written=_spelling(
+            "setitem", "slice_scatter", _slice_scatter, _replaces, _slices, _value_like_part
+        ),
+        adjust=_as_slice,
+    ),
+    Row(
         "setitem",
         "select_scatter",
-        lambda c: c.x.select_scatter(c.value, len(c.entries) - 1, c.entries[-1]),
-        _replaces,
-        _selects,
-        _value_like_part,
+        (_X, _SRC, _DIM, _POSITION),
+        written=_spelling(
+            "setitem", "select_scatter", _select_scatter, _replaces, _selects, _value_like_part
+        ),
+        adjust=_as_integer,
     ),
     Spelling(
         "setitem",
         "copy_",
         lambda c: c.x.copy_(c.value),
-        _all(
-            _replaces,
-            _whole,
-            _tensor_value,
-            lambda case: len(value_shape(case) or ()) <= len(case.x.shape),
-        ),
+        _all(_replaces, _whole, _tensor_value, _value_has_no_more_axes),
         in_place=True,
     ),
-    _read(
+    _EMBEDDING,
+    Row(
         "take",
         "embedding",
-        lambda c: c.lib.nn.functional.embedding(c.index, c.x),
-        _on_rows,
-        _int_or_long,
-        _not_from_the_end,
+        (_WEIGHT, _INDICES, _PADDING, *_FOR_GRADIENTS),
+        written=_EMBEDDING.spelling,
+        adjust=_on_first_axis,
     ),
-    _read("take", "take", lambda c: c.lib.take(c.x, c.index), _flat, _long),
-    _read(
-        "take",
-        "index_select",
-        lambda c: c.x.index_select(c.case.axis, c.index),
-        has_axis,
-        _int_or_long,
-        *_POSITIONS,
-    ),
-    *_writes("put", "put", _put(lambda c: c.index), _flat, _long, _value_like_index),
+    _row("take", "take", (_X, _INDEX), _flat, _long, module=""),
+    _row("take", "index_select", _BY_VECTOR, _int_or_long, *_POSITIONS),
     *_writes(
-        "put", "index_copy", _along, _replaces, has_axis, _long, *_POSITIONS, _value_like_selection
+        "put",
+        "put",
+        (_X, _INDEX, replace(_SOURCE, leniency="flat"), _ACCUMULATE),
+        _flat,
+        _long,
+        _value_like_index,
     ),
+    *_writes("put", "index_copy", (*_BY_VECTOR, _SOURCE), _long, *_SLABS),
     *_writes(
         "put",
         "index_add",
-        _along,
-        _accumulates,
-        has_axis,
+        (*_BY_VECTOR, _SOURCE, option("alpha", "other", 1)),
         _int_or_long,
-        *_POSITIONS,
-        _value_like_selection,
+        *_SLABS,
+        combine="accumulate",
     ),
-    *_reductions(
+    *_writes(
         "put",
         "index_reduce",
-        REDUCTIONS[1:],
+        (*_BY_VECTOR, _SOURCE, _NO_SUM, _INCLUDE_SELF),
         _index_reduce_takes,
-        has_axis,
         _int_or_long,
-        *_POSITIONS,
-        _value_like_selection,
+        *_SLABS,
     ),
-    *_writes("put", "index_fill", _along, _replaces, _on_axis, _long, _vector, _one_value),
-    _read("take_along_axis", "gather", lambda c: c.x.gather(c.case.axis, c.index), *_LANES),
-    _read(
+    *_writes("put", "index_fill", (*_BY_VECTOR, _VALUE), _on_axis, _long, _vector, _one_value),
+    _row("take_along_axis", "gather", (*_BY_LANES, option("sparse_grad", None, False)), *_LANES),
+    _row(
         "take_along_axis",
         "take_along_dim",
-        lambda c: c.lib.take_along_dim(c.x, c.index, c.case.axis),
+        (_X, replace(_INDICES, leniency="flat"), replace(_DIM, default=None)),
         _long,
         lambda case: _on_axis(case) or _vector(case),
+        module="",
     ),
     *_writes(
         "put_along_axis",
         "scatter",
-        _along,
+        (*_BY_LANES, replace(_SRC, alias="value"), _OLD_REDUCE),
         _replaces,
         *_LANES,
-        lambda case: is_number(case.value) or _value_like_index(case),
+        _number_or_like_index,
     ),
-    *_writes("put_along_axis", "scatter_add", _along, _accumulates, *_LANES, _value_like_index),
-    *_reductions("put_along_axis", "scatter_reduce", REDUCTIONS, *_LANES, _value_like_index),
-    _read("gather_nd", "[]", lambda c: c.x[c.index.unbind()], _has_coordinates),
     *_writes(
-        "scatter_nd", "index_put", _put(lambda c: c.index.unbind()), _has_coordinates, _tensor_value
+        "put_along_axis", "scatter_add", (*_BY_LANES, _SRC), *_SCATTERED, combine="accumulate"
     ),
-    _read("nonzero", "nonzero", lambda c: c.x.nonzero()),
-    _read(
-        "masked_select",
-        "masked_select",
-        lambda c: c.x.masked_select(c.index),
-        lambda case: index_of(case).place == "device" and index_of(case).dtype != "uint8",
+    *_writes(
+        "put_along_axis", "scatter_reduce", (*_BY_LANES, _SRC, _REDUCE, _INCLUDE_SELF), *_SCATTERED
     ),
-    *_writes("masked_fill", "masked_fill", lambda c: (c.index, c.value), _mask, _one_value),
-    _read(
+    _spelling("gather_nd", "[]", lambda c: c.x[c.index.unbind()], _has_coordinates),
+    _put_at_coordinates("index_put_", in_place=True),
+    _put_at_coordinates("index_put", in_place=False),
+    _row("nonzero", "nonzero", (_X, option("as_tuple", "other", False))),
+    _row("masked_select", "masked_select", (_X, _MASK), _not_bytes),
+    *_writes("masked_fill", "masked_fill", (_X, _MASK, _VALUE), _mask, _one_value),
+    _row(
         "masked_fill",
         "where",
-        lambda c: c.lib.where(c.index, c.value, c.x),
+        (
+            Parameter("condition", "index"),
+            Parameter("input", "value", None),
+            Parameter("other", "x", None),
+        ),
         _mask,
         _mask_fits_target,
         _tensor_value,
         _one_value,
+        module="",
+        adjust=_as_fill,
     ),
-    *_writes(
-        "masked_scatter", "masked_scatter", lambda c: (c.index, c.value), _mask, _tensor_value
-    ),
-    _read("tile", "tile", lambda c: c.x.tile(c.case.sizes)),
-    _read(
+    *_writes("masked_scatter", "masked_scatter", (_X, _MASK, _SOURCE), _mask, _tensor_value),
+    _row("tile", "tile", (_X, Parameter("*dims", "sizes"))),
+    _row(
         "tile",
         "repeat",
-        lambda c: c.x.repeat(c.case.sizes),
+        (_X, Parameter("*repeats", "sizes")),
         lambda case: len(case.sizes) >= len(case.x.shape),
     ),
-    _read(
-        "repeat",
-        "repeat_interleave",
-        lambda c: c.x.repeat_interleave(c.index, dim=c.case.axis),
-        _counts,
-    ),
-    fitting("repeat", "repeat_interleave with output_size", _sized_repeat, _all(_counts))
-    .as_variant()
-    .sampled(2),
-    _read("one_hot", "one_hot", lambda c: _one_hot(c, c.x, c.case.sizes[0]), _labels),
-    _read(
-        "one_hot_select",
+    _REPEAT_INTERLEAVE,
+    _REPEAT_INTERLEAVE.spelling.varied("with output_size", fit=_sized_repeat).sampled(2),
+    _row(
         "one_hot",
-        _select_by_one_hot,
-        _long,
-        lambda case: case.x.dtype in ("float32", "float64"),
+        "one_hot",
+        (_X, Parameter("num_classes", "depth", -1, leniency="inferred depth")),
+        _labels,
+        module="nn.functional",
     ),
-    _read("one_hot_map", "one_hot", _map_over_one_hot, _labels),
+    _spelling("one_hot_select", "one_hot", _select_by_one_hot, _long, _floats),
+    _spelling("one_hot_map", "one_hot", _map_over_one_hot, _labels),
 )

@@ -32,9 +32,7 @@ def _widened(plain: Spelling) -> Spelling:
         simple = len(case.x.shape) > 1 and not case.grad and "float16" not in case.x.dtype
         return simple and plain.domain(case)
 
-    return replace(
-        plain, name=f"{plain.name} on a wider source", call=call, domain=domain, variant=True
-    )
+    return plain.varied("on a wider source", call=call, domain=domain)
 
 
 def _with_larger_source(plain: Spelling) -> Spelling:
@@ -48,9 +46,7 @@ def _with_larger_source(plain: Spelling) -> Spelling:
         is_tensor = isinstance(case.value, Array) and case.value.place == "device"
         return is_tensor and "float16" not in case.x.dtype and plain.domain(case)
 
-    return replace(
-        plain, name=f"{plain.name} from a larger source", call=call, domain=domain, variant=True
-    )
+    return plain.varied("from a larger source", call=call, domain=domain)
 
 
 def _with_out(plain: Spelling, strided: bool = True) -> Spelling:
@@ -73,8 +69,7 @@ def _with_out(plain: Spelling, strided: bool = True) -> Spelling:
 
         return call
 
-    within = plain.within(lambda case: not case.transformed)
-    return replace(within, name=f"{plain.name} with out", fit=fit, variant=True)
+    return plain.within(lambda case: not case.transformed).varied("with out", fit=fit)
 
 
 def _on_lazy_views(plain: Spelling) -> Spelling:
@@ -106,10 +101,7 @@ def _on_lazy_views(plain: Spelling) -> Spelling:
         # Negating is arithmetic, which need not keep the bits of a NaN, and on CUDA does not.
         return floats and _moves_only(case) and plain.domain(case) and not with_nans(case)
 
-    name = f"{plain.name} on lazy views"
-    return replace(
-        plain, name=name, domain=domain, in_place=False, fit=fit, indirect=True, variant=True
-    )
+    return plain.varied("on lazy views", domain=domain, in_place=False, fit=fit, indirect=True)
 
 
 def _between_transfers(plain: Spelling) -> Spelling:
@@ -122,8 +114,8 @@ def _between_transfers(plain: Spelling) -> Spelling:
         do(c.lib.accelerator.synchronize())
         return back.to(c.x.device)
 
-    within, name = plain.within(_moves_only), f"{plain.name} between non-blocking transfers"
-    return replace(within, name=name, call=call, in_place=False, indirect=True, variant=True)
+    how = "between non-blocking transfers"
+    return plain.within(_moves_only).varied(how, call=call, in_place=False, indirect=True)
 
 
 def _moves_only(case: Case) -> bool:

@@ -57,9 +57,10 @@ def test_a_generated_line_gives_what_numpy_gives(shape, form, key, other):
 
 
 def fuzzed(rng):
+    from indexspec.lines.frameworks import BY_NAME
     from indexspec.lines.table import ROWS
 
-    names = [name.rpartition(":")[2] for name in ROWS]
+    names = [name.rpartition(":")[2] for name in (*ROWS, *BY_NAME)]
     atoms = "x x x i m 0 1 -1 2 7 None ... 0.5 1j True 'a' [] () [0,1] (2,3) np.float32 inf nan"
     atoms += " 10**6 10**9 2**63 -2**200 range(10**9) x.shape x.T slice(2) zeros((10**5,10**5))"
     forms = "{}[{}] {}[{},{}] {}[{}:{}] ({}+{}) ({}*{}) ({}**{}) ({}<<{}) ({}>{}) (~{}) [{},{}]"

@@ -130,8 +130,8 @@ def test_a_line_on_huge_arrays_gets_its_shape(explain):
     [
         ("w[0, idx]", "unknown name 'idx'\n  w[0, idx]\n       ^\nGive it a value: --let idx=2"),
         ("w[self.n]", "--let self.n=2"),
-        ("w.scater(0, [0], 1)", "    ^\nDid you mean scatter(x, axis, indices, value"),
-        ("torch.gather(w, 1)", "write gather(x, axis, indices)"),
+        ("w.scater(0, [0], 1)", "    ^\nDid you mean scatter(input, dim, index, src"),
+        ("torch.gather(w, 1)", "write gather(input, dim, index"),
         ("w[0] = f(1)", "--let 'f(1)=float32[2, 3]'"),
         ("w[0 < w < 2]", "(a < x) & (x < b)"),
         ("w[w > 0 and w < 2]", "write &, | and ~"),

@@ -20,9 +20,13 @@ from indexspec.reference.cases import permitted
 CASES = [case for family in all_families() for case in family.cases("quick") if case.elements < 99]
 PLAIN = [case for case in CASES if case.writes and not needed(case) and permitted(case).results]
 WRITES = list({case.op: case for case in PLAIN}.values())
-MAY_NAME = ("model", "reference", "corpus", "adapters", "watch/torch_calls", "watch/jax_arrays")
+MAY_NAME = ("model", "reference", "corpus", "adapters")
 MAY_NAME += ("watch/torch_operators", "watch/jax_graphs")
-MAY_NAME += ("lines/indexing", "lines/walk")  # which know the libraries' own names
+MAY_NAME += (
+    "lines/indexing",
+    "lines/frameworks",
+    "lines/walk",
+)  # which know the libraries' own names
 MAY_NAME += ("judging/named_rules",)  # each of which says what it does to some of them
 
 

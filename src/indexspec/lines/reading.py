@@ -146,7 +146,7 @@ def _root(node: ast.expr, names: Mapping[str, Any]) -> str | None:
             return _root(inner, names)
         case ast.BinOp(inner) | ast.Compare(inner) | ast.UnaryOp(_, inner):
             return _root(inner, names)
-        case ast.Call(ast.Attribute(base, name), arguments) if table.find(name, None):
+        case ast.Call(ast.Attribute(base, name), arguments) if table.has(name, None):
             parts = arguments[:1] if module_of(base) else [base]
             # The n of arange(n) is a number, and no array that wants a shape.
             plain = parts and isinstance(parts[0], ast.Name | ast.Attribute)

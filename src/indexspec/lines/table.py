@@ -1,7 +1,8 @@
 """The table of functions and methods that a line may name, and how arguments reach a row.
 
-A method is the function of its name with the array first. A row's parameters have one set of
-names, to which each library's keywords are mapped.
+A method is the function of its name with the array first. The functions that index are rows of
+the adapters, which `frameworks` binds. The rest are here, with one set of names for their
+parameters, to which each library's keywords are mapped.
 """
 
 import re
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from indexspec.lines import frameworks
 from indexspec.lines.values import Dialect, Tensor, Work, described
 from indexspec.model.dtypes import NUMPY
 from indexspec.model.errors import InputError, unknown
@@ -21,7 +23,7 @@ R = TypeVar("R", bound=Row)
 
 # By name, or by "torch:name" where one library means something else by it.
 ROWS: dict[str, Row] = {}
-INDEXING: set[str] = set()
+INDEXING = set(frameworks.BY_NAME)
 
 MODULES: dict[str, Dialect | None] = {
     **dict.fromkeys("np numpy onp cp cupy da".split(), "numpy"),
@@ -36,11 +38,8 @@ _KEYWORDS = {
     "value": "src source values v vals fill_value other update",
     "keepdims": "keepdim",
     "shape": "size newshape sizes",
-    "reps": "dims",
-    "depth": "num_classes",
-    "start": "start_index start_indices start_dim",
-    "stop": "end limit_index end_dim",
-    "length": "slice_size slice_sizes",
+    "start": "start_dim",
+    "stop": "end end_dim",
     "low": "min a_min",
     "high": "max a_max",
     "k": "diagonal offset",
@@ -66,7 +65,7 @@ _LETTERS = {"f": "float", "fp": "float", "bf": "bfloat", "i": "int", "u": "uint"
 def row(names: str, indexing: bool = False) -> Callable[[R], R]:
     def enter(function: R) -> R:
         ROWS.update(dict.fromkeys(names.split(), function))
-        INDEXING.update(name.rpartition(":")[2] for name in names.split() if indexing)
+        INDEXING.update(names.split() if indexing else ())
         return function
 
     return enter
@@ -80,16 +79,26 @@ def find(name: str, dialect: Dialect | None) -> Row | None:
     return next((ROWS[candidate] for candidate in names if candidate in ROWS), None)
 
 
+def has(name: str, dialect: Dialect | None) -> bool:
+    return name in frameworks.BY_NAME or find(name, dialect) is not None
+
+
 def takes_array(name: str) -> bool:
-    """Whether the row's first argument is one."""
+    """Whether the function's first argument is one."""
+    if name in frameworks.BY_NAME:
+        return True
     function = find(name, None)
     return function is not None and list(signature(function).parameters)[1] == "x"
 
 
 def nearest(name: str) -> str:
     """A spelling that works, if the name is a slip for one."""
-    close = get_close_matches(name[:100], [known for known in ROWS if ":" not in known], 1, 0.8)
-    return close[0] + usage(ROWS[close[0]]) if close else ""
+    known = [*frameworks.BY_NAME, *(other for other in ROWS if ":" not in other)]
+    for close in get_close_matches(name[:100], known, 1, 0.8):
+        if close in frameworks.BY_NAME:
+            return f"{close}{frameworks.likeliest(close, None).signature}"
+        return close + usage(ROWS[close])
+    return ""
 
 
 def usage(function: Row) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from indexspec.lines import arithmetic, indexing, shaping, table
+from indexspec.lines import arithmetic, frameworks, indexing, shaping, table
 from indexspec.lines.table import MODULES
 from indexspec.lines.values import Dialect, Tensor, Work, described, integer, integers
 from indexspec.model.case import Count
@@ -287,14 +287,14 @@ class Walk:
             case ast.Attribute(ast.Subscript(ast.Attribute(base, "at"), key), method):
                 name, first = f"at.{method}", [base, key]
             case ast.Attribute(ast.Attribute(library, ufunc), "at") if self._module(library):
-                name = f"at.{ufunc}"
+                name = f"{ufunc}.at"
             case ast.Attribute(base, name) if module := self._module(base):
                 dialect = "math" if module == "math" else MODULES[module] or "numpy"
             case ast.Attribute(base, name):
                 first = [base]
             case _:
                 raise Unread(node, "this call is not read", _giving(node))
-        if table.find(name, dialect) is None:
+        if not table.has(name, dialect):
             close = table.nearest(name)
             advice = f"Did you mean {close}?" if close else _giving(node)
             fault = Unread(node, f"unknown function {name!r}", advice)
@@ -310,11 +310,13 @@ class Walk:
         }
         if first:
             dialect = self._method_dialect(name, given, keywords)
-        function = table.find(name, dialect)
-        assert function is not None
         outer, self.work.node = self.work.dialect, node
         self.work.dialect = dialect if dialect in MODULES.values() else outer
         try:
+            if name in frameworks.BY_NAME:
+                return indexing.call(self.work, frameworks.bind(name, dialect, given, keywords))
+            function = table.find(name, dialect)
+            assert function is not None
             return table.apply(name, function, self.work, given, keywords)
         finally:
             self.work.dialect = outer

@@ -1,16 +1,21 @@
 """A program's call in the specification's terms, and what a watched framework must provide."""
 
+import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import partial
 from types import ModuleType
 from typing import Any, TypeAlias
 
 from indexspec.adapters import Adapter
+from indexspec.adapters.rows import Bound, Row, entries_of
+from indexspec.adapters.spelling import attribute
 from indexspec.model.case import Alias, Array
 from indexspec.model.dtypes import Values
-from indexspec.model.operations import OPERATIONS, Combine, Mode, Op
+from indexspec.model.errors import InputError
+from indexspec.model.operations import Op
 from indexspec.model.outcome import Description
 
 TRACED = "traced or compiled, so that there are no values to look at"
@@ -22,22 +27,10 @@ class Unchecked(Exception):
     """A call gets no verdict. The message is the reason that it is counted under."""
 
 
-@dataclass(slots=True)
-class ProgramCall:
-    """The fields of a Case, with the program's own objects as operands."""
+@dataclass
+class ProgramCall(Bound):
+    """A call on the program's own objects, with what it takes to find and trust its result."""
 
-    op: Op
-    spelling: str
-    x: Any
-    key: tuple[Any, ...] = ()
-    value: Any = None
-    axis: Any = None
-    sizes: tuple[Any, ...] = ()
-    mode: Mode | None = None
-    combine: Combine = "replace"
-    tupled: bool = False
-    in_place: bool = False
-    include_self: bool = True
     out: Any = None  # the array that is to take the result
     # Gives the result afterwards, where that is neither returned nor x.
     result: Callable[[], Any] | None = None
@@ -47,12 +40,50 @@ class ProgramCall:
 
 # Takes the arguments of the framework's function. None: this use of it is not indexing.
 Translate: TypeAlias = Callable[..., ProgramCall | None]
+# A class or module through which indexing calls come, with its names for them.
+Door: TypeAlias = tuple[type | ModuleType, dict[str, Translate]]
 
 
 def subscript(op: Op, spelling: str, x: Any, key: Any, **rest: Any) -> ProgramCall:
-    if isinstance(key, tuple):
-        return ProgramCall(op, spelling, x, tuple(key), tupled=len(key) == 1, **rest)
-    return ProgramCall(op, spelling, x, (key,), **rest)
+    entries, tupled = entries_of(key)
+    return ProgramCall(op, spelling, x, entries, tupled=tupled, **rest)
+
+
+def row_doors(
+    rows: Iterable[Row],
+    translate: Translate,
+    library: ModuleType,
+    array_type: type,
+    brackets: dict[str, Translate],
+) -> Iterator[Door]:
+    """For each row that the gate runs, its function and its method. `translate` takes it first."""
+    methods, modules = dict(brackets), dict[str, dict[str, Translate]]()
+    for row in rows:
+        if row.spelling and row.watched:
+            modules.setdefault(row.module, {})[row.name] = partial(translate, row)
+            if row.takes_x_first:
+                methods[row.name] = partial(translate, row)
+    yield array_type, methods
+    for path, functions in modules.items():
+        yield attribute(library, path), functions
+
+
+def bound_call(
+    row: Row, args: Sequence[Any], kwargs: Mapping[str, Any], understood: Collection[str]
+) -> ProgramCall | None:
+    """Of the arguments that ask for more than the operation, only those `understood` may come."""
+    try:
+        bound = row.bind(args, kwargs, _integers)
+    except InputError:
+        raise Unchecked(OTHER_ARGUMENTS) from None
+    if bound and any(name not in understood for name in bound.others):
+        raise Unchecked(OTHER_ARGUMENTS)
+    return ProgramCall(**vars(bound)) if bound else None
+
+
+def _integers(given: Any) -> tuple[int, ...]:
+    several = isinstance(given, tuple | list) or getattr(given, "ndim", 0) == 1
+    return tuple(map(operator.index, given if several else [given]))
 
 
 class Framework(ABC):
@@ -73,8 +104,7 @@ class Framework(ABC):
         return None
 
     @abstractmethod
-    def doors(self) -> Iterator[tuple[type | ModuleType, dict[str, Translate]]]:
-        """Each class and module through which indexing calls come, with its names for them."""
+    def doors(self) -> Iterator[Door]: ...
 
     @abstractmethod
     def graphs_hooked(self) -> AbstractContextManager[None]:
@@ -134,22 +164,3 @@ class Framework(ABC):
     @abstractmethod
     def describe(self, adapter: Adapter) -> Description:
         """Make the adapter usable here. Its own `open` would reconfigure the program."""
-
-
-def reading(op: Op, spelling: str = "", /, **fields: str) -> Translate:
-    """A function that is one operation. Its parameters come in order, each with what it gives.
-
-    That is "x", "index", "value", "axis", "accumulate", or nothing that matters.
-    """
-
-    def translate(*args: Any, **kwargs: Any) -> ProgramCall:
-        if len(args) > len(fields) or not kwargs.keys() <= fields.keys():
-            raise Unchecked(OTHER_ARGUMENTS)
-        bound = {**dict(zip(fields, args, strict=False)), **kwargs}
-        given = {fields[name]: argument for name, argument in bound.items()}
-        key = (given.get("index"),) if OPERATIONS[op].index else ()
-        call = ProgramCall(op, spelling, given.get("x"), key, given.get("value"), given.get("axis"))
-        call.combine = "accumulate" if given.get("accumulate") else "replace"
-        return call
-
-    return translate

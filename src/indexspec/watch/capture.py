@@ -1,12 +1,10 @@
 """From a program's objects to a Case, and from what the call gave to an Observed."""
 
-import operator
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from msgspec.structs import replace
 
 from indexspec.model.case import Alias, Array, Case, Entry, Slice
 from indexspec.model.contents import contents, held, python
@@ -14,7 +12,7 @@ from indexspec.model.dtypes import NUMPY, Values, dtype_name, same_bits
 from indexspec.model.errors import InputError
 from indexspec.model.operations import GETITEM
 from indexspec.model.outcome import Blob, Observed, encodable, error_text
-from indexspec.watch.calls import OTHER_ARGUMENTS, Framework, ProgramCall, Unchecked
+from indexspec.watch.calls import Framework, ProgramCall, Unchecked
 
 _PYTHON_ELEMENTS = 2**16
 _OTHER_OPERAND = "an index or value of a type that the specification does not cover"
@@ -105,16 +103,7 @@ def capture(request: ProgramCall, framework: Framework, limit: int) -> Capture:
     key = tuple([operands.entry(entry) for entry in request.key])
     value = None if request.value is None else operands.operand(request.value)
     x = operands.array(request.x)
-    try:
-        axis = None if request.axis is None else operator.index(request.axis)
-        sizes = tuple(map(operator.index, request.sizes))
-    except TypeError:
-        raise Unchecked(OTHER_ARGUMENTS) from None
-    case = Case(
-        request.op, x, key, value, axis, sizes, request.mode, request.combine, request.tupled
-    )
-    if not request.include_self:
-        case = replace(case, include_self=False)
+    case = Case(request.op, x, key, value, **request.fields)
     if case.writes and value is None:
         raise Unchecked(_OTHER_OPERAND)
     return Capture(framework, request, backend, case, limit, operands.arrays)

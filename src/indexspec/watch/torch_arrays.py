@@ -4,7 +4,7 @@ import threading
 from collections.abc import Hashable, Iterator
 from contextlib import AbstractContextManager, suppress
 from importlib import import_module
-from types import CodeType, ModuleType
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from indexspec.model.dtypes import DTYPES, NUMPY, Values
 from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Description
 from indexspec.watch import strides, torch_calls, torch_graphs
-from indexspec.watch.calls import TRACED, Framework, ProgramCall, Translate, Unchecked
+from indexspec.watch.calls import TRACED, Door, Framework, ProgramCall, Unchecked
 from indexspec.watch.capture import require_dtype, require_size
 from indexspec.watch.interception import Watched
 
@@ -50,10 +50,8 @@ class Arrays(Framework):
                 frames.skip_code(code)
                 self.swap_compiler = frames.set_eval_frame  # type: ignore[method-assign]
 
-    def doors(self) -> Iterator[tuple[type | ModuleType, dict[str, Translate]]]:
-        yield self.torch.Tensor, torch_calls.METHODS
-        yield self.torch, torch_calls.FUNCTIONS
-        yield self.torch.nn.functional, torch_calls.FUNCTIONAL
+    def doors(self) -> Iterator[Door]:
+        return torch_calls.doors(self.torch)
 
     def graphs_hooked(self) -> AbstractContextManager[None]:
         return torch_graphs.graphs_hooked(self, self.torch)

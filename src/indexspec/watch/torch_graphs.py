@@ -11,17 +11,17 @@ from typing import Any
 
 import numpy as np
 
+from indexspec.adapters.pytorch.spellings import ROWS
 from indexspec.model.dtypes import same_bits
 from indexspec.model.outcome import encodable, error_text
-from indexspec.watch import agreement, torch_calls
+from indexspec.watch import agreement
 from indexspec.watch.agreement import NOT_COMPARED, Graph, Noise, Result, Run
 from indexspec.watch.calls import Framework, Unchecked
 from indexspec.watch.imports import ImportListener
 from indexspec.watch.interception import compiled_call, count_unchecked, counted_if_it_fails, thread
 
 _DYNAMO = "torch._dynamo.output_graph"
-_INDEXING = {*torch_calls.METHODS, *torch_calls.FUNCTIONS, *torch_calls.FUNCTIONAL}
-_INDEXING |= {"narrow", "select", "copy_"}
+_INDEXING = {"__getitem__", "__setitem__", "copy_", *(row.name for row in ROWS)}
 # Their functions do nothing but call operators, each of which is looked at before it runs.
 _PLAIN_MODULES = (
     "torch torch.functional torch.nn.functional torch._tensor torch._ops.aten torch._C._nn "

@@ -1,0 +1,68 @@
+"""The rows of each framework's adapter, under the names by which a line calls them."""
+
+from collections.abc import Mapping, Sequence
+
+from indexspec.adapters import numpy_spellings
+from indexspec.adapters.jax_arrays import spellings as jax_spellings
+from indexspec.adapters.pytorch import spellings as torch_spellings
+from indexspec.adapters.rows import Bound, Parameter, Row, option
+from indexspec.lines.values import Dialect, integers
+from indexspec.model.errors import InputError
+from indexspec.model.notation.syntax import METHODS
+from indexspec.model.operations import GETITEM, SETITEM, Combine
+
+# The reader works these out itself: they have uses, and results, that no one operation has.
+_WORKED_OUT = ("where", "nonzero", "argwhere")
+
+
+def _notation_rows() -> list[Row]:
+    """`x.at[key]` with the notation's methods and modes, and with MLX's names for the methods."""
+    target = (Parameter("x", "x"), Parameter("key", "key"))
+    reading = option("mode", "mode", words={None: None, "clamp": "clamp", "fill": "fill"})
+    writing = option("mode", "mode", words={None: None, "clamp": "clamp", "drop": "drop"})
+    rows = [Row(GETITEM.name, "get", (*target, reading), module=jax_spellings.AT)]
+    methods: list[tuple[Combine, str]] = [*METHODS.items(), *numpy_spellings.UFUNCS.items()]
+    for combine, name in methods:
+        parameters = (*target, Parameter("value", "value"), writing)
+        rows.append(Row(SETITEM.name, name, parameters, module=jax_spellings.AT, combine=combine))
+    return rows
+
+
+def _by_name() -> dict[str, dict[Dialect | None, Row]]:
+    tables: dict[Dialect | None, Sequence[Row]] = {
+        "numpy": numpy_spellings.ROWS,
+        "jax": jax_spellings.ROWS,
+        "torch": torch_spellings.ROWS,
+        None: _notation_rows(),
+    }
+    found: dict[str, dict[Dialect | None, Row]] = {}
+    for dialect, rows in tables.items():
+        for row in rows:
+            name = f"at.{row.name}" if row.module == jax_spellings.AT else row.name
+            if name not in _WORKED_OUT:
+                found.setdefault(name, {}).setdefault(dialect, row)
+    return found
+
+
+BY_NAME = _by_name()
+
+
+def likeliest(name: str, dialect: Dialect | None) -> Row:
+    rows = BY_NAME[name]
+    return rows[dialect] if dialect and dialect in rows else next(iter(rows.values()))
+
+
+def bind(
+    name: str, dialect: Dialect | None, given: Sequence[object], keywords: Mapping[str, object]
+) -> Bound:
+    """A dialect is only a guess, so another's arguments for the same operation are taken too."""
+    first = likeliest(name, dialect)
+    others = [row for row in BY_NAME[name].values() if row is not first and row.op == first.op]
+    errors = []
+    for row in (first, *others):
+        try:
+            if bound := row.bind(given, keywords, integers):
+                return bound
+        except InputError as error:
+            errors.append(error)
+    raise errors[0] if errors else InputError(f"this use of {name} is not read")
