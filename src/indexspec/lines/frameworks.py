@@ -31,8 +31,8 @@ def _notation_rows() -> list[Row]:
 def _by_name() -> dict[str, dict[Dialect | None, Row]]:
     tables: dict[Dialect | None, Sequence[Row]] = {
         "numpy": numpy_spellings.ROWS,
-        "jax": jax_spellings.ROWS,
         "torch": torch_spellings.ROWS,
+        "jax": jax_spellings.ROWS,
         None: _notation_rows(),
     }
     found: dict[str, dict[Dialect | None, Row]] = {}
