@@ -3,23 +3,24 @@
 import ast
 import dataclasses
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.adapters.rows import Bound, entries_of
-from indexspec.lines import frameworks
 from indexspec.lines.arithmetic import binary, cast, elementwise
 from indexspec.lines.explanation import BUILT
-from indexspec.lines.table import dtype_of, row
+from indexspec.lines.table import dtype_of, framework_functions, row
 from indexspec.lines.values import Tensor, Work, axis_of, holding, integer, integers, number
 from indexspec.model import limits
 from indexspec.model.case import Alias, Array, Case, Entry, Slice
 from indexspec.model.dtypes import kind
 from indexspec.model.errors import InputError
 from indexspec.model.notation.calls import listed_value
-from indexspec.model.operations import GETITEM, KEYED, OPERATIONS, SETITEM, Combine
+from indexspec.model.operations import GETITEM, KEYED, OPERATIONS, SETITEM, Combine, Op
+
+if TYPE_CHECKING:
+    from indexspec.adapters.rows import Bound
 
 
 def _bound(value: object) -> Any:
@@ -60,17 +61,18 @@ def _value(work: Work, x: Tensor, given: object) -> Array | Alias:
     return listed_value(value.array, x.array) if isinstance(given, list | tuple) else value.array
 
 
-def _lowered(work: Work, bound: Bound) -> Tensor:
+def _lowered(work: Work, op: Op, x: Any, *key: Any, value: Any = None, **fields: Any) -> Tensor:
     """Put the call to the reference."""
-    operation, source = OPERATIONS[bound.op], work.tensor(bound.x)
-    limits.within("the number of entries in a key", len(bound.key), 4 * limits.RANK)
-    key = tuple(_entry(work, entry) for entry in bound.key)
-    if not operation.brackets and not all(isinstance(entry, int | Array) for entry in key):
+    operation, source = OPERATIONS[op], work.tensor(x)
+    limits.within("the number of entries in a key", len(key), 4 * limits.RANK)
+    entries = tuple(_entry(work, entry) for entry in key)
+    if not operation.brackets and not all(isinstance(entry, int | Array) for entry in entries):
         raise InputError("this function takes an array or an integer as its index")
-    x = replace(source.array, place="device") if source.array.place == "python" else source.array
-    value = _value(work, source, bound.value) if operation.read else None
-    case = Case(bound.op, x, key, value, **bound.fields)
-    return work.index(source, case, *bound.key, bound.value)
+    array = (
+        replace(source.array, place="device") if source.array.place == "python" else source.array
+    )
+    written = _value(work, source, value) if operation.read else None
+    return work.index(source, Case(op, array, entries, written, **fields), *key, value)
 
 
 @dataclass(frozen=True)
@@ -82,9 +84,9 @@ class Indexer:
 def _brackets(work: Work, writes: bool, x: Any, key: Any, **fields: Any) -> Tensor:
     indexer, x = (x.name, x.x) if isinstance(x, Indexer) else ("", x)
     read_op, write_op = KEYED[indexer]
-    entries, tupled = entries_of(key)
+    entries = key if isinstance(key, tuple) else (key,)
     op = write_op if writes else read_op
-    return _lowered(work, Bound(op, indexer or "[]", x, entries, tupled=tupled, **fields))
+    return _lowered(work, op, x, *entries, tupled=entries is key and len(key) == 1, **fields)
 
 
 def read(work: Work, x: Any, key: Any) -> Tensor:
@@ -111,7 +113,7 @@ def augment(work: Work, x: Any, key: Any, operator: ast.operator, value: Any) ->
     return write(work, x, key, cast(work, new, old.dtype))
 
 
-def call(work: Work, bound: Bound) -> Tensor:
+def call(work: Work, bound: "Bound") -> Tensor:
     """What a framework's call gives, with what it asks for beyond its operation worked out."""
     others = dict(bound.others)
     if "alpha" in others:
@@ -121,7 +123,8 @@ def call(work: Work, bound: Bound) -> Tensor:
         raise InputError(f"the argument {next(iter(others))} is not read")
     if OPERATIONS[bound.op].index == "counts" and isinstance(bound.key[0], Tensor):
         bound.key = (holding(bound.key[0].values),)  # the result's shape depends on them
-    result = _lowered(work, _fitted(work, bound) if bound.leniency else bound)
+    bound = _fitted(work, bound) if bound.leniency else bound
+    result = _lowered(work, bound.op, bound.x, *bound.key, value=bound.value, **bound.fields)
     result = result if fill is None else _filled(work, result, fill)
     return result if dtype is None else cast(work, result, dtype_of(dtype))
 
@@ -136,7 +139,7 @@ def _filled(work: Work, result: Tensor, fill: object) -> Tensor:
     return cast(work, filled, result.dtype)
 
 
-def _fitted(work: Work, bound: Bound) -> Bound:
+def _fitted(work: Work, bound: "Bound") -> "Bound":
     """The call with its operands as its operation takes them; see `rows.Leniency`."""
     if bound.leniency == "inferred depth":
         if bound.sizes == (-1,):
@@ -196,29 +199,27 @@ def _lanes(x: Tensor, axis: Any, index: Tensor) -> tuple[Tensor, ...] | None:
 @row("at.subtract subtract.at", indexing=True)
 def _subtract(work: Work, x: Any, key: Any, value: Any, *, mode: Any = None) -> Tensor:
     given = x, key, binary(work, ast.Sub(), 0, value)
-    return call(work, frameworks.bind("at.add", None, given, {"mode": mode}))
+    return call(work, framework_functions()["at.add"].bind(None, given, {"mode": mode}))
 
 
 @row("at.divide divide.at", indexing=True)
 def _divide(work: Work, x: Any, key: Any, value: Any, *, mode: Any = None) -> Tensor:
     work.note("The division is read as a multiplication by the reciprocal, which can round apart.")
     given = x, key, binary(work, ast.Div(), 1, value)
-    return call(work, frameworks.bind("at.multiply", None, given, {"mode": mode}))
+    return call(work, framework_functions()["at.multiply"].bind(None, given, {"mode": mode}))
 
 
 @row("compress extract", indexing=True)
 def _compress(work: Work, condition: Any, x: Any, axis: Any = None) -> Tensor:
     positions = holding(np.flatnonzero(work.tensor(condition).values))
-    return call(work, frameworks.bind("take", None, (x, positions, axis), {}))
+    return call(work, framework_functions()["take"].bind(None, (x, positions, axis), {}))
 
 
 @row("argwhere", indexing=True)
 def _argwhere(work: Work, x: Any, *, size: Any = None, fill_value: Any = None) -> Tensor:
     """The coordinates of nonzero elements, cut or padded to `size` of them as in jax."""
     source = work.tensor(x)
-    found = _lowered(
-        work, Bound("nonzero", "argwhere", source if source.known else holding(source.values))
-    )
+    found = _lowered(work, "nonzero", source if source.known else holding(source.values))
     if size is None:
         return found
     limits.within("the size", integer(size) * (source.ndim or 1), BUILT)

@@ -108,7 +108,8 @@ def _indexed(node: ast.AST) -> ast.expr | None:
         case ast.Subscript(base) if is_brackets(node):
             return base
         case ast.Call(ast.Attribute(base, name) | (ast.Name(name) as base), arguments, keywords):
-            if name.rstrip("_") in (*table.INDEXING, "at", "get", "set") or name in OPERATIONS:
+            plain = name.rstrip("_")
+            if plain in ("at", "get", "set") or name in OPERATIONS or table.indexes(plain):
                 if isinstance(node.func, ast.Attribute) and not module_of(base):
                     return base
                 named = [k.value for k in keywords if k.arg in ("input", "a", "arr", "x")]

@@ -9,21 +9,23 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from inspect import Parameter, signature
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from indexspec.lines import frameworks
 from indexspec.lines.values import Dialect, Tensor, Work, described
 from indexspec.model.dtypes import NUMPY
 from indexspec.model.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    from indexspec.lines.frameworks import Function
 
 Row = Callable[..., Any]
 R = TypeVar("R", bound=Row)
 
 # By name, or by "torch:name" where one library means something else by it.
 ROWS: dict[str, Row] = {}
-INDEXING = set(frameworks.BY_NAME)
+_INDEXING: set[str] = set()
 
 MODULES: dict[str, Dialect | None] = {
     **dict.fromkeys("np numpy onp cp cupy da".split(), "numpy"),
@@ -65,7 +67,7 @@ _LETTERS = {"f": "float", "fp": "float", "bf": "bfloat", "i": "int", "u": "uint"
 def row(names: str, indexing: bool = False) -> Callable[[R], R]:
     def enter(function: R) -> R:
         ROWS.update(dict.fromkeys(names.split(), function))
-        INDEXING.update(names.split() if indexing else ())
+        _INDEXING.update(names.split() if indexing else ())
         return function
 
     return enter
@@ -79,13 +81,24 @@ def find(name: str, dialect: Dialect | None) -> Row | None:
     return next((ROWS[candidate] for candidate in names if candidate in ROWS), None)
 
 
+def framework_functions() -> Mapping[str, "Function"]:
+    """Imported here, so that a line of brackets alone loads no adapter."""
+    from indexspec.lines.frameworks import BY_NAME
+
+    return BY_NAME
+
+
+def indexes(name: str) -> bool:
+    return name in _INDEXING or name in framework_functions()
+
+
 def has(name: str, dialect: Dialect | None) -> bool:
-    return name in frameworks.BY_NAME or find(name, dialect) is not None
+    return name in framework_functions() or find(name, dialect) is not None
 
 
 def takes_array(name: str) -> bool:
     """Whether the function's first argument is one."""
-    if name in frameworks.BY_NAME:
+    if name in framework_functions():
         return True
     function = find(name, None)
     return function is not None and list(signature(function).parameters)[1] == "x"
@@ -93,10 +106,10 @@ def takes_array(name: str) -> bool:
 
 def nearest(name: str) -> str:
     """A spelling that works, if the name is a slip for one."""
-    known = [*frameworks.BY_NAME, *(other for other in ROWS if ":" not in other)]
+    known = [*framework_functions(), *(other for other in ROWS if ":" not in other)]
     for close in get_close_matches(name[:100], known, 1, 0.8):
-        if close in frameworks.BY_NAME:
-            return f"{close}{frameworks.likeliest(close, None).signature}"
+        if close in framework_functions():
+            return f"{close}{framework_functions()[close].likeliest(None).signature}"
         return close + usage(ROWS[close])
     return ""
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from indexspec.lines import arithmetic, frameworks, indexing, shaping, table
+from indexspec.lines import arithmetic, indexing, shaping, table
 from indexspec.lines.table import MODULES
 from indexspec.lines.values import Dialect, Tensor, Work, described, integer, integers
 from indexspec.model.case import Count
@@ -313,8 +313,8 @@ class Walk:
         outer, self.work.node = self.work.dialect, node
         self.work.dialect = dialect if dialect in MODULES.values() else outer
         try:
-            if name in frameworks.BY_NAME:
-                return indexing.call(self.work, frameworks.bind(name, dialect, given, keywords))
+            if declared := table.framework_functions().get(name):
+                return indexing.call(self.work, declared.bind(dialect, given, keywords))
             function = table.find(name, dialect)
             assert function is not None
             return table.apply(name, function, self.work, given, keywords)
