@@ -108,7 +108,8 @@ def _indexed(node: ast.AST) -> ast.expr | None:
         case ast.Subscript(base) if is_brackets(node):
             return base
         case ast.Call(ast.Attribute(base, name) | (ast.Name(name) as base), arguments, keywords):
-            if name.rstrip("_") in (*table.INDEXING, "at", "get", "set") or name in OPERATIONS:
+            plain = name.rstrip("_")
+            if plain in ("at", "get", "set") or name in OPERATIONS or table.indexes(plain):
                 if isinstance(node.func, ast.Attribute) and not module_of(base):
                     return base
                 named = [k.value for k in keywords if k.arg in ("input", "a", "arr", "x")]
@@ -146,7 +147,7 @@ def _root(node: ast.expr, names: Mapping[str, Any]) -> str | None:
             return _root(inner, names)
         case ast.BinOp(inner) | ast.Compare(inner) | ast.UnaryOp(_, inner):
             return _root(inner, names)
-        case ast.Call(ast.Attribute(base, name), arguments) if table.find(name, None):
+        case ast.Call(ast.Attribute(base, name), arguments) if table.has(name, None):
             parts = arguments[:1] if module_of(base) else [base]
             # The n of arange(n) is a number, and no array that wants a shape.
             plain = parts and isinstance(parts[0], ast.Name | ast.Attribute)
