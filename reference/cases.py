@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.model import limits
 from indexspec.model.batches import whole
 from indexspec.model.case import (
     Array,
@@ -42,10 +41,12 @@ from indexspec.reference import (
     tiling,
     writes,
 )
-from indexspec.reference.one_hot import encode, mapped, select
+from indexspec.reference.meanings import Call, source
+from indexspec.reference.one_hot import MEANINGS as ONE_HOT_MEANINGS
 from indexspec.reference.positions import Selection
 from indexspec.reference.trace import Trace
 
+MEANINGS = {**keys.MEANINGS, **selection.MEANINGS, **tiling.MEANINGS, **ONE_HOT_MEANINGS}
 _ARRANGEMENTS: dict[str, writes.Arrange] = {
     "masked_fill": selection.one_value,
     "masked_scatter": selection.in_order,
@@ -156,7 +157,7 @@ def _derivative(derivative: Grad | Jvp, case: Case, trace: Trace, answer: Permit
 def _call(case: Case, trace: Trace, answer: Permitted) -> None:
     """The direct path, for a program that is one call."""
     key = tuple([_operand(entry, "index", case, trace) for entry in case.key])
-    found = _located(case, key, trace)
+    found = MEANINGS[case.op](Call(case, key, trace))
     if not isinstance(found, Selection):
         if trace.wrt is not None:
             raise InputError(f"the specification gives no gradient for {case.op}")
@@ -174,7 +175,7 @@ def _call(case: Case, trace: Trace, answer: Permitted) -> None:
         answer.shares = results.shares(found, zero_d_arrays, trace)
     trace.selection = found
     filled = None if found.stray is None else np.flatnonzero(found.stray)
-    answer.outputs = (Output((results.read(_source(case, trace), found, trace),), made=filled),)
+    answer.outputs = (Output((results.read(source(case, trace), found, trace),), made=filled),)
 
 
 def _read_first(
@@ -184,9 +185,10 @@ def _read_first(
     if case.combine != "augment" or bounds.WRITE not in trace.clauses or written.refusal:
         return None
     trace.apply("write.augmented")
-    read = _located(as_read(case), key, trace)
+    reading = as_read(case)
+    read = MEANINGS[reading.op](Call(reading, key, trace))
     assert isinstance(read, Selection)
-    return writes.kept(results.read(_source(case, trace), read, trace), written)
+    return writes.kept(results.read(source(case, trace), read, trace), written)
 
 
 def _write(
@@ -202,7 +204,7 @@ def _write(
         answer.touched = writes.kept(selected.positions, selected)
         raise
     trace.selection = selected
-    x = _source(case, trace)
+    x = source(case, trace)
     unconverted = writes.added_unconverted(value, sent, selected, x, trace, read)
     target = writes.store(x, sent, trace, case.include_self, read)
     output = Output((target,), any_zero=case.combine in reductions.CLAUSES or not case.include_self)
@@ -229,46 +231,6 @@ def _write(
         trace.jacobian = gradients.of_value(case, x, sources, sent, trace)
 
 
-def _located(case: Case, key: tuple[Any, ...], trace: Trace) -> Selection | Values:
-    """What the operation selects, or else its result, if that is not elements moved from x."""
-    shape, writing = case.x.shape, case.writes
-    match case.op:
-        case "getitem" | "setitem" | "oindex" | "oindex_set" | "vindex" | "vindex_set":
-            given = key[0] if len(key) == 1 and not case.tupled else key
-            return keys.locate(shape, given, trace, writing, case.mode, case.operation.indexer)
-        case "take" | "put":
-            return selection.take(shape, key[0], case.axis, trace, writing, case.mode)
-        case "take_along_axis" | "put_along_axis":
-            return selection.take_along_axis(shape, key[0], case.axis, trace, writing, case.mode)
-        case "gather_nd" | "scatter_nd":
-            return selection.gather_nd(shape, key[0], trace, writing)
-        case "nonzero":
-            return selection.nonzero(_source(case, trace), trace)
-        case "masked_select":
-            return selection.masked(shape, key[0], selection.MASKED_SELECT, trace)
-        case "masked_fill":
-            return selection.masked(shape, key[0], selection.MASKED_FILL, trace)
-        case "masked_scatter":
-            return selection.masked(shape, key[0], selection.MASKED_SCATTER, trace)
-        case "tile":
-            return tiling.tile(shape, case.sizes, trace)
-        case "repeat":
-            return tiling.repeat(shape, key[0], case.axis, trace)
-        case "one_hot":
-            return encode(_source(case, trace), case.sizes[0], trace)
-        case "one_hot_select":
-            return select(_source(case, trace), key[0], trace)
-        case "one_hot_map":
-            return mapped(_source(case, trace), case.sizes[0], trace)
-        case "program":
-            raise InputError("a program is no step of another")
-
-
-def _source(case: Case, trace: Trace) -> Values:
-    limits.within("x's number of elements", case.x.size, trace.limit or limits.OPERAND_ELEMENTS)
-    return contents(case.x)
-
-
 def _operand(entry: Entry, role: str, case: Case, trace: Trace) -> Any:
     """The Python object that an entry stands for."""
     if isinstance(entry, Array):
@@ -282,4 +244,4 @@ def _operand(entry: Entry, role: str, case: Case, trace: Trace) -> Any:
         writes.overlap(role, trace)
     itself = not entry.key and trace.peek("key.trailing") in ("reject", "linear")
     viewed = keys.locate(case.x.shape, ... if itself else basic_key(entry.key), trace)
-    return results.read(_source(case, trace), viewed, trace)
+    return results.read(source(case, trace), viewed, trace)

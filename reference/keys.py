@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from indexspec.model.case import Shape
+from indexspec.model.operations import KEYED
 from indexspec.reference import arrays, basic, bounds, coercion, indexers, masks, mixed
 from indexspec.reference.coercion import Coerced
+from indexspec.reference.meanings import Call, Meanings
 from indexspec.reference.positions import Axes, Kind, Selection, strides_of, whole
 from indexspec.reference.trace import Trace
 
@@ -85,3 +87,12 @@ def _kind(entries: list[Coerced], shape: Shape, advanced: bool, selection: Selec
     if not selection.shape and not any(entry is Ellipsis for entry in entries):
         return "element"
     return "basic"
+
+
+def _by_key(call: Call) -> Selection:
+    case = call.case
+    key = call.key[0] if len(call.key) == 1 and not case.tupled else call.key
+    return locate(call.shape, key, call.trace, case.writes, case.mode, case.operation.indexer)
+
+
+MEANINGS: Meanings = {op: _by_key for pair in KEYED.values() for op in pair}

@@ -6,6 +6,7 @@ import numpy as np
 
 from indexspec.model.dtypes import Values
 from indexspec.reference import results, selection
+from indexspec.reference.meanings import Meanings
 from indexspec.reference.positions import within_limits
 from indexspec.reference.trace import IndexRefusal, Trace, TypeRefusal, ValueRefusal
 
@@ -46,3 +47,10 @@ def mapped(labels: Values, depth: int, trace: Trace) -> Values:
     """The function that cases map is v -> 2 * v + 1, which moves both 0 and 1."""
     trace.apply("one-hot.map")
     return np.asarray(2 * encode(labels, depth, trace) + 1)
+
+
+MEANINGS: Meanings = {
+    "one_hot": lambda c: encode(c.x, c.case.sizes[0], c.trace),
+    "one_hot_select": lambda c: select(c.x, c.key[0], c.trace),
+    "one_hot_map": lambda c: mapped(c.x, c.case.sizes[0], c.trace),
+}

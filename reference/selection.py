@@ -1,6 +1,7 @@
 """Selection functions. A reading function and its writing counterpart share one Selection."""
 
 import operator
+from collections.abc import Callable
 from math import prod
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from indexspec.model.case import Shape
 from indexspec.model.dtypes import Values
 from indexspec.reference import arrays, bounds, coercion, results
+from indexspec.reference.meanings import Call, Meanings
 from indexspec.reference.positions import (
     Axes,
     Selection,
@@ -175,3 +177,22 @@ def in_order(value: Values, selection: Selection, trace: Trace) -> Values:
     if value.size < needed:
         raise ValueRefusal("masked.too-few", f"{needed} values are needed; {value.size} are given")
     return value.reshape(-1)[:needed]
+
+
+def _on_axis(select: Callable[..., Selection], call: Call) -> Selection:
+    case = call.case
+    return select(call.shape, call.key[0], case.axis, call.trace, case.writes, case.mode)
+
+
+MEANINGS: Meanings = {
+    "take": lambda c: _on_axis(take, c),
+    "put": lambda c: _on_axis(take, c),
+    "take_along_axis": lambda c: _on_axis(take_along_axis, c),
+    "put_along_axis": lambda c: _on_axis(take_along_axis, c),
+    "gather_nd": lambda c: gather_nd(c.shape, c.key[0], c.trace, writing=False),
+    "scatter_nd": lambda c: gather_nd(c.shape, c.key[0], c.trace, writing=True),
+    "nonzero": lambda c: nonzero(c.x, c.trace),
+    "masked_select": lambda c: masked(c.shape, c.key[0], MASKED_SELECT, c.trace),
+    "masked_fill": lambda c: masked(c.shape, c.key[0], MASKED_FILL, c.trace),
+    "masked_scatter": lambda c: masked(c.shape, c.key[0], MASKED_SCATTER, c.trace),
+}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from indexspec.model.case import Shape
+from indexspec.reference.meanings import Meanings
 from indexspec.reference.positions import (
     Axes,
     Selection,
@@ -82,3 +83,9 @@ def repeat(shape: Shape, repeats: Any, axis: int | None, trace: Trace) -> Select
     repeated = Axes(sources * strides_of(shape)[axis], f"axis {axis}, repeated")
     before, after = whole(shape, range(axis)), whole(shape, range(axis + 1, len(shape)))
     return Selection([*before, repeated, *after], trace.limit)
+
+
+MEANINGS: Meanings = {
+    "tile": lambda c: tile(c.shape, c.case.sizes, c.trace),
+    "repeat": lambda c: repeat(c.shape, c.key[0], c.case.axis, c.trace),
+}

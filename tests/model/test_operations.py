@@ -14,7 +14,7 @@ from indexspec.model.errors import InputError
 from indexspec.model.features import needed
 from indexspec.model.keys import as_read, equal_key, with_key
 from indexspec.model.operations import OPERATIONS, OPS, Combine
-from indexspec.reference.cases import permitted
+from indexspec.reference.cases import MEANINGS, permitted
 
 CASES = [case for family in all_families() for case in family.cases("quick") if case.elements < 99]
 PLAIN = [case for case in CASES if case.writes and not needed(case) and permitted(case).results]
@@ -31,6 +31,15 @@ MAY_NAME += ("judging/named_rules",)  # each of which says what it does to some 
 
 def test_the_table_has_each_operation():
     assert tuple(OPERATIONS) == OPS
+
+
+@pytest.mark.parametrize("op", [op for op in OPS if op != "program"])
+def test_an_operation_has_a_meaning_is_drawn_and_runs_somewhere(op):
+    assert op in MEANINGS, "it has no meaning in reference/"
+    drawn = [case for case in CASES if case.op == op]
+    assert drawn, "no family of the corpus draws it"
+    backends = [registry.resolve(name) for name in ("numpy", "torch-cpu", "jax-cpu", "zarr")]
+    assert any(b.spellings(case) for b in backends for case in drawn), "no adapter has a row for it"
 
 
 def test_no_other_package_names_an_operation():

@@ -27,14 +27,7 @@ _PLANNERS: dict[Index | None, Callable[[Traits, Dice], Plan]] = {
     "coordinates": functions.coordinates,
     "mask": functions.masked,
 }
-_BUILDERS = {
-    "nonzero": functions.nonzero,
-    "tile": tiling.tile,
-    "repeat": tiling.repeat,
-    "one_hot": tiling.one_hot,
-    "one_hot_map": tiling.one_hot,
-    "one_hot_select": tiling.one_hot,
-}
+BUILDERS = {"nonzero": functions.nonzero, **tiling.BUILDERS}
 # Only a functional write can take a broadcast target, so one family asks for it by name.
 _UNSHARED = {"broadcast": "transposed", "broadcast-last": "stepped"}
 
@@ -60,7 +53,7 @@ def _call(traits: Traits) -> tuple[Case, Shape]:
         plan = _affordable_plan(traits, dice)
         case, selected = completed(traits, plan, dice), plan.selected
     else:
-        case = _BUILDERS[op](traits, dice)
+        case = BUILDERS[op](traits, dice)
         selected = tiling.result_shape(case) if traits.template else ()
     if traits.flaw:
         case = flaws.flawed(case, traits.flaw, dice)

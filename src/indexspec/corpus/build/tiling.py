@@ -116,3 +116,12 @@ def result_shape(case: Case) -> Shape:
     counts = contents(case.key[0]) if isinstance(case.key[0], Array) else case.key[0]
     shape[case.axis or 0] = int(np.broadcast_to(np.array(counts), shape[case.axis or 0]).sum())
     return tuple(shape)
+
+
+BUILDERS = {
+    "tile": tile,
+    "repeat": repeat,
+    "one_hot": one_hot,
+    "one_hot_map": one_hot,
+    "one_hot_select": one_hot,
+}
