@@ -269,7 +269,7 @@ class Adapter(Backend):
 
 
 def _result_dtype(case: Case) -> DType:
-    """Of what a gradient is taken of. That of a program has the dtype of the gradient's subject."""
-    subject = case.x if case.is_one_call else case.subject
+    """Of what a gradient is taken of. Only a single write may convert the gradient's subject."""
+    subject = case.x if case.writes else case.subject
     assert subject is not None
     return subject.dtype

@@ -159,7 +159,7 @@ def _is_opaque(entry: DeviationRecord, case: Case) -> bool:
     if entry.rule in NAMED:  # a step's own result is not seen
         return not _is_stacked(case) if case.transforms else NAMED[entry.rule].needs_result
     if _is_of_sharing(entry):  # only a write can make that change a value
-        return not case.is_one_call and any(step.in_place for step in case.program.steps)
+        return any(step.in_place for step in case.program.steps)
     of_result = entry.clause == "result.dtype" or entry.clause not in SIDE_EFFECTS
     return entry.behaviour in SILENT and of_result and not _is_stacked(case)
 

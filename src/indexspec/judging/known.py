@@ -128,7 +128,7 @@ def as_step(call: Case, program: Case, number: int) -> Case:
 
 def _plain_spelling(case: Case) -> Case | None:
     """A spelling that adds words to another's name is that same call on other operands."""
-    if not case.spelling or not case.is_one_call or " " not in case.spelling:
+    if not case.spelling or STEP_JOINT in case.spelling or " " not in case.spelling:
         return None
     return replace(case, spelling=case.spelling.partition(" ")[0])
 

@@ -118,7 +118,7 @@ _TABLE = (
     _paired.written("vindex_set"),
     Operation("program", moves=False),
 )
-OPERATIONS = {operation.name: operation for operation in _TABLE}
+OPERATIONS: dict[str, Operation] = {operation.name: operation for operation in _TABLE}
 # The read and the write by a key, for plain brackets ("") and for each indexer.
 KEYED = {op.indexer: (op.read, op.name) for op in _TABLE if op.brackets and op.read}
 INDEXERS = tuple(filter(None, KEYED))

@@ -4,6 +4,8 @@ import re
 
 from indexspec.model.case import Case, Jvp
 from indexspec.model.clauses import clause
+from indexspec.model.operations import OPERATIONS
+from indexspec.model.programs import is_indexing
 from indexspec.model.properties import STEP_JOINT
 from indexspec.report.markdown import code, prose
 from indexspec.report.schema import Finding, Report
@@ -88,8 +90,9 @@ _DESCRIBED = re.compile(r"\w+ (\([\d, ]*\))")
 def functions(report: Report, case: Case) -> list[str]:
     """The framework's names for the functions called. "gather with out" counts as `gather`."""
     framework = tracker_of(report.backend).name
-    usual = "[]" if case.operation.brackets or not case.is_one_call else case.op
-    spelled = (case.spelling or usual).split(STEP_JOINT)
+    steps = filter(is_indexing, case.program.steps)
+    usual = ["[]" if OPERATIONS[step.op].brackets else step.op for step in steps]
+    spelled = case.spelling.split(STEP_JOINT) if case.spelling else usual or ["[]"]
     writes = any(step.in_place for step in case.program.steps)
     names = []
     for word in (re.split(r"[ +]", name.strip())[0] for name in spelled):
@@ -156,7 +159,7 @@ def promise(report: Report, finding: Finding) -> str | None:
     if finding.clause.startswith("view."):
         return _PROMISES.get((framework, "view"))
     moves = clause(finding.clause).chapter in _MOVING or finding.clause in _ALSO_MOVING
-    if not moves or finding.verdict == "accepted" or case.transforms or not case.is_one_call:
+    if not moves or finding.verdict == "accepted" or case.transforms:
         return None
     name = re.sub(r"numpy\.\w+\.at\[?\]?$", "numpy.ufunc.at", functions(report, case)[0])
     for start, address in _REFERENCES.items():
