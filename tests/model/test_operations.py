@@ -9,11 +9,11 @@ import pytest
 import indexspec
 from indexspec.adapters import registry
 from indexspec.corpus import all_families
-from indexspec.model import notation
 from indexspec.model.errors import InputError
 from indexspec.model.features import needed
 from indexspec.model.keys import as_read, equal_key, with_key
 from indexspec.model.operations import OPERATIONS, OPS, Combine
+from indexspec.reading import notation
 from indexspec.reference.cases import MEANINGS, permitted
 
 CASES = [case for family in all_families() for case in family.cases("quick") if case.elements < 99]
@@ -22,9 +22,9 @@ WRITES = list({case.op: case for case in PLAIN}.values())
 MAY_NAME = ("model", "reference", "corpus", "adapters")
 MAY_NAME += ("watch/torch_operators", "watch/jax_graphs")
 MAY_NAME += (
-    "lines/indexing",
-    "lines/frameworks",
-    "lines/walk",
+    "reading/indexing",
+    "reading/frameworks",
+    "reading/walk",
 )  # which know the libraries' own names
 MAY_NAME += ("judging/named_rules",)  # each of which says what it does to some of them
 

@@ -4,7 +4,6 @@ import argparse
 import json
 import sys
 
-from indexspec import lines
 from indexspec.adapters import registry
 from indexspec.cli import expression, issue
 from indexspec.cli.check_outcome import Outcome, run_on_backend
@@ -12,6 +11,7 @@ from indexspec.cli.check_output import as_json, preface, table
 from indexspec.model.errors import InputError
 from indexspec.model.own_dimensions import canonical
 from indexspec.model.phrases import listed
+from indexspec.reading import lines
 from indexspec.reference.cases import permitted
 from indexspec.report import citation
 from indexspec.report.wording import plain
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
         for name in names
     ]
     if arguments.json:
-        print(json.dumps(as_json(case, answer, outcomes)))
+        print(json.dumps({**as_json(case, answer, outcomes), "worked_out": read.worked_out}))
     else:
         print("\n".join([*preface(read), *table(case, answer, outcomes)]))
     for number, report in enumerate([o.report for o in outcomes if o.report], 1):

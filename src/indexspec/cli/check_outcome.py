@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from indexspec.diagnosis import diagnose
 from indexspec.judging.trial import Trial
-from indexspec.model.case import Array, Case, Entry
+from indexspec.model.case import Array, Case, Given, ViewOf
 from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import Unavailable
 from indexspec.model.own_dimensions import Dimensions, at_every_level, level_of
@@ -61,15 +61,15 @@ def run_on_backend(case: Case, settings: Settings, filing: bool) -> Outcome:
 def _with_lists(case: Case) -> Case:
     """The notation takes a bare list for an array, but whoever typed it may have meant a list."""
 
-    def as_list(entry: Entry) -> Entry:
-        match entry:
-            case Array("int64" | "bool", shape, tuple(), "contiguous", "device") if shape:
-                return replace(entry, place="python")
-        return entry
-
-    if case.vmaps or not case.is_one_call:
+    steps, inputs = case.program.steps, list(case.program.inputs)
+    others = {*case.program.outputs, *(ref for step in steps for ref in (step.x, step.value))}
+    for ref in {ref for step in steps for ref in step.key if isinstance(ref, Given)} - others:
+        match inputs[ref.number]:
+            case Array("int64" | "bool", shape, tuple(), "contiguous", "device") as index if shape:
+                inputs[ref.number] = replace(index, place="python")
+    if case.vmaps or any(isinstance(given, ViewOf) and given.of for given in inputs):
         return case
-    return case.changed(key=tuple(map(as_list, case.key)))
+    return replace(case, program=replace(case.program, inputs=tuple(inputs)))
 
 
 def _checked(case: Case, session: Session) -> Outcome:

@@ -2,67 +2,63 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace as replace_fields
+from functools import partial
 
-from indexspec import lines
 from indexspec.cli.check_outcome import Outcome
 from indexspec.explaining import data, text
 from indexspec.explaining.account import outputs, sharing
 from indexspec.judging.trial import Trial
-from indexspec.model import notation
 from indexspec.model.case import Case
 from indexspec.model.outcome import Output, Permitted
 from indexspec.model.phrases import levels, listed
+from indexspec.reading import lines, notation
 from indexspec.report.wording import MEANINGS, operand_texts, plain
 
 
 def preface(read: lines.Reading) -> Iterator[str]:
-    if read.line is not None:
-        yield text.heading(read)
-        yield from (f"  {plain(note)}" for note in read.notes)
-        part = "its indexing" if len(read.calls) == 1 else "this part of it"
-        whole = not read.rest and len(read.calls) == len(read.case.program.steps)
-        yield f"In the notation, {'that' if whole else part} is:"
+    """The line, if it is not the case as that is printed below."""
+    if read.line.endswith(notation.expression(read.case)) and not (read.notes or read.worked_out):
+        return
+    yield text.heading(read)
+    yield from (f"  {plain(note)}" for note in read.notes)
+    if read.worked_out:
+        parts = plain("; ".join(read.worked_out), 600)
+        yield f"  Worked out here, and not run as written: {parts}"
+    yield f"In the notation, {'this part of it' if read.worked_out else 'that'} is:"
 
 
 def _specified(case: Case, answer: Permitted) -> str:
-    refusal = text.refusal_text(answer)
     if not answer.results:
-        return f"refused: {refusal}" if answer.refusal else text.undefined_text(case, answer)
-    if not (case.is_one_call or case.derivative):
-        return _program_text(case, answer)
-    result = answer.results[0]
-    shown = f"{result.dtype} {result.shape} {notation.show(result)}"
+        reason = text.no_result_text(case, answer, partial(notation.step_text, case))
+        return f"refused: {reason}" if answer.refusal else reason
+    shown = _outputs_text(case, answer)
     if answer.first.candidates:
         shown += ", or any other value written to a repeated position"
     if answer.refusal:
-        shown += f", or refused: {refusal}"
+        shown += f", or refused: {text.refusal_text(answer)}"
     return shown
 
 
-def _program_text(case: Case, answer: Permitted) -> str:
-    arrays = [
-        f"{output.name}: {notation.described(output.values)}"
-        for output in outputs(case, answer)
-        if output.values is not None
-    ]
+def _outputs_text(case: Case, answer: Permitted) -> str:
+    """Each output, by name if there are several, and which of them share memory."""
+    named = outputs(case, answer)
+    arrays = [notation.described(values) for values in answer.expected]
+    if len(named) > 1:
+        arrays = [f"{output.name}: {array}" for output, array in zip(named, arrays, strict=False)]
     return "; ".join(filter(None, [*arrays, text.sharing_text(sharing(case, answer.sharing))]))
 
 
 def _observed(trial: Trial) -> Permitted:
-    """What a program gave, in the form of what it should."""
+    """What a backend gave, in the form of what it should."""
     seen = trial.observed
     outputs = tuple(Output((blob.values(),)) for blob in seen.outputs)
     return Permitted((), outputs, sharing=seen.sharing)
 
 
 def _got(trial: Trial) -> str:
-    if (
-        not (trial.case.is_one_call or trial.case.derivative)
-        and not trial.failed
-        and trial.observed.status == "returned"
-    ):
-        return _program_text(trial.case, _observed(trial))
-    return trial.got()
+    if trial.failed or trial.observed.status != "returned" or not trial.answer.outputs:
+        return trial.got()
+    return _outputs_text(trial.case, _observed(trial))
 
 
 def table(case: Case, answer: Permitted, outcomes: list[Outcome]) -> Iterator[str]:
@@ -132,7 +128,7 @@ def _list_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
 def as_json(case: Case, answer: Permitted, outcomes: list[Outcome]) -> dict[str, object]:
     specified = {
         **data.array_json(answer.results[0] if answer.results else None),
-        **data.outcome_json(answer.refusal, bool(answer.results)),
+        **data.outcome_json(case, answer, bool(answer.results)),
         "clauses": list(answer.clauses),
         **data.program_json(case, answer),
     }

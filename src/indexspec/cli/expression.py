@@ -3,8 +3,8 @@
 import argparse
 from collections.abc import Iterable
 
-from indexspec.lines import Given
-from indexspec.lines.values import Dialect
+from indexspec.reading.given import Given
+from indexspec.reading.values import Dialect
 
 _DIALECTS: dict[str, Dialect] = {"numpy": "numpy", "torch": "torch", "jax": "jax"}
 

@@ -1,22 +1,29 @@
 """An Account: a line that has been read, with all that is told of it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from math import prod
 from typing import TYPE_CHECKING
 
-from indexspec.lines import Given, Reading, lengths, reading
-from indexspec.lines.explanation import BUILT
-from indexspec.lines.values import Tensor, Work
-from indexspec.model import notation
-from indexspec.model.case import Case, Shape
+from indexspec.model.case import Case, Ref, Shape
 from indexspec.model.clauses import CHOICES
+from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, dtype_name
 from indexspec.model.outcome import Permitted
-from indexspec.model.programs import finals, judged_refs
+from indexspec.model.programs import finals, is_indexing, judged_refs
+from indexspec.reading import lengths, lines, notation
+from indexspec.reading.explanation import BUILT
+from indexspec.reading.given import Given
+from indexspec.reading.lines import Reading
+from indexspec.reading.values import Call, Tensor, Work
+from indexspec.reference.positions import Selection
 
 if TYPE_CHECKING:
     from indexspec.explaining.deviations import Departure
+
+
+Naming = Callable[[Ref], str]
 
 
 @dataclass(frozen=True)
@@ -39,7 +46,8 @@ class Account:
     @property
     def clauses(self) -> tuple[str, ...]:
         """The clauses of every indexing operation in the line, in the order applied."""
-        answers = [*(call.told.answer for call in self.reading.calls), self.reading.told.answer]
+        answers = [answer for _, answer in calls_beside(self.reading)]
+        answers.append(self.reading.told.answer)
         return tuple(dict.fromkeys(clause_id for answer in answers for clause_id in answer.clauses))
 
     @property
@@ -48,8 +56,8 @@ class Account:
 
     @property
     def axes(self) -> list[tuple[int, str]]:
-        """The length and the origin of each axis that the case selects."""
-        selected = self.reading.told.selection
+        """The length and the origin of each axis that the main call selects."""
+        selected = selection(self.reading)
         return list(zip(selected.shape, selected.origins, strict=True)) if selected else []
 
     @property
@@ -63,13 +71,13 @@ class Account:
 
 def account(text: str, given: Given, choices: Mapping[str, str]) -> Account:
     named_lengths = lengths.standing_in(text, given)
-    read = reading.read(text, given, choices, named_lengths)
+    read = lines.read(text, given, choices, named_lengths)
     if not named_lengths:
         return Account(read)
     shapes = _shapes(read)
 
     def shapes_at(other: Mapping[str, int], start: int) -> list[Shape]:
-        return list(_shapes(reading.read(text, given, choices, other, start)).values())
+        return list(_shapes(lines.read(text, given, choices, other, start)).values())
 
     named = lengths.named(list(shapes.values()), named_lengths, given, shapes_at)
     return Account(
@@ -80,13 +88,30 @@ def account(text: str, given: Given, choices: Mapping[str, str]) -> Account:
     )
 
 
+def calls_beside(read: Reading) -> list[tuple[Case, Permitted]]:
+    """The line's indexing that is no part of its case, with what the specification says of it."""
+    beside = (call for call in read.calls if call not in read.lowered.steps)
+    return [(call.case, call.told.answer) for call in beside if call.case and call.told]
+
+
+def selection(read: Reading) -> Selection | None:
+    """What the main call selects. Under a transform, that is not what the line gives."""
+    told = read.main and read.main.told
+    return told.selection if told and not read.held_case.transforms else None
+
+
+def call_shape(call: Call) -> Shape | None:
+    return call.told.shape if call.told else None
+
+
 def _shapes(read: Reading) -> dict[str, Shape]:
     """Each shape that is printed, under a key for its place."""
     shapes = {f"result {number}": result.shape for number, result in enumerate(_results(read))}
-    shapes |= {f"step {n}": c.told.shape for n, c in enumerate(read.calls) if c.told.shape}
-    shapes |= {f"operand {n}": v.shape for n, v in read.operands.items() if isinstance(v, Tensor)}
-    shapes["x"] = read.held_case.x.shape
-    return shapes | ({"selection": read.told.selection.shape} if read.told.selection else {})
+    shapes |= {f"step {n}": shape for n, c in enumerate(read.calls) if (shape := call_shape(c))}
+    for name, value in read.operands.items():
+        if isinstance(value, Tensor):
+            shapes[f"operand {name}"] = value.shape
+    return shapes | ({"selection": selected.shape} if (selected := selection(read)) else {})
 
 
 def _results(read: Reading) -> list[Result]:
@@ -96,32 +121,46 @@ def _results(read: Reading) -> list[Result]:
         return []
     if rest := [item for item in read.rest if isinstance(item, Tensor | int | float | complex)]:
         return [_of_tensor(f"item {n}", Work({}).tensor(item)) for n, item in enumerate(rest)]
-    dtype = case.x.dtype if told.values is None else dtype_name(told.values.dtype)
-    first = Result("", told.shape, dtype, told.values if read.known else None)
-    return (
-        [first]
-        if read.line or case.is_one_call or case.derivative
-        else list(outputs(case, told.answer))
-    )
+    results = outputs(case, told.answer, read.name)
+    if not results:  # which are too large to build
+        dtype = case.x.dtype if told.values is None else dtype_name(told.values.dtype)
+        results = [Result(read.name(case.program.outputs[0]), told.shape, dtype, told.values)]
+    return results if read.known else [Result(r.name, r.shape, r.dtype, None) for r in results]
 
 
 def _of_tensor(name: str, tensor: Tensor) -> Result:
-    small = tensor.known and prod(tensor.shape) <= BUILT
-    return Result(name, tensor.shape, tensor.array.dtype, tensor.values if small else None)
+    small = tensor.has_values and prod(tensor.shape) <= BUILT
+    return Result(name, tensor.shape, tensor.array.dtype, contents(tensor.array) if small else None)
 
 
-def outputs(case: Case, answer: Permitted) -> Iterator[Result]:
-    """A program's outputs, and then x as it is afterwards, if that is none of them."""
-    for ref, values in dict(zip(judged_refs(case), answer.expected, strict=False)).items():
-        yield Result(notation.ref_name(case, ref), values.shape, dtype_name(values.dtype), values)
+def outputs(case: Case, answer: Permitted, name: Naming | None = None) -> list[Result]:
+    """The case's outputs, and then each other array that it writes to, as that is afterwards."""
+    names = list(map(name or partial(notation.ref_name, case), judged_refs(case)))
+    if case.derivative:
+        names = ["derivative", "result"]
+    named = zip(names, answer.expected, strict=False)
+    return [Result(n, values.shape, dtype_name(values.dtype), values) for n, values in named]
 
 
-def sharing(case: Case, pairs: Sequence[tuple[int, int, bool]]) -> list[tuple[str, str, bool]]:
+def refused_step(case: Case, answer: Permitted) -> int | None:
+    """The number of the step that the refusal is of, if the case has several."""
+    for _ in case.vmaps:
+        answer = next((member for _, member in answer.calls if member.refusal), answer)
+    numbers = [number for number, step in enumerate(case.program.steps) if is_indexing(step)]
+    refusals = [str(step.refusal) if step.refusal else None for _, step in answer.calls]
+    # With no refusal of its own, a program may be undefined for that of its last step.
+    wanted = str(answer.refusal) if answer.refusal else next(reversed(refusals), None)
+    if wanted and wanted in refusals and len(case.program.steps) > 1:
+        return numbers[refusals.index(wanted)]
+    return None
+
+
+def sharing(
+    case: Case, pairs: Sequence[tuple[int, int, bool]], name: Naming | None = None
+) -> list[tuple[str, str, bool]]:
     """Whether each output of a program shares memory with another, or with x."""
-    names, count = (
-        [notation.ref_name(case, ref) for ref in finals(case.program)],
-        len(case.program.outputs),
-    )
+    names = list(map(name or partial(notation.ref_name, case), finals(case.program)))
+    count = len(case.program.outputs)
     by_pair = {
         frozenset((names[a], names[b])): (names[a], names[b], shares)
         for a, b, shares in reversed(pairs)

@@ -4,36 +4,35 @@ import ast
 from dataclasses import asdict
 from math import prod
 
-from indexspec.explaining.account import Account, Result, outputs, sharing
-from indexspec.model import notation
+from indexspec.explaining.account import Account, Result, call_shape, outputs, refused_step, sharing
 from indexspec.model.case import Case
 from indexspec.model.contents import to_number, to_python
 from indexspec.model.dtypes import Values, dtype_name
-from indexspec.model.errors import Refusal
 from indexspec.model.outcome import Permitted
+from indexspec.reading import notation
 
 JSON_ELEMENTS = 10_000
 
 
 def as_json(account: Account) -> dict[str, object]:
     read, results = account.reading, account.results
+    itemised = results if read.rest or len(results) > 1 else []
     return {
         "case": notation.text(read.case),
-        **outcome_json(read.told.answer.refusal, bool(results)),
+        **outcome_json(read.held_case, read.told.answer, bool(results)),
         **(_result_json(results[0]) if results else array_json(None)),
         "axes": [{"length": length, "origin": origin} for length, origin in account.axes],
         "clauses": list(account.clauses),
         "choices": account.taken,
         **program_json(read.held_case, read.told.answer),
-        "results": [
-            {"name": result.name, **_result_json(result)} for result in results if result.name
-        ],
+        "results": [{"name": result.name, **_result_json(result)} for result in itemised],
         "indexing": [
-            {"text": ast.unparse(call.node), "shape": call.told.shape} for call in read.calls
+            {"text": ast.unparse(call.node), "shape": call_shape(call)} for call in read.calls
         ],
         "named_shape": account.named.get("result 0"),
         "lengths": dict(account.lengths),
-        "notes": list(read.notes),
+        "notes": read.notes,
+        "worked_out": read.worked_out,
         "deviations": [asdict(departure) for departure in account.departures],
     }
 
@@ -60,11 +59,16 @@ def array_json(values: Values | None) -> dict[str, object]:
     return {"shape": list(values.shape), "dtype": dtype_name(values.dtype), "values": listed}
 
 
-def outcome_json(refusal: Refusal | None, has_result: bool) -> dict[str, object]:
+def outcome_json(case: Case, answer: Permitted, has_result: bool) -> dict[str, object]:
     """The outcome and its refusal. A refusal beside a result is permitted, and not required."""
-    if refusal is None:
+    if (refusal := answer.refusal) is None:
         return {"outcome": "result" if has_result else "undefined", "refusal": None}
-    details = {"clause": refusal.clause, "reason": refusal.reason, "required": not has_result}
+    details: dict[str, object] = {
+        "clause": refusal.clause,
+        "reason": refusal.reason,
+        "required": not has_result,
+    }
+    details["step"] = refused_step(case, answer)
     return {"outcome": "result" if has_result else "refused", "refusal": details}
 
 

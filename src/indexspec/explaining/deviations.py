@@ -7,15 +7,17 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from indexspec.adapters import registry
+from indexspec.explaining.account import calls_beside
 from indexspec.judging import known, profile
 from indexspec.judging.declarations import shipped, word
-from indexspec.lines import Reading
-from indexspec.lines.explanation import BUILT
-from indexspec.lines.values import stored
-from indexspec.model import files, notation
+from indexspec.model import files
 from indexspec.model.case import Case
 from indexspec.model.clauses import clause
 from indexspec.model.outcome import Description, Permitted
+from indexspec.reading import notation
+from indexspec.reading.explanation import BUILT
+from indexspec.reading.lines import Reading
+from indexspec.reading.values import stored
 from indexspec.report import environment
 
 _NEWEST = "9999"
@@ -40,8 +42,8 @@ def newest_profile(name: str) -> profile.Profile:
 def departures(name: str, read: Reading) -> list[Departure]:
     """Of the framework with this profile, on any device and in any version."""
     case, answer = read.held_case, read.told.answer
-    calls = [(call.case, call.told.answer) for call in read.calls]
-    calls = calls or ([(case, answer)] if case.is_one_call else list(answer.calls))
+    steps = [(case, answer)] if case.is_one_call else answer.calls
+    calls = [*calls_beside(read), *steps]
     calls = [(step.map_arrays(stored), step_answer) for step, step_answer in calls]
     lacking = newest_profile(name).unsupported
     found = [

@@ -7,10 +7,10 @@ from math import prod
 
 import numpy as np
 
-from indexspec.lines import Reading
-from indexspec.model.case import Shape
+from indexspec.model.case import Case, Shape
 from indexspec.model.contents import contents, to_python
 from indexspec.model.dtypes import Values
+from indexspec.reading.explanation import explain
 
 _CELLS = 400
 _FLEX = "display:flex;flex-wrap:wrap;align-items:flex-start;gap:"
@@ -56,17 +56,17 @@ def numbered(values: Values) -> Values:
     return np.arange(values.size).reshape(values.shape)
 
 
-def page(read: Reading | None, text: str) -> str:
+def page(case: Case | None, choices: Mapping[str, str], text: str) -> str:
     """The picture, if it is small enough to take in, above the text. It needs no style sheet."""
-    drawn = '<div style="align-self:center">&rarr;</div>'.join(map(_html, _scene(read)))
+    grids = _scene(case, choices) if case and 0 < case.x.size <= _CELLS else []
+    drawn = '<div style="align-self:center">&rarr;</div>'.join(map(_html, grids))
     figure = f'<div style="{_FLEX}1.2em;font:12px monospace">{drawn}</div>' if drawn else ""
     return f'<div>{figure}<pre style="white-space:pre-wrap">{escape(text)}</pre></div>'
 
 
-def _scene(read: Reading | None) -> list[Grid]:
-    if read is None or not read.known or not 0 < read.held_case.x.size <= _CELLS:
-        return []
-    case, selected, result = read.held_case, read.told.selection, read.told.values
+def _scene(case: Case, choices: Mapping[str, str]) -> list[Grid]:
+    told = explain(case, choices)
+    selected, result = told.selection, told.values
     if selected is None or result is None or prod(n or 1 for n in selected.shape) > _CELLS:
         return []
     x, origins = contents(case.x), selected.positions

@@ -1,18 +1,27 @@
 """An account for a person to read."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from indexspec.explaining.account import Account, Result, sharing
-from indexspec.lines import Reading
-from indexspec.lines.values import Call, Tensor, stored
-from indexspec.model import notation
-from indexspec.model.case import Case, Count, Jvp, cotangent_of
+from indexspec.explaining.account import (
+    Account,
+    Result,
+    call_shape,
+    refused_step,
+    selection,
+    sharing,
+)
+from indexspec.model.batches import whole
+from indexspec.model.case import SOURCE, Case, Count, Given, Jvp, cotangent_of
 from indexspec.model.clauses import CHOICES, clause
 from indexspec.model.contents import contents
 from indexspec.model.outcome import Permitted
 from indexspec.model.phrases import listed
-from indexspec.report.wording import operand_texts, plain
+from indexspec.model.programs import judged_refs
+from indexspec.reading import notation, program
+from indexspec.reading.lines import Reading
+from indexspec.reading.values import Call, Tensor
+from indexspec.report.wording import plain
 
 _ORIGINS = {"new axis": "a new axis", "index arrays": "the index arrays", "mask": "the mask"}
 _STATUSES = {"documented": "documented", "by-design": "by design"}
@@ -24,11 +33,12 @@ def lines(account: Account) -> Iterator[str]:
     yield heading(read)
     rows = [*_where(account), *_outcome(account), *(("note", note) for note in read.notes)]
     yield from (f"  {label:<8} {plain(text, 1600)}" for label, text in rows)
-    if len(read.calls) > 1 or read.rest:
+    if len(read.calls) > 1 or (read.calls and not _gives_result(read)):
         yield "\nIndexing, in the order done:"
         for number, call in enumerate(read.calls):
-            shape = call.told.shape
-            gives = "no result" if shape is None else account.shape_text(f"step {number}", shape)
+            shape = call_shape(call)
+            lack = "no result" if call.told else "not worked out"
+            gives = lack if shape is None else account.shape_text(f"step {number}", shape)
             yield f"  {_written(call):<30} {gives}"
     if account.axes:
         yield from _axes(account)
@@ -43,7 +53,7 @@ def lines(account: Account) -> Iterator[str]:
 
 
 def heading(read: Reading) -> str:
-    return plain(read.line.replace("\n", " ; ") if read.line else notation.expression(read.case))
+    return plain(read.line.replace("\n", " ; "))
 
 
 def refusal_text(answer: Permitted) -> str:
@@ -56,11 +66,20 @@ def sharing_text(pairs: Sequence[tuple[str, str, bool]]) -> str:
     )
 
 
-def undefined_text(case: Case, answer: Permitted) -> str:
-    """The words for an undefined outcome, with the refused step if a program has one."""
-    if case.vmaps or not (answer.calls and (last := answer.calls[-1][1]).refusal):
+def no_result_text(case: Case, answer: Permitted, step_text: Callable[[int], str]) -> str:
+    """Why a case is refused or undefined, with the step that is to blame if it has several."""
+    number = refused_step(case, answer)
+    step = "" if number is None else f"step {number + 1}, {step_text(number)}"
+    if answer.refusal:
+        return ": ".join(filter(None, [step, refusal_text(answer)]))
+    if not step or case.vmaps:
         return _UNDEFINED
-    return f"undefined, since a step is refused: {refusal_text(last)}"
+    return f"undefined, since {step}, is refused but not used: {refusal_text(answer.calls[-1][1])}"
+
+
+def _gives_result(read: Reading) -> bool:
+    """Whether the main call's result is the line's."""
+    return read.main is not None and list(read.script.results) in ([], [read.main.result])
 
 
 def _written(call: Call) -> str:
@@ -69,20 +88,9 @@ def _written(call: Call) -> str:
 
 def _where(account: Account) -> Iterator[tuple[str, str]]:
     read = account.reading
-    if read.line is None and not account.lengths:
-        yield "where", plain("; ".join(operand_texts(read.case)))
-        if read.case.x.dtype == "bool" and read.case.x.size <= 200:
-            yield "x", notation.show(contents(read.case.x), 200)
-    elif read.line is None:
-        x = read.case.x
-        x_text = f"x is {x.dtype} {account.shape_text('x', x.shape)}"
-        yield "where", plain("; ".join([x_text, *operand_texts(read.case)[1:]]))
-    else:
-        named = [
-            (name, value) for name, value in read.operands.items() if name not in account.lengths
-        ]
-        for number, (name, value) in enumerate(named):
-            yield "" if number else "where", f"{name} {_operand(account, name, value)}"
+    named = [(name, value) for name, value in read.operands.items() if name not in account.lengths]
+    for number, (name, value) in enumerate(named):
+        yield "" if number else "where", f"{name} {_operand(account, name, value)}"
     if account.lengths and not account.results:  # a refusal speaks in numbers
         yield (
             "",
@@ -93,16 +101,23 @@ def _where(account: Account) -> Iterator[tuple[str, str]]:
 def _operand(account: Account, name: str, value: object) -> str:
     if not isinstance(value, Tensor):
         return f"= {_python(value)}"
-    array = value.array
-    description = f"is {array.dtype} {account.shape_text(f'operand {name}', array.shape)}"
+    array = whole(value.array, account.reading.held_case)
+    shape = (
+        str(array.shape)
+        if value.array.batch
+        else account.shape_text(f"operand {name}", array.shape)
+    )
+    description = f"is {array.dtype} {shape}"
+    if value.view:
+        return f"{description}, a view of {program.root(value, ()).name}"
     if array.layout != "contiguous":
         description += f", {array.layout}"
     if type(array.values) is Count and array.dtype != "bool":
         return (
             description if account.lengths else f"{description}, counting from {array.values.start}"
         )
-    small = value.known and array.size <= 24
-    return f"{description}: {notation.show(contents(stored(array)))}" if small else description
+    small = value.known and array.size <= (200 if array.dtype == "bool" else 24)
+    return f"{description}: {notation.show(contents(array))}" if small else description
 
 
 def _python(value: object, depth: int = 0) -> str:
@@ -125,29 +140,29 @@ def _outcome(account: Account) -> Iterator[tuple[str, str]]:
     read, results = account.reading, account.results
     case, answer = read.held_case, read.told.answer
     if not results:
-        refused = "refused", refusal_text(answer)
-        yield refused if answer.refusal else ("result", undefined_text(case, answer))
+        reason = no_result_text(case, answer, lambda number: _written(read.lowered.steps[number]))
+        yield "refused" if answer.refusal else "result", reason
         return
-    yield from _transforms(case)
-    large = not read.known or read.told.values is None
-    if case.writes and (selected := read.told.selection) and not read.rest:
+    yield from _transforms(read)
+    selected = selection(read)
+    if selected and read.main and read.main.step.value is not None and _gives_result(read):
         yield "writes", f"a selection of shape {account.shape_text('selection', selected.shape)}"
-    if len(results) == 1 and (case.is_one_call or read.line is not None):
+    has_values = account.fixed or not account.lengths
+    # An input among the outputs is shown as it is afterwards.
+    refs = [] if read.rest or case.transforms else judged_refs(case)
+    after = {read.name(ref) for ref in refs if isinstance(ref, Given)}
+    if len(results) == 1:
+        name = results[0].name
         yield "shape", account.shape_text("result 0", results[0].shape)
         yield "dtype", results[0].dtype
-        in_place = any(step.in_place for step in case.program.steps)
-        changes = in_place and not (case.transforms or read.rest)
-        label = f"{read.subject} after" if len(read.subject) < 3 else "after"
-        if account.fixed or not account.lengths:
-            yield label if changes else "values", _values(results[0], large)
+        label = f"{name} after" if len(name) < 3 else "after"
+        if has_values:
+            yield label if after else "values", _values(results[0])
     else:
         for number, result in enumerate(results):
             shape = account.shape_text(f"result {number}", result.shape)
-            values = _values(result, large) if account.fixed or not account.lengths else ""
-            yield (
-                "x after" if result.name == "x" else result.name,
-                f"{result.dtype} {shape} {values}",
-            )
+            label = f"{result.name} after" if result.name in after else result.name
+            yield label, f"{result.dtype} {shape} {_values(result) if has_values else ''}"
     if account.fixed:
         yield "in full", " and ".join(str(result.shape) for result in results)
     if any("?" in words for words in account.named.values()):
@@ -159,19 +174,18 @@ def _outcome(account: Account) -> Iterator[tuple[str, str]]:
         yield "or", f"it may be refused: {refusal_text(answer)}"
 
 
-def _values(result: Result, large: bool) -> str:
-    if result.values is None:
-        return "not worked out at this size" if large else "not worked out"
-    return notation.show(result.values, 200)
+def _values(result: Result) -> str:
+    return "not worked out" if result.values is None else notation.show(result.values, 200)
 
 
-def _transforms(case: Case) -> Iterator[tuple[str, str]]:
-    of = "x" if case.grad == "x" else "the value"
+def _transforms(read: Reading) -> Iterator[tuple[str, str]]:
+    case = read.held_case
+    of = read.name(Given(case.derivative.wrt)) if case.derivative else ""
     for vmap in case.vmaps:
         yield "batch", f"{vmap.members} members, whose results are stacked along axis 0"
     if isinstance(case.derivative, Jvp):
         yield "gives", f"the result's derivative along 1, 2, ..., 7, 1, ... laid over {of}"
-    elif case.grad:
+    elif case.derivative:
         weights = "3" if cotangent_of(case) == "expanded" else "1, 2, ..., 7, 1, ..."
         yield "gives", f"the gradient for {of} of the sum of the result times {weights}"
     if case.combine in ("multiply", "min", "max", "mean") or not case.include_self:
@@ -187,20 +201,22 @@ def _transforms(case: Case) -> Iterator[tuple[str, str]]:
 
 def _memory(read: Reading) -> Iterator[tuple[str, str]]:
     case, answer = read.held_case, read.told.answer
-    if not case.is_one_call and read.line is None:
-        if pairs := sharing(case, answer.sharing):
-            yield "memory", f"{sharing_text(pairs)} (program.sharing)"
-    elif not case.is_one_call and any(step.in_place for step in case.program.steps):
-        copies = [call for call in read.calls if _is_copy(call)]
-        if copies and read.main and any(copy.case.x is case.x for copy in copies):
-            yield "memory", f"{_written(copies[0])} is a copy, so the write misses {read.subject}"
-    elif answer.shares and not read.rest:
+    if read.main and read.main.step.in_place:
+        chain = program.sources(read.main.source)
+        for call in [call for call in chain if _is_copy(call)][:1]:
+            target = chain[-1].source.name or "the array"
+            yield "memory", f"{_written(call)} is a copy, so the write misses {target}"
+    if read.rest:
+        return
+    if answer.shares and len(answer.outputs) < 2 and SOURCE not in case.program.outputs:
         clause_id, is_view = answer.shares
-        yield "memory", f"{f'a view of {read.subject}' if is_view else 'a copy'} ({clause_id})"
+        yield "memory", f"{f'a view of {read.name(SOURCE)}' if is_view else 'a copy'} ({clause_id})"
+    elif pairs := sharing(case, answer.sharing, read.name):
+        yield "memory", f"{sharing_text(pairs)} (program.sharing)"
 
 
 def _is_copy(call: Call) -> bool:
-    if call.told.answer.shares is None:
+    if call.told is None or call.told.answer.shares is None:
         return False
     _, is_view = call.told.answer.shares
     return not is_view
@@ -208,13 +224,16 @@ def _is_copy(call: Call) -> bool:
 
 def _axes(account: Account) -> Iterator[str]:
     read = account.reading
-    whose = _written(read.main) if read.rest and read.main else "the result"
-    yield f"\nAxes of {'the selection' if read.held_case.writes else whose}:"
+    assert read.main is not None
+    whose = "the result" if _gives_result(read) else _written(read.main)
+    if read.main.step.value is not None:
+        whose = "the selection" if _gives_result(read) else f"the selection of {whose}"
+    yield f"\nAxes of {whose}:"
     lengths = account.named.get("selection") or [f"{length:,}" for length, _ in account.axes]
     for axis, (length, (_, origin)) in enumerate(zip(lengths, account.axes, strict=True)):
         named = _ORIGINS.get(origin, origin)
         if origin.startswith("axis"):
-            named += f" of {read.subject}"
+            named += f" of {read.main.source.name or 'the array'}"
         yield f"  {axis}: length {length}, from {named}"
 
 

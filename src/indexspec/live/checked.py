@@ -13,16 +13,16 @@ from indexspec.explaining import picture
 from indexspec.explaining.text import refusal_text
 from indexspec.filing import drafts
 from indexspec.judging.trial import Trial
-from indexspec.lines import Reading
-from indexspec.lines.values import stored
 from indexspec.live.asking import Asking, Question
 from indexspec.live.frameworks import Live, framework_of
-from indexspec.model import limits, notation
+from indexspec.model import limits
 from indexspec.model.case import Array, Case, ViewOf, basic_key
 from indexspec.model.errors import InputError
 from indexspec.model.operations import GETITEM, SETITEM
 from indexspec.model.outcome import Permitted
 from indexspec.model.stored import case_id
+from indexspec.reading import notation
+from indexspec.reading.values import stored
 from indexspec.report import citation
 from indexspec.report.issue_text import OWN_VALUES, Draft, holds_user_values
 from indexspec.report.schema import Example, Report, Selection
@@ -93,7 +93,7 @@ class Checked:
         return "\n".join([plain(f"{head}{self.backend}: {said}"), *rows])
 
     def _repr_html_(self) -> str:
-        return picture.page(Reading(self._case, {}) if self._case else None, repr(self))
+        return picture.page(self._case, {}, repr(self))
 
     def _rows(self) -> list[tuple[str, str]]:
         trial, rows = self._trial, [("note", remark) for remark in self._remarks]

@@ -9,9 +9,6 @@ import numpy as np
 
 from indexspec.explaining import deviations, picture, text
 from indexspec.explaining.account import Account
-from indexspec.lines import reading, table
-from indexspec.lines.explanation import BUILT
-from indexspec.lines.values import Tensor, holding, standing_in
 from indexspec.live.asking import Asking, Question
 from indexspec.live.frameworks import framework_of
 from indexspec.model.case import Shape
@@ -19,7 +16,10 @@ from indexspec.model.clauses import CHOICES
 from indexspec.model.code import index_name
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import InputError, Refusal, unknown
-from indexspec.model.notation.syntax import METHODS
+from indexspec.model.operations import METHODS
+from indexspec.reading import lines, table
+from indexspec.reading.explanation import BUILT
+from indexspec.reading.values import Tensor, holding, standing_in
 from indexspec.reference.trace import Trace
 from indexspec.watch.calls import Unchecked
 
@@ -40,7 +40,8 @@ class Explained:
         return "\n".join(text.lines(self._told))
 
     def _repr_html_(self) -> str:
-        return picture.page(self._told.reading, repr(self))
+        read = self._told.reading
+        return picture.page(read.held_case if read.known else None, read.choices, repr(self))
 
 
 def explaining(x: Any, profile: str | None, choices: Mapping[str, str]) -> Asking[Explained]:
@@ -71,7 +72,7 @@ def _explained(
         line = statements.get(
             question.combine, f"x.at[{written}].{METHODS[question.combine]}({value})"
         )
-    told = Account(reading.read_on(line, names, choices))
+    told = Account(lines.read_on(line, names, choices))
     if profile is not None:
         told.framework, told.departures = profile, deviations.departures(profile, told.reading)
     return Explained(told)

@@ -9,13 +9,8 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Literal, TypeVar, get_args
 
-from msgspec.structs import replace
-
-from indexspec.model.case import Case
 from indexspec.model.errors import InputError, unknown
-from indexspec.model.examples import Example, read_examples
 from indexspec.model.standard import SECTIONS
-from indexspec.model.stored import encode
 
 Level = Literal["MUST", "SHOULD", "MAY"]
 Relation = Literal["same", "stricter", "silent", "contrary"]
@@ -82,10 +77,6 @@ class Clause:
         return SECTIONS.get(self.array_api_section or "")
 
     @cached_property
-    def examples(self) -> tuple[Example, ...]:
-        return tuple(read_examples(self.listing, self.id))
-
-    @cached_property
     def checksum(self) -> str:
         """Changes with what is required, and not with line breaks, the reason or the examples."""
         required = [self.level, str(self.optional), *self.choices, self.text, self.context]
@@ -107,20 +98,6 @@ def clause(id: str) -> Clause:
 @cache
 def judged_on(*occasions: Occasion) -> frozenset[str]:
     return frozenset(clause.id for clause in clauses().values() if clause.judged in occasions)
-
-
-def printing(case: Case) -> tuple[str, ...]:
-    """The clauses that print the case as an example, under no particular choice."""
-    return _printed().get(encode(replace(case, spelling=None, name=None, levels=())), ())
-
-
-@cache
-def _printed() -> dict[bytes, tuple[str, ...]]:
-    found: dict[bytes, tuple[str, ...]] = {}
-    for clause in clauses().values():
-        for text in {encode(example.case) for example in clause.examples if not example.choices}:
-            found[text] = (*found.get(text, ()), clause.id)
-    return found
 
 
 def read_spec(folder: Path) -> dict[str, Clause]:

@@ -36,6 +36,9 @@ PlainCombine = Literal["replace", "accumulate", "augment"]
 Combine = Literal[PlainCombine, "multiply", "min", "max", "mean"]
 # These join every value that is sent to a position.
 REDUCTIONS: tuple[Combine, ...] = ("accumulate", "multiply", "min", "max", "mean")
+# The methods of `x.at[key]` that write.
+METHODS: dict[Combine, str] = {combine: combine for combine in get_args(Combine)}
+METHODS |= {"replace": "set", "accumulate": "add"}
 # The steps of a program that are not indexing: an element at a time, or moving them all.
 Elementwise = Literal["+", "-", "*", "%", "<", ">", "=="]
 Move = Literal["reshape", "transpose", "flip", "broadcast_to", "copy"]

@@ -9,9 +9,16 @@ from typing import Any
 
 import ml_dtypes
 import numpy as np
+from msgspec.structs import replace
 
-from indexspec.lines.table import dtype_named, dtype_of, row
-from indexspec.lines.values import (
+from indexspec.model.case import SOURCE, Given, Spots, Step
+from indexspec.model.contents import as_dtype
+from indexspec.model.dtypes import DTYPES, NUMPY, Values, dtype_name, kind
+from indexspec.model.errors import InputError
+from indexspec.model.operations import Elementwise
+from indexspec.reading.operands import SMALL, converted, made
+from indexspec.reading.table import dtype_named, dtype_of, row
+from indexspec.reading.values import (
     Number,
     Tensor,
     Work,
@@ -22,8 +29,6 @@ from indexspec.lines.values import (
     number,
     standing_in,
 )
-from indexspec.model.dtypes import DTYPES, NUMPY, Values, kind
-from indexspec.model.errors import InputError
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -47,6 +52,16 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.USub: operator.neg,
     ast.UAdd: operator.pos,
     ast.Invert: operator.invert,
+}
+# The operators that a step of a program can be, and each as it is with its operands swapped.
+_STEPS: dict[type, tuple[Elementwise, Elementwise | None]] = {
+    ast.Add: ("+", "+"),
+    ast.Sub: ("-", None),
+    ast.Mult: ("*", "*"),
+    ast.Mod: ("%", None),
+    ast.Lt: ("<", ">"),
+    ast.Gt: (">", "<"),
+    ast.Eq: ("==", "=="),
 }
 _OF_ONE: dict[str, Callable[..., Any]] = {
     **{
@@ -101,6 +116,21 @@ def truth(value: object) -> bool:
     if isinstance(value, Tensor) and value.array.size != 1:
         raise InputError("an array is neither true nor false; for masks write &, | and ~")
     return bool(number(value) if isinstance(value, Tensor) else value)
+
+
+def operate(work: Work, symbol: ast.operator | ast.cmpop, left: Any, right: Any) -> Any:
+    """An operator as it is written: a step if a program has one for it, or else worked out."""
+    op, swapped = _STEPS.get(type(symbol), (None, None))
+    x, other = left, right
+    if not isinstance(left, Tensor):
+        op, x, other = swapped, right, left
+    if op and isinstance(x, Tensor) and isinstance(other, Tensor):
+        step, operands = Step(op, SOURCE, value=Given(1)), [x, other]
+    elif op and isinstance(x, Tensor) and isinstance(other, int | float) and abs(other) < 2**63:
+        step, operands = Step(op, SOURCE, value=other), [x]
+    else:
+        return binary(work, symbol, left, right)
+    return work.step(step, operands, lambda _: binary(work, symbol, left, right))
 
 
 def binary(work: Work, symbol: ast.operator | ast.cmpop, left: Any, right: Any) -> Any:
@@ -207,7 +237,7 @@ def _searchsorted(work: Work, x: Any, value: Any, side: Any = "left") -> Tensor:
 def cast(work: Work, x: Any, dtype: np.dtype[Any]) -> Tensor:
     tensor = work.tensor(x)
     if tensor.dtype == dtype and tensor.array.place != "python":
-        return tensor
+        return work.viewed(None, tensor)
     return work.computed(lambda values: values.astype(dtype), [tensor], tensor.shape)
 
 
@@ -215,11 +245,26 @@ def cast(work: Work, x: Any, dtype: np.dtype[Any]) -> Tensor:
 def _to(work: Work, x: Any, *like: Any, dtype: Any = None) -> Tensor:
     """x in the dtype among the arguments. A string that is no dtype names a device."""
     wanted = [arg for arg in like if not isinstance(arg, str) or dtype_named(arg) is not None]
-    return cast(work, x, dtype_of(wanted[0] if wanted else dtype, work.tensor(x).dtype))
+    tensor = work.tensor(x)
+    resolved, values = dtype_of(wanted[0] if wanted else dtype, tensor.dtype), tensor.array.values
+    is_short = tensor.array.size <= SMALL or isinstance(values, Spots)
+    if is_short and tensor.has_values and not isinstance(values, np.ndarray):
+        if resolved == tensor.dtype and not tensor.is_new:
+            return work.viewed(None, tensor)
+        if not tensor.is_new:
+            work.work_out()
+        # An operand that is written down keeps its layout and its place.
+        return Tensor(converted(tensor.array, as_dtype(dtype_name(resolved))))
+    return cast(work, tensor, resolved)
 
 
 def _casting(dtype: np.dtype[Any]) -> Callable[..., Tensor]:
-    return lambda work, x: cast(work, x, dtype)
+    def to_dtype(work: Work, x: Any) -> Tensor:
+        if type(x) is int and kind(dtype) in "iu" and work.dialect in ("numpy", None):
+            return Tensor(replace(made(dtype, (), (x,)).array, place="numpy"))
+        return cast(work, x, dtype)
+
+    return to_dtype
 
 
 for _name in (*DTYPES, "long", "int", "float", "double", "half", "byte", "short", "intp", "bool_"):

@@ -10,11 +10,11 @@ from contextlib import suppress
 from itertools import combinations, permutations
 from math import prod
 
-from indexspec.lines import given as givens
-from indexspec.lines.given import Given
-from indexspec.lines.values import Work
 from indexspec.model.case import Shape
 from indexspec.model.errors import InputError
+from indexspec.reading import given as givens
+from indexspec.reading.given import Given
+from indexspec.reading.values import Work
 
 Lengths = Mapping[str, int]
 Formula = tuple[str, Callable[[Lengths], int]]

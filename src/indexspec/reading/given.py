@@ -10,17 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from indexspec.lines import table
-from indexspec.lines.explanation import BUILT
-from indexspec.lines.source import pointing_with_advice
-from indexspec.lines.values import Dialect, Stopped, Tensor, Work, holding, stored
-from indexspec.lines.walk import Walk, dialect_of, path
-from indexspec.model import limits, notation
-from indexspec.model.case import Array
-from indexspec.model.contents import as_dtype, contents
+from indexspec.model import limits
+from indexspec.model.case import Array, Count
+from indexspec.model.contents import as_dtype
 from indexspec.model.dtypes import NUMPY, DType, dtype_name
-from indexspec.model.errors import InputError, LimitError
-from indexspec.model.notation.syntax import statements
+from indexspec.model.errors import InputError
+from indexspec.reading import program, table
+from indexspec.reading.explanation import BUILT
+from indexspec.reading.operands import retyped
+from indexspec.reading.source import NotationError, path, pointing, statements
+from indexspec.reading.subject import indexed_names
+from indexspec.reading.values import Dialect, Stopped, Tensor, Work, holding
+from indexspec.reading.walk import Walk, dialect_of
 
 _NUMBER = r"[0-9](?:_?[0-9]){0,29}"
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{0,39}"
@@ -66,7 +67,7 @@ def read_dtype(text: str) -> DType:
 
 
 def split(let: str) -> tuple[str, str]:
-    """The name is as `walk.path` writes it, so that spaces and quotes do not matter."""
+    """The name is as `source.path` writes it, so that spaces and quotes do not matter."""
     parts = _LET.fullmatch(let) if "=" in let[:400] else None
     try:
         match statements(parts[1].strip()) if parts else None:
@@ -78,7 +79,7 @@ def split(let: str) -> tuple[str, str]:
 
 
 def value_of(text: str, names: Mapping[str, Any], work: Work) -> Any:
-    """What the notation can read as an operand means what it does there."""
+    """The value of a `--let`. An array is a view if it is a key and a transpose of another."""
     if text.lower().endswith(".npy"):
         return _loaded(Path(text).expanduser())
     if (dtype := table.dtype_named(text)) is not None and text not in names:
@@ -93,28 +94,34 @@ def value_of(text: str, names: Mapping[str, Any], work: Work) -> Any:
         text = (
             text if dtype is None else dtype_name(dtype) + text[short.end() :].replace("[]", "[()]")
         )
-    try:
-        if not text.startswith("("):
-            return _plain(notation.parse_array(text))
-    except notation.NotationError:
-        pass
-    with pointing_with_advice(text) as cleaned:
+    with pointing(text, advises=True) as cleaned:
         match statements(cleaned):
             case [ast.Expr(node)]:
-                work.dialect = dialect_of(node)
+                work.dialect, names_read = dialect_of(cleaned, [node]), work.array_names_read
                 walk = Walk(work, names)
                 try:
-                    result = walk.value(node)
+                    with walk.at(node):
+                        result = walk.named(walk.value(node))
+                        return _operand(result, work.array_names_read > names_read)
                 except Stopped:
                     raise InputError(f"the specification gives {text[:80]!r} no result") from None
-                with walk.at(node):
-                    result = walk.named(result)
-                return Tensor(result.array, result.known) if isinstance(result, Tensor) else result
-    raise notation.NotationError("expected one value, such as 4, [1, 2] or float32[2, 3]", text)
+                finally:
+                    work.calls.clear()
+                    work.worked_out.clear()
+    raise NotationError("expected one value, such as 4, [1, 2] or float32[2, 3]", text)
 
 
-def _plain(array: Array) -> Any:
-    return contents(array).item() if array.place == "python" and not array.shape else Tensor(array)
+def _operand(value: Any, is_derived: bool) -> Any:
+    if not isinstance(value, Tensor):
+        return value
+    if view := program.as_view(value):
+        return view
+    operand = Tensor(value.array, value.known)
+    operand.worked_out = is_derived and (value.worked_out or value.call is not None)
+    if value.call and value.ndim and is_derived:
+        value.memory.has_untraced_view = True
+    operand.share(value)
+    return operand
 
 
 def _loaded(file: Path) -> Tensor:
@@ -135,20 +142,47 @@ def _loaded(file: Path) -> Tensor:
     return holding(np.array(mapped, native, order="C"))
 
 
-def as_operands(names: Mapping[str, Any], used: set[str]) -> dict[str, Array] | None:
-    """The used names as operands of the notation, or None if it cannot hold one of them."""
-    work, operands = Work({}), {}
-    for name in used & names.keys():
-        value = names[name]
-        if not isinstance(value, Tensor | bool | int | float | complex):
-            return None
-        try:
-            tensor = work.tensor(value)
-        except LimitError:
-            raise
-        except InputError:
-            return None
-        if not tensor.known:
-            return None
-        operands[name] = stored(tensor.array)
-    return operands
+def names_for(
+    body: list[ast.stmt], given: Given, lengths: Mapping[str, int], start: int, work: Work
+) -> tuple[dict[str, Any], str]:
+    """What each name stands for, and the name that --shape and --dtype describe."""
+    lets = dict(map(split, given.lets))
+    free, indexed = indexed_names(body, lets)
+    in_line = any(path(node) == "x" for statement in body for node in ast.walk(statement))
+    in_lets = any(re.search(r"(?<![\w.])x\b(?!\.npy)", text) for text in lets.values())
+    is_x = "x" not in lets and not free and (in_line or in_lets)
+    subject = "x" if is_x else next(iter([*free, *indexed]), "x")
+    names: dict[str, Any] = dict(lengths)
+    dtype = read_dtype("int64" if given.dtype is None else given.dtype)
+    said = given.lengths
+    shape = None if said is None else tuple(lengths[n] if isinstance(n, str) else n for n in said)
+    if shape is not None:
+        names[subject] = Tensor(Array(dtype, shape, Count(start)), name=subject)
+    for name, text in lets.items():
+        if name in lengths:
+            continue
+        value = names[name] = value_of(text, names, work)
+        if name == subject and (shape is not None or given.dtype is not None):
+            value = names[name] = work.tensor(value)
+            if shape is not None and value.shape != shape:
+                raise InputError(f"--shape is {shape}, but --let gives {subject} {value.shape}")
+            if given.dtype is not None and value.array.dtype != dtype:
+                value = names[name] = Tensor(retyped(value.array, dtype), value.known)
+        if isinstance(value, Tensor) and value.name is None:
+            value.name = name
+    if free and subject not in names:
+        raise InputError(
+            f"{subject} has no shape; give one with --shape 2,3,4, "
+            f"or before the line, as in '{subject} = count((2, 3, 4)); ...'"
+        )
+    return names, subject
+
+
+def require_as_given(defined: Tensor, named: Any, given: Given) -> None:
+    """The line itself may have defined the array that --shape and --dtype describe."""
+    if defined is named or defined.worked_out or defined.view or defined.array.batch:
+        return
+    if given.shape is not None and defined.shape != named.shape:
+        raise InputError(f"--shape is {named.shape}, but EXPR gives x {defined.shape}")
+    if given.dtype is not None and defined.array.dtype != (dtype := read_dtype(given.dtype)):
+        raise InputError(f"--dtype is {dtype}, but EXPR gives x {defined.array.dtype}")

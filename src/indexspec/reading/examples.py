@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+
+from msgspec.structs import replace
 
 from indexspec.model.case import Case, Shape
+from indexspec.model.clauses import Clause, clauses
 from indexspec.model.errors import InputError
-from indexspec.model.notation import parse
+from indexspec.model.stored import encode
+from indexspec.reading.notation import parse
 
 _UNDER = re.compile(r"under ([a-z0-9=., -]+): ")
 _REFUSED = re.compile(r"refused \((\w+)\)(?: by (\S+))?")
@@ -44,7 +48,27 @@ class Example:
         return parse("\n".join([*self.setup, self.operation]))
 
 
-def read_examples(listing: str, clause: str) -> Iterator[Example]:
+@cache
+def examples_of(clause: Clause) -> tuple[Example, ...]:
+    return tuple(_read(clause.listing, clause.id))
+
+
+def printing(case: Case) -> tuple[str, ...]:
+    """The clauses that print the case as an example, under no particular choice."""
+    return _printed().get(encode(replace(case, spelling=None, name=None, levels=())), ())
+
+
+@cache
+def _printed() -> dict[bytes, tuple[str, ...]]:
+    found: dict[bytes, tuple[str, ...]] = {}
+    for clause in clauses().values():
+        plain = (example for example in examples_of(clause) if not example.choices)
+        for text in {encode(example.case) for example in plain}:
+            found[text] = (*found.get(text, ()), clause.id)
+    return found
+
+
+def _read(listing: str, clause: str) -> Iterator[Example]:
     """A line with a comment is an example, and a line that is only a comment continues it."""
     setup: tuple[str, ...] = ()
     for line in re.sub(r"\n *#", " ", listing).splitlines():

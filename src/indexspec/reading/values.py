@@ -1,4 +1,4 @@
-"""What the parts of a line stand for, and the budget within which they are worked out."""
+"""What the parts of a line stand for, the steps that made them, and the budget for their values."""
 
 import ast
 from collections.abc import Callable, Mapping, Sequence
@@ -9,26 +9,65 @@ from typing import Any, Literal
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.lines.explanation import BUILT, Explanation, explain
 from indexspec.model import limits
-from indexspec.model.case import Array, Case, Count, Shape
+from indexspec.model.case import Array, Case, Count, Shape, Step, ViewOf
 from indexspec.model.contents import as_dtype, contents, held, python, written_out
 from indexspec.model.dtypes import NUMPY, Values, dtype_name, kind
-from indexspec.model.errors import InputError
+from indexspec.model.errors import InputError, LimitError
+from indexspec.reading.explanation import BUILT, Explanation
 
-Dialect = Literal["numpy", "torch", "jax"]
+Dialect = Literal["notation", "numpy", "torch", "jax"]
 Number = bool | int | float | complex
 
-CALLS = 32
 ITEMS = 2**18  # of Python's own lists and tuples, in the whole line
-_ELEMENTS = 2**25  # worked out in the whole line; past it, only shapes are
+ELEMENTS = 2**25  # worked out in the whole line; past it, only shapes are
 
 
-@dataclass(frozen=True, eq=False)
+class LacksValues(InputError):
+    """The values that this needs have not been worked out."""
+
+
+class BadValue(InputError):
+    """The fault lies where this list or string was written."""
+
+    def __init__(self, cause: str, value: object) -> None:
+        super().__init__(cause)
+        self.value = value
+
+
+class Stopped(Exception):
+    """The specification gives a call no result for the rest of the line to use."""
+
+    def __init__(self, call: "Call") -> None:
+        self.call = call
+
+
+@dataclass
+class Memory:
+    """What the arrays that may be views of each other have in common."""
+
+    writes: int = 0
+    has_untraced_view: bool = False  # one that no step makes, so that a program would lose it
+
+
+@dataclass(eq=False)
 class Tensor:
-    array: Array
+    content: Array | Exception  # as it was made, or why that is not known
     known: bool = True  # False: its shape and dtype are right, and its values only stand in
-    call: "Call | None" = None  # the indexing that gave it
+    call: "Call | None" = None  # the step that gave it
+    view: "tuple[Tensor, ViewOf] | None" = None  # for an input that is a view: of what, and how
+    name: str | None = None  # the first that it was given
+    worked_out: bool = False  # from other arrays, by no step
+    node: ast.AST | None = None  # where it last stood in the text
+    work: "Work | None" = None
+    memory: Memory = field(default_factory=Memory)
+    writes_seen: int = 0
+
+    @property
+    def array(self) -> Array:
+        if isinstance(self.content, Exception):
+            raise self.content
+        return self.content
 
     @property
     def shape(self) -> Shape:
@@ -43,12 +82,21 @@ class Tensor:
         return NUMPY[self.array.dtype]
 
     @property
+    def is_new(self) -> bool:
+        """Whether nothing else can refer to it: it has no name, and is no step's result."""
+        return self.name is None and self.call is None
+
+    @property
+    def has_values(self) -> bool:
+        """Whether `array` holds what it has now, in every member of a batch."""
+        return not self.array.batch and self.known and self.writes_seen == self.memory.writes
+
+    @property
     def values(self) -> Values:
-        if not self.known or self.array.size > BUILT:
-            raise InputError(
-                f"this needs the values of an array, which are worked out only up to {BUILT:,} "
-                "elements; give smaller shapes"
-            )
+        """For a use that no step says, which is therefore recorded."""
+        self.require_values()
+        if self.work and self.node:
+            self.work.worked_out.append(self.node)
         return contents(self.array)
 
     @property
@@ -56,34 +104,81 @@ class Tensor:
         """An array of its shape that takes no memory."""
         return np.broadcast_to(np.zeros((), self.dtype), self.shape)
 
+    def require_values(self) -> None:
+        if not self.has_values or self.array.size > BUILT:
+            raise LacksValues(
+                f"this needs the values of an array, which are worked out only up to {BUILT:,} "
+                "elements, and not after a write to it or under vmap"
+            )
 
-@dataclass(frozen=True, eq=False)
+    def share(self, base: "Tensor") -> None:
+        self.memory, self.writes_seen = base.memory, base.memory.writes
+
+
+@dataclass(eq=False)
 class Call:
-    """One indexing operation of a line."""
+    """One step of a line. In `step`, Given(n) stands for `operands[n]`."""
 
-    node: ast.expr | ast.stmt
-    source: Tensor
-    case: Case
-    told: Explanation
-    known: bool
+    node: ast.AST
+    step: Step
+    operands: tuple[Tensor, ...]
+    result: Tensor = field(init=False)
+    # For an indexing step that the reference has answered: the step alone, and that answer.
+    case: Case | None = None
+    told: Explanation | None = None
 
-
-class Stopped(Exception):
-    """The last call has no result for the rest of the line to use."""
+    @property
+    def source(self) -> Tensor:
+        return self.operands[0]
 
 
 @dataclass
 class Work:
     choices: Mapping[str, str]
     dialect: Dialect | None = None
-    node: ast.expr | ast.stmt = field(default_factory=ast.Pass)  # that is being read
+    evaluates: bool = True  # False: a step is recorded, and its result is not found
+    node: ast.AST = field(default_factory=ast.Pass)  # that is being read
+    in_last_statement: bool = True
     calls: list[Call] = field(default_factory=list)
+    worked_out: list[ast.AST] = field(default_factory=list)  # the parts that no step says
     notes: dict[str, None] = field(default_factory=dict)
+    array_names_read: int = 0
     elements: int = 0
     items: int = 0
 
     def note(self, text: str) -> None:
         self.notes[text] = None
+
+    def work_out(self) -> None:
+        self.worked_out.append(self.node)
+
+    def step(
+        self, step: Step, operands: Sequence[Tensor], evaluate: Callable[[Call], Tensor]
+    ) -> Tensor:
+        """Record a step. A lack of its result is an error only once something needs it."""
+        call, before = Call(self.node, step, tuple(operands)), len(self.worked_out)
+        if not self.evaluates:
+            call.result = Tensor(LacksValues("the notation takes no shape or value from a step"))
+        else:
+            try:
+                made = evaluate(call)
+                call.result = Tensor(made.array, made.known)
+            except (LacksValues, LimitError, Stopped) as lack:
+                call.result = Tensor(lack)
+        del self.worked_out[before:]
+        self.calls.append(call)
+        call.result.call, call.result.node, call.result.work = call, self.node, self
+        return call.result
+
+    def write_in_place(self, call: Call) -> Tensor:
+        """Make a write change its target, whose values and its views' are then no longer known."""
+        memory = call.source.memory
+        if memory.has_untraced_view and not self.in_last_statement:
+            raise InputError("this array has a view that no step of a program can make yet")
+        memory.writes += 1
+        call.step = replace(call.step, in_place=True)
+        call.result.share(call.source)
+        return call.result
 
     def count_items(self, value: object) -> None:
         pending = [value]
@@ -97,7 +192,7 @@ class Work:
         limits.within("the number of items in the line's lists", self.items, ITEMS)
 
     def affords(self, *sizes: int) -> bool:
-        if max(sizes) > BUILT or self.elements + sum(sizes) > _ELEMENTS:
+        if max(sizes) > BUILT or self.elements + sum(sizes) > ELEMENTS:
             return False
         self.elements += sum(sizes)
         return True
@@ -111,12 +206,14 @@ class Work:
         if not isinstance(value, list | tuple | range):
             raise InputError(f"expected an array or a number here, not {described(value)}")
         self.count_items(value)
+        before = len(self.worked_out)
         try:
-            return Tensor(replace(python(self._nested(value)), place="device"))
+            array = replace(python(self._nested(value)), place="device")
         except InputError:
             raise
         except ValueError:
-            raise InputError("the rows of this list differ in length") from None
+            raise BadValue("the rows of this list differ in length", value) from None
+        return Tensor(array, worked_out=len(self.worked_out) > before)
 
     def _nested(self, value: object) -> object:
         if isinstance(value, Tensor):
@@ -126,39 +223,36 @@ class Work:
 
     def computed(self, function: Callable[..., Any], given: Sequence[Any], shape: Shape) -> Tensor:
         """`function` of arrays and numbers, whose result is known to have this shape."""
+        self.work_out()
         require_shape(shape)
         operands = [value if isinstance(value, Number) else self.tensor(value) for value in given]
         arrays = [value for value in operands if isinstance(value, Tensor)]
         sizes = [prod(n or 1 for n in each) for each in (shape, *(a.shape for a in arrays))]
-        if all(array.known for array in arrays) and self.affords(*sizes):
+        if all(array.has_values for array in arrays) and self.affords(*sizes):
             return holding(function(*(a.values if isinstance(a, Tensor) else a for a in operands)))
         samples = (
             np.ones((1,) * a.ndim, a.dtype) if isinstance(a, Tensor) else a for a in operands
         )
         return standing_in(np.asarray(function(*samples)).dtype, shape)
 
-    def viewed(self, function: Callable[[Values], Values], value: object) -> Tensor:
+    def rearranged(self, function: Callable[[Values], Values], x: Tensor) -> Tensor:
         """The result of a function that copies nothing, and so can be tried at any size."""
-        x = self.tensor(value)
         shape = function(x.outline).shape
         require_shape(shape)
-        if x.known and self.affords(x.array.size, prod(shape)):
+        if x.has_values and self.affords(x.array.size, prod(shape)):
             return holding(function(x.values))
         return standing_in(x.dtype, shape)
 
-    def index(self, source: Tensor, case: Case, *others: object) -> Tensor:
-        """Put a call to the reference. `others` are what its other operands were made from."""
-        limits.within("the number of indexing operations in a line", len(self.calls) + 1, CALLS)
-        limits.within("the number of elements that the line works out", self.elements, _ELEMENTS)
-        told = explain(case, self.choices)
-        known = all(operand.known for operand in (source, *others) if isinstance(operand, Tensor))
-        self.calls.append(call := Call(self.node, source, case, told, known))
-        if told.shape is None:
-            raise Stopped
-        self.elements += min(max(case.elements, prod(told.shape)), BUILT)
-        if told.values is None:
-            return Tensor(Array(case.x.dtype, told.shape), False, call)
-        return Tensor(held(told.values), known, call)
+    def viewed(self, function: Callable[[Values], Values] | None, value: object) -> Tensor:
+        """A view that no step makes. With no function, it is all of the array as that is."""
+        x = self.tensor(value)
+        if function is None and x.is_new:
+            return x
+        self.work_out()
+        result = self.rearranged(function, x) if function else Tensor(x.array, x.has_values)
+        result.share(x)
+        result.memory.has_untraced_view |= not x.is_new
+        return result
 
 
 def require_shape(shape: Shape) -> None:

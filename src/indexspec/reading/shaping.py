@@ -6,11 +6,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
-from indexspec.lines.arithmetic import cast, default_float
-from indexspec.lines.explanation import BUILT
-from indexspec.lines.table import dtype_of, row
-from indexspec.lines.values import (
+from indexspec.model import counting, limits
+from indexspec.model.case import SOURCE, Count, Distinct, Drawn, Shape, Step
+from indexspec.model.contents import as_dtype, to_number
+from indexspec.model.dtypes import NUMPY, Values, dtype_name, kind
+from indexspec.model.errors import InputError
+from indexspec.model.operations import Move
+from indexspec.reading.arithmetic import cast, default_float
+from indexspec.reading.explanation import BUILT
+from indexspec.reading.operands import as_written, made, python_list
+from indexspec.reading.table import dtype_of, row
+from indexspec.reading.values import (
     Tensor,
     Work,
     axis_of,
@@ -21,18 +29,8 @@ from indexspec.lines.values import (
     number,
     require_shape,
 )
-from indexspec.model import limits
-from indexspec.model.case import Array, Count, Distinct, Drawn, Recipe, Shape
-from indexspec.model.contents import as_dtype, written_out
-from indexspec.model.dtypes import NUMPY, Values, dtype_name
-from indexspec.model.errors import InputError
 
 _RANDOM = "Fixed values stand in for random or uninitialised ones."
-
-
-def made(dtype: np.dtype[Any], shape: Shape, values: Recipe | tuple[Any, ...]) -> Tensor:
-    require_shape(shape)
-    return Tensor(Array(as_dtype(dtype_name(dtype)), shape, values))
 
 
 def _built(work: Work, size: float, build: Callable[[], Any]) -> Any:
@@ -47,10 +45,16 @@ def _lengths(given: tuple[Any, ...], shape: Any) -> Shape:
 
 
 @row("array asarray asanyarray tensor as_tensor from_numpy ascontiguousarray Array")
-def _array(work: Work, x: Any, dtype: Any = None) -> Tensor:
+def _array(work: Work, x: Any, dtype: Any = None, *, shape: Any = None) -> Tensor:
     array = work.tensor(x)
     floats = array.dtype == "float64" and not isinstance(x, Tensor)
-    return cast(work, array, dtype_of(dtype, default_float(work) if floats else array.dtype))
+    resolved = dtype_of(dtype, default_float(work) if floats else array.dtype)
+    if (numbers := as_written(x)) is None:
+        return cast(work, array, resolved)
+    lengths = array.shape if shape is None else integers(shape)
+    if math.prod(lengths) and not numbers:
+        raise InputError(f"no values to fill the shape {lengths}")
+    return made(resolved, lengths, numbers)
 
 
 row("LongTensor")(lambda work, x: _array(work, x, "int64"))
@@ -61,9 +65,16 @@ row("Size")(lambda work, shape: integers(shape))
 
 @row("arange")
 def _arange(work: Work, start: Any = 0, stop: Any = None, step: Any = 1, dtype: Any = None) -> Any:
+    if isinstance(step, np.dtype | str):  # as in the notation's arange(start, stop, dtype)
+        step, dtype = 1, step
     first, last, by = map(number, (0, start, step) if stop is None else (start, stop, step))
+    if type(first) is type(last) is type(by) is int and by == 1:
+        resolved = dtype_of(dtype, "int64")
+        period = counting.period(as_dtype(dtype_name(resolved))) if kind(resolved) in "iuf" else 0
+        if work.dialect == "notation" or 0 <= first <= last <= period:
+            return made(resolved, (max(last - first, 0),), Count(first))
     result = _built(work, (last - first) / by, lambda: np.arange(first, last, by))
-    return cast(work, result, dtype_of(dtype, result.dtype))
+    return holding(result.values.astype(dtype_of(dtype, result.dtype)))
 
 
 @row("linspace")
@@ -75,7 +86,7 @@ def _linspace(work: Work, start: Any, stop: Any, num: Any = 50, *, dtype: Any = 
 @row("full")
 def _full(work: Work, shape: Any, value: Any, dtype: Any = None) -> Tensor:
     one = _array(work, number(value), dtype)
-    return made(one.dtype, integers(shape), written_out(one.values).values)
+    return made(one.dtype, integers(shape), (to_number(number(value)),))
 
 
 def _constant(value: int | None) -> Callable[..., Tensor]:
@@ -193,10 +204,22 @@ def _diag(work: Work, x: Any) -> Any:
 
 @row("contiguous detach cpu cuda numpy tolist block_until_ready requires_grad stop_gradient")
 def _same(work: Work, x: Any, *ignored: Any) -> Tensor:
-    return work.tensor(x)
+    return work.viewed(None, x)
 
 
-row("copy clone")(lambda work, x: work.viewed(lambda values: values, x))
+def _moved(
+    work: Work, move: Move, x: Any, function: Callable[[Values], Values], **fields: Any
+) -> Tensor:
+    """A step that moves all the elements, as `function` does."""
+    source = work.tensor(x)
+    step = Step(move, SOURCE, **fields)
+    result = work.step(step, [source], lambda _: work.rearranged(function, source))
+    if move != "copy":
+        result.share(source)
+    return result
+
+
+row("copy clone")(lambda work, x: _moved(work, "copy", x, lambda values: values))
 row("numel")(lambda work, x: work.tensor(x).array.size)
 row("dim ndim ndimension")(lambda work, x: work.tensor(x).ndim)
 row("shape")(lambda work, x: work.tensor(x).shape)
@@ -234,7 +257,16 @@ def _itself(value: object) -> Any:
     return value
 
 
-row("python:list")(items)
+@row("python:list")
+def _list(work: Work, x: Any) -> Any:
+    """Around a list of numbers, it is the notation's way to say that the list is no array."""
+    first = x
+    while isinstance(first, list) and first:
+        first = first[0]
+    is_written = isinstance(x, list) and isinstance(first, list | int | float | complex)
+    return python_list(work, x) if is_written else items(work, x)
+
+
 row("python:tuple")(lambda work, x: tuple(items(work, x)))
 row("python:slice")(lambda work, *bounds: slice(*bounds))
 row("python:print")(lambda work, *shown: shown[0] if len(shown) == 1 else shown)
@@ -242,7 +274,12 @@ row("python:print")(lambda work, *shown: shown[0] if len(shown) == 1 else shown)
 
 @row("reshape view")
 def _reshape(work: Work, x: Any, *lengths: Any, shape: Any = None) -> Tensor:
-    return work.viewed(lambda values: values.reshape(_lengths(lengths, shape)), x)
+    array, sizes = work.tensor(x), _lengths(lengths, shape)
+    written = array.array if array.is_new and not array.worked_out else None
+    if written and written.layout == "contiguous" and not isinstance(written.values, np.ndarray):
+        # As in arange(6).reshape(2, 3), it only finishes writing an operand down.
+        return Tensor(replace(written, shape=array.outline.reshape(sizes).shape))
+    return _moved(work, "reshape", array, lambda values: values.reshape(sizes), sizes=sizes)
 
 
 row("view_as reshape_as")(lambda work, x, value: _reshape(work, x, work.tensor(value).shape))
@@ -252,16 +289,18 @@ row("view_as reshape_as")(lambda work, x, value: _reshape(work, x, work.tensor(v
 def _flatten(work: Work, x: Any, start: Any = 0, stop: Any = -1) -> Tensor:
     array = work.viewed(np.atleast_1d, x)
     first, last, shape = axis_of(array, start), axis_of(array, stop) + 1, array.shape
-    return _reshape(work, array, (*shape[:first], math.prod(shape[first:last]), *shape[last:]))
+    joined = (*shape[:first], math.prod(shape[first:last]), *shape[last:])
+    return work.viewed(lambda values: values.reshape(joined), array)
 
 
 @row("expand broadcast_to")
 def _expand(work: Work, x: Any, *lengths: Any, shape: Any = None) -> Tensor:
-    wanted, array = _lengths(lengths, shape), work.tensor(x)
-    have = (*[-1] * len(wanted), *array.shape)[-len(wanted) :] if wanted else ()
-    full = tuple(old if new == -1 else new for old, new in zip(have, wanted, strict=True))
-    require_shape(full)
-    return work.viewed(lambda values: np.broadcast_to(values, full), array)
+    sizes, array = _lengths(lengths, shape), work.tensor(x)
+    if -1 in sizes:
+        have = (*[-1] * len(sizes), *array.shape)[-len(sizes) :]
+        sizes = tuple(old if new == -1 else new for old, new in zip(have, sizes, strict=True))
+    require_shape(sizes)
+    return _moved(work, "broadcast_to", array, partial(np.broadcast_to, shape=sizes), sizes=sizes)
 
 
 row("expand_as")(lambda work, x, value: _expand(work, x, work.tensor(value).shape))
@@ -283,12 +322,16 @@ def _squeeze(work: Work, x: Any, axis: Any = None) -> Tensor:
 
 @row("permute permute_dims transpose t")
 def _permute(work: Work, x: Any, *order: Any, axis: Any = None) -> Tensor:
-    return work.viewed(lambda values: values.transpose(_lengths(order, axis) or None), x)
+    axes = _lengths(order, axis)
+    return _moved(work, "transpose", x, lambda values: values.transpose(axes or None), sizes=axes)
 
 
 @row("swapaxes swapdims torch:transpose")
 def _swapaxes(work: Work, x: Any, dim0: Any, dim1: Any) -> Tensor:
-    return work.viewed(lambda values: values.swapaxes(integer(dim0), integer(dim1)), x)
+    array = work.tensor(x)
+    order, first, second = list(range(array.ndim)), axis_of(array, dim0), axis_of(array, dim1)
+    order[first], order[second] = second, first
+    return _permute(work, array, order)
 
 
 @row("moveaxis movedim")
@@ -298,7 +341,11 @@ def _moveaxis(work: Work, x: Any, source: Any, destination: Any) -> Tensor:
 
 @row("flip")
 def _flip(work: Work, x: Any, *axes: Any, axis: Any = None) -> Tensor:
-    return work.viewed(lambda values: np.flip(values, _lengths(axes, axis) or None), x)
+    flipped = _lengths(axes, axis)
+    function = partial(np.flip, axis=flipped or None)
+    if len(flipped) == 1:
+        return _moved(work, "flip", x, function, axis=flipped[0])
+    return work.viewed(function, x)
 
 
 row("atleast_1d")(lambda work, x: work.viewed(np.atleast_1d, x))
@@ -367,4 +414,5 @@ def _vstack(work: Work, x: Any) -> Tensor:
 @row("column_stack")
 def column_stack(work: Work, x: Any) -> Tensor:
     parts = map(work.tensor, _parts(work, x))
-    return concatenate(work, [p if p.ndim > 1 else _reshape(work, p, -1, 1) for p in parts], 1)
+    columns = [p if p.ndim > 1 else work.viewed(lambda v: v.reshape(-1, 1), p) for p in parts]
+    return concatenate(work, columns, 1)

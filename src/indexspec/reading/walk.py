@@ -2,20 +2,21 @@
 
 import ast
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from indexspec.lines import arithmetic, indexing, shaping, table
-from indexspec.lines.table import MODULES
-from indexspec.lines.values import Dialect, Tensor, Work, described, integer, integers
-from indexspec.model.case import Count
+from indexspec.model.case import Array, Count
 from indexspec.model.errors import InputError, LimitError
-from indexspec.model.notation.operands import operand
-from indexspec.model.notation.syntax import RECIPES, Misread
-from indexspec.model.operations import INDEXERS
+from indexspec.model.operations import INDEXERS, OPERATIONS
+from indexspec.reading import arithmetic, indexing, operands, shaping, table
+from indexspec.reading.source import Unread, path, statements
+from indexspec.reading.subject import is_brackets
+from indexspec.reading.table import MODULES, module_of
+from indexspec.reading.values import BadValue, Dialect, Tensor, Work, described, integer, integers
 
 _CONSTANTS: dict[str, object] = {
     **dict.fromkeys(["newaxis", "null"]),
@@ -32,95 +33,61 @@ _TORCH_ONLY = frozenset(
     gather scatter scatter_ masked_fill masked_fill_ index_select repeat_interleave topk dim
     keepdim as_tuple put_ copy_ device""".split()
 )
-_PATH_LENGTH = 200
+_TELLING = re.compile(rf"\b(?:{'|'.join([*_TORCH_ONLY, *MODULES])})\b")
+_WORDS = (*operands.TRAITS, "mode", "reduce")
 _NODE_COST = 8  # in items, of reading one node again
+_FAULTS = (InputError, ValueError, TypeError, IndexError, ArithmeticError)
 
 
-class Unread(Misread):
-    """With advice, which is shown below the caret."""
-
-    def __init__(self, node: ast.AST, cause: str, advice: str = "") -> None:
-        super().__init__(node, cause)
-        self.node, self.advice = node, advice
-
-
-def module_of(node: ast.expr) -> str | None:
-    """The library that a dotted name such as `torch.nn.functional` starts with."""
-    while isinstance(node, ast.Attribute):
-        node = node.value
-    return node.id if isinstance(node, ast.Name) and node.id in MODULES else None
-
-
-def dialect_of(tree: ast.AST) -> Dialect | None:
-    found: list[Dialect | None] = []
-    for node in ast.walk(tree):
+def dialect_of(text: str, trees: Sequence[ast.AST]) -> Dialect | None:
+    """The library that the text's own names and keywords show."""
+    for node in (
+        (node for tree in trees for node in ast.walk(tree)) if _TELLING.search(text) else ()
+    ):
         match node:
             case ast.Attribute(attr=word) | ast.keyword(arg=word) if word in _TORCH_ONLY:
-                found.append("torch")
-            case ast.Attribute(ast.Name(module)):
-                found.append(MODULES.get(module))
-    return next(filter(None, found), None)
-
-
-def path(node: ast.AST) -> str | None:
-    """The text by which `--let` can give this part a value."""
-    if isinstance(node, ast.Name):
-        return node.id
-    if not isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
-        return None
-    width = (node.end_col_offset or 0) - node.col_offset
-    is_short = node.lineno == node.end_lineno and 0 < width < _PATH_LENGTH
-    return ast.unparse(node) if is_short else None
+                return "torch"
+            case ast.Attribute(ast.Name(module)) if MODULES.get(module):
+                return MODULES[module]
+    return None
 
 
 class Walk:
     def __init__(self, work: Work, names: Mapping[str, Any]) -> None:
         self.work, self.names = work, dict(names)
         self.used: dict[str, Any] = {}
+        # What was assigned to names that nothing has read. In the end, those are settings.
+        self.unused_words: dict[str, Any] = {}
+        self._has_paths = not all(map(str.isidentifier, names))
+        self._places: dict[int, tuple[object, ast.expr]] = {}  # of lists and strings, by their ids
+        self._arguments: list[Any] = []  # for the {} of an index string
 
     @contextmanager
-    def at(self, node: ast.expr | ast.stmt) -> Iterator[Work]:
+    def at(self, node: ast.AST) -> Iterator[Work]:
         """What goes wrong within is this node's fault."""
-        self.work.node = node
+        outer, self.work.node = self.work.node, node
         try:
             yield self.work
-        except LimitError:
-            raise
-        except (InputError, ValueError, TypeError, IndexError, ArithmeticError) as error:
-            raise Unread(node, str(error)[:300]) from None
+        except _FAULTS as error:
+            raise self._located(error, node) from None
+        finally:
+            self.work.node = outer
 
-    def statement(self, node: ast.stmt) -> Any:
-        """What a statement gives: its value, or after a write the array that was written."""
-        match node:
-            case ast.Assign([ast.Subscript(target, key), *_], value) if is_brackets(
-                node.targets[0]
-            ):
-                given = self.value(target), self.value(key), self.value(value)
-                with self.at(node) as work:
-                    return indexing.write(work, *given)
-            case ast.AugAssign(ast.Subscript(target, key), symbol, value) if is_brackets(
-                node.target
-            ):
-                x, entries, other = self.value(target), self.value(key), self.value(value)
-                with self.at(node) as work:
-                    return indexing.augment(work, x, entries, symbol, other)
-            case ast.AugAssign(target, symbol, value):
-                return self.value(ast.copy_location(ast.BinOp(target, symbol, value), target))
-            case ast.Assign([target, *_], value) | ast.AnnAssign(target, _, ast.expr() as value):
-                result = self.value(value)
-                with self.at(node):
-                    self.assign(target, result)
-                return result
-            case (
-                ast.Expr(value)
-                | ast.Return(ast.expr() as value)
-                | ast.Assert(value)
-                | ast.If(value, [ast.Pass()], [])
-                | ast.While(value, [ast.Pass()], [])
-                | ast.For(_, value, [ast.Pass()], [])
-            ):
-                return self.value(value)
-        raise Unread(node, "expected an expression or an assignment, such as y = x[0] or x[0] = 1")
+    def _located(self, error: Exception, node: ast.AST) -> Exception:
+        if isinstance(error, LimitError):
+            return error
+        if isinstance(error, BadValue) and id(error.value) in self._places:
+            node = self._places[id(error.value)][1]
+        for keyword in node.keywords if isinstance(node, ast.Call) else ():
+            if f"keyword argument {keyword.arg!r}" in str(error):
+                return Unread(keyword, str(error)[:300])
+        return Unread(node, str(error)[:300])
+
+    def bind(self, name: str, value: Any) -> None:
+        self.names[name] = value
+        self._has_paths |= not name.isidentifier()
+        if isinstance(value, Tensor) and value.name is None:
+            value.name = name
 
     def assign(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Tuple | ast.List):
@@ -130,7 +97,7 @@ class Walk:
             if any(map(is_brackets, target.elts)):
                 raise InputError("one write is read at a time, as in x[0] = 1")
         elif name := path(target):
-            self.names[name] = self.named(value)
+            self.bind(name, self.named(value))
 
     def named(self, value: Any) -> Any:
         """The value as a name holds it: a list of numbers is an array, as in the notation."""
@@ -141,16 +108,36 @@ class Walk:
         return self.work.tensor(value) if is_array else value
 
     def value(self, node: ast.expr) -> Any:
-        if (name := path(node)) in self.names:
-            self.used.setdefault(name, self.names[name])
-            return self.names[name]
-        with self.at(node):
-            return self._value(node)
+        work = self.work
+        name = path(node) if self._has_paths or type(node) is ast.Name else None
+        if name is not None and name in self.names:
+            result = self.names[name]
+            self.used.setdefault(name, result)
+            work.array_names_read += isinstance(result, Tensor)
+        else:
+            # This is `at`, without the time that a context manager takes for each node.
+            outer, work.node, parts = work.node, node, len(work.worked_out)
+            try:
+                result = self._value(node)
+            except _FAULTS as error:
+                raise self._located(error, node) from None
+            finally:
+                work.node = outer
+            if isinstance(result, Tensor) and result.is_new and len(work.worked_out) > parts:
+                result.worked_out = True
+        if isinstance(result, Tensor):
+            result.node, result.work = node, work
+        elif isinstance(result, list | str):
+            self._places[id(result)] = result, node
+        return result
 
     def _value(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(value) if not isinstance(value, bytes):
                 return arithmetic.bounded(value)
+            case ast.Name(name) if name in self.unused_words:
+                self.bind(name, self.unused_words.pop(name))
+                return self.value(node)
             case ast.Name(name):
                 return self._constant(node, name, None)
             case ast.Tuple(items):
@@ -158,13 +145,19 @@ class Walk:
             case ast.List(items):
                 return self._each(items)
             case ast.Slice(lower, upper, step):
-                return slice(*(bound and self.value(bound) for bound in (lower, upper, step)))
+                return slice(*(bound and self._bound(bound) for bound in (lower, upper, step)))
+            case ast.Dict([]):
+                if not self._arguments:
+                    raise Unread(node, "this {} has no argument")
+                return self._arguments.pop(0)
             case ast.UnaryOp(sign, inner):
                 return arithmetic.unary(self.work, sign, self.value(inner))
             case ast.BinOp(left, symbol, right):
-                return arithmetic.binary(self.work, symbol, self.value(left), self.value(right))
+                return arithmetic.operate(self.work, symbol, self.value(left), self.value(right))
             case ast.Compare(left, [comparison], [right]):
-                return arithmetic.binary(self.work, comparison, self.value(left), self.value(right))
+                return arithmetic.operate(
+                    self.work, comparison, self.value(left), self.value(right)
+                )
             case ast.Compare():
                 raise Unread(node, "comparisons of arrays do not chain", "Write (a < x) & (x < b).")
             case ast.BoolOp(joint, parts):
@@ -183,6 +176,40 @@ class Walk:
             case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]):
                 return self._comprehension(node, item, loop)
         raise Unread(node, "this part is not read", "Put a name here, and give it with --let.")
+
+    def _bound(self, node: ast.expr) -> Any:
+        if isinstance(bound := self.value(node), float):
+            with self.at(node):
+                indexing.bound_of(bound)
+        return bound
+
+    def _index_string(self, text: str, arguments: list[Any]) -> Any:
+        """A key as DJL takes it, in which each {} stands for the next argument."""
+        self._arguments = arguments
+        match statements(f"x[{text}]"):
+            case [ast.Expr(ast.Subscript(ast.Name("x"), key))]:
+                try:
+                    entries = self.value(key)
+                except Unread as fault:
+                    raise BadValue(fault.cause, text) from None
+                if arguments:
+                    raise InputError("there are more arguments than {}")
+                return entries
+        raise InputError("an index string holds one key")
+
+    def _get_or_set(self, node: ast.Call, base: ast.expr, method: str) -> Tensor:
+        x, given = self.value(base), self._each(node.args)
+        value = given.pop() if method == "set" and given else None
+        match given:
+            case [str(text), *arguments] if not node.keywords:
+                key = self._index_string(text, arguments)
+            case [key] if not node.keywords:
+                pass
+            case _:
+                raise InputError(f"{method} takes an index string and its arguments")
+        if method == "get":
+            return indexing.read(self.work, x, key)
+        return indexing.write(self.work, x, key, value, in_place=False)
 
     def _comprehension(self, node: ast.expr, item: ast.expr, loop: ast.comprehension) -> list[Any]:
         each = shaping.items(self.work, self.value(loop.iter))
@@ -258,17 +285,18 @@ class Walk:
             case ast.Attribute(_, "at") if path(base) not in self.names:
                 raise Unread(node, "`.at[...]` needs a method", "Write x.at[i].get() or .set(v).")
         if isinstance(key, ast.Constant) and isinstance(key.value, str):
-            raise _missing(node)
+            if not isinstance(self.names.get(path(base) or ""), Tensor):
+                raise _missing(node)
+            return indexing.read(self.work, self.value(base), self._index_string(key.value, []))
         owner, entries = self.value(base), self.value(key)
         if isinstance(owner, np.dtype):  # as jax prints an array's type
-            return shaping.made(owner, integers(entries), Count())
+            return operands.made(owner, integers(entries), Count())
         if isinstance(owner, list | tuple | range) and isinstance(entries, slice):
             bounds = entries.start, entries.stop, entries.step
             self.work.spend_items(len(owner))
             return owner[slice(*(None if bound is None else integer(bound) for bound in bounds))]
         if isinstance(owner, tuple | range) or (type(owner) is list and type(entries) is int):
             return owner[integer(entries)]
-        self.work.node = node
         return indexing.read(self.work, owner, entries)
 
     def _spanned(self, part: Any) -> Any:
@@ -280,51 +308,71 @@ class Walk:
         first: list[ast.expr] = []
         dialect: Any = self.work.dialect
         match node.func:
-            case ast.Name(name) if name in RECIPES or _has_traits(node):
-                return Tensor(operand(self._with_lengths(node), {}))
+            case ast.Name(name) if f"python:{name}" in table.ROWS:
+                dialect = "python"
             case ast.Name(name):
-                dialect = "python" if f"python:{name}" in table.ROWS else dialect
+                if name in operands.MAKERS or name in OPERATIONS:
+                    dialect = "notation"
             case ast.Attribute(ast.Subscript(ast.Attribute(base, "at"), key), method):
                 name, first = f"at.{method}", [base, key]
             case ast.Attribute(ast.Attribute(library, ufunc), "at") if self._module(library):
                 name = f"{ufunc}.at"
             case ast.Attribute(base, name) if module := self._module(base):
                 dialect = "math" if module == "math" else MODULES[module] or "numpy"
+                dialect = "notation" if name in operands.RECIPES else dialect
+            case ast.Attribute(base, "get" | "set" as name):
+                return self._get_or_set(node, base, name)
             case ast.Attribute(base, name):
                 first = [base]
             case _:
                 raise Unread(node, "this call is not read", _giving(node))
         if not table.has(name, dialect):
-            close = table.nearest(name)
-            advice = f"Did you mean {close}?" if close else _giving(node)
-            fault = Unread(node, f"unknown function {name!r}", advice)
-            if isinstance(called := node.func, ast.Attribute) and called.end_lineno == node.lineno:
-                fault.column = (called.end_col_offset or 0) - len(called.attr.encode())
-            raise fault
+            raise _unknown_function(node, name)
         moving = name in ("to", "cuda")
         given = self._each([*first, *(a for a in node.args if not (moving and _is_device(a)))])
         keywords = {
-            keyword.arg or "**": self.value(keyword.value)
+            keyword.arg or "**": self._option(keyword)
             for keyword in node.keywords
             if keyword.arg not in table.IGNORED
         }
         if first:
             dialect = self._method_dialect(name, given, keywords)
-        outer, self.work.node = self.work.dialect, node
-        self.work.dialect = dialect if dialect in MODULES.values() else outer
+        outer = self.work.dialect
+        self.work.dialect = outer if dialect in ("python", "math") else dialect
         try:
-            if declared := table.framework_functions().get(name):
-                return indexing.call(self.work, declared.bind(dialect, given, keywords))
-            function = table.find(name, dialect)
-            assert function is not None
-            return table.apply(name, function, self.work, given, keywords)
+            return self._apply(name, dialect, given, keywords)
         finally:
             self.work.dialect = outer
+
+    def _option(self, keyword: ast.keyword) -> Any:
+        """One of a closed set of words may be written without its quotes."""
+        word = keyword.value.id if isinstance(keyword.value, ast.Name) else None
+        if word and keyword.arg in _WORDS and word not in {*self.names, *self.unused_words}:
+            return word
+        return self.value(keyword.value)
+
+    def _apply(self, name: str, dialect: Any, given: list[Any], keywords: dict[str, Any]) -> Any:
+        work = self.work
+        if name not in operands.MAKERS and (declared := table.declared(name, dialect)):
+            return indexing.call(work, declared.bind(dialect, given, keywords))
+        function = table.find(name, dialect)
+        assert function is not None
+        if name.endswith("_") and given and isinstance(given[0], Tensor) and not given[0].is_new:
+            # The row gives a new array, where torch's method changes the one that it has.
+            if name not in table.ROWS and not work.in_last_statement:
+                raise InputError("no step of a program does this in place yet")
+            work.work_out()
+        traits = {word: keywords.pop(word) for word in operands.TRAITS if word in keywords}
+        if traits and name not in operands.MAKERS:
+            raise InputError(f"{name} takes no keyword argument {next(iter(traits))!r}")
+        result = table.apply(name, function, work, given, keywords)
+        return operands.with_traits(result, traits) if traits else result
 
     def _method_dialect(self, name: str, given: list[Any], keywords: dict[str, Any]) -> Any:
         """The framework whose method is meant. Where they differ, its arguments may tell."""
         x, *rest = given
-        rank, dialect = x.ndim if isinstance(x, Tensor) else 0, self.work.dialect
+        dialect = self.work.dialect
+        rank = len(x.content.shape) if isinstance(getattr(x, "content", None), Array) else 2
         match name:
             case "size":
                 return "torch"
@@ -332,6 +380,10 @@ class Walk:
                 return "numpy"
             case "transpose" if len(rest) != 2 or rank != 2:
                 return "torch" if len(rest) == 2 else "numpy"
+            case _ if name.startswith("at."):
+                return dialect or "notation"
+            case "transpose" if rest == [1, 0]:
+                return "numpy"  # to which it means the same, and which needs no rank
             case "transpose" if dialect is None:
                 return "torch"  # NumPy's transpose(0, 1) does nothing, so no one writes it
             case "repeat" if keywords or len(rest) > 2:
@@ -343,31 +395,15 @@ class Walk:
                 return whose
         return dialect
 
-    def _with_lengths(self, node: ast.Call) -> ast.Call:
-        """A call of one of the notation's recipes, with the names in its shape evaluated."""
-        if not (node.args and isinstance(node.func, ast.Name) and node.func.id in RECIPES):
-            return node
-        lengths = integers(self.value(node.args[0]))
-        shape = ast.Tuple([ast.Constant(n) for n in lengths])
-        return ast.copy_location(ast.Call(node.func, [shape, *node.args[1:]], node.keywords), node)
 
-
-def is_brackets(node: ast.AST) -> bool:
-    """Whether it may index an array: `x.shape[0]`, `batch["ids"]` and `np.s_[1:]` do not."""
-    match node:
-        case ast.Subscript(_, ast.Constant(str())):
-            return False
-        case ast.Subscript(ast.Attribute(_, "at" | "shape" | "s_" | "r_" | "c_" | "index_exp")):
-            return False
-        case ast.Subscript(ast.Call(ast.Attribute(_, "size"))):
-            return False
-    return isinstance(node, ast.Subscript)
-
-
-def _has_traits(call: ast.Call) -> bool:
-    traits = {keyword.arg for keyword in call.keywords}
-    is_array = isinstance(call.func, ast.Name) and call.func.id == "array"
-    return bool(traits & {"layout", "place", "container"}) or (is_array and "shape" in traits)
+def _unknown_function(node: ast.Call, name: str) -> Unread:
+    fault = Unread(node, f"unknown function {name!r}", _giving(node))
+    if close := table.nearest(name):
+        fault.cause += f"; did you mean {close[0]!r}?"
+        fault.advice = f"Write {''.join(close)}."
+    if isinstance(called := node.func, ast.Attribute) and called.end_lineno == node.lineno:
+        fault.column = (called.end_col_offset or 0) - len(called.attr.encode())
+    return fault
 
 
 def _is_device(node: ast.expr) -> bool:

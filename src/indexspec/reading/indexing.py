@@ -1,78 +1,44 @@
-"""A line's indexing as cases: brackets, and the calls that the adapters' rows have bound."""
+"""A line's indexing as steps: brackets, and the calls that the adapters' rows have bound."""
 
 import ast
 import dataclasses
+import math
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.lines.arithmetic import binary, cast, elementwise
-from indexspec.lines.explanation import BUILT
-from indexspec.lines.table import dtype_of, framework_functions, row
-from indexspec.lines.values import Tensor, Work, axis_of, holding, integer, integers, number
 from indexspec.model import limits
-from indexspec.model.case import Array, Entry, Slice, ViewOf, one_call
-from indexspec.model.dtypes import kind
+from indexspec.model.case import SOURCE, Array, BasicEntry, Given, Slice, Step
+from indexspec.model.contents import contents, held, python
+from indexspec.model.dtypes import KINDS, DType, kind
 from indexspec.model.errors import InputError
-from indexspec.model.notation.calls import listed_value
 from indexspec.model.operations import GETITEM, KEYED, OPERATIONS, SETITEM, Combine, Op
+from indexspec.model.programs import call_of
+from indexspec.reading.arithmetic import binary, cast, elementwise
+from indexspec.reading.explanation import BUILT, explain
+from indexspec.reading.operands import listed_value
+from indexspec.reading.table import dtype_of, framework_functions, row
+from indexspec.reading.values import (
+    ELEMENTS,
+    Call,
+    Stopped,
+    Tensor,
+    Work,
+    axis_of,
+    holding,
+    integer,
+    integers,
+    number,
+    standing_in,
+)
 
 if TYPE_CHECKING:
     from indexspec.adapters.rows import Bound
 
-
-def _bound(value: object) -> Any:
-    bound = None if value is None else number(value)
-    if isinstance(bound, complex) or not abs(bound or 0) < float("inf"):
-        raise InputError("a slice bound is a finite number or None")
-    return int(bound) if isinstance(bound, bool) else bound
-
-
-def _entry(work: Work, given: object) -> Entry:
-    if given is None or type(given) is int:
-        return given
-    if given is Ellipsis:
-        return "..."
-    if isinstance(given, slice):
-        return Slice(_bound(given.start), _bound(given.stop), _bound(given.step))
-    if isinstance(given, str):
-        raise InputError("a string indexes a dict or a table, and not an array")
-    if isinstance(given, list) and any(item is None or isinstance(item, slice) for item in given):
-        raise InputError("a list of slices is no key; write tuple(...) around it")
-    index = work.tensor(given)
-    return index.array if index.dtype != bool else replace(index.array, values=_truths(index))
-
-
-def _truths(mask: Tensor) -> Any:
-    """How much a mask selects depends on its values, so none may stand in."""
-    return mask.array.values if mask.known else mask.values
-
-
-def _value(work: Work, x: Tensor, given: object) -> Array | ViewOf:
-    value = work.tensor(given)
-    if value is x:
-        return ViewOf()
-    if value.call and value.call.source is x and value.call.case.op == GETITEM.name:
-        key = value.call.case.key
-        if len(basic := tuple(e for e in key if not isinstance(e, Array | ViewOf))) == len(key):
-            return ViewOf(basic)
-    return listed_value(value.array, x.array) if isinstance(given, list | tuple) else value.array
-
-
-def _lowered(work: Work, op: Op, x: Any, *key: Any, value: Any = None, **fields: Any) -> Tensor:
-    """Put the call to the reference."""
-    operation, source = OPERATIONS[op], work.tensor(x)
-    limits.within("the number of entries in a key", len(key), 4 * limits.RANK)
-    entries = tuple(_entry(work, entry) for entry in key)
-    if not operation.brackets and not all(isinstance(entry, int | Array) for entry in entries):
-        raise InputError("this function takes an array or an integer as its index")
-    array = (
-        replace(source.array, place="device") if source.array.place == "python" else source.array
-    )
-    written = _value(work, source, value) if operation.read else None
-    return work.index(source, one_call(op, array, entries, written, **fields), *key, value)
+CALLS = 32
 
 
 @dataclass(frozen=True)
@@ -81,20 +47,148 @@ class Indexer:
     name: str
 
 
-def _brackets(work: Work, writes: bool, x: Any, key: Any, **fields: Any) -> Tensor:
-    indexer, x = (x.name, x.x) if isinstance(x, Indexer) else ("", x)
-    read_op, write_op = KEYED[indexer]
+def _scalar(value: object, place: str) -> Array | None:
+    """The operand, if it is an integer in this place."""
+    match getattr(value, "content", None):
+        case Array(dtype, ()) as array if array.place == place and KINDS[dtype] in "iu":
+            return array
+    return None
+
+
+def bound_of(value: object) -> Any:
+    if scalar := _scalar(value, "numpy"):
+        return int(contents(scalar))
+    bound = None if value is None else number(value)
+    if isinstance(bound, complex) or not abs(bound or 0) < float("inf"):
+        raise InputError("a slice bound is a finite number or None")
+    return int(bound) if isinstance(bound, bool) else bound
+
+
+def _slice(given: slice) -> Slice:
+    """If one of its numbers is a NumPy scalar, as in np.int8(2), all are."""
+    parts = given.start, given.stop, given.step
+    dtypes = [scalar.dtype for part in parts if (scalar := _scalar(part, "numpy"))]
+    start, stop, step = map(bound_of, parts)
+    entry = Slice(start, stop, step, dtypes[-1] if dtypes else None)
+    entry.python()  # which refuses numbers that the dtype cannot hold
+    return entry
+
+
+def _entry(work: Work, given: object) -> BasicEntry | Tensor:
+    if given is None or type(given) is int:
+        return given
+    if given is Ellipsis:
+        return "..."
+    if isinstance(given, slice):
+        return _slice(given)
+    if isinstance(given, str):
+        raise InputError("a string indexes a dict or a table, and not an array")
+    if isinstance(given, list) and any(item is None or isinstance(item, slice) for item in given):
+        raise InputError("a list of slices is no key; write tuple(...) around it")
+    scalar = _scalar(given, "python")
+    return int(contents(scalar)) if scalar else work.tensor(given)
+
+
+def _is_tuple(index: Tensor) -> bool:
+    return isinstance(index.content, Array) and index.content.container == "tuple"
+
+
+def _dtype(target: Tensor) -> DType:
+    """That of a write's target, even where no step has been evaluated."""
+    while isinstance(target.content, Exception) and (target.call or target.view):
+        if target.call and target.call.step.op in ("<", ">", "=="):
+            return "bool"
+        target = target.call.source if target.call else target.view[0]  # type: ignore[index]
+    return target.array.dtype
+
+
+def _lowered(
+    work: Work,
+    op: Op,
+    x: Any,
+    *entries: Any,
+    value: Any = None,
+    in_place: bool = False,
+    **fields: Any,
+) -> Tensor:
+    """Record the call as a step."""
+    if isinstance(x, Indexer) and OPERATIONS[op].brackets:
+        op, x = KEYED[x.name][OPERATIONS[op].read is not None], x.x
+    operation, source = OPERATIONS[op], work.tensor(x)
+    if isinstance(source.content, Array) and source.content.place == "python":
+        source.content = replace(source.content, place="device")
+    limits.within("the number of entries in a key", len(entries), 4 * limits.RANK)
+    calls = sum(call.step.op in OPERATIONS for call in work.calls)
+    limits.within("the number of indexing operations in a line", calls + 1, CALLS)
+    operands = [source]
+
+    def ref(part: Any) -> Any:
+        if not isinstance(part, Tensor):
+            return part
+        operands.append(part)
+        return Given(len(operands) - 1)
+
+    key = tuple([ref(_entry(work, entry)) for entry in entries])
+    if not operation.brackets and not all(isinstance(entry, int | Given) for entry in key):
+        raise InputError("this function takes an array or an integer as its index")
+    value = ref(_value(work, source, value)) if operation.read else None
+    step = Step(op, SOURCE, key, value, **fields)
+    # A tuple by itself would be a key of several entries.
+    if operation.brackets and key == (Given(1),) and _is_tuple(operands[1]):
+        step = replace(step, tupled=True)
+    result = work.step(step, operands, partial(_evaluated, work))
+    assert result.call is not None
+    shares = result.call.told and result.call.told.answer.shares
+    if operation.moves and not operation.read and (not shares or shares[1]):
+        result.share(source)
+    return work.write_in_place(result.call) if in_place else result
+
+
+def _value(work: Work, target: Tensor, given: object) -> Tensor | bool | int | float:
+    if isinstance(given, int | float):
+        python(given)  # which refuses an integer past 64 bits
+        return given
+    value = work.tensor(given)
+    if isinstance(given, list):
+        value.content = listed_value(value.array, _dtype(target))
+    return value
+
+
+def _evaluated(work: Work, call: Call) -> Tensor:
+    """Put the call to the reference."""
+    limits.within("the number of elements that the line works out", work.elements, ELEMENTS)
+    operation, arrays = OPERATIONS[call.step.op], []
+    for position, operand in enumerate(call.operands):
+        # No values may stand in for those that decide the result's shape.
+        is_index = Given(position) in call.step.key
+        counts = is_index and (operand.dtype == bool or operation.index == "counts")
+        if (counts or operation.name == "nonzero") and not operand.has_values:
+            operand.require_values()
+        array = operand.array
+        arrays.append(standing_in(operand.dtype, array.shape).array if array.batch else array)
+    case = call_of(call.step, arrays)
+    call.case, call.told = case, (told := explain(case, work.choices))
+    if told.shape is None:
+        raise Stopped(call)
+    work.elements += min(max(case.elements, math.prod(told.shape)), BUILT)
+    if told.values is None:
+        return Tensor(Array(case.x.dtype, told.shape), known=False)
+    return Tensor(held(told.values), all(operand.has_values for operand in call.operands))
+
+
+def _brackets(work: Work, op: Op, x: Any, key: Any, **fields: Any) -> Tensor:
     entries = key if isinstance(key, tuple) else (key,)
-    op = write_op if writes else read_op
     return _lowered(work, op, x, *entries, tupled=entries is key and len(key) == 1, **fields)
 
 
 def read(work: Work, x: Any, key: Any) -> Tensor:
-    return _brackets(work, False, x, key)
+    return _brackets(work, GETITEM.name, x, key)
 
 
-def write(work: Work, x: Any, key: Any, value: Any, combine: Combine = "replace") -> Tensor:
-    return _brackets(work, True, x, key, value=value, combine=combine)
+def write(
+    work: Work, x: Any, key: Any, value: Any, combine: Combine = "replace", in_place: bool = True
+) -> Tensor:
+    return _brackets(work, SETITEM.name, x, key, value=value, combine=combine, in_place=in_place)
 
 
 def augment(work: Work, x: Any, key: Any, operator: ast.operator, value: Any) -> Tensor:
@@ -108,7 +202,7 @@ def augment(work: Work, x: Any, key: Any, operator: ast.operator, value: Any) ->
             f"this gives {new.dtype}, which cannot be put back into {old.dtype} in place; "
             "give the array another dtype, as in --dtype float32"
         )
-    work.calls.pop()
+    work.calls.remove(old.call)  # type: ignore[arg-type]
     work.note("An augmented assignment reads the selection, computes, and then writes it back.")
     return write(work, x, key, cast(work, new, old.dtype))
 
@@ -121,10 +215,9 @@ def call(work: Work, bound: "Bound") -> Tensor:
     fill, dtype = others.pop("fill_value", None), others.pop("dtype", None)
     if others:
         raise InputError(f"the argument {next(iter(others))} is not read")
-    if OPERATIONS[bound.op].index == "counts" and isinstance(bound.key[0], Tensor):
-        bound.key = (holding(bound.key[0].values),)  # the result's shape depends on them
     bound = _fitted(work, bound) if bound.leniency else bound
-    result = _lowered(work, bound.op, bound.x, *bound.key, value=bound.value, **bound.fields)
+    fields = {**bound.fields, "value": bound.value, "in_place": bound.in_place}
+    result = _lowered(work, bound.op, bound.x, *bound.key, **fields)
     result = result if fill is None else _filled(work, result, fill)
     return result if dtype is None else cast(work, result, dtype_of(dtype))
 
@@ -132,8 +225,8 @@ def call(work: Work, bound: "Bound") -> Tensor:
 def _filled(work: Work, result: Tensor, fill: object) -> Tensor:
     """The specification fixes what a stray position is filled with; jax lets a caller choose."""
     assert result.call is not None
-    selected = result.call.told.selection
-    if selected is None or (stray := selected.stray) is None:
+    selected = result.array and result.call.told and result.call.told.selection
+    if not selected or (stray := selected.stray) is None:
         return result
     filled = elementwise(work, np.where, holding(stray), fill, result)
     return cast(work, filled, result.dtype)
@@ -152,8 +245,9 @@ def _fitted(work: Work, bound: "Bound") -> "Bound":
         case "vector" if not index.ndim:
             index = work.viewed(np.atleast_1d, index)
         case "flat" if bound.value is not None:
-            bound.value = work.viewed(lambda values: values.reshape(index.shape), bound.value)
-        case "flat" if bound.axis is None:
+            if work.tensor(bound.value).shape != index.shape:
+                bound.value = work.viewed(lambda values: values.reshape(index.shape), bound.value)
+        case "flat" if bound.axis is None and index.ndim != 1:
             index = work.viewed(lambda values: values.reshape(-1), index)
         case "cycled":
             value = work.tensor(bound.value)
@@ -163,6 +257,7 @@ def _fitted(work: Work, bound: "Bound") -> "Bound":
             if bound.value is not None:
                 bound.value = _covered(work, bound.value, index)
             if key := _lanes(work.tensor(bound.x), bound.axis, index):
+                work.work_out()
                 op = SETITEM.name if OPERATIONS[bound.op].read else GETITEM.name
                 return dataclasses.replace(bound, op=op, key=key, axis=None)
     bound.key = (index,)
@@ -219,7 +314,7 @@ def _compress(work: Work, condition: Any, x: Any, axis: Any = None) -> Tensor:
 def _argwhere(work: Work, x: Any, *, size: Any = None, fill_value: Any = None) -> Tensor:
     """The coordinates of nonzero elements, cut or padded to `size` of them as in jax."""
     source = work.tensor(x)
-    found = _lowered(work, "nonzero", source if source.known else holding(source.values))
+    found = _lowered(work, "nonzero", source)
     if size is None:
         return found
     limits.within("the size", integer(size) * (source.ndim or 1), BUILT)

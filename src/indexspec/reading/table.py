@@ -5,20 +5,22 @@ the adapters, which `frameworks` binds. The rest are here, with one set of names
 parameters, to which each library's keywords are mapped.
 """
 
+import ast
 import re
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
+from functools import cache
 from inspect import Parameter, signature
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from indexspec.lines.values import Dialect, Tensor, Work, described
 from indexspec.model.dtypes import NUMPY
 from indexspec.model.errors import InputError, unknown
+from indexspec.reading.values import BadValue, Dialect, Tensor, Work, described
 
 if TYPE_CHECKING:
-    from indexspec.lines.frameworks import Function
+    from indexspec.reading.frameworks import Function
 
 Row = Callable[..., Any]
 R = TypeVar("R", bound=Row)
@@ -83,7 +85,7 @@ def find(name: str, dialect: Dialect | None) -> Row | None:
 
 def framework_functions() -> Mapping[str, "Function"]:
     """Imported here, so that a line of brackets alone loads no adapter."""
-    from indexspec.lines.frameworks import BY_NAME
+    from indexspec.reading.frameworks import BY_NAME
 
     return BY_NAME
 
@@ -92,8 +94,23 @@ def indexes(name: str) -> bool:
     return name in _INDEXING or name in framework_functions()
 
 
+def module_of(node: ast.expr) -> str | None:
+    """The library that a dotted name such as `torch.nn.functional` starts with."""
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) and node.id in MODULES else None
+
+
+def declared(name: str, dialect: Dialect | None) -> "Function | None":
+    """The rows that bind the call. A library's function is not the notation's namesake."""
+    function = framework_functions().get(name)
+    if function and function.rows.keys() == {"notation"} and dialect != "notation":
+        return None if find(name, dialect) else function
+    return function
+
+
 def has(name: str, dialect: Dialect | None) -> bool:
-    return name in framework_functions() or find(name, dialect) is not None
+    return find(name, dialect) is not None or name in framework_functions()
 
 
 def takes_array(name: str) -> bool:
@@ -104,14 +121,14 @@ def takes_array(name: str) -> bool:
     return function is not None and list(signature(function).parameters)[1] == "x"
 
 
-def nearest(name: str) -> str:
-    """A spelling that works, if the name is a slip for one."""
-    known = [*framework_functions(), *(other for other in ROWS if ":" not in other)]
-    for close in get_close_matches(name[:100], known, 1, 0.8):
+def nearest(name: str) -> tuple[str, str] | None:
+    """A name and its parameters, if this name is a slip for it."""
+    known = [*framework_functions(), *(other.removeprefix("notation:") for other in ROWS)]
+    for close in get_close_matches(name[:100], [k for k in known if ":" not in k], 1, 0.8):
         if close in framework_functions():
-            return f"{close}{framework_functions()[close].likeliest(None).signature}"
-        return close + usage(ROWS[close])
-    return ""
+            return close, str(framework_functions()[close].likeliest(None).signature)
+        return close, usage(ROWS.get(close) or ROWS[f"notation:{close}"])
+    return None
 
 
 def usage(function: Row) -> str:
@@ -120,10 +137,13 @@ def usage(function: Row) -> str:
     return f"({', '.join(map(str, bare))})"
 
 
+_signature = cache(signature)
+
+
 def apply(
     name: str, function: Row, work: Work, given: Sequence[object], keywords: Mapping[str, object]
 ) -> Any:
-    declared = signature(function)
+    declared = _signature(function)
 
     def parameter(word: str) -> str:
         meant = (p for p in declared.parameters if word in _KEYWORDS.get(p, "").split())
@@ -152,7 +172,7 @@ def dtype_of(value: object, default: str | np.dtype[Any] | None = None) -> np.dt
         case Tensor(dtype=dtype) | (np.dtype() as dtype):
             return dtype
         case str(text):
-            if (named := dtype_named(text)) is None:
-                raise InputError(unknown("dtype", text.rpartition(".")[2], NUMPY))
+            if (named := NUMPY[text] if text in NUMPY else dtype_named(text)) is None:
+                raise BadValue(unknown("dtype", text.rpartition(".")[2], NUMPY), text)
             return named
     raise InputError(f"expected a dtype here, such as float32, not {described(value)}")

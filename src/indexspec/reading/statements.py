@@ -1,0 +1,239 @@
+"""Reading statements: those that name operands and settings, the steps, and the last one."""
+
+import ast
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from indexspec.model.case import DIMENSION_NAME, LEVEL_NAME, ViewOf
+from indexspec.model.operations import OPERATIONS
+from indexspec.model.own_dimensions import RESERVED
+from indexspec.reading import arithmetic, indexing, program
+from indexspec.reading.program import Lowered
+from indexspec.reading.source import Unread, path
+from indexspec.reading.subject import indexing_parts, is_brackets
+from indexspec.reading.transforms import Wrappers
+from indexspec.reading.values import Call, Stopped, Tensor, Work
+from indexspec.reading.walk import Walk
+
+
+class Script(Walk):
+    """Statements that have been read. `results` is what the last gives, if it was reached."""
+
+    def __init__(self, body: list[ast.stmt], names: Mapping[str, Any], work: Work) -> None:
+        super().__init__(work, {})
+        self.last = body[-1]
+        self.wrappers = Wrappers(self.last, self.value)
+        self.inputs: dict[str, Tensor] = {}  # that have names, in the order given
+        self.results: Sequence[Any] = ()
+        self.stopped: Call | None = None
+        self._setting_nodes: dict[str, ast.stmt] = {}
+        for name, value in names.items():
+            self.bind(name, value)
+        try:
+            work.in_last_statement = False
+            for statement in body[:-1]:
+                self._earlier(statement)
+            work.in_last_statement = True
+            result = self._last_or_its_indexing()
+            self.results = result if isinstance(result, tuple | list) else [result]
+        except Stopped as stop:
+            self.stopped = stop.call
+            work.worked_out.append(self.last)
+        if not (work.calls or any(output.view for output in self.outputs)):
+            raise Unread(self.last, "this line indexes no array", "Try one such as y = x[0, 1:].")
+
+    def bind(self, name: str, value: Any) -> None:
+        super().bind(name, value)
+        if isinstance(value, Tensor) and value.call is None:
+            self.inputs.pop(name, None)
+            self.inputs[name] = value
+            self.wrappers.map(name, value)
+
+    def _earlier(self, node: ast.stmt) -> None:
+        match node:
+            case ast.Assign([ast.Name(name)], ast.Constant(value)) if name == "runs" or (
+                isinstance(value, str)
+            ):
+                self.unused_words[name], self._setting_nodes[name] = value, node
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name("view"), [viewed], [])):
+                self.bind(name, self._view(viewed))
+            case ast.Assign([target], value) if not is_brackets(target):
+                with self.at(node):
+                    self.assign(target, self._defined(value))
+            case ast.AugAssign(target) if not is_brackets(target):
+                if isinstance(self.value(target), Tensor):
+                    raise Unread(node, "no step of a program does this in place yet")
+                self.assign(target, self._statement(node))
+            case ast.Expr(value):
+                self._write(node, self.value(value))
+            case _:
+                self._statement(node)
+
+    def _defined(self, node: ast.expr) -> Any:
+        """What mentions no other array is how an operand is written down, and has no steps."""
+        work = self.work
+        names_read, calls, parts = work.array_names_read, len(work.calls), len(work.worked_out)
+        value = self.value(node)
+        if work.array_names_read > names_read or not isinstance(value, Tensor):
+            return value
+        operand = Tensor(value.array, value.known)
+        del work.calls[calls:], work.worked_out[parts:]
+        return operand
+
+    def _view(self, node: ast.expr) -> Tensor:
+        work = self.work
+        calls, evaluates, work.evaluates = len(work.calls), work.evaluates, True
+        with self.at(node), suppress(Stopped):
+            viewed = work.tensor(self.value(node))
+            view = program.as_view(viewed)
+            if view is viewed:
+                view = program.view_input(viewed, viewed, ViewOf())
+            if view is not None:
+                del work.calls[calls:]
+                work.evaluates = evaluates
+                return view
+        raise Unread(node, "a view is of an operand, by integers, slices, None and ...")
+
+    def _write(self, node: ast.Expr, result: Any) -> None:
+        """In the notation, a write that stands as a statement changes its target."""
+        call = result.call if isinstance(result, Tensor) else None
+        if call and call.step.in_place:
+            return
+        match node.value:
+            case ast.Call(ast.Name() | ast.Attribute(ast.Subscript(ast.Attribute(_, "at")))):
+                is_notation = True
+            case other:
+                is_notation = getattr(getattr(other, "func", None), "attr", "") == "set"
+        operation = OPERATIONS.get(call.step.op) if call else None
+        if not (call and is_notation and operation and operation.read):
+            raise Unread(node, "this is no write that a program can make; name it, as in y = x[0]")
+        with self.at(node):
+            self.work.write_in_place(call)
+
+    def _statement(self, node: ast.stmt) -> Any:
+        """What a statement gives: its value, or after a write the array that was written."""
+        match node:
+            case ast.Assign([_, _, *_] as targets) if any(map(is_brackets, targets)):
+                raise Unread(node, "one write is read at a time, as in x[0] = 1")
+            case ast.Assign([ast.Subscript(base, key) as target], value) if is_brackets(target):
+                given = self.value(base), self.value(key), self.value(value)
+                with self.at(node) as work:
+                    return indexing.write(work, *given)
+            case ast.AugAssign(ast.Subscript(base, key) as target, symbol, value) if is_brackets(
+                target
+            ):
+                x, entries, other = self.value(base), self.value(key), self.value(value)
+                with self.at(node) as work:
+                    return indexing.augment(work, x, entries, symbol, other)
+            case ast.AugAssign(target, symbol, value):
+                with self.at(node) as work:
+                    return arithmetic.binary(work, symbol, self.value(target), self.value(value))
+            case ast.Assign(targets, value):
+                result = self.value(value)
+                with self.at(node):
+                    for each in targets:
+                        self.assign(each, result)
+                return result
+            case ast.AnnAssign(target, _, ast.expr() as value):
+                return self._statement(ast.copy_location(ast.Assign([target], value), node))
+            case (
+                ast.Expr(value)
+                | ast.Return(ast.expr() as value)
+                | ast.Assert(value)
+                | ast.If(value, [ast.Pass()], [])
+                | ast.While(value, [ast.Pass()], [])
+                | ast.For(_, value, [ast.Pass()], [])
+            ):
+                return self.value(value)
+        raise Unread(node, "expected an expression or an assignment, such as y = x[0] or x[0] = 1")
+
+    def _last_or_its_indexing(self) -> Any:
+        """The last statement's value, or that of its indexing alone if the rest cannot be read."""
+        work, before = self.work, len(self.work.calls)
+        try:
+            return self._statement(self.last)
+        except Unread as fault:
+            parts = list(indexing_parts(self.last))
+            writes = any(isinstance(getattr(part, "ctx", None), ast.Store) for part in parts)
+            if writes or not parts or not work.evaluates or self.wrappers.calls:
+                raise
+            del work.calls[before:]
+            result = self.value(parts[0])
+            for part in parts[1:]:
+                with suppress(Unread):
+                    self.value(part)
+            work.note(f"Only {path(parts[0]) or 'the indexing'} is read: {fault.cause}.")
+            work.worked_out.append(self.last)
+            return result
+
+    @property
+    def writes_early(self) -> bool:
+        """Whether a statement before the last writes in place."""
+        writes = [call.node for call in self.work.calls if call.step.in_place]
+        return bool(writes) and not {*ast.walk(self.last)}.issuperset(writes)
+
+    @property
+    def outputs(self) -> Sequence[Tensor]:
+        """The results, if steps give them all. Otherwise nothing."""
+        if not all(isinstance(each, Tensor) and not each.is_new for each in self.results):
+            return ()
+        is_made = any(each.call or each.view for each in self.results)
+        return self.results if is_made or self.writes_early or not self.work.worked_out else ()
+
+    @property
+    def is_program(self) -> bool:
+        """Whether it is written as one, so that its steps stand even if they are undefined."""
+        return self._ends_in_names or bool(self.wrappers.calls) or self.writes_early
+
+    @property
+    def _ends_in_names(self) -> bool:
+        match self.last:
+            case ast.Expr(ast.Name()):
+                return bool(self.outputs)
+            case ast.Expr(ast.Tuple(items)):
+                return bool(self.outputs) and all(isinstance(item, ast.Name) for item in items)
+        return False
+
+    def lowered(self, outputs: Sequence[Tensor], calls: Sequence[Call] | None = None) -> Lowered:
+        """The case that gives these outputs, by the steps among `calls`, or by any."""
+        kept = list(outputs)
+        if calls is None and not self.work.worked_out:
+            kept += [call.result for call in self.work.calls if call.result.name]
+        steps = program.needed(self.work.calls if calls is None else calls, kept)
+        is_last = bool(steps) and [steps[-1].result] == list(outputs)
+        if is_last and not self._ends_in_names and program.is_one_call(steps):
+            return self.finished(program.one_call(steps[-1]))
+        first = program.root(outputs[0], steps)
+        if (x := self.inputs.get("x")) and self.is_program and not x.view:
+            is_used = any(x in call.operands for call in steps)
+            first = x if is_used or not self.work.worked_out else first
+        if is_last and isinstance(steps[-1].node, ast.stmt):
+            outputs = [first]
+        return self.finished(program.program(steps, outputs, first, self.inputs))
+
+    def finished(self, lowered: Lowered) -> Lowered:
+        """The same under its transforms, and with its settings."""
+        case = self.wrappers.wrap(lowered.case, lowered.inputs, self.inputs)
+        if self.unused_words:
+            case = replace(case, **self._settings())
+        return Lowered(case, lowered.inputs, lowered.steps)
+
+    def _settings(self) -> dict[str, Any]:
+        settings, levels = {}, {}
+        for name, value in self.unused_words.items():
+            node = self._setting_nodes[name]
+            if name == "runs" and not (type(value) is int and 1 <= value <= 10_000):
+                raise Unread(node, "runs goes from 1 to 10,000")
+            if name in ("runs", "spelling"):
+                settings[name] = value
+                continue
+            dimension, level = name.lower(), value.strip().lower()
+            is_level = re.fullmatch(DIMENSION_NAME, dimension) and re.fullmatch(LEVEL_NAME, level)
+            if dimension in RESERVED or not is_level:
+                raise Unread(node, 'expected an array, or a level as in chunks = "ones"')
+            levels[dimension] = level
+        return {**settings, "levels": tuple(sorted(levels.items()))}
