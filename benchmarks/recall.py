@@ -18,7 +18,7 @@ from real_bugs import RELEASES
 from real_bugs.bug import Bug, Release
 from real_bugs.environments import ENVIRONMENTS, BrokenEnvironment, python_of, reproduces
 
-from indexspec.model import notation
+from indexspec.reading import notation
 from indexspec.report import schema
 from indexspec.report.schema import Finding, Report
 

@@ -17,6 +17,7 @@ import numpy as np
 
 from indexspec import reference
 from indexspec.model.clauses import clauses
+from indexspec.reading.examples import examples_of
 from indexspec.reference.cases import permitted
 
 TARGET = 10
@@ -85,7 +86,7 @@ def main() -> int:
     tracemalloc.stop()
     print(f"10 elements of a 10 GB broadcast view: {elapsed * 1e6:.0f} us, {peak:,} bytes")
 
-    cases = [example.case for clause in clauses().values() for example in clause.examples]
+    cases = [example.case for clause in clauses().values() for example in examples_of(clause)]
     each = seconds(lambda: [permitted(case) for case in cases]) / len(cases)
     print(f"permitted(case), mean over the {len(cases)} examples: {each * 1e6:.0f} us")
     return int(worst > TARGET)

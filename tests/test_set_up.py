@@ -125,7 +125,7 @@ sys.platform = "win32"
 from indexspec.cli import main
 from indexspec.gate import pytest_gate
 from indexspec.model.memory import usable_bytes
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 usable_bytes()
 with Session(Settings("numpy")) as session:

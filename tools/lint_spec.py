@@ -18,6 +18,7 @@ from indexspec.model.clauses import CHOICES, ID, Clause, judged_on, read_spec
 from indexspec.model.errors import InputError
 from indexspec.model.modules import module_of
 from indexspec.model.outcome import Permitted
+from indexspec.reading.examples import examples_of
 from indexspec.reference.cases import permitted
 
 Index = Mapping[str, Clause]
@@ -36,16 +37,18 @@ def exercised(case: Case, answer: Permitted) -> set[str]:
 
 def examples(index: Index) -> Iterator[str]:
     for id, clause in index.items():
-        if not any(id in exercised(e.case, permitted(e.case, e.choices)) for e in clause.examples):
+        if not any(
+            id in exercised(e.case, permitted(e.case, e.choices)) for e in examples_of(clause)
+        ):
             yield f"{id} has no example that applies it"
-        valid = {e.case.op for e in clause.examples if e.expected.results or e.expected.shape}
-        for example in clause.examples:
+        valid = {e.case.op for e in examples_of(clause) if e.expected.results or e.expected.shape}
+        for example in examples_of(clause):
             if example.expected.rejects and example.case.op not in valid:
                 yield f"{id} refuses `{example.operation}` and has no valid twin of it"
             for owner, choice in example.choices.items():
                 if owner not in index or choice not in index[owner].choices:
                     yield f"{id} has an example under {owner}={choice}, which is not a choice"
-        shown = {example.choices.get(id) for example in clause.examples}
+        shown = {example.choices.get(id) for example in examples_of(clause)}
         for choice in clause.choices[1:]:
             if choice not in shown:
                 yield f"{id} has no example under the choice {choice}"
@@ -197,7 +200,7 @@ def main(arguments: list[str] | None = None) -> int:
     if options.index:
         options.index.parent.mkdir(parents=True, exist_ok=True)
         options.index.write_text(json.dumps(exported(index), indent=2) + "\n", "utf-8")
-    count = sum(len(clause.examples) for clause in index.values())
+    count = sum(len(examples_of(clause)) for clause in index.values())
     print(*faults, f"{len(index)} clauses, {count} examples, {len(faults)} faults", sep="\n")
     return 1 if faults else 0
 

@@ -10,10 +10,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from indexspec.adapters import registry
-from indexspec.model import files, notation
+from indexspec.model import files
 from indexspec.model.case import TIERS, Case
 from indexspec.model.clauses import clause
 from indexspec.model.errors import InputError, Unavailable
+from indexspec.reading import notation
+from indexspec.reading.examples import examples_of
 from indexspec.report import schema
 from indexspec.report.schema import Finding, Report
 from indexspec.report.wording import counted, plain
@@ -27,7 +29,7 @@ def _readable_cases(session: Session, finding: Finding) -> Iterator[Case]:
     for known in session.known:
         if known.record.id == finding.deviation and known.record.example:
             yield notation.parse(known.record.example)
-    yield from (example.case for example in clause(finding.clause).examples)
+    yield from (example.case for example in examples_of(clause(finding.clause)))
 
 
 def with_readable_example(session: Session, finding: Finding) -> Finding:

@@ -23,8 +23,7 @@ from indexspec.model.case import Array, Case
 from indexspec.model.code import Code
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS
-from indexspec.model.notation.syntax import METHODS
-from indexspec.model.operations import Combine, Mode, Op
+from indexspec.model.operations import METHODS, Combine, Mode, Op
 
 # The specification's modes as `.at[]` names them: it counts from the end before it clips.
 _AT_MODES = {None: None, "clamp": "clip", "fill": "fill", "drop": "drop"}

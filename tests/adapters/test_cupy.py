@@ -8,7 +8,7 @@ import pytest
 
 from indexspec.adapters import registry
 from indexspec.model.errors import Unavailable
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 
 
 class Device:

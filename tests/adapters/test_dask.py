@@ -4,7 +4,7 @@ import pytest
 from adapter_checks import check_reproducers, passes
 
 from indexspec.adapters import dask_chunks, registry
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 
 SPELLED = [

@@ -10,7 +10,7 @@ from gate_runs import cases, gate
 from indexspec.adapters import registry
 from indexspec.adapters.jax_arrays import platforms
 from indexspec.model.errors import Unavailable
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 
 X = "x = count((3, 4), float32)"

@@ -8,7 +8,7 @@ from adapter_checks import passes
 from gate_runs import command, environment, gate
 from msgspec.structs import replace
 
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 
 PROJECT = {"JULIA_PROJECT": str(Path(__file__).parents[2] / "examples" / "julia")}

@@ -6,7 +6,7 @@ from adapter_checks import check_reproducers, passes
 
 from indexspec.adapters import registry
 from indexspec.model.errors import Unavailable
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 
 X = "x = count((3, 4), float32)"

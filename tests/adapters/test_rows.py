@@ -13,9 +13,9 @@ from indexspec.adapters.jax_arrays import spellings as jax_spellings
 from indexspec.adapters.pytorch import spellings as torch_spellings
 from indexspec.adapters.rows import Parameter, Row
 from indexspec.adapters.spelling import always
-from indexspec.model import notation
 from indexspec.model.code import Code
 from indexspec.model.errors import InputError
+from indexspec.reading import notation
 
 CASES = [case for family in corpus.all_families() for case in family.cases("quick")]
 DERIVED = [

@@ -7,7 +7,7 @@ import pytest
 from indexspec.judging import known
 from indexspec.judging.declarations import shipped
 from indexspec.model import files
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 
 BACKENDS = ["numpy", "torch-cpu", "torch-lazy", "jax-cpu", "mlx-cpu", "dask", "array-api-strict"]

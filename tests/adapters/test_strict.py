@@ -2,7 +2,7 @@ import pytest
 from adapter_checks import check_reproducers, passes
 from gate_runs import FAULTY, cases, gate
 
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 
 SPELLED = [

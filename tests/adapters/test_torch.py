@@ -9,7 +9,7 @@ from indexspec.adapters import registry
 from indexspec.adapters.spelling import Spelling
 from indexspec.judging.judge import judge
 from indexspec.judging.profile import Profile
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 
 NAMED = """masked_select masked_fill_ masked_scatter_ index_select index_put_ index_add_ index_copy_

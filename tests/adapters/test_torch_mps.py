@@ -11,8 +11,8 @@ from indexspec.adapters import registry
 from indexspec.adapters.spelling import Spelling
 from indexspec.judging import profile
 from indexspec.model.errors import Unavailable
-from indexspec.model.notation import parse
 from indexspec.model.outcome import Description
+from indexspec.reading.notation import parse
 from indexspec.report import environment
 
 CASE = parse("x = count((3,)); x[[1]]")

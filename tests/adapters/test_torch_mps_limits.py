@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from indexspec.adapters import registry
 from indexspec.adapters.pytorch.spellings import REDUCE, TABLE
 from indexspec.judging import known, profile
-from indexspec.model.notation import parse
 from indexspec.model.outcome import Description
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 from indexspec.report import environment
 

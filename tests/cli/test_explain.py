@@ -5,10 +5,11 @@ import sys
 import pytest
 
 from indexspec.cli import main
-from indexspec.lines import explanation
 from indexspec.model import limits
 from indexspec.model.case import ViewOf
 from indexspec.model.clauses import clauses
+from indexspec.reading import explanation
+from indexspec.reading.examples import examples_of
 from indexspec.reference import cases
 
 TRILLION = "1000000,1000000"
@@ -64,7 +65,7 @@ def test_a_trillion_elements_are_not_built(explain):
 
 
 def test_not_building_x_changes_no_answer(monkeypatch):
-    examples = [example for rule in clauses().values() for example in rule.examples]
+    examples = [example for rule in clauses().values() for example in examples_of(rule)]
     built = [explanation.explain(example.case, example.choices) for example in examples]
     monkeypatch.setattr(cases, "_source", lambda case, trace: limits.within("x", 1, 0))
     compared = 0

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from indexspec.cli import main
-from indexspec.model import notation
 from indexspec.model.features import needed
+from indexspec.reading import notation
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "bridge_numpy.py"))
 decode = EXAMPLE["decode"]

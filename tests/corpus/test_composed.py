@@ -11,9 +11,9 @@ from indexspec.corpus.families import composed
 from indexspec.model.batches import members
 from indexspec.model.case import Made
 from indexspec.model.contents import written_out
-from indexspec.model.notation import parse, text
 from indexspec.model.operations import MOVES
 from indexspec.model.properties import PROPERTIES
+from indexspec.reading.notation import parse, text
 from indexspec.reference.cases import permitted
 
 

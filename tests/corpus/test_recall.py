@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from diagnosed_runs import report_of
 
-from indexspec.model import notation
+from indexspec.reading import notation
 
 
 @pytest.fixture

@@ -17,9 +17,9 @@ from indexspec.model.case import Case
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import same_bits
 from indexspec.model.features import needed
-from indexspec.model.notation import text
 from indexspec.model.operations import OPS
 from indexspec.model.stored import case_id, digest, encode, form
+from indexspec.reading.notation import text
 from indexspec.reference import sums
 from indexspec.reference.cases import permitted
 

@@ -5,7 +5,7 @@ from diagnosed_runs import report_of
 from gate_runs import cases, gate
 
 from indexspec.judging import symptoms
-from indexspec.model import notation
+from indexspec.reading import notation
 
 CROWDED = "module:crowded_faults"
 ONE_SYMPTOM = (

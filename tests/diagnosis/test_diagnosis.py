@@ -9,9 +9,9 @@ from gate_runs import FAULTY, command, gate
 from indexspec import corpus
 from indexspec.diagnosis import probes, sieve
 from indexspec.diagnosis.shrinking import PASSES, simpler_cases
-from indexspec.model import notation
 from indexspec.model.contents import contents
 from indexspec.model.errors import InputError
+from indexspec.reading import notation
 from indexspec.reference.cases import permitted
 from indexspec.report.findings import consolidate
 from indexspec.report.tally import Tally

@@ -13,8 +13,8 @@ from indexspec import corpus
 from indexspec.judging import known
 from indexspec.model.case import Array, Slice
 from indexspec.model.contents import contents
-from indexspec.model.notation import parse
 from indexspec.model.properties import property_named
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 
 pytestmark = pytest.mark.needs("Chromium")

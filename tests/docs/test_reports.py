@@ -14,6 +14,7 @@ from specsite.site import ROOT, Site
 from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import FAILURES
+from indexspec.reading.examples import examples_of
 from indexspec.report.schema import DeviationNote, Selection, Totals, example_key
 
 RECORDED = {own.name: own for own in read_columns(ROOT / "docs" / "reports") if own.report}
@@ -92,7 +93,9 @@ def test_a_move_gives_both_answers_and_tells_silent_changes_from_loud_ones():
 def test_no_cell_passes_for_a_backend_that_fails_an_example_of_its_clause():
     site, failed = Site(list(RECORDED.values())), 0
     for row in site.rows.values():
-        keys = [example_key(example.case) for example in row.clause.examples if not example.choices]
+        keys = [
+            example_key(example.case) for example in examples_of(row.clause) if not example.choices
+        ]
         for cell in row.cells:
             answers = [cell.column.report.answers.get(key) for key in keys]
             if any(answer and answer.verdict in FAILURES for answer in answers):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from specsite.columns import read_columns
 from tool_modules import tool
 
-from indexspec.model import notation
+from indexspec.reading import notation
 from indexspec.session.session import Session, Settings
 
 record, table_picture, publish = map(tool, ["record", "table_picture", "publish"])

@@ -56,7 +56,7 @@ def test_a_finding_that_shrinks_into_the_core_counts_against_it(tmp_path):
     (tmp_path / "one_more.py").write_text(
         "import small_corpus\n"
         "from indexspec.corpus import Family\n"
-        "from indexspec.model.notation import parse\n"
+        "from indexspec.reading.notation import parse\n"
         "case = parse('x = count((2, 2, 2), int8); x[0, [1]]')\n"
         "small_corpus.FAMILIES.append(Family('more', lambda tier: [case], unsampled=True))\n"
     )

@@ -5,7 +5,7 @@ import os
 import pytest
 from gate_runs import LIBRARY, SUPPORT, cases, gate, library
 
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 
 # Each is right as a single call on arrays of its own, and wrong only after another step.

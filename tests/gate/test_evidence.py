@@ -10,8 +10,9 @@ from indexspec.judging import known
 from indexspec.judging.declarations import shipped
 from indexspec.model import files
 from indexspec.model.clauses import clauses
-from indexspec.model.notation import parse
 from indexspec.model.stored import encode
+from indexspec.reading.examples import examples_of
+from indexspec.reading.notation import parse
 from indexspec.report.schema import Selection
 
 NO_MASK_READS = """
@@ -27,7 +28,7 @@ def test_the_smallest_subset_of_the_standard_tier_holds_every_example():
     parts = selection.parts(Selection("standard"), registry.resolve("torch-cpu-compile"))
     cases = [case for part in parts if "examples" in part.name for case in part.cases()]
     run = {encode(replace(case, levels=())) for case in cases}
-    printed = [example.case for clause in clauses().values() for example in clause.examples]
+    printed = [example.case for clause in clauses().values() for example in examples_of(clause)]
     stored = (files.load(path, known.KnownFile, "toml") for path in shipped("known").values())
     seen = [parse(entry.example) for file in stored for entry in file.deviation]
     bare = [replace(case, spelling=None, levels=()) for case in seen]

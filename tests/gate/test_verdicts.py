@@ -11,9 +11,10 @@ from indexspec.gate import selection
 from indexspec.judging.judge import judge
 from indexspec.judging.profile import Profile
 from indexspec.model.clauses import clauses
-from indexspec.model.notation import parse
 from indexspec.model.outcome import Blob, Observed
 from indexspec.model.stored import encode
+from indexspec.reading.examples import examples_of
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 from indexspec.report.schema import Selection
 from indexspec.session import session as sessions
@@ -123,7 +124,7 @@ def test_every_backend_runs_the_examples_and_the_commonest_keys_in_the_quick_tie
     parts = selection.parts(Selection("quick"), backend)
     chosen = [p for p in parts if p.name == "common" or p.name.startswith("examples.")]
     run = {(c.op, c.x, c.key, c.value) for part in chosen for c in part.cases()}
-    wanted = [example.case for clause in clauses().values() for example in clause.examples]
+    wanted = [example.case for clause in clauses().values() for example in examples_of(clause)]
     wanted += [parse(f"x = count((3, 4, 5), float32); x[{key}]") for key in ("..., -1", "[-1, 1]")]
     assert [case for case in wanted if (case.op, case.x, case.key, case.value) not in run] == []
 

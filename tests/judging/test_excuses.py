@@ -11,8 +11,8 @@ from indexspec.judging.profile import Profile
 from indexspec.judging.trial import judged
 from indexspec.model.contents import contents
 from indexspec.model.errors import InputError
-from indexspec.model.notation import parse
 from indexspec.model.outcome import Blob, Observed
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 from indexspec.session.session import Session, Settings
 

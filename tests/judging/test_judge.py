@@ -4,8 +4,8 @@ import pytest
 from indexspec.adapters.numpy_like import NumpyAdapter
 from indexspec.judging.judge import judge
 from indexspec.judging.profile import Profile
-from indexspec.model.notation import parse
 from indexspec.model.outcome import Blob, Observed
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 
 X = "x = count((4,)); "

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from indexspec.judging import known, profile
 from indexspec.model.errors import InputError
-from indexspec.model.notation import parse
 from indexspec.model.properties import PROPERTIES
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 from indexspec.session.session import Session, Settings
 

@@ -6,8 +6,8 @@ import pytest
 from indexspec.judging import excuses, known
 from indexspec.judging.profile import Profile
 from indexspec.judging.trial import judged
-from indexspec.model.notation import parse
 from indexspec.model.outcome import Blob, Observed
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 from indexspec.session.session import Session, Settings
 

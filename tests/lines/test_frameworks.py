@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from indexspec.explaining.account import account
-from indexspec.lines import Given
+from indexspec.reading.given import Given
 
 ARRAYS = {
     "a": np.arange(24).reshape(2, 3, 4),

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from indexspec.explaining.account import account
-from indexspec.lines import Given
+from indexspec.reading.given import Given
 
 NUMBER = st.sampled_from(["0", "1", "-1", "2", "n", "-n", "n - 1", "len(i) // 2", "h.shape[0] - 1"])
 BOUND = NUMBER | st.just("")
@@ -57,8 +57,8 @@ def test_a_generated_line_gives_what_numpy_gives(shape, form, key, other):
 
 
 def fuzzed(rng):
-    from indexspec.lines.frameworks import BY_NAME
-    from indexspec.lines.table import ROWS
+    from indexspec.reading.frameworks import BY_NAME
+    from indexspec.reading.table import ROWS
 
     names = [name.rpartition(":")[2] for name in (*ROWS, *BY_NAME)]
     atoms = "x x x i m 0 1 -1 2 7 None ... 0.5 1j True 'a' [] () [0,1] (2,3) np.float32 inf nan"

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 from gate_runs import command
 
-from indexspec import lines
 from indexspec.cli import main
-from indexspec.lines import Given
-from indexspec.model import notation
+from indexspec.reading import lines, notation
+from indexspec.reading.given import Given
 
 
 @pytest.fixture
@@ -156,4 +155,4 @@ def test_the_gate_takes_a_line():
     source = str(Path(lines.__file__).parents[2])
     run = command("indexspec", "run", "--backend=numpy", f"--spec-case={case}", PYTHONPATH=source)
     assert run.status == 0, run.output
-    assert lines.case_of(case).op == "take_along_axis"
+    assert lines.runnable(lines.read(case)).op == "take_along_axis"

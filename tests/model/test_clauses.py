@@ -2,7 +2,7 @@ import pytest
 
 from indexspec.model.clauses import CHAPTERS, SPEC, clause, clauses, read_chapter
 from indexspec.model.errors import InputError
-from indexspec.model.examples import Expected
+from indexspec.reading.examples import Expected, examples_of
 
 TEXT = """\
 # A chapter
@@ -41,7 +41,7 @@ def test_a_clause_is_read_whole():
     assert (found.level, found.array_api, found.optional) == ("MUST", "silent", True)
     assert found.choices == ("one", "two")
     assert (found.text, found.reason) == ("It MUST be `one`\nor `two`.", "Because.")
-    first, second = found.examples
+    first, second = examples_of(found)
     assert first.expected == Expected(("1",), (), "int64", view=False)
     assert second.expected == Expected(("[3]",), error="IndexError", refused_by="c.rule")
     assert second.choices == {"a.rule": "two", "b.rule": "clamp"}
@@ -77,7 +77,7 @@ def test_the_checksum_follows_what_is_required(old, new, changes):
 )
 def test_a_malformed_clause_is_refused(old, new, cause):
     with pytest.raises(InputError, match=cause):
-        list(read(TEXT.replace(old, new)).examples)
+        list(examples_of(read(TEXT.replace(old, new))))
 
 
 def test_the_checksum_follows_the_words_that_a_clause_rests_on():

@@ -3,9 +3,10 @@ import os
 
 import pytest
 
-from indexspec.model import files, limits, notation
+from indexspec.model import files, limits
 from indexspec.model.errors import InputError
 from indexspec.model.stored import StoredCase, encode, restored
+from indexspec.reading import notation
 from indexspec.report import schema
 
 

@@ -11,7 +11,8 @@ from indexspec.model.case import LAYOUTS, Array, Case, Coins, Count, Drawn, Slic
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents, written_out
 from indexspec.model.errors import InputError, LimitError
-from indexspec.model.notation import (
+from indexspec.reading.examples import examples_of
+from indexspec.reading.notation import (
     NotationError,
     key_text,
     parse,
@@ -92,7 +93,7 @@ def test_a_printed_key_parses_to_itself(key):
 
 def test_every_example_survives_printing():
     for clause in clauses().values():
-        for example in clause.examples:
+        for example in examples_of(clause):
             assert meaning(parse(text(example.case))) == meaning(example.case), example.operation
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from indexspec.model.notation import parse, parse_array
+from indexspec.reading.notation import parse, parse_array
 from indexspec.reference.cases import permitted
 
 OPERANDS = {

@@ -9,6 +9,7 @@ from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import same_bits
 from indexspec.model.operations import OPS
+from indexspec.reading.examples import examples_of
 from indexspec.reference import cases
 
 
@@ -29,7 +30,7 @@ def called(case, choices):
 
 def test_the_functions_give_the_examples_outcomes():
     seen = set()
-    for example in (example for rule in clauses().values() for example in rule.examples):
+    for example in (example for rule in clauses().values() for example in examples_of(rule)):
         case = example.case
         special = (
             not case.is_one_call

@@ -5,7 +5,7 @@ import pytest
 
 from indexspec import reference
 from indexspec.model.errors import InputError
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 
 

@@ -10,7 +10,7 @@ from indexspec.model.case import one_call
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import written_out
 from indexspec.model.errors import InputError, LimitError
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.reference import cases
 from indexspec.reference.cases import permitted
 

@@ -4,8 +4,8 @@ import pytest
 from drawn_programs import WRAPPERS, drawn
 
 from indexspec.model.errors import InputError
-from indexspec.model.notation import parse
 from indexspec.model.stored import restored, stored
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted, typed
 from indexspec.session.session import Session, Settings
 

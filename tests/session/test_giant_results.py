@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from indexspec.model.notation import parse
 from indexspec.model.outcome import Blob, Observed
+from indexspec.reading.notation import parse
 from indexspec.session import serving
 from indexspec.session.session import Session, Settings
 

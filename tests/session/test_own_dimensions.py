@@ -14,9 +14,10 @@ from stored_faults import StoredAdapter
 
 from indexspec import corpus
 from indexspec.gate import selection
-from indexspec.model import notation, own_dimensions
+from indexspec.model import own_dimensions
 from indexspec.model.errors import InputError
 from indexspec.model.stored import encode
+from indexspec.reading import notation
 from indexspec.report.schema import Selection
 
 STORED = "--backend=stored"

@@ -8,9 +8,9 @@ from indexspec import corpus
 from indexspec.adapters.numpy_like import NumpyAdapter
 from indexspec.gate.runner import Runner
 from indexspec.model.contents import contents
-from indexspec.model.notation import parse
 from indexspec.model.outcome import Observed
 from indexspec.model.stored import case_id
+from indexspec.reading.notation import parse
 from indexspec.report.tally import Tally
 from indexspec.session import narrowing
 from indexspec.session.device_memory import DeviceMemory

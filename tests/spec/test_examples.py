@@ -9,7 +9,8 @@ from tool_modules import tool
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import dtype_name
-from indexspec.model.notation import parse_array
+from indexspec.reading.examples import examples_of
+from indexspec.reading.notation import parse_array
 from indexspec.reference.cases import permitted
 
 
@@ -35,7 +36,7 @@ def printed(arrays):
 def test_an_example_applies_its_clause(clause):
     exercised = tool("lint_spec").exercised
     assert any(
-        clause.id in exercised(e.case, permitted(e.case, e.choices)) for e in clause.examples
+        clause.id in exercised(e.case, permitted(e.case, e.choices)) for e in examples_of(clause)
     )
 
 
@@ -44,7 +45,7 @@ def test_an_example_applies_its_clause(clause):
     [
         pytest.param(example, id=f"{clause.id}: {example.operation}")
         for clause in clauses().values()
-        for example in clause.examples
+        for example in examples_of(clause)
     ],
 )
 def test_example(example):

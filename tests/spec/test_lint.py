@@ -8,6 +8,7 @@ import pytest
 from tool_modules import ROOT, tool
 
 from indexspec.model.clauses import clause, clauses
+from indexspec.reading.examples import examples_of
 
 lint = tool("lint_spec")
 
@@ -17,7 +18,7 @@ def checkout(tmp_path, monkeypatch):
     """A copy of the text and the source, with the examples standing in for the slower corpus."""
     for folder in ("spec", "reference", "src/indexspec/judging"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("*.pyc"))
-    cases = [example.case for each in clauses().values() for example in each.examples]
+    cases = [example.case for each in clauses().values() for example in examples_of(each)]
     family = SimpleNamespace(cases=lambda tier: cases)
     monkeypatch.setattr(lint.corpus, "all_families", lambda: [family])
     return tmp_path, cases

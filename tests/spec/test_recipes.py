@@ -7,7 +7,7 @@ from math import gcd
 import pytest
 
 from indexspec.model.contents import contents
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 
 
 def made(recipe):

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from indexspec.adapters import registry
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted, typed
 
 

@@ -10,7 +10,8 @@ from indexspec.diagnosis import DiagnosisWarning, diagnose
 from indexspec.gate.runner import Runner
 from indexspec.gate.write_known import Recorder, Recording, write_known
 from indexspec.judging.known import KnownFile
-from indexspec.model import files, notation
+from indexspec.model import files
+from indexspec.reading import notation
 from indexspec.report.schema import Selection
 from indexspec.report.tally import Tally
 from indexspec.session.session import Session, Settings

@@ -3,7 +3,7 @@
 import random
 
 from indexspec.model.errors import InputError
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 
 WRAPPERS = (

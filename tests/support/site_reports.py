@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from indexspec.model.clauses import clauses
-from indexspec.model.notation import parse
 from indexspec.model.stored import stored
+from indexspec.reading.notation import parse
 from indexspec.report import schema
 from indexspec.report.schema import DeviationNote, Environment, Example, Finding, Group, Report
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from indexspec.judging.known import Conditions, DeviationRecord
-from indexspec.model import notation
 from indexspec.model.clauses import clauses
 from indexspec.model.conditions import accepting, condition, property_name, wanted_words
 from indexspec.model.properties import property_named
+from indexspec.reading import notation
 from indexspec.reference.cases import permitted
 from specsite.bugs import by_framework
 from specsite.cells import Status

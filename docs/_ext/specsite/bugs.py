@@ -7,10 +7,11 @@ from urllib.parse import urlsplit
 
 from indexspec.judging.declarations import shipped
 from indexspec.judging.known import DeviationRecord, KnownFile
-from indexspec.model import files, notation
+from indexspec.model import files
 from indexspec.model.clauses import clause
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import SILENT, VERDICTS
+from indexspec.reading import notation
 from indexspec.report.reproducer import Script, script
 from indexspec.report.schema import DeviationNote, Example, Finding, Report
 from indexspec.report.terminal import rerun_command

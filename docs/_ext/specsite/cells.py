@@ -7,6 +7,7 @@ from enum import Enum
 from indexspec.model.clauses import Clause
 from indexspec.model.modules import module_of
 from indexspec.model.outcome import FAILURES
+from indexspec.reading.examples import examples_of
 from indexspec.report.evidence import gap
 from indexspec.report.schema import Report, example_key
 from specsite.bugs import Sighting, sightings
@@ -81,7 +82,7 @@ class Cell:
 
 def _breaks(seen: Sighting, clause: Clause) -> bool:
     """A failure is filed under one clause, but no other may pass while it prints the same case."""
-    printed = (example_key(own.case) for own in clause.examples if not own.choices)
+    printed = (example_key(own.case) for own in examples_of(clause) if not own.choices)
     broken = {seen.finding.clause, *(id for group in seen.finding.groups for id in group.breaks)}
     return clause.id in broken or example_key(seen.example.case) in printed
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from indexspec.adapters.registry import NAMES
-from indexspec.model import notation
 from indexspec.model.clauses import clause
 from indexspec.model.errors import InputError
 from indexspec.model.modules import MODULES
 from indexspec.model.outcome import FAILURES, VERDICTS
+from indexspec.reading import notation
 from indexspec.report import schema
 from indexspec.report.schema import Report
 

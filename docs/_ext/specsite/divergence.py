@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from indexspec.explaining.picture import Grid, grid, hues_for, numbered
-from indexspec.model import notation
-from indexspec.model.clauses import printing
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import InputError
+from indexspec.reading import notation
+from indexspec.reading.examples import printing
 from specsite.bugs import Sighting, sightings
 from specsite.columns import Column
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from indexspec.corpus.families.named import founding
-from indexspec.model import notation
 from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import InputError
 from indexspec.model.outcome import Permitted
 from indexspec.model.stored import case_id
+from indexspec.reading import notation
 from indexspec.reference.cases import permitted
 
 

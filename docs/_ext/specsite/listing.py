@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from indexspec.model.clauses import Clause
+from indexspec.reading.examples import examples_of
 
 _LONG_OUTCOME = 48
 
@@ -18,7 +19,7 @@ class Line:
 
 def lines(clause: Clause) -> Iterator[Line]:
     shown = 0
-    for example in clause.examples:
+    for example in examples_of(clause):
         yield from map(Line, example.setup[shown:])
         shown = len(example.setup)
         under = ", ".join(

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from indexspec.explaining.picture import Grid, grid, hues_for, numbered
-from indexspec.model import notation
 from indexspec.model.case import Array
 from indexspec.model.contents import contents
+from indexspec.reading import notation
 from indexspec.reference.cases import permitted
 
 _EYE = "x = array([1, 2, 3, 4, 5], shape=(5, 5)); i = eye(5); x[i]"

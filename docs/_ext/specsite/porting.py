@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from indexspec.corpus.families.named import examples
 from indexspec.judging.blame import blame
-from indexspec.model import notation
 from indexspec.model.case import Case
-from indexspec.model.clauses import clause, printing
+from indexspec.model.clauses import clause
 from indexspec.model.keys import indices
 from indexspec.model.outcome import FAILURES
+from indexspec.reading import notation
+from indexspec.reading.examples import printing
 from indexspec.reference.cases import permitted
 from indexspec.report.schema import Answer, Report, example_key
 from specsite.columns import Column

@@ -15,7 +15,7 @@ from indexspec.adapters.bridge.protocol import Tensor
 from indexspec.adapters.spelling import Unsupported
 from indexspec.cli import shared_options
 from indexspec.gate.selection import matching_clauses
-from indexspec.model import files, notation
+from indexspec.model import files
 from indexspec.model.case import TIERS, Array, Case, one_call
 from indexspec.model.clauses import CHOICES, clauses
 from indexspec.model.dtypes import kind
@@ -24,6 +24,7 @@ from indexspec.model.features import needed
 from indexspec.model.operations import SETITEM
 from indexspec.model.outcome import Permitted
 from indexspec.model.stored import case_id
+from indexspec.reading import notation
 from indexspec.reference.cases import permitted
 
 

@@ -12,7 +12,7 @@ from indexspec.diagnosis.probes import OutOfTime, Prober
 from indexspec.diagnosis.shrinking import shrink
 from indexspec.diagnosis.sieve import DiagnosisWarning, Failure, Sieve
 from indexspec.model.case import Case
-from indexspec.model.clauses import printing
+from indexspec.reading.examples import printing
 from indexspec.report.schema import Example, Group
 from indexspec.report.tally import Tally
 from indexspec.session.session import Session

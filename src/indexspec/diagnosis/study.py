@@ -15,7 +15,6 @@ from indexspec.diagnosis.probes import Probe, Prober
 from indexspec.diagnosis.shrinking import PASSES, simpler_cases
 from indexspec.diagnosis.simpler import made
 from indexspec.judging.blame import most_specific
-from indexspec.model import notation
 from indexspec.model.batches import whole
 from indexspec.model.case import LAYOUTS, Array, Case, Layout
 from indexspec.model.conditions import Wanted
@@ -31,6 +30,7 @@ from indexspec.model.keys import (
 from indexspec.model.layout import view_of
 from indexspec.model.own_dimensions import at_levels, canonical, level_of
 from indexspec.model.properties import LEVEL_PREFIX, property_named
+from indexspec.reading import notation
 
 T = TypeVar("T", bound=str)
 

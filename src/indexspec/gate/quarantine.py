@@ -15,10 +15,10 @@ from msgspec.structs import replace
 from indexspec.diagnosis.examiner import Examiner
 from indexspec.diagnosis.probes import OutOfTime, Prober, Symptom
 from indexspec.judging.trial import Trial
-from indexspec.model import notation
 from indexspec.model.conditions import Test
 from indexspec.model.properties import PROPERTIES, Value, level_traits
 from indexspec.model.stored import stored
+from indexspec.reading import notation
 from indexspec.report.findings import predicts
 from indexspec.report.schema import SET_ASIDE, Example
 from indexspec.report.wording import plain

@@ -19,11 +19,11 @@ from indexspec.judging.known import DeviationRecord
 from indexspec.judging.memory import OUT_OF_MEMORY
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Array, Case
-from indexspec.model.clauses import printing
 from indexspec.model.errors import LacksMemory, LimitError
 from indexspec.model.modules import CORE, MODULES, at_fault, needed_by
 from indexspec.model.outcome import Observed
 from indexspec.model.stored import case_id
+from indexspec.reading.examples import printing
 from indexspec.report.schema import SET_ASIDE, SKIPPED, example_key
 from indexspec.report.tally import Tally
 from indexspec.session.session import Session

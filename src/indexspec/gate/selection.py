@@ -12,18 +12,19 @@ from zlib import crc32
 
 from msgspec.structs import replace
 
-from indexspec import corpus, lines
+from indexspec import corpus
 from indexspec.adapters import Backend
 from indexspec.corpus import fuzz
 from indexspec.corpus.design import subsets
 from indexspec.corpus.families.named import DEVIATIONS, reported
 from indexspec.judging.declarations import at
-from indexspec.model import files, notation
+from indexspec.model import files
 from indexspec.model.case import TIERS, Case, Record, Tier
 from indexspec.model.clauses import clauses
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.own_dimensions import Dimensions, at_drawn_levels, at_every_level, at_levels
 from indexspec.model.stored import StoredCase, case_id, digest, form, restored
+from indexspec.reading import lines, notation
 from indexspec.reference.cases import typed
 from indexspec.report.schema import Selection
 from indexspec.report.wording import counted
@@ -163,7 +164,7 @@ def _resolve(text: str, subset: str) -> list[tuple[str, Case]]:
         stored = files.load(Path(text), CaseFile, "json")
         return [("given", _checked(text, n, case)) for n, case in enumerate(stored.cases)]
     if "=" in text or "(" in text or "[" in text:
-        return [("given", lines.case_of(text))]
+        return [("given", lines.runnable(lines.read(text)))]
     families = {family.name: family for family in corpus.all_families()}
     prefix, slash, _ = text.lower().partition("/")
     wanted = text.lower() if slash else f"founding/{text.lower()}"

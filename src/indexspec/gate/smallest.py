@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from indexspec.diagnosis import shrunk
 from indexspec.judging.known import DeviationRecord
-from indexspec.model import notation
 from indexspec.model.case import Case
 from indexspec.model.errors import InputError
 from indexspec.model.modules import CORE, needed_by
+from indexspec.reading import notation
 from indexspec.report.schema import Group
 from indexspec.report.tally import Tally
 from indexspec.session.session import Session

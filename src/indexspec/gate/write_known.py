@@ -16,9 +16,10 @@ from indexspec.judging import baseline, known
 from indexspec.judging.baseline import ANY_CALL, SET_ASIDE, Key, Line
 from indexspec.judging.known import DeviationRecord
 from indexspec.judging.trial import Trial
-from indexspec.model import files, notation
+from indexspec.model import files
 from indexspec.model.case import Case
 from indexspec.model.conditions import Wanted
+from indexspec.reading import notation
 from indexspec.report.findings import predicts
 from indexspec.report.schema import Finding, Group, Report
 from indexspec.report.tally import Tally

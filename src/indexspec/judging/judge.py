@@ -12,9 +12,9 @@ from indexspec.model.case import Case
 from indexspec.model.clauses import judged_on
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, differing, kind, same_bits
-from indexspec.model.notation import described, output_name, ref_name
 from indexspec.model.outcome import FAILURES, SILENT, Observed, Output, Permitted, Verdict
 from indexspec.model.programs import finals
+from indexspec.reading.notation import described, output_name, ref_name
 from indexspec.reference import sums
 
 # Broken by a wrong result beside a derivative.

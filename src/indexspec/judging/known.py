@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from indexspec.judging import baseline, rules
 from indexspec.judging.declarations import Limited, at, locate, package_of, word
-from indexspec.model import files, notation
+from indexspec.model import files
 from indexspec.model.case import Case, Record, Tier
 from indexspec.model.clauses import clause, judged_on
 from indexspec.model.conditions import Test, Wanted, condition, property_name, wanted_words
@@ -21,6 +21,7 @@ from indexspec.model.errors import InputError, unknown
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import Dimensions, canonical
 from indexspec.model.properties import LEVEL_PREFIX, STEP_JOINT
+from indexspec.reading import notation
 from indexspec.report.schema import DeviationNote, Environment, Status, example_key
 
 SIDE_EFFECTS = judged_on("result", "write", "refused-write", "named")

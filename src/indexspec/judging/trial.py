@@ -19,9 +19,9 @@ from indexspec.model.case import Case
 from indexspec.model.contents import to_python
 from indexspec.model.dtypes import Values, differing
 from indexspec.model.modules import at_fault
-from indexspec.model.notation import described, show
 from indexspec.model.outcome import FAILURES, VERDICTS, Observed, Permitted, Verdict
 from indexspec.model.stored import stored
+from indexspec.reading.notation import described, show
 from indexspec.report.environment import scrub
 from indexspec.report.schema import Answer, Example, Group, group_key
 from indexspec.report.wording import plain

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote, urlencode
 
-from indexspec.model import notation
 from indexspec.model.clauses import clause
 from indexspec.model.phrases import listed
+from indexspec.reading import notation
 from indexspec.report import their_terms
 from indexspec.report.citation import WEB_ADDRESS, citation, portable
 from indexspec.report.markdown import block, code, prose, quotation

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterator
 from textwrap import wrap
 
-from indexspec.model import notation
 from indexspec.model.clauses import clause
+from indexspec.reading import notation
 from indexspec.report.evidence import mandatory_gaps
 from indexspec.report.schema import PARTIAL, DeviationNote, Finding, Report
 from indexspec.report.wording import (

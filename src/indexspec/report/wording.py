@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from indexspec.model import notation
 from indexspec.model.case import Case
 from indexspec.model.properties import STEP_JOINT
+from indexspec.reading import notation
 
 if TYPE_CHECKING:  # the schema loads the corpus, which `explain` should not wait for
     from indexspec.report.schema import Finding

@@ -14,7 +14,7 @@ import ml_dtypes
 import numpy as np
 
 from indexspec.model.dtypes import Values, kind
-from indexspec.model.notation import described
+from indexspec.reading.notation import described
 from indexspec.watch.calls import Framework, Unchecked
 
 NOT_COMPARED = "compiled, and not compared with eager mode: "

@@ -6,8 +6,8 @@ from collections.abc import Container, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from indexspec.model import notation
 from indexspec.model.clauses import clause
+from indexspec.reading import notation
 from indexspec.report.schema import Finding, Report
 from indexspec.report.wording import MEANINGS, counted, diagnosis_rows, plain
 from indexspec.watch.ledger import DISAGREES, KNOWN, OWN_FAULT, SAMPLED_OUT, Ledger, WrongLine

@@ -11,7 +11,7 @@ from indexspec.adapters.bridge import protocol, wire
 from indexspec.adapters.bridge.convention import Convention
 from indexspec.adapters.registry import resolve
 from indexspec.model.errors import InputError, Unavailable
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 from indexspec.session.worker import Job
 

@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from indexspec.adapters.bridge import protocol, wire
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 
 ROOT = Path(__file__).parents[3]
 SCHEMA = json.loads(Path(protocol.__file__).with_name("protocol.schema.json").read_text())

@@ -15,7 +15,7 @@ from indexspec.adapters.djl import install, toolchain
 from indexspec.adapters.registry import resolve
 from indexspec.corpus.families.named import FOUNDING
 from indexspec.model.errors import Unavailable
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 
 pytestmark = pytest.mark.needs("a JDK", "Maven")

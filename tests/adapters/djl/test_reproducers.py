@@ -9,7 +9,7 @@ import pytest
 
 from indexspec.adapters.djl import install, spellings
 from indexspec.adapters.registry import resolve
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 from indexspec.session.session import Session, Settings
 
 pytestmark = pytest.mark.needs("a JDK", "Maven")

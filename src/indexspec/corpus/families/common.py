@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from indexspec.corpus.design.family import Family
 from indexspec.model.case import Case, Tier
 from indexspec.model.dtypes import DTYPES
-from indexspec.model.notation import parse
+from indexspec.reading.notation import parse
 
 # Each selects other elements than any slip of one position or one sign would, on any axis here.
 _ENTRIES = ("0", "1", "-1", "1:", ":-1", "::2", "[-1, 1]", "array([2, 0], place=python)")

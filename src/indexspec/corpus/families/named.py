@@ -10,8 +10,9 @@ from msgspec.structs import replace
 from indexspec.corpus.design.family import Family
 from indexspec.model.case import Case, Level, Tier
 from indexspec.model.clauses import clauses
-from indexspec.model.notation import parse
 from indexspec.model.stored import encode
+from indexspec.reading.examples import examples_of
+from indexspec.reading.notation import parse
 
 EXAMPLES = "examples."
 DEVIATIONS = f"{EXAMPLES}deviations"
@@ -97,6 +98,6 @@ def _examples(chapter: str, tier: Tier) -> Iterator[Case]:
 def _first_appearances() -> dict[bytes, tuple[str, Case]]:
     found: dict[bytes, tuple[str, Case]] = {}
     for clause in clauses().values():
-        for example in clause.examples:
+        for example in examples_of(clause):
             found.setdefault(encode(example.case), (clause.chapter, example.case))
     return found

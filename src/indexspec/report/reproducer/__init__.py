@@ -6,10 +6,10 @@ The program is made afresh from the finding's Case. No text of a report ever bec
 from indexspec.adapters import registry
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.spelling import Unsupported
-from indexspec.model import notation
 from indexspec.model.case import Case
 from indexspec.model.errors import InputError
 from indexspec.model.own_dimensions import at_levels
+from indexspec.reading import notation
 from indexspec.reference.cases import permitted
 from indexspec.report.issue_text import Script
 from indexspec.report.reproducer.program import Unscriptable, program
