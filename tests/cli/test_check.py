@@ -98,7 +98,23 @@ def test_a_line_is_checked_as_it_is_written(check):
     assert check(*words)[0] == 0
     status, output = check(*words, faults="outer")
     assert status == 1
-    assert "x[[0, 1], [1, 1]]" in output
+    assert "not run as written: w.argmax(dim=1)\n" in output
+    assert "y = i - 1; z = x[j, y]; z" in output
+
+
+def test_an_operand_may_be_a_view_of_another(check):
+    status, output = check("y[0] = 9; x", "--shape=3,2", "--let=y=x.T", "--backend=numpy")
+    assert status == 0
+    assert "conforms    int64 (3, 2) [[9, 1], [9, 3], [9, 5]]" in output
+    # NumPy loses this overlap, which a copy of x[:5] would hide.
+    assert check("x[::2] = y", "--shape=10", "--let=y=x[:5]", "--backend=numpy")[0] == 1
+
+
+def test_a_refused_program_names_its_step_and_clause(check):
+    words = "y = x + 1; z = y[[7]]; z * 2", "--shape=3", "--backend=numpy"
+    assert "refused: step 2, z = y[i]: index 7" in check(*words)[1]
+    refusal = json.loads(check(*words, "--json")[1])["spec"]["refusal"]
+    assert (refusal["step"], refusal["clause"]) == (1, "bounds.read")
 
 
 def test_a_program_shows_each_output_of_each_backend(check):
@@ -118,7 +134,7 @@ def test_a_line_with_a_known_deviation_in_one_step_is_run_and_names_it(check):
 
 def test_a_mode_is_also_run_beside_eager(check, monkeypatch):
     def accepts(adapter, case, spelling):
-        return Observed(spelling.name, "returned", Blob.of(np.zeros(1, "int64")))
+        return Observed(spelling.name, "returned", (Blob.of(np.zeros(1, "int64")),))
 
     words = "x[[0]]", "--shape=3", "--backend=numpy"
     monkeypatch.setattr("indexspec.cli.check.Settings", partial(Settings, in_process=True))

@@ -10,7 +10,7 @@ from indexspec.model.case import ViewOf
 from indexspec.model.clauses import clauses
 from indexspec.reading import explanation
 from indexspec.reading.examples import examples_of
-from indexspec.reference import cases
+from indexspec.reference import meanings
 
 TRILLION = "1000000,1000000"
 
@@ -67,7 +67,7 @@ def test_a_trillion_elements_are_not_built(explain):
 def test_not_building_x_changes_no_answer(monkeypatch):
     examples = [example for rule in clauses().values() for example in examples_of(rule)]
     built = [explanation.explain(example.case, example.choices) for example in examples]
-    monkeypatch.setattr(cases, "_source", lambda case, trace: limits.within("x", 1, 0))
+    monkeypatch.setattr(meanings, "source", lambda case, trace: limits.within("x", 1, 0))
     compared = 0
     for example, whole in zip(examples, built, strict=True):
         case = example.case
@@ -127,7 +127,11 @@ def test_a_program_shows_every_output_and_what_shares_memory(explain, capsys):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("y = x[7]; y", "undefined, since a step is refused: index 7"),
+        ("y = x[7]; y", "refused  index 7 is outside axis 0, of length 3 (bounds.integer)"),
+        ("y = x * 2; z = y[[7]]; z + 1", "refused  step 2, y[[7]]: index 7 is outside"),
+        ("y = x[7]; z = x + 1; z", "undefined, since step 1, x[7], is refused but not used"),
+        ("grad(x[1:] * 2, x)", "result   float32 (2,) [2.0, 4.0]"),
+        ("row = x[1:]; row[0] = 9; row", "row shares memory with x"),
         ("x[[0, 1]][0] = 9", "x[[0, 1]] is a copy, so the write misses x"),
         ("x.at[[0, 0]].max([5, 7])", "the max of the values sent to a position, with its own"),
         ("i = [[0], [2]]; vmap(x[i], i=0)", "2 members"),

@@ -8,7 +8,9 @@ import pytest
 from gate_runs import command
 
 from indexspec.cli import main
+from indexspec.model.clauses import clauses
 from indexspec.reading import lines, notation
+from indexspec.reading.examples import examples_of
 from indexspec.reading.given import Given
 
 
@@ -24,7 +26,12 @@ def explain(capsys):
 @pytest.mark.parametrize(
     ("line", "notated"),
     [
-        ("w[w > 3]", "x[[[False, False, False], [False, True, True]]]"),
+        ("w[w > 3]", "y = x > 3; z = x[y]; z"),
+        ("w[w >= 4]", "x[[[False, False, False], [False, True, True]]]"),
+        ("w.T[[2, 0]]", "y = x.transpose(); z = y[i]; z"),
+        ("w.transpose(0, 1)[0].clone()", "y = x.transpose(1, 0); z = y[0]; w = z.copy(); w"),
+        ("row = w[0]; row.index_fill_(0, [1], 9); w", "y = x[0]; put(y, i, 9, axis=0); x"),
+        ("vmap(w.view(-1)[1:] * 2, w=1)", "y = x.reshape(-1); z = y[1:]; w = z * 2; vmap(w, x=1)"),
         ("w.gather(1, torch.tensor([[2], [0]]))", "take_along_axis(x, [[2], [0]], axis=1)"),
         ("w.index_add_(0, [1], [[1, 2, 3]])", "put(x, [1], v, axis=0, accumulate=True)"),
         ("w.at[5].get(mode='clip')", 'x.at[5].get(mode="clamp")'),
@@ -129,7 +136,7 @@ def test_a_line_on_huge_arrays_gets_its_shape(explain):
     [
         ("w[0, idx]", "unknown name 'idx'\n  w[0, idx]\n       ^\nGive it a value: --let idx=2"),
         ("w[self.n]", "--let self.n=2"),
-        ("w.scater(0, [0], 1)", "    ^\nDid you mean scatter(input, dim, index, src"),
+        ("w.scater(0, [0], 1)", "    ^\nWrite scatter(input, dim, index, src"),
         ("torch.gather(w, 1)", "write gather(input, dim, index"),
         ("w[0] = f(1)", "--let 'f(1)=float32[2, 3]'"),
         ("w[0 < w < 2]", "(a < x) & (x < b)"),
@@ -137,6 +144,17 @@ def test_a_line_on_huge_arrays_gets_its_shape(explain):
         ("w[0] *= 0.5", "--dtype float32"),
         ("w.gather(1, zeros((5, 1), int))", "does not broadcast"),
         ("w[(lambda: 0)]", "give it with --let"),
+        ("y = w.squeeze(); y[0] = 9; w", "a view that no step of a program can make"),
+        ("y = w[0]; z = y.add_(1); w", "no step of a program does this in place"),
+        ("w.scatter(0, [[0]], 1); w", "no write that a program can make"),
+        ("w[0] = 9; w[w >= 2]", "not after a write to it"),
+        ("w[0] = w[1] = 5", "one write is read at a time"),
+        (
+            "vmap(w[w.argsort()], w=0)",
+            "for each member yet\n  vmap(w[w.argsort()], w=0)\n         ^",
+        ),
+        ("grad(w[0].sum(), w)", "a transform takes only what steps of a program give"),
+        ("v = ones(3); grad(v.exp()[1:] * v[1:], v)", "gives this a derivative"),
         ("w = count((4,)); w[w > 0]", "--shape is (2, 3)"),
     ],
 )
@@ -155,4 +173,36 @@ def test_the_gate_takes_a_line():
     source = str(Path(lines.__file__).parents[2])
     run = command("indexspec", "run", "--backend=numpy", f"--spec-case={case}", PYTHONPATH=source)
     assert run.status == 0, run.output
-    assert lines.runnable(lines.read(case)).op == "take_along_axis"
+    assert [step.op for step in lines.read(case).case.program.steps] == ["%", "take_along_axis"]
+
+
+@pytest.mark.parametrize(
+    ("line", "parts"),
+    [
+        ("w[w > 0][::2] * 2", []),
+        ("w[: w.shape[0] - 1, torch.arange(2)]", []),
+        ("w[w >= 0]", ["w >= 0"]),
+        ("w[w > 0.3]", ["w > 0.3"]),  # which no program defines
+        ("w[: w[0, 1]]", ["w[0, 1]"]),
+        ("w.unsqueeze(0)[0]", ["w.unsqueeze(0)"]),
+        ("w.detach()[0]", ["w.detach()"]),
+        ("w[0].sum()", ["w[0].sum()"]),
+        ("w[0] *= 2", ["w[0] *= 2"]),
+        ("head(w[0])", ["head(w[0])"]),
+    ],
+)
+def test_what_no_step_says_is_recorded(explain, line, parts):
+    assert explain(line, "--shape=2,3")["worked_out"] == parts
+
+
+@pytest.mark.parametrize("view", ["x.T", "x[1:]", "x[::2].T", "x.T[1:]", "x[1:][:, 1]"])
+def test_an_operand_that_is_a_view_is_written_through(explain, view):
+    x = np.arange(6).reshape(3, 2)
+    eval(view, {"x": x})[0] = 9  # noqa: S307
+    assert explain("y[0] = 9; x", "--shape=3,2", f"--let=y={view}")["values"] == x.tolist()
+
+
+def test_an_example_means_the_same_to_the_gate_and_to_explain():
+    for example in (example for rule in clauses().values() for example in examples_of(rule)):
+        text = "\n".join([*example.setup, example.operation])
+        assert lines.read(text, choices=example.choices).case == example.case, text

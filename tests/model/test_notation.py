@@ -1,16 +1,20 @@
 import pickle
+import random
 
 import numpy as np
 import pytest
+from drawn_programs import drawn
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 from msgspec.structs import replace
 
-from indexspec.model.case import LAYOUTS, Array, Case, Coins, Count, Drawn, Slice, ViewOf, one_call
+from indexspec.model.case import LAYOUTS, Array, Coins, Count, Drawn, Given, Slice, ViewOf, one_call
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents, written_out
 from indexspec.model.errors import InputError, LimitError
+from indexspec.model.operations import OPERATIONS, Operation
+from indexspec.reading import frameworks
 from indexspec.reading.examples import examples_of
 from indexspec.reading.notation import (
     NotationError,
@@ -45,9 +49,9 @@ aliases = st.builds(ViewOf, st.lists(basic, max_size=2).map(tuple))
 keys = st.lists(basic | arrays, max_size=5).map(tuple)
 axes, indices = st.none() | st.integers(-3, 3), st.tuples(arrays)
 cases = st.one_of(
-    st.builds(Case, st.just("getitem"), arrays, keys, mode=st.sampled_from([None, "fill"])),
+    st.builds(one_call, st.just("getitem"), arrays, keys, mode=st.sampled_from([None, "fill"])),
     st.builds(
-        Case,
+        one_call,
         st.just("setitem"),
         arrays,
         keys | st.tuples(aliases),
@@ -56,14 +60,14 @@ cases = st.one_of(
         combine=st.sampled_from(["replace", "accumulate", "augment"]),
         host_reads=st.booleans(),
     ),
-    st.builds(Case, st.sampled_from(["take", "repeat"]), arrays, indices, axis=axes),
+    st.builds(one_call, st.sampled_from(["take", "repeat"]), arrays, indices, axis=axes),
     st.builds(
-        Case,
+        one_call,
         st.sampled_from(["put", "put_along_axis"]),
         arrays,
         indices,
         arrays,
-        axes,
+        axis=axes,
         mode=st.sampled_from([None, "wrap"]),
         combine=st.sampled_from(["replace", "accumulate"]),
         runs=st.integers(1, 3),
@@ -89,6 +93,62 @@ def test_a_printed_case_parses_to_itself(case):
 def test_a_printed_key_parses_to_itself(key):
     again = parse(f"x[{key_text(key)}]", X).key
     assert meaning(one_call("getitem", X["x"], again)) == meaning(one_call("getitem", X["x"], key))
+
+
+def shuffled(case, dice):
+    """The program with its inputs in another order, where none is a view."""
+    program = case.program
+    if any(isinstance(given, ViewOf) for given in program.inputs):
+        return case
+    order = [0, *dice.sample(range(1, len(program.inputs)), len(program.inputs) - 1)]
+
+    def moved(ref):
+        return Given(order.index(ref.number)) if isinstance(ref, Given) else ref
+
+    program = replace(
+        program,
+        inputs=tuple(program.inputs[number] for number in order),
+        steps=tuple(step.map_refs(moved) for step in program.steps),
+        outputs=tuple(map(moved, program.outputs)),
+    )
+    transforms = [
+        replace(t, wrt=order.index(t.wrt)) if hasattr(t, "wrt") else t for t in case.transforms
+    ]
+    return replace(case, program=program, transforms=tuple(transforms))
+
+
+@pytest.mark.parametrize("seed", range(180))
+def test_a_printed_program_parses_to_itself(seed):
+    case = shuffled(parse(drawn(seed)), random.Random(seed))
+    assert meaning(parse(text(case))) == meaning(case)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        'y = x.oindex.at[[1], [7]].get(mode="fill"); y',
+        'y = x + 1; y.vindex.at[[0], [9]].max(2, mode="drop", include_self=False); y',
+        'y = x[0]; put(y, [4], 1, mode="wrap", reduce="min", include_self=False); x',
+        "a = view(x.transpose(1, 0)); b = view(a[1:]); b[0] = a[0]; b, x",
+        "a = view(x[0, 0]); take(x, a)",
+        "v = count(3); a = view(v[1:]); v[0] = 5; a",
+        "y = x.transpose((0, 1)); z = y[np.int8(1):]; z",
+    ],
+)
+def test_each_kind_of_step_and_input_survives_printing(steps):
+    case = parse(steps, X)
+    assert parse(text(case)) == case
+
+
+def test_a_new_operation_is_read_and_printed_from_its_row(monkeypatch):
+    turn = Operation("turn", sizes="shifts", options=("axis",))
+    monkeypatch.setitem(OPERATIONS, "turn", turn)
+    monkeypatch.setattr(frameworks, "BY_NAME", frameworks._by_name())
+    case = parse("turn(x, 2, axis=-1)", X)
+    assert case == one_call("turn", X["x"], sizes=(2,), axis=-1)
+    assert text(case).endswith("; turn(x, (2,), axis=-1)")
+    program = parse("turn(x[0], shifts=(1,))[1:]", X)
+    assert parse(text(program)) == program
 
 
 def test_every_example_survives_printing():
@@ -132,11 +192,12 @@ def test_spellings(spelt, plain):
         ('x[array([300], "int8")]', "int8" if np.__version__ >= "2" else "too large", "array"),
         ('x[array([1e308], "float32")]', "too large for the dtype", "array"),
         ('x[full((99, 99), 1e308, "float32")]', "too large for the dtype", "full"),
-        ("take(x, [0], axes=1)", "unexpected argument 'axes'", "axes"),
+        ("take(x, [0], axes=1)", "unexpected keyword argument 'axes'", "axes"),
         ("x[{}]", "has no argument", "{}"),
         ("x[9**9**9]", "exponent", "9**9**9"),
-        ("x[zeros((1,) * 3)]", "expected a number", "(1,)"),
-        ("x[__import__('os').getpid()]", "expected a number or a list", "__import__"),
+        ("x[zeros((1, None))]", "expected one number", "zeros"),
+        ("y = x[0]; x[: len(y)]", "no shape or value from a step", "len"),
+        ("x[__import__('os').getpid()]", "unknown function 'getpid'", "getpid"),
         ("x[0 1]", "invalid syntax", "0 1"),
     ],
 )

@@ -6,7 +6,7 @@ from functools import partial
 from math import prod
 from typing import TYPE_CHECKING
 
-from indexspec.model.case import Case, Ref, Shape
+from indexspec.model.case import Case, Grad, Ref, Shape
 from indexspec.model.clauses import CHOICES
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, dtype_name
@@ -137,7 +137,7 @@ def outputs(case: Case, answer: Permitted, name: Naming | None = None) -> list[R
     """The case's outputs, and then each other array that it writes to, as that is afterwards."""
     names = list(map(name or partial(notation.ref_name, case), judged_refs(case)))
     if case.derivative:
-        names = ["derivative", "result"]
+        names = ["gradient" if isinstance(case.derivative, Grad) else "tangent", "result"]
     named = zip(names, answer.expected, strict=False)
     return [Result(n, values.shape, dtype_name(values.dtype), values) for n, values in named]
 

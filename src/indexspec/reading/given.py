@@ -114,7 +114,7 @@ def value_of(text: str, names: Mapping[str, Any], work: Work) -> Any:
 def _operand(value: Any, is_derived: bool) -> Any:
     if not isinstance(value, Tensor):
         return value
-    if view := program.as_view(value):
+    if (value.ndim or value.name) and (view := program.as_view(value)):
         return view
     operand = Tensor(value.array, value.known)
     operand.worked_out = is_derived and (value.worked_out or value.call is not None)

@@ -118,13 +118,10 @@ def _inputs(
     """Those with names in the order given, and then the others. As in one call, a value is last."""
     used = [*(operand for call in steps for operand in call.operands), *outputs]
     used = [tensor for tensor in used if tensor.call not in steps]
-    bases = []
-    for tensor in used:
-        while tensor.view:
-            tensor = tensor.view[0]
-            bases.append(tensor)
+    bases = {base for tensor in used for base in _bases(tensor)}
     in_order = [tensor for tensor in named.values() if tensor in used or tensor in bases]
-    inputs = list(dict.fromkeys([first, *in_order, *bases[::-1], *used]))
+    ordered = (each for tensor in (first, *in_order, *used) for each in (*_bases(tensor), tensor))
+    inputs = list(dict.fromkeys(ordered))
     values = [call.operands[-1] for call in steps if isinstance(call.step.value, Given)]
     for value in (named.get("v"), *(value for value in values if value.name is None)):
         if value in inputs[1:] and value not in bases:
@@ -132,11 +129,20 @@ def _inputs(
     return inputs
 
 
+def _bases(tensor: Tensor) -> list[Tensor]:
+    """What an input is a view of, after what that is a view of."""
+    bases: list[Tensor] = []
+    while tensor.view:
+        tensor = tensor.view[0]
+        bases.insert(0, tensor)
+    return bases
+
+
 def as_view(tensor: Tensor) -> Tensor | None:
     """The result as an input that is a view of one with a name, if keys and transposes made it."""
     if tensor.call is None:
         return tensor if tensor.name else None
-    if (base := as_view(tensor.call.source)) is None or not tensor.ndim:
+    if (base := as_view(tensor.call.source)) is None:
         return None
     step, how = tensor.call.step, ViewOf()
     if (key := basic_key(tensor.call)) is not None:
