@@ -258,6 +258,7 @@ PROPERTIES: dict[str, Property] = {
     "mapped": Property(
         lambda case, _: [role for role, array in case.arrays() if array.batch], _ROLES
     ),
+    "vmaps": _number(lambda case, _: [len(case.vmaps)]),
     "batch_axis": _number(
         lambda case, _: [n for _, a in case.arrays() for n in a.batch if n is not None]
     ),
