@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from indexspec.judging import excuses, matching, symptoms
 from indexspec.judging.blame import refusing_clauses
-from indexspec.judging.judge import Judgement, faults, judge
+from indexspec.judging.judge import RESULT_CLAUSE, Judgement, faults, judge
 from indexspec.judging.known import Deviation, DeviationRecord
 from indexspec.judging.named_rules import placement
 from indexspec.judging.profile import Profile
@@ -75,7 +75,8 @@ class Trial:
         """What sets a new failure apart from others with its verdict."""
         clause, observed = self.judgement.clause, self.observed
         match None if self.deviation else self.judgement.verdict:
-            case "wrong" if clause == "program.order":  # so that it can shrink to one call
+            # So that it can shrink to one call, with no derivative.
+            case "wrong" if clause in ("program.order", RESULT_CLAUSE):
                 return self._values_or_shape
             case "wrong" if self.judgement.expected or clause == "result.dtype":
                 return clause
