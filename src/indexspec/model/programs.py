@@ -15,7 +15,6 @@ from indexspec.model.case import (
     Ref,
     Step,
     ViewOf,
-    Vmap,
     case_of,
     flat_step,
 )
@@ -50,11 +49,8 @@ class Builder:
 
     def call(self, case: Case, in_place: bool, ref: Callable[[Input], Ref | None]) -> Made:
         """Add a single call as a step. `ref` knows the operands that are earlier results."""
-        flat, number = case.flat, None
-        value = flat.value
-        is_number = isinstance(value, Array) and value.place == "python" and not value.shape
-        if isinstance(value, Array) and is_number and KINDS[value.dtype] != "c":
-            flat, number = replace(flat, value=None), contents(value).item()
+        value, number = case.value, written_number(case.value)
+        flat = case.flat if number is None else replace(case.flat, value=None)
         refs = (ref(given) or self.given(given, given is value) for given in flat.inputs)
         step = flat.step(refs, in_place)
         return self.add(step if number is None else replace(step, value=number))
@@ -75,6 +71,13 @@ class Builder:
             inputs[self.position(Given(number)).number] = given
         steps = tuple([step.map_refs(final) for step in self.steps])
         return Case(Program(tuple(inputs), steps, tuple(map(final, outputs))))
+
+
+def written_number(value: Input | None) -> bool | int | float | None:
+    """The value as a step holds it, if it is a real Python scalar."""
+    if isinstance(value, Array) and value.place == "python" and not value.shape:
+        return None if KINDS[value.dtype] == "c" else contents(value).item()
+    return None
 
 
 def is_indexing(step: Step) -> bool:
@@ -123,53 +126,10 @@ def finals(program: Program) -> list[Ref]:
     return [*program.outputs, *(Given(n) for n in arrays if _is_native(program, n))]
 
 
-def needed_refs(steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) -> set[Ref]:
+def needed_refs(steps: Sequence[Step | None], outputs: Sequence[Ref]) -> set[Ref]:
     """All that the outputs and the writes in place depend on."""
     needed: set[Ref] = set(outputs)
     for number, step in reversed(list(enumerate(steps))):
-        if isinstance(step, Step) and (step.in_place or Made(number) in needed):
+        if step and (step.in_place or Made(number) in needed):
             needed.update([Made(number), *step.refs])
-        elif isinstance(step, Given | Made) and Made(number) in needed:
-            needed.add(step)
     return needed
-
-
-def surviving(steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) -> list[int]:
-    """The numbers of the steps that `rebuilt` keeps."""
-    needed = needed_refs(steps, outputs)
-    return [n for n, step in enumerate(steps) if isinstance(step, Step) and Made(n) in needed]
-
-
-def rebuilt(case: Case, steps: Sequence[Step | Ref | Array | None], outputs: Sequence[Ref]) -> Case:
-    """The program with each step replaced: by another, by a stand-in result, or by nothing.
-
-    Steps and inputs that are then of no use are left out. The others keep their order.
-    """
-    needed, inputs = needed_refs(steps, outputs), case.program.inputs
-    used = {0, *(ref.number for ref in needed if isinstance(ref, Given))}
-    used |= {view.of for n, view in enumerate(inputs) if n in used and isinstance(view, ViewOf)}
-    used |= {case.derivative.wrt} if case.derivative else set()
-    numbers = {old: new for new, old in enumerate(sorted(used))}
-    renamed: dict[Ref, Ref] = {Given(old): Given(new) for old, new in numbers.items()}
-    kept_inputs = [
-        replace(given, of=numbers[given.of]) if isinstance(given, ViewOf) else given
-        for given in (inputs[old] for old in numbers)
-    ]
-    kept_steps: list[Step] = []
-    for number, step in enumerate(steps):
-        if step is None or Made(number) not in needed:
-            continue
-        if isinstance(step, Step):
-            renamed[Made(number)] = Made(len(kept_steps))
-            kept_steps.append(step.map_refs(renamed.__getitem__))
-        elif isinstance(step, Array):
-            renamed[Made(number)] = Given(len(kept_inputs))
-            kept_inputs.append(step)
-        else:
-            renamed[Made(number)] = renamed[step]
-    kept_outputs = tuple(dict.fromkeys(renamed[ref] for ref in outputs))
-    transforms = tuple(
-        t if isinstance(t, Vmap) else replace(t, wrt=numbers[t.wrt]) for t in case.transforms
-    )
-    program = Program(tuple(kept_inputs), tuple(kept_steps), kept_outputs)
-    return replace(case, program=program, transforms=transforms, spelling=None, name=None)
