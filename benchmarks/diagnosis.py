@@ -24,6 +24,7 @@ from indexspec.corpus import all_families
 from indexspec.diagnosis import DiagnosisWarning, diagnose
 from indexspec.gate.runner import Runner
 from indexspec.model.case import TIERS
+from indexspec.reference.cases import typed
 from indexspec.report.reproducer import script
 from indexspec.report.schema import Selection
 from indexspec.report.tally import Tally
@@ -45,8 +46,9 @@ def firing_cases(faults, tier):
     with Session(Settings(BACKEND, in_process=True)) as session, np.errstate(all="ignore"):
         for case in (case for family in all_families() for case in family.cases(tier)):
             fired.clear()
-            for spelling in session.backend.spellings(case):
-                session.backend.observe(case, spelling)
+            runnable = typed(case)
+            for spelling in session.backend.spellings(runnable):
+                session.backend.observe(runnable, spelling)
             for fault in fired:
                 own = cases[fault.name]
                 own += [case] if previous is None or own[-1:] == [previous] else [previous, case]

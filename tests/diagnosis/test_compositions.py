@@ -12,17 +12,18 @@ from diagnosed_runs import entries_in, report_of
 from gate_runs import environment
 
 from indexspec.adapters import registry
-from indexspec.diagnosis.shrinking import PASSES, simpler_cases
+from indexspec.diagnosis.simpler import PASSES, simpler_cases
 from indexspec.model import notation
-from indexspec.model.case import Array, Case
+from indexspec.model.case import Array
 from indexspec.model.errors import InputError
-from indexspec.model.stored import encode
+from indexspec.model.stored import StoredCase, encode, restored
 from indexspec.reference.cases import permitted
 from indexspec.report.reproducer import script
 from indexspec.report.wording import diagnosis_rows
 
 X = "x = count((3, 4, 5), float32); "
 INDEX = "i = array([[0, 1], [2, 3], [1, 1]]); "
+CHAIN = "y = x.T; z = y * 3; w = z[[2, 0, {}]]; u = w.flip(0); "
 FAULTS = {
     "fusion": (
         X + "y = x.transpose(1, 0, 2); z = y * 3; w = z[[2, 0, -1]]; u = w.flip(1); u, y",
@@ -57,6 +58,42 @@ FAULTS = {
         "x[:np.uint8(1)]",
         "a slice that holds NumPy scalars of uint8",
     ),
+    "fusion_under_grad": (
+        X + CHAIN.format(-1) + "grad(vmap(u, x=1), x)",
+        "y = x * 3; z = y[i]; grad(z, x)",
+        "these 2 steps together",
+    ),
+    "fusion_under_jvp": (
+        X + CHAIN.format(-1) + "vmap(jvp(u, x), x=0)",
+        "y = x * 3; z = y[i]; jvp(z, x)",
+        "these 2 steps together, and forward mode",
+    ),
+    "fusion_under_vmap": (
+        X + CHAIN.format(-1) + "vmap(vmap(u, x=1), x=0)",
+        "y = x * 3; z = y[i]; vmap(z, x=0)",
+        "these 2 steps together, and vmap",
+    ),
+    "nested": (
+        X + "vmap(vmap(vmap(x[None], x=0), x=1), x=1)",
+        "vmap(vmap(x[:], x=0), x=0)",
+        "one vmap inside another",
+    ),
+    "lost_check": (
+        X + CHAIN.format(9) + "u",
+        "y = x * 3; z = y[i]; z",
+        "these 2 steps together, and an index out of range",
+    ),
+    "copied_view": (
+        X + "y = view(x[:, 1:, ::-1]); x[1:, 1] = 9; z = y[:, :2]; z * 2",
+        "x[:] = 50.0; y = view1 * 2; y",
+        "an input that is a view of another",
+    ),
+    "late_write": (
+        X + "v = count((4, 5), float32, start=70); x[1] = v; v[::2, 1] = 7; y = x.flip(0); y * 2",
+        "x[:] = v; v[:] = 50.0; x",
+        "these 2 steps together",
+    ),
+    "result_beside": (X + CHAIN.format(-1) + "jvp(u, x)", "jvp(x[:], x)", "forward mode"),
 }
 
 
@@ -88,7 +125,7 @@ def test_a_program_keeps_only_the_number_that_its_failure_needs():
     x = 'x = array([-700, 512, 0.5, -64, 9000], float32, layout="stepped"); '
     report = report_of("saturates", x + "y = x * 3; z = y[::-1]; z + 1", backend="composed")
     (finding,) = report.new_findings
-    assert len(finding.shown.case.steps) == 2
+    assert len(finding.shown.case.program.steps) == 2
     assert finding.shown.case.x == Array("float32", (2,), (9000.0, 1.0))
 
 
@@ -102,11 +139,30 @@ def test_a_plain_calls_fault_is_one_finding_wherever_it_shows():
     assert notation.expression(finding.shown.case) == "x[[1, 0]]"
 
 
+def test_a_wrong_result_beside_a_right_derivative_has_its_own_clause():
+    (finding,) = report_of("result_beside", X + "jvp(x[1:], x)", backend="composed").new_findings
+    assert finding.clause == "grad.result"
+
+
+def test_a_plain_calls_fault_is_one_finding_under_transforms_and_on_any_input():
+    operands = "x = count((3, 4), float16); v = count((3, 4), float16); "
+    texts = (
+        "jvp(x[[2, 0]], x)",
+        "y = x[1:]; z = y[[1, 0]]; grad(z, x)",
+        "y = x * 2; z = y[[1, 0]]; vmap(z, x=1)",
+        "v[0] = x[1]; v[[2, 0]]",
+        "y = view(x[1:]); y[[1, 0]] + 1",
+    )
+    report = report_of("float16", *(operands + text for text in texts), backend="composed")
+    (finding,) = report.new_findings
+    assert (finding.count, notation.expression(finding.shown.case)) == (5, "x[[1, 0]]")
+
+
 def test_programs_that_hold_the_same_steps_are_one_finding_and_others_are_not():
     fused = ("(x * 2)[[1, 0]]", "y = x[1:] * 3; z = y[[0]]; z + 1", "(x.flip(0) * 3)[[2, 2]]")
     texts = [X + text for text in (*fused, "y = x.T.copy(); x[0] = 9; y")]
     report = report_of("fusion elided_copy", *texts, backend="composed")
-    assert sorted((len(f.shown.case.steps), f.count) for f in report.new_findings) == [
+    assert sorted((len(f.shown.case.program.steps), f.count) for f in report.new_findings) == [
         (2, 3),
         (3, 1),
     ]
@@ -161,5 +217,5 @@ def test_a_simpler_value_leaves_a_case_that_can_be_stored_and_read_back(text):
             found.append(simpler)
     assert found
     for simpler in found:
-        assert msgspec.json.decode(encode(simpler), type=Case) == simpler
+        assert restored(msgspec.json.decode(encode(simpler), type=StoredCase)) == simpler
         assert notation.parse(notation.text(simpler)).grad == simpler.grad

@@ -8,7 +8,7 @@ from gate_runs import FAULTY, command, gate
 
 from indexspec import corpus
 from indexspec.diagnosis import probes, sieve
-from indexspec.diagnosis.shrinking import PASSES, simpler_cases
+from indexspec.diagnosis.simpler import PASSES, simpler_cases
 from indexspec.model import notation
 from indexspec.model.contents import contents
 from indexspec.model.errors import InputError

@@ -73,11 +73,10 @@ def test_a_program_may_write_to_an_input_that_it_gives_back(backend):
     with Session(Settings(backend)) as session:
         trials = session.check(parse(UPDATED + "v, x"))
         assert {trial.judgement.verdict for trial in trials} == {"pass"}
-        assert [own.tolist() for own in (*trials[0].answer.results, trials[0].answer.more[0])] == [
-            [1, 7],
-            [1, 2],
-        ]
-        assert session.permitted(parse(UPDATED + "x")).undefined
+        assert [output.tolist() for output in trials[0].answer.expected] == [[1, 7], [1, 2]]
+        # An input that is written is judged, whether or not it is an output.
+        unreturned = session.permitted(parse(UPDATED + "x"))
+        assert [output.tolist() for output in unreturned.expected] == [[1, 2], [1, 7]]
 
 
 def test_an_input_that_a_program_gives_back_is_still_judged(tmp_path):

@@ -43,7 +43,7 @@ class Causes:
         }
 
     def _met(self, probe: Probe) -> Iterator[Cause]:
-        steps = [] if probe.case.is_one_call else [p.call for p in parts(probe.case) if p.call]
+        steps = [part.call for part in parts(probe.case) if part.call]
         ops = [call.op for case in (probe.case, *steps) for call in calls_in(case)]
         near = (cause for cause in self.found.values() if cause.diagnosis.minimal.case.op in ops)
         return (c for c in near if predicts(c.diagnosis, probe.case, probe.clauses))

@@ -9,10 +9,10 @@ from indexspec.diagnosis import phrases, replay
 from indexspec.diagnosis.causes import Causes
 from indexspec.diagnosis.factors import calls
 from indexspec.diagnosis.probes import OutOfTime, Probe, Prober, Symptom
-from indexspec.diagnosis.program_variation import ProgramStudy
 from indexspec.diagnosis.rules import recognise
 from indexspec.diagnosis.shrinking import shrink
-from indexspec.diagnosis.variation import CallStudy
+from indexspec.diagnosis.study import Study
+from indexspec.diagnosis.variation import vary
 from indexspec.judging.blame import needed
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Case, Slice
@@ -23,7 +23,8 @@ from indexspec.report.schema import Diagnosis, Example
 # Nearly every case applies these, or applies them by an accident of how it is written.
 _INCIDENTAL = frozenset(
     "result.dtype result.bits result.repeatable write.untouched write.select write.scalar "
-    "slice.defaults key.axes key.trailing layout.independent program.order program.sharing".split()
+    "slice.defaults key.axes key.trailing layout.independent program.order program.sharing "
+    "grad.result".split()
 )
 _SLIPS = 3
 _ALSO_KNOWN = "The case may still fail after a fix, since known deviations cover it too: {}."
@@ -67,11 +68,10 @@ class Examiner:
         return earlier.diagnosis if earlier else self._study(best, rate)
 
     def _study(self, minimal: Probe, rate: Rate) -> Diagnosis:
-        kind = CallStudy if minimal.case.is_one_call else ProgramStudy
-        study, complete, root = kind(minimal, self.prober, self.causes), True, minimal
+        study, complete, root = Study(minimal, self.prober, self.causes), True, minimal
         assert minimal.symptom is not None
         try:
-            study.run()
+            vary(study)
             *_, root = minimal, *shrink(minimal, self.prober, Causes())
             if rate:
                 _, failures, attempts = replay.measure(minimal.case, minimal.symptom, self.prober)

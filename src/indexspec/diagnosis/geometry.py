@@ -90,6 +90,27 @@ def with_length(case: Case, dimension: Dimension, length: int) -> Iterator[Case]
         yield from fitted(case, changed)
 
 
+def kept_axes(before: Shape, after: Shape) -> list[int]:
+    """The axes that are still there, where some lengths have changed or else one axis is gone."""
+    axes = list(range(len(before)))
+    if len(before) == len(after):
+        return axes
+    for lost in reversed(axes):
+        if before[:lost] + before[lost + 1 :] == after:
+            return axes[:lost] + axes[lost + 1 :]
+    raise InputError("the shape has changed in more than one way")
+
+
+def on_shape(case: Case, shape: Shape) -> Case:
+    """The like of a call, on an x of this shape."""
+    for lost in set(range(len(case.x.shape))).difference(kept_axes(case.x.shape, shape)):
+        case = next(without_axis(case, lost))
+    for axis, length in enumerate(shape):
+        if length != case.x.shape[axis]:
+            *_, case = with_length(case, along(case, axis), length)
+    return case
+
+
 def with_members(case: Case, level: int, numbers: Sequence[int]) -> Case:
     """The case with only these members of one batch. With one member, that vmap is gone."""
 
@@ -270,7 +291,7 @@ def on_first_axis(case: Case) -> Iterator[Case]:
     if case.operation.brackets:
         changed = changed.changed(key=tuple(e for e in case.key if e not in (WHOLE, "...")))
     else:
-        index = case.key[0]
+        index = case.key[0] if case.key else None
         if case.operation.index == "lanes" and isinstance(index, Array) and len(index.shape) > axis:
             changed = changed.changed(key=(op.swapped(index, 0, axis),))
         changed = changed.changed(axis=0 if (case.axis or 0) >= 0 else -len(case.x.shape))

@@ -7,10 +7,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.model.batches import batch_axis
-from indexspec.model.case import Array, Case, Count, Distinct, Drawn, Given, Shape, Spots
+from indexspec.model.case import Array, Case, Count, Distinct, Drawn, Shape, Spots
 from indexspec.model.contents import contents, python, written_out
 from indexspec.model.dtypes import KINDS, NUMPY, DType, Values
-from indexspec.model.keys import SMALL, operands, with_operand
+from indexspec.model.keys import SMALL
 
 # A wrong position finds the right truth value half of the time, so booleans get several tries.
 _TRUTHS = ((False,), (False, True, True, False), (True, False), (True,), (True, True, False))
@@ -174,9 +174,6 @@ def retyped(case: Case, dtype: DType) -> Iterator[Case]:
     """The case on another dtype: with plain contents, and then with what is left of its own."""
     if case.grad and KINDS[dtype] != "f":
         return
-    if not case.is_one_call:
-        yield _program_retyped(case, dtype)
-        return
     value = case.value
     if not case.operation.labels:
         for values in _TRUTHS if dtype == "bool" else (Count(),):
@@ -192,20 +189,3 @@ def retyped(case: Case, dtype: DType) -> Iterator[Case]:
         case = case.changed(value=replace(value, dtype=dtype))
     if case.operation.labels or KINDS[dtype] == KINDS[case.x.dtype]:
         yield case.changed(x=replace(case.x, dtype=dtype))
-
-
-def key_slots(case: Case) -> set[int]:
-    keys = (entry for step in case.program.steps for entry in step.key)
-    return {entry.number - 1 for entry in keys if isinstance(entry, Given)}
-
-
-def _program_retyped(case: Case, dtype: DType) -> Case:
-    """The program with each array of x's dtype in this one, except those that stand in a key."""
-    in_keys = key_slots(case)
-    changed = case
-    for slot, array in operands(case).items():
-        if array.dtype == case.x.dtype and slot not in in_keys and array.place != "python":
-            fits = KINDS[dtype] == KINDS[array.dtype] or not isinstance(array.values, tuple)
-            values = array.values if fits else Count(0 if array is case.x else 50)
-            changed = with_operand(changed, slot, replace(array, dtype=dtype, values=values))
-    return changed

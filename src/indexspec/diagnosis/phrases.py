@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from indexspec.model.case import Case
-from indexspec.model.keys import VALUE, WHOLE, Slot, X, entry_kind, is_mask
+from indexspec.model.dtypes import KINDS
+from indexspec.model.keys import VALUE, WHOLE, Slot, X, entry_kind, is_mask, operands
 
 # What it means, of a case, that it applies the clause.
 FEATURES = {
@@ -66,6 +67,8 @@ def indexer(case: Case) -> str:
 def operand(case: Case, slot: Slot) -> str:
     if slot in (X, VALUE):
         return "x" if slot == X else "the value"
+    if case.operation.index is None and KINDS[operands(case)[slot].dtype] in "fc":
+        return "another input"
     return "the mask" if is_mask(case.key[slot]) else "the index"
 
 

@@ -116,6 +116,8 @@ class Prober:
         if key not in self._seen:
             started, restarted = time.monotonic(), self._lost
             self._seen[key] = self.run_again(case)
+            for probe in self._seen[key]:
+                self._seen.setdefault(encode(probe.case), [probe])
             ordinary = not (restarted or self._lost) and case.elements <= _KEPT_ELEMENTS
             if self._seen[key] and ordinary:
                 self._small_cases += 1

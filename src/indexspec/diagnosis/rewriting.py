@@ -1,138 +1,169 @@
-"""Changing a program's x or one of its steps, with the later steps and the spelling following.
+"""Changing a program's steps and inputs, with the later steps and the spelling following.
 
-As in `geometry`, the outcome need not be valid.
+As in `geometry`, the outcome need not be valid. Each function may raise `InputError`.
 """
 
-from collections.abc import Mapping, Sequence
-from math import prod
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 
+import numpy as np
 from msgspec.structs import replace
 
 from indexspec.diagnosis import geometry
 from indexspec.diagnosis import operands as op
-from indexspec.model.case import SOURCE, Array, Case, Given, Made, Ref, Shape, Step
+from indexspec.model.case import Array, Case, Given, Input, Made, Program, Ref, Shape, Step, ViewOf
 from indexspec.model.errors import InputError
 from indexspec.model.keys import indices
-from indexspec.model.programs import Builder, rebuilt, surviving
+from indexspec.model.programs import is_indexing, needed_refs, written_number
+from indexspec.reference import supporting
+from indexspec.reference.cases import permitted
 from indexspec.report.parts import Part, parts, spelled, step_spellings
 
 
-def pruned(
-    case: Case, changes: Mapping[int, Ref | Array | None], outputs: Sequence[Ref] | None = None
-) -> Case:
-    """The program with these steps' results replaced, and without the steps left unused."""
-    steps = [changes.get(number, step) for number, step in enumerate(case.program.steps)]
-    outputs = outputs or case.program.outputs
+def with_program(case: Case, **fields: object) -> Case:
+    return replace(case, program=replace(case.program, **fields))
+
+
+def with_input(case: Case, number: int, given: Input) -> Case:
+    """A number past the last adds an input."""
+    inputs = case.program.inputs
+    return with_program(case, inputs=(*inputs[:number], given, *inputs[number + 1 :]))
+
+
+def with_step(case: Case, number: int, step: Step) -> Case:
+    steps = case.program.steps
+    return with_program(case, steps=(*steps[:number], step, *steps[number + 1 :]))
+
+
+def substituted(case: Case, old: Ref, new: Ref | Array) -> Case:
+    """The case with `new` wherever it used `old`. An array becomes an input."""
+    if isinstance(new, Array):
+        number = len(case.program.inputs)
+        return substituted(with_input(case, number, new), old, Given(number))
+    steps = tuple(
+        step.map_refs(lambda ref: new if ref == old else ref) for step in case.program.steps
+    )
+    outputs = tuple(new if ref == old else ref for ref in case.program.outputs)
+    return pruned(with_program(case, steps=steps, outputs=outputs))
+
+
+def pruned(case: Case, dropped: Collection[int] = ()) -> Case:
+    """The case without these steps, and without the steps and inputs that are of no use."""
+    program, names = case.program, step_spellings(case)
+    left = [None if n in dropped else step for n, step in enumerate(program.steps)]
+    needed = needed_refs(left, program.outputs)
+    kept = [n for n, step in enumerate(left) if step and Made(n) in needed]
+    if not kept:
+        raise InputError("no step is left")
+    steps = [program.steps[n] for n in kept]
+    numbers = {old: new for new, old in enumerate(_used_inputs(program, steps))}
+    renamed: dict[Ref, Ref] = {Given(old): Given(new) for old, new in numbers.items()}
+    renamed |= {Made(old): Made(new) for new, old in enumerate(kept)}
+    inputs = [program.inputs[old] for old in numbers]
+    case = with_program(
+        case,
+        inputs=tuple(replace(i, of=numbers[i.of]) if isinstance(i, ViewOf) else i for i in inputs),
+        steps=tuple(step.map_refs(renamed.__getitem__) for step in steps),
+        outputs=tuple(dict.fromkeys(renamed[ref] for ref in program.outputs)),
+    )
+    if derivative := case.derivative:
+        # Where its subject is gone, the newest input stands for what was made of that.
+        wrt = numbers.get(derivative.wrt, numbers[max(numbers)])
+        case = geometry.with_derivative(case, replace(derivative, wrt=wrt))
+    return spelled(case, [names[n] for n in kept])
+
+
+def _used_inputs(program: Program, steps: list[Step]) -> list[int]:
+    """In the order of a call: x, the others as they are first used, and then the first value."""
+    refs = [*(ref for step in steps for ref in step.refs), *program.outputs]
+    used, bases = [ref.number for ref in refs if isinstance(ref, Given)], set[int]()
+    for number, given in reversed(list(enumerate(program.inputs))):
+        if isinstance(given, ViewOf) and number in (*used, *bases):
+            bases.add(given.of)
+    x, *others = dict.fromkeys(sorted([*sorted(bases), *used], key=lambda number: number != 0))
+    values = [step.value.number for step in steps if isinstance(step.value, Given)]
+    last = next((number for number in values if number != x and number not in bases), None)
+    return [x, *sorted(others, key=lambda number: number == last)]
+
+
+def sources(program: Program) -> list[int]:
+    """The arrays among the inputs that are more than an index or the value of a write."""
+    refs = {Given(0), *(Given(view.of) for view in program.inputs if isinstance(view, ViewOf))}
+    used = refs.union(*([step.x] if is_indexing(step) else step.refs for step in program.steps))
+    arrays = [n for n, given in enumerate(program.inputs) if isinstance(given, Array)]
+    return [number for number in arrays if Given(number) in used]
+
+
+def with_call(case: Case, part: Part, call: Case) -> Case:
+    """The case with this call as the part's step. Sources, views and results stay as they are."""
+    inputs, step, fixed = list(case.program.inputs), part.step, sources(case.program)
+
+    def ref_to(array: Input, old: object) -> Ref:
+        if not isinstance(old, Given | Made):
+            inputs.append(array)
+            return Given(len(inputs) - 1)
+        is_array = isinstance(old, Given) and isinstance(inputs[old.number], Array)
+        if isinstance(old, Given) and is_array and old.number not in fixed:
+            inputs[old.number] = array
+        return old
+
+    before: list[Ref | None] = [entry for entry in step.key if isinstance(entry, Given | Made)]
+    after = list(indices(call).values())
+    if len(before) != len(after):
+        unchanged = {array: ref for ref, array in part.arrays.items()}
+        before = [unchanged.get(array) for array in after]
+    refs, number = [step.x, *map(ref_to, after, before)], written_number(call.value)
+    if call.value is not None and number is None:
+        refs.append(ref_to(call.value, step.value))
+    new = replace(call.flat, value=None).step(iter(refs), step.in_place)
+    new = replace(new, value=refs[-1] if len(refs) > len(new.refs) else number)
     names = step_spellings(case)
-    return spelled(rebuilt(case, steps, outputs), [names[n] for n in surviving(steps, outputs)])
+    names[part.number] = call.spelling
+    return spelled(with_step(with_program(case, inputs=tuple(inputs)), part.number, new), names)
 
 
-def rewritten(case: Case, x: Array, calls: Mapping[int, Case] = {}) -> Case | None:
-    """The program on this x, with these calls as steps. None if a later step cannot follow."""
-    builder, names, old = Builder(x), step_spellings(case), parts(case)
-    given: dict[Ref, Array] = {SOURCE: x}
-
-    def carried(ref: Ref, array: Array, is_value: bool = False) -> Ref:
-        return (
-            ref if isinstance(ref, Made) else builder.given(given.setdefault(ref, array), is_value)
-        )
-
-    try:
-        for number, part in enumerate(old):
-            step, before = part.step, part.arrays[part.step.x].shape
-            after = _shape(step.x, builder, given, before)
-            if number in calls:
-                call, names[number] = calls[number], calls[number].spelling
-                kept = _kept(part, call)
-            elif part.call:
-                call = _followed(part.call, after)
-                kept = _lined_up(part, call)
-            else:
-                value = step.value
-                if isinstance(value, Given | Made):
-                    operand = part.arrays[value]
-                    if operand.shape == before != after:
-                        operand = op.reshaped(operand, after)
-                    value = carried(value, operand, True)
-                source = carried(step.x, part.arrays[step.x], True)
-                builder.add(replace(_moved(step, before, after), x=source, value=value))
-                continue
-            found = {id(array): carried(ref, array, array is call.value) for array, ref in kept}
-            builder.call(call, step.in_place, lambda array, found=found: found.get(id(array)))  # type: ignore[misc]
-        outputs = [
-            carried(ref, case.x) if ref in given or isinstance(ref, Made) else SOURCE
-            for ref in case.program.outputs
-        ]
-        whole = replace(builder.case(*outputs), levels=case.levels, runs=case.runs)
-        return pruned(spelled(whole, names), {}) if len(old) == len(case.program.steps) else None
-    except InputError:
-        return None
+def followed(old: Case, new: Case, start: int = 0) -> Case:
+    """`new`, where each step from `start` on is fitted to the shape that its x now has."""
+    for part in parts(old)[start:]:
+        before, after = part.arrays[part.step.x].shape, _shape_of_x(new, part.number)
+        if before == after:
+            continue
+        if part.call:
+            new = with_call(new, part, geometry.on_shape(part.call, after))
+        elif not isinstance(value := part.step.value, Given):
+            new = with_step(new, part.number, _fitting(part.step, before, after))
+        elif isinstance(other := new.program.inputs[value.number], Array) and other.shape == before:
+            new = with_input(new, value.number, op.reshaped(other, after))
+    return pruned(new)
 
 
-def _shape(ref: Ref, builder: Builder, given: Mapping[Ref, Array], before: Shape) -> Shape:
-    if isinstance(ref, Given):
-        return given[ref].shape if ref in given else before
-    so_far = parts(builder.case(SOURCE))
-    if len(so_far) <= ref.step or (result := so_far[ref.step].result) is None:
-        raise InputError("an earlier step is undefined")
-    return result.shape
+def _shape_of_x(case: Case, number: int) -> Shape:
+    """The step itself may not fit its x yet, so a copy stands in for it."""
+    inputs, steps = case.program.inputs, case.program.steps
+    so_far = Program(inputs, (*steps[:number], Step("copy", steps[number].x)), (Made(number),))
+    for member in permitted(Case(so_far)).operands:
+        return member[number][0].shape
+    raise InputError("an earlier step has no result")
 
 
-def _kept(part: Part, call: Case) -> list[tuple[Array, Ref]]:
-    """The call's unchanged operands with their references. A changed one becomes a new input."""
-    same = [(array, ref) for ref, array in part.arrays.items()]
-    return [
-        (call.x, part.step.x),
-        *((a, r) for a, r in same if any(a is b for _, b in call.arrays())),
-    ]
-
-
-def _lined_up(part: Part, call: Case) -> list[tuple[Array, Ref]]:
-    step, now = part.step, list(indices(call).values())
-    before = [entry for entry in step.key if isinstance(entry, Given | Made)]
-    pairs = [(call.x, step.x), *(zip(now, before, strict=True) if len(now) == len(before) else ())]
-    if isinstance(call.value, Array) and step.value in list(step.refs):
-        pairs.append((call.value, list(step.refs)[-1]))
-    return pairs
-
-
-def _lost_axis(before: Shape, after: Shape) -> int:
-    for axis in reversed(range(len(before))):
-        if before[:axis] + before[axis + 1 :] == after:
-            return axis
-    raise InputError("the shape has changed in more than one way")
-
-
-def _followed(call: Case, shape: Shape) -> Case:
-    """The like of a call, on an x of this shape."""
-    if len(shape) != len(call.x.shape):
-        return next(geometry.without_axis(call, _lost_axis(call.x.shape, shape)))
-    for axis, length in enumerate(shape):
-        if length != call.x.shape[axis]:
-            *_, call = geometry.with_length(call, geometry.along(call, axis), length)
-    return call
-
-
-def _moved(step: Step, before: Shape, after: Shape) -> Step:
-    if step.op == "reshape" and prod(before) != prod(after) and step.sizes != (-1,):
-        # The earliest lengths that still divide the size stay.
-        sizes: list[int] = []
-        for size in step.sizes[:-1]:
-            fits = (n for n in (size, 2) if n > 0 and prod(after) % (prod(sizes) * n) == 0)
-            sizes.append(next(fits, 1))
-        return replace(step, sizes=(*sizes, prod(after) // prod(sizes)))
-    if step.op == "broadcast_to":
-        # An axis that was stretched stays so, and the others follow the array.
-        new, old = step.sizes[: len(step.sizes) - len(before)], step.sizes[-len(before) :]
-        gone = [_lost_axis(before, after)] if len(before) != len(after) else []
-        pairs = (pair for n, pair in enumerate(zip(before, old, strict=False)) if n not in gone)
-        followed = (n if was == to else to for n, (was, to) in zip(after, pairs, strict=True))
-        return replace(step, sizes=(*new, *followed))
-    if len(before) == len(after) or step.op not in ("transpose", "flip"):
-        return step
-    lost, rank = _lost_axis(before, after), len(before)
+def _fitting(step: Step, before: Shape, after: Shape) -> Step:
+    """The like of a supporting step, on an x of another shape. The reference says what fits."""
+    kept = geometry.kept_axes(before, after)
     if step.axis is not None:
-        axis = step.axis % rank
-        return replace(step, axis=axis if axis < lost else max(axis - 1, 0))
-    axes = [axis % rank for axis in step.sizes]
-    return replace(step, sizes=tuple(a - 1 if a > lost else a for a in axes if a != lost))
+        axis = step.axis % max(len(before), 1)
+        step = replace(step, axis=kept.index(axis) if axis in kept else 0)
+    for sizes in _like_sizes(step.sizes, before, dict(zip(kept, after, strict=True))):
+        with suppress(InputError):
+            supporting.moved(replace(step, sizes=sizes), np.broadcast_to(False, after))
+            return replace(step, sizes=sizes)
+    raise InputError("a step cannot follow its x")
+
+
+def _like_sizes(sizes: Shape, before: Shape, kept: dict[int, int]) -> Iterator[Shape]:
+    """Read as a shape to stretch to, as an order of axes, and as any shape of the same size."""
+    if (new := len(sizes) - len(before)) >= 0:
+        old = sizes[new:]
+        yield *sizes[:new], *(n if before[a] == old[a] else old[a] for a, n in kept.items())
+    if new == 0:
+        yield tuple(list(kept).index(a % len(before)) for a in sizes if a % len(before) in kept)
+    yield from (sizes, (*sizes[:-1], -1), (2, -1), (-1,))

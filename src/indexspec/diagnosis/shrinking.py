@@ -1,30 +1,20 @@
 """Greedy shrinking. Its path depends on the case alone, so paths that meet share their probes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from msgspec.structs import replace
 
-from indexspec.diagnosis import simpler, simpler_programs
 from indexspec.diagnosis.causes import Causes
 from indexspec.diagnosis.operands import scalar
 from indexspec.diagnosis.probes import Probe, Prober
-from indexspec.diagnosis.simpler_programs import complexity
-from indexspec.diagnosis.simpler_values import plainer_numbers
+from indexspec.diagnosis.simpler import PASSES, complexity, simpler_cases
 from indexspec.model.case import Array, Case
 from indexspec.model.keys import indexed_length
 from indexspec.model.stored import encode
 
 _LEAPS = 200
 _LEAP_ELEMENTS = 1000
-PASSES = (*simpler_programs.PASSES, *simpler.PASSES, plainer_numbers)
-
-
-def simpler_cases(case: Case, change: Callable[[Case], Iterator[Case]]) -> Iterator[Case]:
-    """What the pass makes of the case that is simpler, if it applies to that kind of case."""
-    passes = simpler.PASSES if case.is_one_call else simpler_programs.PASSES
-    if change in passes or change is plainer_numbers:
-        yield from simpler.lower(case, change, complexity)
 
 
 def _leaps(case: Case) -> list[Case]:
@@ -67,5 +57,6 @@ def shrink(start: Probe, prober: Prober, causes: Causes) -> Iterator[Probe]:
         for change in PASSES:
             while found := step(simpler_cases(best.case, change)):
                 yield (best := found)
-    if best.case.is_one_call and not symptom.costly:
+    # The first spelling of a step is its usual one. Several steps have no such order.
+    if len(best.case.program.steps) == 1 and not symptom.costly:
         yield step([replace(best.case, spelling=None)]) or best

@@ -1,4 +1,4 @@
-"""The ways to make a case simpler, and the measure that says whether one did.
+"""The ways to make any case simpler, and the measure that says whether one did.
 
 Simple means ordinary rather than small: an axis of length 2 is simpler than an empty one. What is
 still odd about a minimal case is then something that the failure needs.
@@ -6,51 +6,49 @@ still odd about a minimal case is then something that the failure needs.
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from math import prod
+from functools import partial
 
-import numpy as np
 from msgspec.structs import replace
 
-from indexspec.diagnosis import geometry
+from indexspec.diagnosis import geometry, simpler_calls
 from indexspec.diagnosis import operands as op
-from indexspec.diagnosis.geometry import fitted, in_brackets
-from indexspec.model.batches import mapped_on, whole
-from indexspec.model.case import (
-    Array,
-    Case,
-    Count,
-    Entry,
-    Grad,
-    Jvp,
-    Nans,
-    Slice,
-    ViewOf,
-    cotangent_of,
+from indexspec.diagnosis.rewriting import (
+    followed,
+    pruned,
+    substituted,
+    with_input,
+    with_program,
+    with_step,
 )
-from indexspec.model.contents import contents, written_out
-from indexspec.model.dtypes import KINDS, DType
+from indexspec.diagnosis.sites import call_sites
+from indexspec.model.batches import mapped_on
+from indexspec.model.case import Array, Case, Given, Grad, Jvp, Made, ViewOf, cotangent_of
 from indexspec.model.errors import InputError
-from indexspec.model.keys import (
-    SMALL,
-    VALUE,
-    WHOLE,
-    Slot,
-    X,
-    as_read,
-    indexed_axis,
-    indexed_length,
-    indices,
-    is_mask,
-    operands,
-    own_axis,
-    spans,
-    underived,
-    with_operand,
-)
+from indexspec.model.keys import operands, underived, with_operand
+from indexspec.model.programs import is_indexing
+from indexspec.report.parts import parts
 
-# Nearly every backend has these.
-PLAIN_DTYPES: tuple[DType, ...] = ("float32", "int32")
-_PLAIN_INDEX_DTYPES: tuple[DType, ...] = ("int64", "int32", "float32")
+Pass = Callable[[Case], Iterator[Case]]
+
+
+def complexity(case: Case) -> tuple[object, ...]:
+    """A change to one call can do anything to the later ones, so the earlier count for more."""
+    program, derivative = case.program, case.derivative
+    views = [given for given in program.inputs if isinstance(given, ViewOf)]
+    mapped = [axis for _, array in case.arrays() for axis in array.batch if axis is not None]
+    options = [case.host_reads, case.beside_eager, *case.levels, *case.transforms]
+    options += [isinstance(derivative, Jvp), cotangent_of(case) != "dense"]
+    options += [derivative is not None and derivative != case.transforms[-1]]
+    return (
+        len(program.steps),
+        not case.is_one_call,
+        len(program.outputs),
+        sum(1 if view.axes is None else 2 for view in views),
+        sum(len(step.refs) for step in program.steps if not is_indexing(step)),
+        sum(map(bool, options)),
+        len(mapped) + sum(map(bool, mapped)) + sum(abs(vmap.members - 2) for vmap in case.vmaps),
+        [simpler_calls.complexity(site.call) for site in call_sites(case)],
+    )
 
 
 def made(cases: Iterator[Case]) -> Iterator[Case]:
@@ -59,116 +57,72 @@ def made(cases: Iterator[Case]) -> Iterator[Case]:
         yield from cases
 
 
-def lower(
-    case: Case,
-    change: Callable[[Case], Iterator[Case]],
-    measure: Callable[[Case], tuple[float, ...]],
-) -> Iterator[Case]:
-    """The changes that make it simpler."""
-    current = measure(case)
+def simpler_cases(case: Case, change: Pass) -> Iterator[Case]:
+    """What the pass makes of the case that is simpler."""
+    current = complexity(case)
     for candidate in made(change(case)):
         with suppress(InputError):
-            if candidate != case and candidate.has_subject and measure(candidate) < current:
+            is_new = candidate != case and candidate.has_subject and parts(candidate)
+            if is_new and complexity(candidate) < current:
                 yield candidate
 
 
-def complexity(case: Case) -> tuple[float, ...]:
-    arrays = operands(case)
-    options = (
-        *(case.grad, isinstance(case.derivative, Jvp), cotangent_of(case) != "dense"),
-        *case.vmaps,
-        case.derivative and case.transforms[-1] != case.derivative,
-        *(case.mode, case.host_reads, case.beside_eager, case.tupled, not case.include_self),
-        *(case.combine != "replace", case.combine not in ("replace", "accumulate", "augment")),
-    )
-    mapped = [axis for array in arrays.values() for axis in array.batch if axis is not None]
-    return (
-        (0 if case.operation.brackets else 2) + (1 if case.writes else 0),
-        sum(map(bool, options)) + len(case.levels),
-        len(mapped) + sum(map(bool, mapped)) + sum(abs(v.members - 2) for v in case.vmaps),
-        len(case.x.shape) or 1.5,
-        sum(map(_entry_weight, case.key)) if case.key else 5,
-        99 if isinstance(case.value, ViewOf) else len(case.value.shape) if case.value else 0,
-        len(case.sizes) or 1.5,
-        sum(_oddness(case, slot, array) for slot, array in arrays.items()),
-        sum(prod(max(n, 2) for n in array.shape) for array in arrays.values()),
-        sum(max(2 - n, 0) for array in arrays.values() for n in array.shape),
-        (indexed_axis(case) or 0) + (9 if (case.axis or 0) < 0 else 0),
-        sum(_contents_weight(case, slot) for slot in arrays),
-        sum(_magnitude(n - 2) for n in case.sizes) + sum(map(_numbers_weight, case.key)),
-    )
+def _each_call_alone(case: Case) -> Iterator[Case]:
+    """On contiguous copies of what earlier steps made, and then on views like those."""
+    calls = [part.call for part in parts(case) if part.call]
+
+    def plain(array: Array) -> Array:
+        return array if array in case.program.inputs else replace(array, layout="contiguous")
+
+    yield from (call.map_arrays(plain) for call in calls)
+    yield from calls
 
 
-def _entry_weight(entry: Entry) -> int:
-    match entry:
-        case Array(shape=shape):
-            return 30 + 30 * len(shape) if is_mask(entry) else 20 + len(shape)
-        case Slice(start, stop, step, dtype):
-            given = sum(part is not None for part in (start, stop, step, dtype))
-            return 1 if entry == WHOLE else 13 + given
-        case ViewOf():
-            return 999 + len(entry.key)
-    return 12 if isinstance(entry, int) else 10
+def _fewer_steps(case: Case) -> Iterator[Case]:
+    """Fewer outputs, a step skipped, the last steps cut off, and then a result as an input."""
+    steps, outputs = case.program.steps, case.program.outputs
+    for output in outputs if len(outputs) > 1 else ():
+        with suppress(InputError):
+            yield pruned(with_program(case, outputs=tuple(o for o in outputs if o != output)))
+    for number, step in reversed(list(enumerate(steps))):
+        with suppress(InputError):
+            yield (
+                pruned(case, [number]) if step.in_place else substituted(case, Made(number), step.x)
+            )
+            if not step.in_place and isinstance(step.value, Made):
+                yield substituted(case, Made(number), step.value)
+    for number, step in enumerate(steps[:-1]):
+        last = step.x if step.in_place else Made(number)
+        yield pruned(with_program(case, outputs=(last,)), range(number + 1, len(steps)))
+    for ref, array in (operand for part in parts(case) for operand in part.arrays.items()):
+        if isinstance(ref, Made) or isinstance(case.program.inputs[ref.number], ViewOf):
+            yield substituted(case, ref, replace(array, layout="contiguous"))
+            yield substituted(case, ref, array)
 
 
-def _oddness(case: Case, slot: Slot, array: Array) -> int:
-    odd = sum([array.layout != "contiguous", array.container != "list", array.place != "device"])
-    if slot == VALUE:
-        if array.place == "python" and not array.shape:
-            return KINDS[array.dtype] != KINDS[op.scalar(case.x.dtype).dtype]
-        return odd + (2 if array.dtype == case.x.dtype else 6)
-    plain = PLAIN_DTYPES if slot == X and not case.operation.labels else _PLAIN_INDEX_DTYPES
-    unusual = plain.index(array.dtype) if array.dtype in plain else len(plain)
-    return odd + unusual
+def _fewer_operands(case: Case) -> Iterator[Case]:
+    """A number for an array in arithmetic, and a view with its axes in their own order."""
+    for number, step in enumerate(case.program.steps):
+        if not is_indexing(step) and isinstance(step.value, Given | Made):
+            yield pruned(with_step(case, number, replace(step, value=1)))
+    for number, given in enumerate(case.program.inputs):
+        if isinstance(given, ViewOf) and given.axes is not None:
+            yield followed(case, with_input(case, number, replace(given, axes=None)))
 
 
-def _contents_weight(case: Case, slot: Slot) -> float:
-    array = operands(case)[slot]
-    if array.values == Nans():
-        return 0.5
-    if slot == VALUE:
-        plain = op.plain_value(case, array.shape)
-        return array.values not in (plain.values, op.scalar(case.x.dtype).values)
-    if slot == X and not case.operation.labels:
-        return array.values != ((False,) if array.dtype == "bool" else Count())
-    if geometry.with_plain_indices(case, [slot]) == case and case.operation.index != "counts":
-        return 0
-    if array.size > SMALL or KINDS[array.dtype] not in "iu":
-        return 2**80
-    numbers = contents(whole(array, case)).reshape(-1).tolist()
-    return int(1 + sum(map(_magnitude, numbers)) + 2**20 * (len(numbers) - len(set(numbers))))
-
-
-def _numbers_weight(entry: Entry) -> float:
-    parts = (entry.start, entry.stop, entry.step) if isinstance(entry, Slice) else (entry,)
-    return sum(_magnitude(part) for part in parts if isinstance(part, int | float))
-
-
-def _magnitude(number: float) -> float:
-    return 2**33 - number if number < 0 else number
-
-
-def _operation(case: Case) -> Iterator[Case]:
+def _options(case: Case) -> Iterator[Case]:
     for level in case.levels:
         yield replace(case, levels=tuple(other for other in case.levels if other != level))
     yield replace(case, host_reads=False)
     yield replace(case, beside_eager=False)
     yield underived(case)
-    yield from _batch(case)
+    yield from _batches(case)
     if derivative := case.derivative:
         yield geometry.with_derivative(case, Grad(derivative.wrt))
         yield replace(case, transforms=(*case.vmaps, derivative))
-    yield case.changed(tupled=False)
-    yield case.changed(mode=None, spelling=None)
-    yield case.changed(include_self=True)
-    yield case.changed(combine="replace", include_self=True, spelling=None)
-    yield case.changed(combine="accumulate", spelling=None)
-    if case.writes:
-        yield replace(underived(as_read(case)), spelling=None)
-    yield from in_brackets(case)
 
 
-def _batch(case: Case) -> Iterator[Case]:
+def _batches(case: Case) -> Iterator[Case]:
     """One member alone, fewer members, and then fewer operands mapped, each on its first axis."""
     for level, vmap in enumerate(case.vmaps):
         last, half = vmap.members - 1, vmap.members // 2
@@ -184,202 +138,16 @@ def _batch(case: Case) -> Iterator[Case]:
             yield with_operand(case, slot, op.mapped_first(array))
 
 
-def _traits(case: Case) -> Iterator[Case]:
-    yield case.map_arrays(op.ordinary)
-    yield geometry.with_bounds(case, None)
-    for slot, array in operands(case).items():
-        yield with_operand(case, slot, replace(array, layout="contiguous"))
-        yield with_operand(case, slot, op.ordinary(array))
-        yield with_operand(case, slot, replace(array, container="list"))
-        if (slot >= 0 and not is_mask(array)) or (slot == X and case.operation.labels):
-            for dtype in _PLAIN_INDEX_DTYPES:
-                if array.place != "python" and (dtype != "float32" or KINDS[array.dtype] == "f"):
-                    yield with_operand(case, slot, replace(array, dtype=dtype))
-    for dtype in PLAIN_DTYPES:
-        yield from op.retyped(case, dtype)
-
-
-def _value(case: Case) -> Iterator[Case]:
-    value = case.value
-    if value is None:
-        return
-    yield case.changed(value=op.scalar(case.x.dtype))
-    if case.x.dtype == "bool":
-        yield case.changed(x=replace(case.x, values=(False,)), value=op.scalar("bool"))
-    yield case.changed(value=op.plain_value(case, ()))
-    if isinstance(value, ViewOf):
-        if (shape := geometry.selection_shape(case)) is not None:
-            yield case.changed(value=op.plain_value(case, shape))
-        return
-    plain = op.plain_value(case, value.shape)
-    yield case.changed(value=plain)
-    yield case.changed(value=replace(value, dtype=plain.dtype, values=plain.values))
-    for axis in range(len(value.shape)):
-        yield case.changed(value=op.without_axis(value, axis))
-
-
-def _rank(case: Case) -> Iterator[Case]:
-    if not case.x.shape:
-        yield from geometry.with_axis(case, at_end=True)
-    for axis in reversed(range(len(case.x.shape))):
-        yield from geometry.without_axis(case, axis)
-    if (axis_from_start := own_axis(case)) is not None:
-        yield case.changed(axis=axis_from_start)
-    yield from geometry.on_first_axis(case)
-
-
-def _key(case: Case) -> Iterator[Case]:
-    if case.operation.brackets and not case.key:
-        yield case.changed(key=(WHOLE,))
-    for slot in range(len(case.key)):
-        for entries in _entries_for(case, slot):
-            if case.operation.brackets or (
-                len(entries) == 1 and isinstance(entries[0], int | Array)
-            ):
-                key = (*case.key[:slot], *entries, *case.key[slot + 1 :])
-                yield from fitted(case, case.changed(key=key))
-
-
-def _entries_for(case: Case, slot: int) -> Iterator[tuple[Entry, ...]]:
-    """What might stand in the place of one entry."""
-    entry, length = case.key[slot], indexed_length(case, slot) or 0
-    if case.operation.brackets:
-        yield (WHOLE,) * len(spans(case)[slot])
-        yield ()
-    match entry:
-        case Slice() if entry != WHOLE:
-            yield from ((simpler,) for simpler in _slices(entry, length))
-        case int():
-            yield from ((n,) for n in (0, 1, *_positions(entry, length)))
-        case ViewOf():
-            yield (op.plain_index(Array("int64", (2,)), length),)
-            yield (ViewOf(),)
-        case Array():
-            yield from _for_array(entry, length, case.operation.brackets)
-
-
-def _positions(position: int, length: int) -> tuple[int, ...]:
-    near = length if position >= length else -length - 1 if position < -length else -1
-    return position % max(length, 1), near, *_lesser(position)
-
-
-def _lesser(number: int) -> list[int]:
-    """Smaller numbers of the same sign: the edges of the integer types, and then a half."""
-    edges = [2**bits + step for bits in (7, 8, 15, 16, 31, 32, 63, 64) for step in (-1, 0, 1)]
-    sizes = [*(edge for edge in edges if edge < abs(number)), abs(number) // 2]
-    return [size if number > 0 else -size for size in sizes]
-
-
-def _slices(entry: Slice, length: int) -> Iterator[Slice]:
-    yield Slice(step=entry.step)
-    yield Slice(1)
-    yield replace(entry, step=None)
-    for field in ("start", "stop", "step"):
-        given = getattr(entry, field)
-        if isinstance(given, int):
-            steps = (2, -1, -2, 3, abs(given), *_lesser(given))
-            for number in (None, *(steps if field == "step" else (1, *_positions(given, length)))):
-                yield replace(entry, **{field: number})
-
-
-def _for_array(array: Array, length: int, in_key: bool) -> Iterator[tuple[Entry, ...]]:
-    if is_mask(array):
-        if in_key and array.shape and array.size <= SMALL:
-            yield tuple(map(written_out, np.nonzero(contents(array))))
-        return
-    if in_key and KINDS[array.dtype] in "iu" and 0 < array.size <= SMALL:
-        numbers = contents(array).reshape(-1).tolist()
-        yield from ((number,) for number in dict.fromkeys([min(numbers), max(numbers)]))
-    if not array.shape:
-        yield (op.with_axis(array, 0),)
-    for axis in range(len(array.shape) if len(array.shape) > 1 else 0):
-        yield (op.without_axis(array, axis),)
-        yield (op.without_axis(array, axis, from_end=True),)
-    if len(array.shape) > 1:
-        yield (op.reshaped(array, (array.size,)),)
-
-
-def _all_flat(case: Case) -> Iterator[Case]:
-    """The case with every index array a vector: those that broadcast lose rank only together."""
-    changed = case
-    for slot, array in indices(case).items():
-        if not is_mask(array) and case.operation.brackets:
-            changed = with_operand(changed, slot, op.reshaped(array, (2,)))
-    yield from fitted(case, geometry.with_plain_indices(changed))
-    yield from fitted(case, changed)
-
-
-def shorter(length: int) -> Iterator[int]:
-    """Lengths to try: powers of two and one more, where kernels switch, and then a bisection."""
-    marks = [n for k in range(1, length.bit_length()) for n in (2**k, 2**k + 1) if n < length]
-    yield from marks if length > 2 else (2, 1)
-    gap = length - max(marks, default=length)
-    while gap := gap // 2:
-        yield length - gap
-
-
-def _lengths(case: Case) -> Iterator[Case]:
-    dimensions = geometry.dimensions(case)
-    wanted = {d: list(shorter(geometry.length_of(case, d))) for d in dimensions}
-    for step in range(max(map(len, wanted.values()), default=0)):
-        for dimension, lengths in wanted.items():
-            if step < len(lengths) and geometry.length_of(case, dimension) != 2:
-                yield from geometry.with_length(case, dimension, lengths[step])
-
-
-def _sizes(case: Case) -> Iterator[Case]:
-    for place, size in enumerate(case.sizes):
-        before, after = case.sizes[:place], case.sizes[place + 1 :]
-        if case.operation.sizes == "reps":
-            yield case.changed(sizes=before + after)
-        for smaller in shorter(size):
-            changed = case.changed(sizes=(*before, smaller, *after))
-            yield geometry.with_plain_indices(changed)
-            yield changed
-
-
-def _contents(case: Case) -> Iterator[Case]:
-    if not case.operation.labels:
-        plain = (False,) if case.x.dtype == "bool" else Count()
-        yield case.changed(x=replace(case.x, values=plain))
-    for slot, array in operands(case).items():
-        if isinstance(array.values, Nans):
-            yield with_operand(case, slot, replace(array, values=Nans()))
-        yield from fitted(case, geometry.with_plain_indices(case, [slot]))
-        if case.operation.index == "counts" and slot >= 0:
-            yield with_operand(case, slot, op.renumbered(array, lambda n: min(n, 2)))
-        if length := indexed_length(case, slot):
-            for change in _renumberings(length):
-                yield with_operand(case, slot, op.renumbered(array, change))
-            yield from (with_operand(case, slot, a) for a in _one_kept(array, length))
-
-
-def _one_kept(array: Array, length: int) -> Iterator[Array]:
-    """Plain positions, but for the least or the greatest of the array's own."""
-    if KINDS[array.dtype] in "iu" and 1 < array.size <= SMALL:
-        for kept in (np.min(op.members(array)), np.max(op.members(array))):
-            each = [np.array(member) for member in op.members(op.plain_index(array, length))]
-            each[0].flat[0] = kept
-            yield op.holding(array, each)
-
-
-def _renumberings(length: int) -> Iterator[Callable[[int], int]]:
-    yield lambda n: n % length
-    yield lambda n: n % length if -length <= n else n
-    yield lambda n: n if -length <= n < length else length
-    yield lambda n: n if -length <= n < length else -length - 1
-    yield lambda n: -1 if n < 0 else n
+def _in_each_call(change: Pass, case: Case) -> Iterator[Case]:
+    for site in call_sites(case):
+        yield from site.cases(call for call in made(change(site.call)) if call != site.call)
 
 
 # In the order tried. Small cases are cheap to run, so what makes a case small comes early.
-PASSES: tuple[Callable[[Case], Iterator[Case]], ...] = (
-    _operation,
-    _value,
-    _rank,
-    _lengths,
-    _traits,
-    _key,
-    _all_flat,
-    _sizes,
-    _contents,
+PASSES: tuple[Pass, ...] = (
+    _each_call_alone,
+    _options,
+    _fewer_steps,
+    _fewer_operands,
+    *(partial(_in_each_call, change) for change in simpler_calls.PASSES),
 )

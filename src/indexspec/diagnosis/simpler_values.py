@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from indexspec.diagnosis.operands import key_slots, plain_contents
+from indexspec.diagnosis.operands import plain_contents
 from indexspec.model.case import Array, Case, Count, Number
 from indexspec.model.contents import contents, written_out
 from indexspec.model.keys import SMALL, VALUE, Slot, X, operands, with_operand
@@ -25,19 +25,12 @@ class _Listed(NamedTuple):
         return [n for n, number in enumerate(self.numbers) if number != self.plain[n]]
 
 
-def _data(case: Case) -> dict[Slot, Array]:
-    """The operands that are not indices."""
-    if not case.is_one_call:
-        keys = key_slots(case)
-        return {slot: array for slot, array in operands(case).items() if slot not in keys}
-    slots = (VALUE,) if case.operation.labels else (X, VALUE)
-    return {slot: array for slot, array in operands(case).items() if slot in slots}
-
-
 def _listed(case: Case) -> Iterator[_Listed]:
-    for slot, array in _data(case).items():
+    data = (VALUE,) if case.operation.labels else (X, VALUE)
+    for slot, array in operands(case).items():
         numbers = array.values
-        if not array.shape or array.dtype == "bool":  # which have plain forms of their own
+        # Indices, scalars and booleans have plain forms of their own.
+        if slot not in data or not array.shape or array.dtype == "bool":
             continue
         if isinstance(numbers, tuple) and 0 < len(numbers) <= SMALL:
             recipe = Count() if slot == X else plain_contents(case)

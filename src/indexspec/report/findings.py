@@ -11,7 +11,7 @@ from indexspec.model.conditions import Test, Wanted, condition
 from indexspec.model.errors import InputError
 from indexspec.model.keys import calls_in
 from indexspec.model.outcome import VERDICTS, Permitted
-from indexspec.report.parts import outlines, parts
+from indexspec.report.parts import calls_with_clauses, outlines
 from indexspec.report.schema import Diagnosis, Finding, Group
 
 _STATES = ("complete", "unfinished", "unreproduced")
@@ -33,12 +33,11 @@ def predicts(diagnosis: Diagnosis, case: Case, applied: tuple[str, ...]) -> bool
     """
     conditions = tuple(diagnosis.conditions.items())
     test = _test(conditions)
-    pieces = [(case, applied)]
-    if not (case.is_one_call or diagnosis.minimal.case.is_one_call):
+    if "steps" in diagnosis.conditions:
         count = len(diagnosis.minimal.case.program.steps)
         pieces = [(outline, applied) for outline in outlines(case, count)]
-    elif not case.is_one_call:
-        pieces = [(part.call, part.clauses) for part in parts(case) if part.call]
+    else:
+        pieces = calls_with_clauses(case, applied)
     met = (test(call, Permitted(clauses)) for piece, clauses in pieces for call in calls_in(piece))
     return bool(conditions) and any(met)
 

@@ -1,80 +1,87 @@
-"""A program taken apart, so that what is known of single calls can be said of its steps."""
+"""A case taken apart, so that what is known of single calls can be said of any of its steps."""
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
-from indexspec.model.case import Array, Case, Drawn, Given, Layout, Made, Ref, Slice, Step
+from indexspec.model.batches import mapping_levels
+from indexspec.model.case import (
+    Array,
+    Case,
+    Drawn,
+    Given,
+    Layout,
+    Ref,
+    Slice,
+    Step,
+    Transform,
+    Vmap,
+)
 from indexspec.model.contents import contents, held, written_out
 from indexspec.model.dtypes import Values, kind, same_bits
-from indexspec.model.keys import SMALL
+from indexspec.model.errors import InputError
+from indexspec.model.keys import SMALL, underived
 from indexspec.model.operations import GETITEM
-from indexspec.model.outcome import Permitted
-from indexspec.model.programs import call_of, is_indexing, targets
+from indexspec.model.programs import call_of, is_indexing, needed_refs, targets
 from indexspec.model.properties import STEP_JOINT
 from indexspec.model.stored import encode
-from indexspec.reference import programs
-from indexspec.reference.cases import evaluate
-from indexspec.reference.trace import Trace
-
-# Tried in turn, so that a program has a meaning here whichever backend's choices gave it one.
-_CHOICES: tuple[dict[str, str], ...] = (
-    {},
-    {"view.basic": "copy", "bounds.read": "clamp", "bounds.write": "drop"},
-)
+from indexspec.reference.cases import permitted
 
 
 class Part(NamedTuple):
-    """A step with the arrays that it meets. Only an indexing step has a call, spelled as it is."""
+    """A step with the arrays that it meets. An indexing step also has its call, as a case."""
 
+    number: int
     step: Step
     arrays: dict[Ref, Array]
     call: Case | None
-    clauses: tuple[str, ...]
-    result: Array | None
 
 
 def parts(case: Case) -> tuple[Part, ...]:
-    """The program's steps with their operands, up to the first that is undefined."""
+    """One for each step, or none if the steps do not fit together."""
+    if case.is_one_call:
+        return (Part(0, case.program.steps[0], {}, case),)
     return _parts(case, encode(case))
 
 
 @lru_cache(maxsize=512)
 def _parts(case: Case, _: bytes) -> tuple[Part, ...]:
     """The bytes tell 1 from 1.0, which a case's hash does not."""
-    found: tuple[Part, ...] = ()
-    for choices in _CHOICES:
-        if len(found) < len(case.program.steps):
-            found = max(found, tuple(_defined(case, Trace(choices, lenient=True))), key=len)
-    return found
+    try:
+        members = permitted(underived(case)).operands
+    except InputError:
+        return ()
+    found, names, levels = [], step_spellings(case), mapping_levels(case)
+    for number, step in enumerate(case.program.steps if members else ()):
+        arrays = {
+            ref: _met(case, ref, [member[number][n] for member in members], levels[number][n])
+            for n, ref in enumerate(step.refs)
+        }
+        call = _alone(case, step, arrays, names[number]) if is_indexing(step) else None
+        found.append(Part(number, step, arrays, call))
+    return tuple(found)
 
 
-def _defined(case: Case, trace: Trace) -> Iterator[Part]:
-    made = programs.run(case, evaluate, trace, answer := Permitted(()))
-    known: dict[Ref, Array] = {
-        Given(n): a for n, a in enumerate(case.program.inputs) if isinstance(a, Array)
-    }
-    calls, names = iter(answer.calls), step_spellings(case)
-    for number, step in enumerate(case.program.steps):
-        met, its_answer = next(calls, (None, None)) if is_indexing(step) else (None, None)
-        if not (its_answer and its_answer.results if step.in_place else Made(number) in made):
-            return
-        arrays, call = {ref: known[ref] for ref in step.refs}, None
-        if met:
-            for ref, (_, array) in zip(step.refs, met.arrays(), strict=False):
-                if ref in targets(case.program) and not same_bits(
-                    contents(array), contents(known[ref])
-                ):
-                    arrays[ref] = _operand(contents(array), known[ref].layout)
-            call = call_of(step, [arrays[ref] for ref in step.refs])
-            call = replace(call, spelling=names[number], levels=case.levels, runs=case.runs)
-        if not step.in_place:
-            known[Made(number)] = _operand(made[Made(number)], _layout(step))
-        clauses = its_answer.clauses if its_answer else ()
-        yield Part(step, arrays, call, clauses, known.get(Made(number)))
+def _met(case: Case, ref: Ref, each: list[Array], levels: set[int]) -> Array:
+    """One operand from that of each member. It is mapped by the vmaps at these levels."""
+    program = case.program
+    origin = program.inputs[ref.number] if isinstance(ref, Given) else program.steps[ref.step]
+    if isinstance(origin, Array):
+        if ref not in targets(program) or same_bits(contents(origin), contents(each[0])):
+            return origin
+        layout = origin.layout
+    else:
+        layout = _layout(origin if isinstance(origin, Step) else Step("getitem", ref, origin.key))
+    shape, counts = each[0].shape, [vmap.members for vmap in reversed(case.vmaps)]
+    values = np.stack([np.resize(contents(member), shape) for member in each])
+    chosen = [slice(None) if n in levels else 0 for n in reversed(range(len(counts)))]
+    array = _operand(values.reshape((*counts, *shape))[(*chosen, ...)], layout)
+    batch = tuple(0 if n in levels else None for n in range(max(levels, default=-1) + 1))
+    return replace(array, shape=shape, batch=batch)
 
 
 def _operand(values: Values, layout: Layout) -> Array:
@@ -93,10 +100,44 @@ def _layout(step: Step) -> Layout:
     if step.op == "transpose":
         reverses = list(step.sizes) == sorted(step.sizes, reverse=True)
         return "transposed" if reverses else "permuted"
-    if step.op != GETITEM.name or len(list(step.refs)) > 1:
+    if step.op != GETITEM.name or len(step.refs) > 1:
         return "reversed" if step.op == "flip" else "contiguous"
     strides = [entry.step or 1 for entry in step.key if isinstance(entry, Slice)] or [1]
     return "reversed" if min(strides) < 0 else "stepped" if max(strides) > 1 else "offset"
+
+
+def _alone(case: Case, step: Step, arrays: dict[Ref, Array], spelling: str | None) -> Case:
+    """The step's call, under those of the transforms that reach its operands."""
+    is_mapped = any(array.batch for array in arrays.values())
+    transforms: list[Transform] = []
+    for transform in case.transforms:
+        if isinstance(transform, Vmap):
+            transforms += [transform] if is_mapped else []
+            continue
+        reads = [None if earlier.in_place else earlier for earlier in case.program.steps]
+        varied = [
+            replace(transform, wrt=n)
+            for n, ref in enumerate(step.refs)
+            if ref not in step.key and Given(transform.wrt) in needed_refs(reads, [ref])
+        ]
+        transforms += varied[:1]
+    call = call_of(step, [arrays[ref] for ref in step.refs])
+    options = {"levels": case.levels, "runs": case.runs, "beside_eager": case.beside_eager}
+    return replace(call, transforms=tuple(transforms), spelling=spelling, **options)
+
+
+def calls_with_clauses(case: Case, applied: tuple[str, ...]) -> list[tuple[Case, tuple[str, ...]]]:
+    """Each call of a case that applies these clauses, with those that the call applies."""
+    calls = [part.call for part in parts(case) if part.call]
+    return [(call, applied if call is case else _clauses(call)) for call in calls]
+
+
+@lru_cache(maxsize=2048)
+def _clauses(call: Case) -> tuple[str, ...]:
+    try:
+        return permitted(call).clauses
+    except InputError:
+        return ()
 
 
 def step_spellings(case: Case) -> list[str | None]:
@@ -106,12 +147,9 @@ def step_spellings(case: Case) -> list[str | None]:
 
 
 def spelled(case: Case, names: Sequence[str | None]) -> Case:
-    """The program with these spellings. If an indexing step lacks one, the backend picks all."""
-    indexing = [
-        name or ""
-        for step, name in zip(case.program.steps, names, strict=True)
-        if is_indexing(step)
-    ]
+    """The case with these spellings. If an indexing step lacks one, the backend picks all."""
+    pairs = zip(case.program.steps, names, strict=True)
+    indexing = [name or "" for step, name in pairs if is_indexing(step)]
     return replace(case, spelling=STEP_JOINT.join(indexing) if indexing and all(indexing) else None)
 
 
