@@ -120,7 +120,7 @@ def with_members(case: Case, level: int, numbers: Sequence[int]) -> Case:
                 if (inserted := batch_axis(array, outer)) is not None and inserted <= axis:
                     axis += 1
             values = contents(whole(array, case)).take(numbers, axis)
-            array = replace(array, values=written_out(values).values)
+            array = replace(array, values=written_out(values, array.layout).values)
         return array if numbers[1:] else _without_level(array, level)
 
     place = [n for n, t in enumerate(case.transforms) if isinstance(t, Vmap)][level]

@@ -36,7 +36,7 @@ def holding(array: Array, each: Sequence[Values]) -> Array:
     """The operand with other values for its `members`."""
     array = replace(array, shape=each[0].shape)
     axis = _members_axis(array)
-    listed = written_out(each[0] if axis is None else np.stack(each, axis))
+    listed = written_out(each[0] if axis is None else np.stack(each, axis), array.layout)
     array = replace(array, dtype=listed.dtype, values=listed.values)
     return replace(array, batch=tuple(batch_axis(array, n) for n in range(len(array.batch))))
 
