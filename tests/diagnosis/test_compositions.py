@@ -158,6 +158,13 @@ def test_a_plain_calls_fault_is_one_finding_under_transforms_and_on_any_input():
     assert (finding.count, notation.expression(finding.shown.case)) == (5, "x[[1, 0]]")
 
 
+def test_a_program_on_another_input_loses_x_and_the_steps_on_it():
+    operands = 'x = count((3, 2), int32, layout="stepped"); v = count((3, 4), float32); '
+    text = operands + "u = x.T; y = v * 3; z = y[[2, 0]]; jvp(z, v)"
+    (finding,) = report_of("fusion_under_jvp", text, backend="composed").new_findings
+    assert notation.expression(finding.shown.case) == "y = x * 3; z = y[i]; jvp(z, x)"
+
+
 def test_programs_that_hold_the_same_steps_are_one_finding_and_others_are_not():
     fused = ("(x * 2)[[1, 0]]", "y = x[1:] * 3; z = y[[0]]; z + 1", "(x.flip(0) * 3)[[2, 2]]")
     texts = [X + text for text in (*fused, "y = x.T.copy(); x[0] = 9; y")]

@@ -11,7 +11,19 @@ from msgspec.structs import replace
 
 from indexspec.diagnosis import geometry
 from indexspec.diagnosis import operands as op
-from indexspec.model.case import Array, Case, Given, Input, Made, Program, Ref, Shape, Step, ViewOf
+from indexspec.model.case import (
+    SOURCE,
+    Array,
+    Case,
+    Given,
+    Input,
+    Made,
+    Program,
+    Ref,
+    Shape,
+    Step,
+    ViewOf,
+)
 from indexspec.model.errors import InputError
 from indexspec.model.keys import indices
 from indexspec.model.programs import is_indexing, needed_refs, written_number
@@ -74,13 +86,17 @@ def pruned(case: Case, dropped: Collection[int] = ()) -> Case:
 
 
 def _used_inputs(program: Program, steps: list[Step]) -> list[int]:
-    """In the order of a call: x, the others as they are first used, and then the first value."""
+    """In the order of a call: x, the others as they are first used, and then the first value.
+
+    If no step acts on x any more, the first array that one does act on takes its place.
+    """
     refs = [*(ref for step in steps for ref in step.refs), *program.outputs]
     used, bases = [ref.number for ref in refs if isinstance(ref, Given)], set[int]()
     for number, given in reversed(list(enumerate(program.inputs))):
         if isinstance(given, ViewOf) and number in (*used, *bases):
             bases.add(given.of)
-    x, *others = dict.fromkeys(sorted([*sorted(bases), *used], key=lambda number: number != 0))
+    kept_x = [0] if any(step.x == SOURCE for step in steps) else []
+    x, *others = dict.fromkeys([*kept_x, *sorted(bases), *used])
     values = [step.value.number for step in steps if isinstance(step.value, Given)]
     last = next((number for number in values if number != x and number not in bases), None)
     return [x, *sorted(others, key=lambda number: number == last)]
@@ -88,8 +104,9 @@ def _used_inputs(program: Program, steps: list[Step]) -> list[int]:
 
 def sources(program: Program) -> list[int]:
     """The arrays among the inputs that are more than an index or the value of a write."""
-    refs = {Given(0), *(Given(view.of) for view in program.inputs if isinstance(view, ViewOf))}
-    used = refs.union(*([step.x] if is_indexing(step) else step.refs for step in program.steps))
+    used = {SOURCE, *program.outputs}
+    used.update(Given(view.of) for view in program.inputs if isinstance(view, ViewOf))
+    used.update(*([step.x] if is_indexing(step) else step.refs for step in program.steps))
     arrays = [n for n, given in enumerate(program.inputs) if isinstance(given, Array)]
     return [number for number in arrays if Given(number) in used]
 

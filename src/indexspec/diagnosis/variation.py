@@ -373,8 +373,8 @@ def _spellings(study: Study) -> None:
     case, most = study.case, 0
     study.conditions["op"] = case.op
     for name, default in (("combine", "replace"), ("mode", None), ("grad", None)):
-        if getattr(case, name) != default:
-            study.conditions.setdefault(name, getattr(case, name))
+        if (value := getattr(study.on_x.call, name)) != default:
+            study.conditions.setdefault(name, value)
     for site in call_sites(case):
         if site.step is None:
             continue

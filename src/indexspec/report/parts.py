@@ -154,7 +154,17 @@ def spelled(case: Case, names: Sequence[str | None]) -> Case:
 
 
 def outlines(case: Case, count: int) -> Iterator[Case]:
-    """Each choice of so many of its steps. These have properties, and cannot be run."""
-    for chosen in combinations(zip(case.program.steps, step_spellings(case), strict=True), count):
+    """Each choice of so many of its steps. These have properties, and cannot be run.
+
+    A minimal case calls its source x, so each choice also comes with its own source as x.
+    """
+    program = case.program
+    for chosen in combinations(zip(program.steps, step_spellings(case), strict=True), count):
         steps, names = zip(*chosen, strict=True)
-        yield spelled(replace(case, program=replace(case.program, steps=steps)), names)
+        source = steps[0].x
+        while isinstance(source, Made):
+            source = program.steps[source.step].x
+        for x in dict.fromkeys([program.inputs[0], program.inputs[source.number]]):
+            if isinstance(x, Array):
+                outline = replace(program, inputs=(x, *program.inputs[1:]), steps=steps)
+                yield spelled(replace(case, program=outline), names)
