@@ -1,14 +1,15 @@
 """The table of functions and methods that a line may name, and how arguments reach a row.
 
-A method is the function of its name with the array first. A row's parameters have one set of
-names, to which each library's keywords are mapped.
+A method is the function of its name with the array first. The functions that index are rows of
+the adapters, which `frameworks` binds. The rest are here, with one set of names for their
+parameters, to which each library's keywords are mapped.
 """
 
 import re
 from collections.abc import Callable, Mapping, Sequence
 from difflib import get_close_matches
 from inspect import Parameter, signature
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -16,12 +17,15 @@ from indexspec.lines.values import Dialect, Tensor, Work, described
 from indexspec.model.dtypes import NUMPY
 from indexspec.model.errors import InputError, unknown
 
+if TYPE_CHECKING:
+    from indexspec.lines.frameworks import Function
+
 Row = Callable[..., Any]
 R = TypeVar("R", bound=Row)
 
 # By name, or by "torch:name" where one library means something else by it.
 ROWS: dict[str, Row] = {}
-INDEXING: set[str] = set()
+_INDEXING: set[str] = set()
 
 MODULES: dict[str, Dialect | None] = {
     **dict.fromkeys("np numpy onp cp cupy da".split(), "numpy"),
@@ -36,11 +40,8 @@ _KEYWORDS = {
     "value": "src source values v vals fill_value other update",
     "keepdims": "keepdim",
     "shape": "size newshape sizes",
-    "reps": "dims",
-    "depth": "num_classes",
-    "start": "start_index start_indices start_dim",
-    "stop": "end limit_index end_dim",
-    "length": "slice_size slice_sizes",
+    "start": "start_dim",
+    "stop": "end end_dim",
     "low": "min a_min",
     "high": "max a_max",
     "k": "diagonal offset",
@@ -66,7 +67,7 @@ _LETTERS = {"f": "float", "fp": "float", "bf": "bfloat", "i": "int", "u": "uint"
 def row(names: str, indexing: bool = False) -> Callable[[R], R]:
     def enter(function: R) -> R:
         ROWS.update(dict.fromkeys(names.split(), function))
-        INDEXING.update(name.rpartition(":")[2] for name in names.split() if indexing)
+        _INDEXING.update(names.split() if indexing else ())
         return function
 
     return enter
@@ -80,16 +81,37 @@ def find(name: str, dialect: Dialect | None) -> Row | None:
     return next((ROWS[candidate] for candidate in names if candidate in ROWS), None)
 
 
+def framework_functions() -> Mapping[str, "Function"]:
+    """Imported here, so that a line of brackets alone loads no adapter."""
+    from indexspec.lines.frameworks import BY_NAME
+
+    return BY_NAME
+
+
+def indexes(name: str) -> bool:
+    return name in _INDEXING or name in framework_functions()
+
+
+def has(name: str, dialect: Dialect | None) -> bool:
+    return name in framework_functions() or find(name, dialect) is not None
+
+
 def takes_array(name: str) -> bool:
-    """Whether the row's first argument is one."""
+    """Whether the function's first argument is one."""
+    if name in framework_functions():
+        return True
     function = find(name, None)
     return function is not None and list(signature(function).parameters)[1] == "x"
 
 
 def nearest(name: str) -> str:
     """A spelling that works, if the name is a slip for one."""
-    close = get_close_matches(name[:100], [known for known in ROWS if ":" not in known], 1, 0.8)
-    return close[0] + usage(ROWS[close[0]]) if close else ""
+    known = [*framework_functions(), *(other for other in ROWS if ":" not in other)]
+    for close in get_close_matches(name[:100], known, 1, 0.8):
+        if close in framework_functions():
+            return f"{close}{framework_functions()[close].likeliest(None).signature}"
+        return close + usage(ROWS[close])
+    return ""
 
 
 def usage(function: Row) -> str:
