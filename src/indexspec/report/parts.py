@@ -129,11 +129,11 @@ def _alone(case: Case, step: Step, arrays: dict[Ref, Array], spelling: str | Non
 def calls_with_clauses(case: Case, applied: tuple[str, ...]) -> list[tuple[Case, tuple[str, ...]]]:
     """Each call of a case that applies these clauses, with those that the call applies."""
     calls = [part.call for part in parts(case) if part.call]
-    return [(call, applied if call is case else _clauses(call)) for call in calls]
+    return [(call, applied if call is case else _clauses(call, encode(call))) for call in calls]
 
 
 @lru_cache(maxsize=2048)
-def _clauses(call: Case) -> tuple[str, ...]:
+def _clauses(call: Case, _: bytes) -> tuple[str, ...]:
     try:
         return permitted(call).clauses
     except InputError:
@@ -162,7 +162,7 @@ def outlines(case: Case, count: int) -> Iterator[Case]:
     for chosen in combinations(zip(program.steps, step_spellings(case), strict=True), count):
         steps, names = zip(*chosen, strict=True)
         source = steps[0].x
-        while isinstance(source, Made):
+        while not isinstance(source, Given):
             source = program.steps[source.step].x
         for x in dict.fromkeys([program.inputs[0], program.inputs[source.number]]):
             if isinstance(x, Array):
