@@ -113,14 +113,15 @@ def sources(program: Program) -> list[int]:
 
 def with_call(case: Case, part: Part, call: Case) -> Case:
     """The case with this call as the part's step. Sources, views and results stay as they are."""
-    inputs, step, fixed = list(case.program.inputs), part.step, sources(case.program)
+    inputs, step = list(case.program.inputs), part.step
+    views = [number for number, given in enumerate(inputs) if isinstance(given, ViewOf)]
+    fixed = [*sources(case.program), *views]
 
     def ref_to(array: Input, old: object) -> Ref:
         if not isinstance(old, Given | Made):
             inputs.append(array)
             return Given(len(inputs) - 1)
-        is_array = isinstance(old, Given) and isinstance(inputs[old.number], Array)
-        if isinstance(old, Given) and is_array and old.number not in fixed:
+        if isinstance(old, Given) and old.number not in fixed:
             inputs[old.number] = array
         return old
 

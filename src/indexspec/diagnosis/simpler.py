@@ -86,10 +86,11 @@ def _fewer_steps(case: Case) -> Iterator[Case]:
             yield pruned(with_program(case, outputs=tuple(o for o in outputs if o != output)))
     for number, step in reversed(list(enumerate(steps))):
         with suppress(InputError):
-            yield (
-                pruned(case, [number]) if step.in_place else substituted(case, Made(number), step.x)
-            )
-            if not step.in_place and isinstance(step.value, Made):
+            if step.in_place:
+                yield pruned(case, [number])
+                continue
+            yield substituted(case, Made(number), step.x)
+            if isinstance(step.value, Made):
                 yield substituted(case, Made(number), step.value)
     for number, step in enumerate(steps[:-1]):
         last = step.x if step.in_place else Made(number)
