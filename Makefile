@@ -15,7 +15,7 @@ FRAMEWORK := $(VENV)/has-$(if $(PLUGIN),$(PLUGIN),$(EXTRA))
 EVERYTHING := $(addprefix $(VENV)/has-,dev docs $(FRAMEWORKS))
 export BACKEND
 
-.PHONY: gate report rehearsal test lint docs bench bench-watch recall agreement mutation stacks record subsets
+.PHONY: gate report rehearsal test lint docs bench bench-watch recall agreement mutation stacks record
 .NOTPARALLEL:
 
 gate: $(FRAMEWORK)
@@ -43,9 +43,6 @@ docs: $(VENV)/has-docs
 
 record: $(EVERYTHING)
 	$(RUN) tools/record.py $(ARGS)
-
-subsets: $(EVERYTHING)
-	PYTHONPATH=tools:benchmarks $(RUN) -m subsets $(ARGS)
 
 bench: $(EVERYTHING)
 	$(RUN) benchmarks/reference_speed.py

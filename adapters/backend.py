@@ -28,10 +28,10 @@ class Backend(ABC):
     # Modules that start no thread and open no device when imported, so that a worker can be
     # forked with them loaded. That makes a crash cheap.
     preloaded: Sequence[str] = ()
-    # A backend that compiles runs this many forms of each family in each tier; see `case.form`.
+    # A costly backend runs about this many forms of each family in each tier; see `Family.length`.
     forms: Mapping[Tier, int] = {}
-    # A shipped one runs this subset instead, which was chosen for it; see `corpus.design.subsets`.
-    subset = ""
+    # Where a form is compiled once, each runs with up to so many other contents.
+    refills = 0
     # So many valid cases may be compiled as one graph; see `observe_together`.
     batch = 0
     # The levels of `own_dimensions` that batches take in turn, since a batch has one.
@@ -57,7 +57,7 @@ class Backend(ABC):
 
     @property
     def costly(self) -> bool:
-        return bool(self.forms or self.subset)
+        return bool(self.forms)
 
     def as_received(self, case: Case) -> Case:
         """The case without what this framework's arrays cannot have, such as strides."""

@@ -56,8 +56,11 @@ class JaxAdapter(Adapter):
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self.jit = name.endswith("-jit")
-        self.subset = "jax-jit" if self.jit else "jax"
+        self.forms = {"quick": 1, "standard": 13, "full": 150}
+        self.refills = 5
         if self.jit:
+            self.forms = {"quick": 2, "standard": 36, "full": 250}
+            self.refills = 3
             self.own_dimensions = {"integers": ("constant", "traced")}
         self.kind = name.split("-")[1]
         if name != "jax-cpu":

@@ -46,12 +46,12 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
     table = (*TABLE, *variants.TRACEABLE)
     timeout = 240.0
     own_dimensions = {"graph": tuple(_DYNAMIC)}  # noqa: RUF012
+    forms = {"quick": 1, "standard": 7, "full": 100}  # noqa: RUF012
     batch = 40
     batch_levels = tuple({"graph": level} for level in _TURNS)
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.subset = "torch-compile"
         self.variables = {**self.variables, "TORCHINDUCTOR_COMPILE_THREADS": "1"}
         self.preamble = (*self.preamble, *(f"torch._dynamo.config.{c} = True" for c in _CAPTURES))
         self.fragile = True  # a generated kernel's bounds check can abort the process

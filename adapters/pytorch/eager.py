@@ -77,7 +77,7 @@ class TorchAdapter(Adapter):
         self.preamble = ("import torch",)
         if kind == "lazy":
             self.preamble = ("import torch._lazy.ts_backend", "torch._lazy.ts_backend.init()")
-            self.subset = "torch-lazy"
+            self.forms = {"quick": 5, "standard": 48, "full": 350}
         self._fallback = ""
         self._listening = False
 

@@ -58,7 +58,7 @@ def test_a_finding_that_shrinks_into_the_core_counts_against_it(tmp_path):
         "from indexspec.corpus import Family\n"
         "from indexspec.model.notation import parse\n"
         "case = parse('x = count((2, 2, 2), int8); x[0, [1]]')\n"
-        "small_corpus.FAMILIES.append(Family('more', lambda tier: [case], unsampled=True))\n"
+        "small_corpus.FAMILIES.append(Family('more', lambda: [case]))\n"
     )
     options = LIBRARY, *SMALL_CORPUS, "-p", "one_more"
     first = gate(tmp_path, *options, "--spec-write-known=known.toml", **variables)

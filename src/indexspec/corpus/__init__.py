@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from functools import cache
 from hashlib import blake2b
 
-import msgspec
-
-from indexspec.corpus.design import subsets
 from indexspec.corpus.design.family import Family
 from indexspec.corpus.families import (
     catalogue,
@@ -20,8 +17,12 @@ from indexspec.corpus.families import (
     refusals,
     sizes,
 )
+from indexspec.model.case import encode
 
 __all__ = ["Family", "all_families", "fingerprint"]
+
+# Building every case would take seconds, and a change to a family nearly always shows at its start.
+_FINGERPRINTED_FORMS = 50
 
 
 @cache
@@ -50,9 +51,8 @@ def all_families() -> Sequence[Family]:
 @cache
 def fingerprint() -> str:
     """Of the cases, to tell a list of them that has gone out of date."""
-    # The file of subsets holds a digest of each family that it chooses from.
-    hashed = blake2b(msgspec.json.encode(subsets.stored()), digest_size=4)
+    hashed = blake2b(digest_size=4)
     for family in all_families():
-        if family.runs_whole:
-            hashed.update(family.digest()[0].encode())
+        start = list(family.cases("standard", _FINGERPRINTED_FORMS))
+        hashed.update(encode([family.name, family.size, start]))
     return hashed.hexdigest()

@@ -24,7 +24,7 @@ def cases(seed: int) -> Iterator[Case]:
     dice = Dice(seed)
     designs = [design for family in all_families() for design in family.designs]
     # A design is drawn about as often as it has rows, so costly ones stay rare.
-    urn = [design for design in designs for _ in range(-(-len(design) // 100))]
+    urn = [design for design in designs for _ in range(-(-design.size // 25))]
     while True:
         design = dice.pick(urn)
         factors = {**design.factors, "action": design.each or design.factors["action"]}

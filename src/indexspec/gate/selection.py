@@ -1,12 +1,10 @@
 """From the user's options to the cases that a run is asked for."""
 
-import heapq
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import partial
-from itertools import product
 from pathlib import Path
 from zlib import crc32
 
@@ -15,7 +13,6 @@ from msgspec.structs import replace
 from indexspec import corpus, lines
 from indexspec.adapters import Backend
 from indexspec.corpus import fuzz
-from indexspec.corpus.design import subsets
 from indexspec.corpus.families.named import DEVIATIONS, reported
 from indexspec.judging.declarations import at
 from indexspec.model import files, notation
@@ -28,6 +25,8 @@ from indexspec.report.wording import counted
 
 # A clause filter passes few of a search's cases, so their levels turn more slowly than in a family.
 _FUZZ_RUN = 8
+# A family that runs whole is taken to have so many cases, in telling the time that remains.
+_EXAMPLES_COST = 20
 # The nearest to a misspelled id is sought among so many.
 _SUGGESTIONS = 5000
 # The fields of a stored case that only some operations have a use for.
@@ -71,12 +70,12 @@ def parts(
         return [Selected("fuzz", partial(_searched, selection.seed, fuzz_seconds, backend))]
     if selection.tier is None:
         return _given(selection.cases, backend)
-    costs = subsets.stored().subsets[backend.subset or subsets.EVERY].costs
+    forms = backend.forms.get(selection.tier)
     return [
         Selected(
             family.name,
             partial(_of_family, family, selection.tier, selection.shard, backend),
-            costs.get(family.name, 1.0),
+            family.length(selection.tier, forms) or _EXAMPLES_COST,
             bool(selection.tier == "full" and family.giant),
         )
         for family in corpus.all_families()
@@ -85,26 +84,17 @@ def parts(
 
 def with_subset(selection: Selection, backend: Backend) -> Selection:
     """With the part of the tier that a costly backend runs."""
-    tier = selection.tier
-    if tier and backend.subset:
-        reach = subsets.stored().subsets[backend.subset].coverage[tier]
-        pairs, triples = (f"{some / every:.0%}" for some, every in (reach.pairs, reach.triples))
-        words = f"cases that cover {pairs} of the pairs of conditions, and {triples} of the triples"
-        return replace(selection, subset=words, coverage=reach)
-    if tier and (forms := backend.forms.get(tier)):
-        words = f"every example, and {counted(forms, 'form')} of each other family"
-        return replace(selection, subset=words)
-    return selection
+    forms = backend.forms.get(selection.tier) if selection.tier else None
+    if forms is None:
+        return selection
+    words = f"every example, and about {counted(forms, 'form')} of each other family"
+    return replace(selection, subset=words)
 
 
 def _of_family(
     family: corpus.Family, tier: Tier, shard: tuple[int, int] | None, backend: Backend
 ) -> Iterable[Case]:
-    cases: Iterable[Case] = family.cases(tier, backend.subset or subsets.EVERY)
-    if (forms := backend.forms.get(tier)) is not None and not family.runs_whole:
-        formed = [(form(case), case) for case in cases]
-        chosen = set(heapq.nsmallest(forms, {shape for shape, _ in formed}))
-        cases = [case for shape, case in formed if shape in chosen]
+    cases: Iterable[Case] = family.cases(tier, backend.forms.get(tier), backend.refills)
     if family.name == DEVIATIONS:  # an example keeps the levels that this backend has
         cases = [_at_own_levels(case, backend.own_dimensions) for case in cases]
     # Levels change no shard. One form goes to one, where its cases share a compilation or a cache.
@@ -112,10 +102,10 @@ def _of_family(
     if shard:
         numbered = ((n, c) for n, c in numbered if int(form(c), 16) % shard[1] == shard[0] - 1)
     dimensions = backend.own_dimensions
-    if family.whole:
+    if family.name == "founding":
         return at_every_level([case for _, case in numbered], dimensions)
     if backend.batch:
-        if family.runs_whole:
+        if family.size is None:
             return (case for _, case in numbered)
         return (_in_batch(case, family.name, place, backend) for place, case in numbered)
     drawn = partial(at_drawn_levels, dimensions=dimensions)
@@ -149,7 +139,7 @@ def _searched(seed: int, seconds: float, backend: Backend) -> Iterator[Case]:
 
 def _given(given: Sequence[str], backend: Backend) -> list[Selected]:
     """Cases run in the order given, so that one can depend on those before it."""
-    found = [pair for text in given for pair in _resolve(text.strip(), backend.subset)]
+    found = [pair for text in given for pair in _resolve(text.strip(), backend)]
     families = {family for family, _ in found}
     cases = list(at_every_level([case for _, case in found], backend.own_dimensions))
     return [Selected(families.pop() if len(families) == 1 else "given", lambda: cases)]
@@ -159,7 +149,7 @@ def names_a_file(given: str) -> bool:
     return given.strip().lower().endswith(".json")
 
 
-def _resolve(text: str, subset: str) -> list[tuple[str, Case]]:
+def _resolve(text: str, backend: Backend) -> list[tuple[str, Case]]:
     """An id or a glob over ids, a file of cases, or a case in the notation."""
     if names_a_file(text):
         stored = files.load(Path(text), CaseFile, "json")
@@ -173,9 +163,9 @@ def _resolve(text: str, subset: str) -> list[tuple[str, Case]]:
         raise InputError(unknown("family of cases", prefix, families))
     family = families[wanted.partition("/")[0]]
     names: list[str] = []
-    for tier, rows in [*product(TIERS, [subsets.EVERY]), ("full", subset or subsets.EVERY)]:
+    for tier in TIERS:
         found = []
-        for case in family.cases(tier, rows):
+        for case in family.cases(tier, refills=backend.refills):
             name = case_id(family.name, case)
             if len(names) < _SUGGESTIONS:
                 names.append(name)

@@ -7,7 +7,6 @@ from typing import Literal, TypeVar, get_args
 import msgspec
 from msgspec.structs import replace
 
-from indexspec.corpus.design.subsets import Coverage
 from indexspec.model import files
 from indexspec.model.case import Case, Record, Tier, digest
 from indexspec.model.clauses import CHOICES, clause
@@ -211,6 +210,16 @@ class Environment(Record, frozen=True):
     variables: dict[str, str]
 
 
+class Coverage(Record, frozen=True):
+    """Each pair is what a subset reached, and what all the cases that the backend supports did."""
+
+    cases: tuple[int, int]
+    clauses: tuple[int, int]
+    spellings: tuple[int, int]
+    pairs: tuple[int, int]  # of conditions
+    triples: tuple[int, int]
+
+
 class Selection(Record, frozen=True):
     """Which cases a run was asked for."""
 
@@ -221,7 +230,7 @@ class Selection(Record, frozen=True):
     shard: tuple[int, int] | None = None
     subset: str | None = None  # what part of the tier a compiling backend runs
     seed: int | None = None
-    coverage: Coverage | None = None  # of the subset
+    coverage: Coverage | None = None  # of the subset, in reports of earlier releases
 
     @property
     def whole(self) -> bool:

@@ -56,19 +56,17 @@ PLAIN: Factors = {
 DENSE: Factors = dict.fromkeys(("layout", "index_layout", "value_layout"), ("contiguous",))
 
 
-def cross(
-    prime: int, action: Sequence[Action], *groups: Factors, **traits: Sequence[Any]
-) -> Design:
+def cross(size: int, action: Sequence[Action], *groups: Factors, **traits: Sequence[Any]) -> Design:
     factors: dict[str, Sequence[Any]] = {"action": action, **traits}
     for group in groups:
         factors |= group
     factors |= traits
-    return Design(prime, factors | {t: v for t, v in REST.items() if t not in factors})
+    return Design(size, factors | {t: v for t, v in REST.items() if t not in factors})
 
 
 def area(
-    name: str, prime: int, action: Sequence[Action], *groups: Factors, **traits: Sequence[Any]
+    name: str, size: int, action: Sequence[Action], *groups: Factors, **traits: Sequence[Any]
 ) -> Family:
     """One operation crossed with everything, and then again on dense operands alone."""
-    dense = cross(7, action, SOURCE, *groups, DENSE, **traits)
-    return designed(name, cross(prime, action, SOURCE, *groups, **traits), dense)
+    dense = cross(75, action, SOURCE, *groups, DENSE, **traits)
+    return designed(name, cross(size, action, SOURCE, *groups, **traits), dense)

@@ -1,27 +1,28 @@
-"""A family of cases, and the covering designs that most families are made of."""
+"""A family: cases in one order, of which a tier, or a backend's subset of it, takes the first."""
 
-from collections import deque
+import heapq
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from hashlib import blake2b
-from itertools import compress, count, cycle, islice, repeat
-from typing import Any
+from itertools import cycle, islice
+from operator import itemgetter
+from typing import Any, NamedTuple
 from zlib import crc32
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from indexspec.corpus.build import build
 from indexspec.corpus.build.traits import Dice, Traits
-from indexspec.corpus.design import covering, subsets
-from indexspec.model.case import Case, Tier, encode, form
+from indexspec.corpus.design import covering
+from indexspec.model.case import TIERS, Case, Tier, encode, form
 
 Factors = Mapping[str, Sequence[Any]]
 
-_FULL_ROUNDS = 10
-_QUICK_SHARE = 34
+# How many times its size a family runs.
+_SHARES: Mapping[Tier, float] = {"quick": 1 / 9, "standard": 1, "full": 32}
+# A backend's `forms` are of a family of this size. Others run in proportion.
+_TYPICAL_SIZE = 500
+
 _SIBLING_EVERY = 7
-_CONTENTS = ("data", "entries", "value_data")
-_REFILLED_ELEMENTS = 2**18
 # What a sibling takes from the row before its own, beside new contents: one thing that a cache's
 # key may leave out. Where the action has no use for it, only the contents change.
 _BORROWED = (
@@ -32,105 +33,89 @@ _BORROWED = (
     ("dtype", "index_dtype"),
     ("value_form", "axis"),
 )
+_CONTENTS = ("data", "entries", "value_data")
+_REFILLED_ELEMENTS = 2**18
 
 
 def _nothing_omitted(tier: Tier) -> list[str]:
     return []
 
 
+class Row(NamedTuple):
+    """A row of a design, which is built into a case only if it is run."""
+
+    traits: Traits
+    factors: Factors
+
+    def cases(self, refills: int) -> Iterator[Case]:
+        """Its case, and then up to so many of the same form with other contents."""
+        case = build(self.traits)
+        yield case
+        # A program's form does not settle its graph.
+        if not refills or case.steps or case.elements >= _REFILLED_ELEMENTS:
+            return
+        dice = Dice(self.traits.salt + self.traits.seed)
+        for _ in range(refills):
+            contents = {trait: dice.pick(self.factors[trait]) for trait in _CONTENTS}
+            refilled = build(replace(self.traits, **contents))
+            if form(refilled) == form(case):
+                yield refilled
+
+
 @dataclass(frozen=True)
 class Family:
     name: str
-    # For "standard", all the rows that the standard tier and the subsets are chosen from.
-    source: Callable[[Tier], Iterable[Case | Traits]]
-    whole: bool = False  # never subsampled, even for a backend that compiles each case
-    unsampled: bool = False  # no subset is chosen from it: each backend runs all that it can say
+    rows: Callable[[], Iterable[Case | Row]]  # in order, and perhaps without end
+    size: int | None = None  # its rows in the standard tier; None if every run takes them all
+    first_tier: Tier = "quick"
+    subset_weight: int = 1  # a subset takes so many times its usual part of this family
     # What this machine's memory leaves out of a tier.
     omissions: Callable[[Tier], list[str]] = _nothing_omitted
     designs: Sequence["Design"] = ()
     giant: bool = False  # in the full tier, as large as memory allows
 
-    def cases(self, tier: Tier, subset: str = subsets.EVERY) -> Iterator[Case]:
+    def length(self, tier: Tier, forms: int | None = None) -> int | None:
+        """How many rows a tier takes, on a backend with so many `forms`. None is all of them."""
+        if TIERS.index(tier) < TIERS.index(self.first_tier):
+            return 0
+        if self.size is None:
+            return None
+        share = _SHARES[tier]
+        if forms is not None:
+            share = min(share, self.subset_weight * forms / _TYPICAL_SIZE)
+        return max(1, round(self.size * share))
+
+    def cases(self, tier: Tier, forms: int | None = None, refills: int = 0) -> Iterator[Case]:
         """The same distinct cases in the same order, on every machine."""
         seen = set()
-        for case in map(built, self._rows(tier, subset)):
-            # Only the hash is kept: a clash among 64 bits is not to be expected.
-            if (fingerprint := hash(encode(case))) not in seen:
-                seen.add(fingerprint)
-                yield case
-
-    def digest(self) -> tuple[str, int]:
-        """Of the rows that subsets are chosen from, with their number."""
-        rows = [encode(built(row)) for row in self.source("standard")]
-        return blake2b(b"".join(rows), digest_size=5).hexdigest(), len(rows)
-
-    @property
-    def runs_whole(self) -> bool:
-        return self.whole or self.unsampled
-
-    def _rows(self, tier: Tier, subset: str) -> Iterable[Case | Traits]:
-        if subset == subsets.EVERY and tier != "standard":
-            return self.source(tier)
-        if self.runs_whole:
-            return self.source(tier)
-        chosen = subsets.chosen(subset, self.name, tier)
-        if chosen is None:
-            return self.source(tier)
-        if refills := subsets.stored().subsets[subset].refills:
-            return _refilled(self.source("standard"), chosen, refills)
-        return compress(self.source("standard"), chosen)
-
-
-def _refilled(rows: Iterable[Case | Traits], chosen: Iterable[bool], most: int) -> Iterator[Case]:
-    """Each chosen row, and then its form again with the contents of the rows before it."""
-    earlier: deque[Traits] = deque(maxlen=most)
-    for row, wanted in zip(rows, chosen, strict=False):
-        if wanted:
-            yield (case := built(row))
-        if not isinstance(row, Traits):
-            continue
-        # A program's form does not settle its graph.
-        again_too = wanted and case.elements < _REFILLED_ELEMENTS and not case.steps
-        for other in earlier if again_too else ():
-            if row.salt - other.salt in range(most + 1):  # of the same design
-                again = build(replace(row, **{name: getattr(other, name) for name in _CONTENTS}))
-                if form(again) == form(case):
-                    yield again
-        earlier.append(row)
-
-
-def built(row: Case | Traits) -> Case:
-    return row if isinstance(row, Case) else build(row)
+        for row in islice(self.rows(), self.length(tier, forms)):
+            for case in [row] if isinstance(row, Case) else row.cases(refills):
+                # Only the hash is kept: a clash among 64 bits is not to be expected.
+                if (fingerprint := hash(encode(case))) not in seen:
+                    seen.add(fingerprint)
+                    yield case
 
 
 @dataclass(frozen=True)
 class Design:
-    """A covering array of prime ** 3 rows. The factors come in order of importance."""
+    """A covering array of the factors, which come in order of importance."""
 
-    prime: int
+    size: int  # its rows in the standard tier
     factors: Factors
-    # Actions to enumerate: the design then has a row for each, with the other factors cycling.
+    # Actions to enumerate: the rows take them in turn, in place of the factor "action".
     each: Sequence[Any] = field(default=(), repr=False)
-    rows: int | None = None  # only this many, where cases are too costly for a whole array
-    quick: bool = True
 
-    def traits(self, name: str, round_: int) -> Iterator[Traits]:
-        varied = {trait: levels for trait, levels in self.factors.items() if len(levels) > 1}
-        seed = crc32(f"{name} {round_}".encode())
-        made = covering.columns(list(varied.values()), self.prime, seed)
-        columns: dict[str, Iterable[Any]] = dict(zip(varied, made, strict=True))
-        if self.each:
-            columns = {trait: cycle(column) for trait, column in columns.items()}
-            columns["action"] = Dice(seed).shuffled(self.each)
-        columns["salt"] = count(seed << 16)
-        columns["seed"] = repeat(contents_seed(name.partition(" ")[0]))
-        fixed = Traits(**{trait: levels[0] for trait, levels in self.factors.items() if levels})
-        fields = zip(Traits.__struct_fields__, astuple(fixed), strict=True)
-        rows = map(Traits, *(columns.get(trait, repeat(level)) for trait, level in fields))
-        return islice(rows, self.rows)
-
-    def __len__(self) -> int:
-        return self.rows or len(self.each) or self.prime**3
+    def rows(self, family: str, place: int) -> Iterator[Traits]:
+        seed = crc32(f"{family} {place}".encode())
+        varied = {trait: options for trait, options in self.factors.items() if len(options) > 1}
+        fixed = {trait: options[0] for trait, options in self.factors.items() if len(options) == 1}
+        plain = Traits(**fixed, seed=contents_seed(family))
+        actions = cycle(Dice(seed).shuffled(self.each))
+        for salt, row in enumerate(covering.rows(list(varied.values()), seed), seed << 16):
+            chosen = dict(zip(varied, row, strict=True))
+            if self.each:
+                chosen["action"] = next(actions)
+            yield replace(plain, **chosen, salt=salt)
 
 
 def contents_seed(name: str) -> int:
@@ -138,27 +123,30 @@ def contents_seed(name: str) -> int:
     return crc32(name.encode()) % 997
 
 
-def designed(name: str, *designs: Design, rounds: int = _FULL_ROUNDS) -> Family:
-    """The quick tier is the start of each design, and the full tier adds further rounds."""
+def designed(name: str, *designs: Design, first_tier: Tier = "quick") -> Family:
+    """The designs' rows, interleaved so that any prefix has them in proportion to their sizes."""
 
-    def source(tier: Tier) -> Iterator[Traits]:
-        for round_ in range(rounds if tier == "full" else 1):
-            for place, design in enumerate(designs):
-                rows = design.traits(f"{name} {place}", round_)
-                if tier == "quick":
-                    rows = islice(rows, -(-len(design) // _QUICK_SHARE) if design.quick else 0)
-                yield from _with_siblings(rows)
+    def placed(place: int, design: Design) -> Iterator[tuple[float, Row]]:
+        for number, traits in _with_siblings(design.rows(name, place)):
+            yield (number + 0.5) / design.size, Row(traits, design.factors)
 
-    return Family(name, source, designs=designs)
+    def rows() -> Iterator[Row]:
+        each = [placed(place, design) for place, design in enumerate(designs)]
+        return (row for _, row in heapq.merge(*each, key=itemgetter(0)))
+
+    size = sum(design.size for design in designs)
+    return Family(name, rows, size, first_tier, designs=designs)
 
 
-def _with_siblings(rows: Iterable[Traits]) -> Iterator[Traits]:
-    """Follow some rows with the same shapes again, which shows a cache that has gone stale."""
-    earlier = Traits()
-    for row, traits in enumerate(rows):
-        yield traits
-        if row % _SIBLING_EVERY == 0 and traits.length < 12_000:
-            borrowed = _BORROWED[row // _SIBLING_EVERY % len(_BORROWED)]
-            changes = {trait: getattr(earlier, trait) for trait in borrowed}
-            yield replace(traits, seed=traits.seed + 1013, **changes)
+def _with_siblings(rows: Iterable[Traits]) -> Iterator[tuple[int, Traits]]:
+    """Follow some rows with the same shapes again, which shows a cache that has gone stale.
+
+    A sibling has the number of its row, so that nothing is interleaved between them.
+    """
+    earlier, borrowed = Traits(), cycle(_BORROWED)
+    for number, traits in enumerate(rows):
+        yield number, traits
+        if (number + 1) % _SIBLING_EVERY == 0 and traits.length < 12_000:
+            changes = {trait: getattr(earlier, trait) for trait in next(borrowed)}
+            yield number, replace(traits, seed=traits.seed + 1013, **changes)
         earlier = traits

@@ -41,7 +41,7 @@ def structures(name: str, op: Op) -> Family:
         "padding": ("none",),
         "index_form": ("vector", "vector", "matrix", "single"),
     }
-    return designed(name, Design(11, factors, each=every))
+    return designed(name, Design(1000, factors, each=every))
 
 
 _FORMS_OR_INTEGER = (*levels.INDEX_FORMS, "zero-d")
@@ -90,40 +90,42 @@ _ONE_HOTS = (*actions("one_hot", "- -"), *actions("one_hot_select"), *actions("o
 def operations() -> list[Family]:
     """Each operation, with only the levels that every framework takes."""
     return [
-        area("mask.write", 17, writes(levels.MASK_KEYS), MASK, VALUE, value_form=_MOSTLY_ONE_VALUE),
-        area("mask.read", 17, reads(levels.MASK_KEYS), MASK),
-        area("basic.write", 17, writes(levels.BASIC_KEYS), BASIC, VALUE),
-        area("array.write", 17, writes(levels.ARRAY_KEYS), INDEX, VALUE),
-        area("array.read", 17, reads(levels.ARRAY_KEYS), INDEX),
-        area("basic.read", 17, reads(levels.BASIC_KEYS), BASIC),
-        area("mixed.read", 13, reads(levels.MIXED_KEYS), INDEX, BASIC),
-        area("mixed.write", 13, writes(levels.MIXED_KEYS), VALUE, INDEX, BASIC),
-        area("mixed.mask-read", 11, reads(levels.MIXED_MASK_KEYS), MASK, BASIC),
-        area("mixed.mask-write", 11, writes(levels.MIXED_MASK_KEYS), MASK, VALUE, BASIC),
         area(
-            "take", 17, actions("take", "axis axis axis flat"), INDEX, index_form=_FORMS_OR_INTEGER
+            "mask.write", 700, writes(levels.MASK_KEYS), MASK, VALUE, value_form=_MOSTLY_ONE_VALUE
         ),
-        area("along.take", 17, actions("take_along_axis", "axis " * 11 + "flat"), INDEX),
-        area("along.put", 13, actions("put_along_axis", "axis " * 11 + "flat"), INDEX, VALUE),
+        area("mask.read", 700, reads(levels.MASK_KEYS), MASK),
+        area("basic.write", 900, writes(levels.BASIC_KEYS), BASIC, VALUE),
+        area("array.write", 700, writes(levels.ARRAY_KEYS), INDEX, VALUE),
+        area("array.read", 700, reads(levels.ARRAY_KEYS), INDEX),
+        area("basic.read", 900, reads(levels.BASIC_KEYS), BASIC),
+        area("mixed.read", 900, reads(levels.MIXED_KEYS), INDEX, BASIC),
+        area("mixed.write", 800, writes(levels.MIXED_KEYS), VALUE, INDEX, BASIC),
+        area("mixed.mask-read", 900, reads(levels.MIXED_MASK_KEYS), MASK, BASIC),
+        area("mixed.mask-write", 900, writes(levels.MIXED_MASK_KEYS), MASK, VALUE, BASIC),
         area(
-            "put", 13, actions("put", "axis axis flat"), INDEX, VALUE, index_form=_FORMS_OR_INTEGER
+            "take", 600, actions("take", "axis axis axis flat"), INDEX, index_form=_FORMS_OR_INTEGER
+        ),
+        area("along.take", 600, actions("take_along_axis", "axis " * 11 + "flat"), INDEX),
+        area("along.put", 400, actions("put_along_axis", "axis " * 11 + "flat"), INDEX, VALUE),
+        area(
+            "put", 400, actions("put", "axis axis flat"), INDEX, VALUE, index_form=_FORMS_OR_INTEGER
         ),
         area(
             "accumulate.key",
-            13,
+            550,
             actions("setitem", "a a a a aa aa sa asa ia F m s", "accumulate"),
             INDEX,
             VALUE,
         ),
         designed(
             "accumulate.mixed",
-            cross(11, _MIXED_ADDITIONS, SOURCE, VALUE, INDEX, value_form=_MOSTLY_ONE_VALUE),
+            cross(400, _MIXED_ADDITIONS, SOURCE, VALUE, INDEX, value_form=_MOSTLY_ONE_VALUE),
         ),
         # Where lengths coincide, a value fits more than one axis and only the rule says which.
         designed(
             "value.ambiguous",
             cross(
-                11,
+                400,
                 writes("m m m M sm ms a aa sa as asa ss mm"),
                 value_form=("trailing", "trailing", "row", "column", "some-ones", "full", "scalar"),
                 geometry=("equal", "equal", "pair", "unequal"),
@@ -132,54 +134,56 @@ def operations() -> list[Family]:
                 index_form=("as-long", "as-long", "vector", "matrix"),
             ),
         ),
-        area("accumulate.function", 13, levels.ACCUMULATING_FUNCTIONS, INDEX, VALUE),
-        area("augment", 13, actions("setitem", levels.COMMON_KEYS, "augment"), INDEX, VALUE),
+        area("accumulate.function", 400, levels.ACCUMULATING_FUNCTIONS, INDEX, VALUE),
+        area("augment", 550, actions("setitem", levels.COMMON_KEYS, "augment"), INDEX, VALUE),
         area(
             "masked.fill",
-            11,
+            400,
             actions("masked_fill"),
             MASK,
             VALUE,
             pairing=levels.PAIRINGS,
             value_form=("scalar", "zero-d"),
         ),
-        area("masked.select", 11, actions("masked_select"), MASK, pairing=levels.PAIRINGS),
-        area("masked.scatter", 11, actions("masked_scatter"), MASK, VALUE, pairing=levels.PAIRINGS),
+        area("masked.select", 400, actions("masked_select"), MASK, pairing=levels.PAIRINGS),
+        area(
+            "masked.scatter", 400, actions("masked_scatter"), MASK, VALUE, pairing=levels.PAIRINGS
+        ),
         area(
             "nonzero",
-            11,
+            400,
             actions("nonzero"),
             mask=levels.MASKS,
             dtype=(*levels.DTYPES, *["bool"] * 5),
         ),
         designed(
             "function.plain",
-            cross(11, levels.AXIS_READS, SOURCE, INDEX, PLAIN),
-            cross(13, levels.AXIS_WRITES, SOURCE, INDEX, VALUE, PLAIN),
+            cross(400, levels.AXIS_READS, SOURCE, INDEX, PLAIN),
+            cross(550, levels.AXIS_WRITES, SOURCE, INDEX, VALUE, PLAIN),
         ),
-        area("tile", 13, actions("tile", "same same fewer more"), repetitions=levels.REPETITIONS),
+        area("tile", 350, actions("tile", "same same fewer more"), repetitions=levels.REPETITIONS),
         area(
             "repeat",
-            13,
+            550,
             actions("repeat", "axis axis axis flat"),
             INDEX,
             index_form=("vector", "vector", "vector", "row", "row", "single", "zero-d"),
         ),
-        area("coords.gather", 11, actions("gather_nd"), INDEX, index_form=_FORMS_OR_INTEGER),
+        area("coords.gather", 400, actions("gather_nd"), INDEX, index_form=_FORMS_OR_INTEGER),
         area(
-            "coords.scatter", 11, actions("scatter_nd"), INDEX, VALUE, index_form=_FORMS_OR_INTEGER
+            "coords.scatter", 400, actions("scatter_nd"), INDEX, VALUE, index_form=_FORMS_OR_INTEGER
         ),
         designed(
             "one-hot",
-            cross(7, _ONE_HOTS, INDEX, index_form=_FORMS_OR_INTEGER),
-            cross(5, _ONE_HOTS, stray=levels.STRAYS),
+            cross(150, _ONE_HOTS, INDEX, index_form=_FORMS_OR_INTEGER),
+            cross(75, _ONE_HOTS, stray=levels.STRAYS),
         ),
         designed(
             "simple.write",
-            cross(13, _SIMPLE_WRITES, dtype=levels.DTYPES, **_SIMPLE, **_SIMPLE_VALUES),
-            cross(11, writes("s s s ss is si"), dtype=levels.DTYPES, **_SIMPLE, **_SIMPLE_VALUES),
+            cross(300, _SIMPLE_WRITES, dtype=levels.DTYPES, **_SIMPLE, **_SIMPLE_VALUES),
+            cross(100, writes("s s s ss is si"), dtype=levels.DTYPES, **_SIMPLE, **_SIMPLE_VALUES),
         ),
-        designed("simple.read", cross(13, _SIMPLE_READS, dtype=levels.DTYPES, **_SIMPLE)),
+        designed("simple.read", cross(200, _SIMPLE_READS, dtype=levels.DTYPES, **_SIMPLE)),
         structures("structure.read", "getitem"),
         structures("structure.write", "setitem"),
     ]
@@ -192,16 +196,16 @@ def features() -> list[Family]:
     counted = (*levels.INDEXED_READS, *actions("repeat", "axis"), *actions("one_hot"))
     return [
         designed(
-            "slice.backward-read", cross(11, reads(levels.SLICE_KEYS), SOURCE, BASIC, backward)
+            "slice.backward-read", cross(400, reads(levels.SLICE_KEYS), SOURCE, BASIC, backward)
         ),
         designed(
             "slice.backward-write",
-            cross(11, writes(levels.SLICE_KEYS), SOURCE, BASIC, VALUE, backward),
+            cross(400, writes(levels.SLICE_KEYS), SOURCE, BASIC, VALUE, backward),
         ),
         designed(
             "slice.far",
             cross(
-                7,
+                150,
                 (*reads("s si sa"), *writes("s si")),
                 start=("far", "open", "inner"),
                 stop=("far", "far", "open"),
@@ -211,7 +215,7 @@ def features() -> list[Family]:
         designed(
             "slice.nothing",
             cross(
-                11,
+                400,
                 both("s si is ss sa ns"),
                 start=("open", "open", "edge", "inner", "negative", "late"),
                 step=(None, 1, 2, 3, -1, -2),
@@ -222,21 +226,21 @@ def features() -> list[Family]:
         designed(
             "slice.any",
             cross(
-                11,
+                400,
                 both("s si is ss sa as sm ns"),
                 start=("any",),
                 step=(None, 1, 2, 3, -1, -1, -1, -2, -3),
             ),
         ),
-        designed("index-dtype.read", cross(11, counted, SOURCE, INDEX, narrow)),
+        designed("index-dtype.read", cross(400, counted, SOURCE, INDEX, narrow)),
         designed(
-            "index-dtype.write", cross(11, levels.INDEXED_WRITES, SOURCE, INDEX, VALUE, narrow)
+            "index-dtype.write", cross(400, levels.INDEXED_WRITES, SOURCE, INDEX, VALUE, narrow)
         ),
-        designed("cast.array", cross(13, _SETS, SOURCE, VALUE, value_dtype=levels.DTYPES)),
+        designed("cast.array", cross(400, _SETS, SOURCE, VALUE, value_dtype=levels.DTYPES)),
         designed(
             "place.index",
             cross(
-                11,
+                400,
                 (
                     *levels.INDEXED_READS,
                     *reads("F m sm"),
@@ -250,23 +254,25 @@ def features() -> list[Family]:
         designed(
             "place.list",
             cross(
-                11,
+                400,
                 both("a a a aa sa asa ia F sm"),
                 index_place=("python",),
                 index_layout=("contiguous",),
             ),
         ),
-        designed("place.value", cross(11, _SETS, SOURCE, VALUE, value_place=levels.ELSEWHERE)),
+        designed("place.value", cross(400, _SETS, SOURCE, VALUE, value_place=levels.ELSEWHERE)),
         designed(
             "overlap",
             cross(
-                11, (*writes("s s s"), *actions("setitem", "s", "augment")), overlap=levels.OVERLAPS
+                400,
+                (*writes("s s s"), *actions("setitem", "s", "augment")),
+                overlap=levels.OVERLAPS,
             ),
         ),
         designed(
             "rank.high",
             cross(
-                13,
+                550,
                 (*_EVERYTHING, *both("aaaa sisis a:a:a W")),
                 rank=(5, 6, 7, 8),
             ),
@@ -274,7 +280,7 @@ def features() -> list[Family]:
         designed(
             "rank.zero",
             cross(
-                7,
+                150,
                 (
                     *reads("- e n ne b nn"),
                     *writes("- e n b"),
@@ -292,7 +298,7 @@ def features() -> list[Family]:
         designed(
             "zero-d.index",
             cross(
-                11,
+                400,
                 (*reads("z z zz zs sz za zi b bs"), *writes("z z zz zs sz za b")),
                 SOURCE,
                 integer=levels.INTEGERS,
@@ -300,14 +306,14 @@ def features() -> list[Family]:
         ),
         designed(
             "empty",
-            cross(11, _EVERYTHING, geometry=("empty",)),
+            cross(400, _EVERYTHING, geometry=("empty",)),
             cross(
-                7,
+                150,
                 (*levels.INDEXED, *levels.TILINGS * 2),
                 index_form=("empty",),
             ),
             cross(
-                7,
+                150,
                 both(levels.SLICE_KEYS),
                 stop=("empty",),
                 step=(*levels.STEPS, -1, -2),
@@ -316,17 +322,17 @@ def features() -> list[Family]:
         designed(
             "broadcast-target",
             cross(
-                5, levels.WRITES, layout=("broadcast", "broadcast-last"), flaw=("shared-target",)
+                75, levels.WRITES, layout=("broadcast", "broadcast-last"), flaw=("shared-target",)
             ),
         ),
         designed(
             "grad.read",
-            cross(11, _DIFFERENTIABLE_READS, dtype=levels.FLOATS, grad=("x",), data=("count",)),
+            cross(400, _DIFFERENTIABLE_READS, dtype=levels.FLOATS, grad=("x",), data=("count",)),
         ),
         designed(
             "grad.write",
             cross(
-                7,
+                150,
                 levels.WRITES,
                 dtype=levels.FLOATS,
                 grad=("x",),
@@ -334,7 +340,7 @@ def features() -> list[Family]:
                 value_data=("count",),
             ),
             cross(
-                7,
+                150,
                 levels.WRITES,
                 dtype=levels.FLOATS,
                 grad=("value",),
@@ -348,7 +354,7 @@ def features() -> list[Family]:
         designed(
             "host-reads",
             cross(
-                5,
+                75,
                 _BULK,
                 DENSE,
                 host_reads=(True,),
@@ -359,5 +365,5 @@ def features() -> list[Family]:
                 value_form=("scalar", "zero-d"),
             ),
         ),
-        designed("repeatable", cross(5, _EVERYTHING, runs=(3,))),
+        designed("repeatable", cross(75, _EVERYTHING, runs=(3,))),
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from indexspec.corpus.design.family import Family
-from indexspec.model.case import Case, Tier
+from indexspec.model.case import Case
 from indexspec.model.dtypes import DTYPES
 from indexspec.model.notation import parse
 
@@ -15,10 +15,10 @@ _MASK = "[True, False, True]"
 
 
 def keys() -> Family:
-    return Family("common", _cases, unsampled=True)
+    return Family("common", _cases)
 
 
-def _cases(tier: Tier) -> Iterator[Case]:
+def _cases() -> Iterator[Case]:
     placed = [place.format(entry) for entry in _ENTRIES for place in _PLACES]
     for key in (*placed, *_OTHER_KEYS, _MASK):
         yield parse(f"x = count((3, 4, 5), float32); x[{key}]")

@@ -1,5 +1,7 @@
 """Families beyond the plain call: programs, reductions, transforms and other modes."""
 
+from dataclasses import replace
+
 from indexspec.corpus.build import levels
 from indexspec.corpus.build.levels import actions, both, reads, writes
 from indexspec.corpus.build.traits import Action
@@ -59,25 +61,25 @@ _SHIFTS = ("forward", "backward", "spread", "compact", "interleave", "crossing",
 
 def programs() -> list[Family]:
     long_templates = ("fused", "kept", "own-value", "rewritten", "view-written", "computed-index")
-    return [
+    families = [
         designed(
             "program.read",
-            cross(13, _STEP_READS, _PROGRAM, template=levels.READ_TEMPLATES),
-            cross(5, _STEP_READS, _PROGRAM, _OTHER_DTYPES, template=levels.READ_TEMPLATES),
+            cross(900, _STEP_READS, _PROGRAM, template=levels.READ_TEMPLATES),
+            cross(75, _STEP_READS, _PROGRAM, _OTHER_DTYPES, template=levels.READ_TEMPLATES),
         ),
         designed(
             "program.write",
-            cross(17, _STEP_WRITES, _PROGRAM, template=levels.WRITE_TEMPLATES),
-            cross(7, _STEP_WRITES[:7], _PROGRAM, _OTHER_DTYPES, template=levels.WRITE_TEMPLATES),
-            cross(7, writes("s"), _PROGRAM, overlap=_SHIFTS, template=("shifted",)),
+            cross(1800, _STEP_WRITES, _PROGRAM, template=levels.WRITE_TEMPLATES),
+            cross(150, _STEP_WRITES[:7], _PROGRAM, _OTHER_DTYPES, template=levels.WRITE_TEMPLATES),
+            cross(150, writes("s"), _PROGRAM, overlap=_SHIFTS, template=("shifted",)),
         ),
         designed(
-            "program.index", cross(13, _INDEXED_STEPS, _PROGRAM, template=levels.INDEX_TEMPLATES)
+            "program.index", cross(900, _INDEXED_STEPS, _PROGRAM, template=levels.INDEX_TEMPLATES)
         ),
         designed(
             "program.broadcast",
             cross(
-                7,
+                150,
                 (*_STEP_WRITES, *_STEP_READS[2:]),
                 _PROGRAM,
                 template=("fused",),
@@ -88,7 +90,7 @@ def programs() -> list[Family]:
         designed(
             "program.inputs",
             cross(
-                7,
+                150,
                 (*writes("s s s ss e i a F"), *levels.AXIS_WRITES),
                 _PROGRAM,
                 template=("value-written",),
@@ -102,7 +104,7 @@ def programs() -> list[Family]:
         designed(
             "program.long",
             cross(
-                5,
+                75,
                 (*writes("s a F"), *levels.AXIS_WRITES[1::2]),
                 _PROGRAM,
                 template=long_templates,
@@ -112,6 +114,8 @@ def programs() -> list[Family]:
             ),
         ),
     ]
+    # Most costly backends are compilers, which go wrong where they join steps.
+    return [replace(family, subset_weight=3) for family in families]
 
 
 def _reducing(*combines: Combine) -> list[Action]:
@@ -133,12 +137,12 @@ def reductions() -> list[Family]:
     return [
         designed(
             "reduce.function",
-            cross(17, _reducing(*REDUCTIONS), _REDUCED, SOURCE, PLAIN, VALUE, **_REDUCED),
+            cross(900, _reducing(*REDUCTIONS), _REDUCED, SOURCE, PLAIN, VALUE, **_REDUCED),
         ),
         designed(
             "reduce.key",
             cross(
-                11,
+                400,
                 keyed,
                 _REDUCED,
                 SOURCE,
@@ -151,11 +155,12 @@ def reductions() -> list[Family]:
         designed(
             "reduce.long",
             sized(
-                5,
+                75,
                 _reducing("min", "max", "multiply", "mean"),
                 (70, 300, 4099, 70_000),
                 **{**PLAIN, **_REDUCED, "dtype": ("int32", "int64", "float32", "uint8")},
             ),
+            first_tier="standard",
         ),
     ]
 
@@ -212,23 +217,23 @@ def transforms() -> list[Family]:
         "dtype": ("float32", "float32", "float64"),
     }
     return [
-        designed("vmap.read", cross(13, _MAPPABLE_READS, mapped, mapped=("x", "i", "xi"))),
+        designed("vmap.read", cross(550, _MAPPABLE_READS, mapped, mapped=("x", "i", "xi"))),
         designed(
             "vmap.write",
-            cross(13, _MAPPABLE_WRITES, mapped, VALUE),
-            cross(7, levels.AXIS_WRITES, mapped, PLAIN),
-            cross(7, _reducing(*REDUCTIONS), mapped, PLAIN, _REDUCED),
+            cross(550, _MAPPABLE_WRITES, mapped, VALUE),
+            cross(150, levels.AXIS_WRITES, mapped, PLAIN),
+            cross(150, _reducing(*REDUCTIONS), mapped, PLAIN, _REDUCED),
         ),
-        designed("derivative.read", cross(13, _MAPPABLE_READS, derived, grad=("x",))),
+        designed("derivative.read", cross(550, _MAPPABLE_READS, derived, grad=("x",))),
         designed(
             "derivative.write",
-            cross(13, _MAPPABLE_WRITES, derived, _UNAMBIGUOUS, grad=("x", "value")),
-            cross(7, levels.AXIS_WRITES, derived, PLAIN, _UNAMBIGUOUS, grad=("x", "value")),
+            cross(550, _MAPPABLE_WRITES, derived, _UNAMBIGUOUS, grad=("x", "value")),
+            cross(150, levels.AXIS_WRITES, derived, PLAIN, _UNAMBIGUOUS, grad=("x", "value")),
         ),
         designed(
             "derivative.reduce",
             cross(
-                13,
+                550,
                 _reducing(*REDUCTIONS),
                 derived,
                 PLAIN,
@@ -238,8 +243,8 @@ def transforms() -> list[Family]:
         ),
         designed(
             "transform.mode",
-            cross(7, moded, derived, strays, _UNAMBIGUOUS, grad=("x", "x", "value")),
-            cross(5, moded, mapped, strays),
+            cross(150, moded, derived, strays, _UNAMBIGUOUS, grad=("x", "x", "value")),
+            cross(75, moded, mapped, strays),
         ),
     ]
 
@@ -251,7 +256,7 @@ def operands() -> list[Family]:
         designed(
             "coerce.container",
             cross(
-                7,
+                150,
                 (*both("a a aa sa ia F"), *levels.AXIS_READS[:1]),
                 container=("tuple", "mixed"),
                 index_place=("python",),
@@ -263,7 +268,7 @@ def operands() -> list[Family]:
         designed(
             "coerce.bound",
             cross(
-                7,
+                150,
                 both("s s ss is sa"),
                 bound_dtype=("int64", "int32", "int8", "uint8", "uint64", "int16"),
                 step=(None, 2, -1, 3, None),
@@ -273,7 +278,7 @@ def operands() -> list[Family]:
         designed(
             "place.target",
             cross(
-                7,
+                150,
                 writes("i s s si a aa F"),
                 target_place=("host",),
                 index_place=("host",),
@@ -283,12 +288,12 @@ def operands() -> list[Family]:
         # Valid calls, of the kinds that a framework's eager mode is likely to refuse.
         designed(
             MODES,
-            cross(3, functions, beside, entries=("negative", "signed", "one-negative")),
-            cross(3, (*functions, *both("a")), beside, index_dtype=("int32", "int16", "uint8")),
+            cross(27, functions, beside, entries=("negative", "signed", "one-negative")),
+            cross(27, (*functions, *both("a")), beside, index_dtype=("int32", "int16", "uint8")),
             cross(
-                3, (*levels.AXIS_WRITES, *writes("a F")), beside, value_dtype=("int32", "float64")
+                27, (*levels.AXIS_WRITES, *writes("a F")), beside, value_dtype=("int32", "float64")
             ),
-            cross(3, levels.AXIS_WRITES, beside, value_form=("single", "column", "leading-ones")),
-            cross(3, functions, beside, index_form=("matrix", "zero-d", "column")),
+            cross(27, levels.AXIS_WRITES, beside, value_form=("single", "column", "leading-ones")),
+            cross(27, functions, beside, index_form=("matrix", "zero-d", "column")),
         ),
     ]

@@ -1,17 +1,15 @@
 """Spaces small enough to list: every slice, mask, short index and edge scalar."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice, product
+from itertools import product
 from math import prod
 
 from indexspec.corpus.build import data
 from indexspec.corpus.build.traits import Dice
 from indexspec.corpus.design.family import Family, contents_seed
-from indexspec.model.case import Array, Case, Count, Entry, Shape, Slice, Tier
+from indexspec.model.case import Array, Case, Count, Entry, Shape, Slice
 from indexspec.model.contents import python
 from indexspec.model.dtypes import DTYPES, KINDS, DType
-
-_QUICK_SHARE = 28
 
 # A source's shape, a key, and the shape of what it selects.
 Keyed = tuple[Shape, tuple[Entry, ...], Shape]
@@ -26,7 +24,7 @@ _SCALARS = (
 
 
 def _slices(deeper: bool) -> Iterator[Keyed]:
-    for length in range(7) if deeper else (0, 1, 3):
+    for length in (2, 4, 5, 6) if deeper else (0, 1, 3):
         bounds = (None, *range(-length - 2, length + 2))
         for start, stop, step in product(bounds, bounds, (None, 2, 3, -1, -2)):
             count = len(range(length)[start:stop:step])
@@ -35,35 +33,39 @@ def _slices(deeper: bool) -> Iterator[Keyed]:
 
 def _masks(deeper: bool) -> Iterator[Keyed]:
     shapes = [(1,), (2,), (3,), (5,), (2, 2), (2, 3), (3, 2), (2, 2, 2)]
-    for shape in shapes + [(3, 3), (2, 5), (2, 3, 2)] * deeper:
+    for shape in [(3, 3), (2, 5), (2, 3, 2)] if deeper else shapes:
         for truths in product((False, True), repeat=prod(shape)):
             yield shape, (Array("bool", shape, truths),), (sum(truths),)
 
 
 def _indices(deeper: bool) -> Iterator[Keyed]:
-    for count in range(1, 4 + deeper):
+    for count in (4,) if deeper else (1, 2, 3):
         for entries in product(range(-3, 3), repeat=count):
             yield (3,), (Array("int64", (count,), entries),), (count,)
-    for position in product(range(-3, 3), range(-4, 4)):
-        yield (2, 3), position, ()
+    if not deeper:
+        for position in product(range(-3, 3), range(-4, 4)):
+            yield (2, 3), position, ()
 
 
-def _keyed(name: str, space: Callable[[bool], Iterator[Keyed]]) -> Family:
+def _keyed(name: str, size: int, space: Callable[[bool], Iterator[Keyed]]) -> Family:
     seed = contents_seed(name)
 
-    def source(tier: Tier) -> Iterator[Case]:
-        listed = Dice(seed).shuffled(list(space(tier == "full")))
-        for shape, key, selected in listed[:: _QUICK_SHARE if tier == "quick" else 1]:
+    def listed() -> Iterator[Keyed]:
+        for deeper in (False, True):
+            yield from Dice(seed).shuffled(list(space(deeper)))
+
+    def rows() -> Iterator[Case]:
+        for shape, key, selected in listed():
             dtype = _COMMON[(sum(shape) + sum(selected)) % len(_COMMON)]
             x = Array(dtype, shape, Count(seed))
             yield Case("getitem", x, key)
             yield Case("setitem", x, key, Array(dtype, selected, Count(-50)))
 
-    return Family(name, source)
+    return Family(name, rows, size)
 
 
-def _scalar_writes(tier: Tier) -> Iterator[Case]:
-    return islice(_every_scalar_write(), 0, None, _QUICK_SHARE + 1 if tier == "quick" else 1)
+def _scalar_writes() -> list[Case]:
+    return Dice(0).shuffled(list(_every_scalar_write()))
 
 
 def _every_scalar_write() -> Iterator[Case]:
@@ -86,8 +88,8 @@ def _scalar(number: complex) -> Array:
 
 def families() -> list[Family]:
     return [
-        _keyed("every.mask", _masks),
-        _keyed("every.index", _indices),
-        _keyed("every.slice", _slices),
-        Family("cast.scalar", _scalar_writes),
+        _keyed("every.mask", 400, _masks),
+        _keyed("every.index", 120, _indices),
+        _keyed("every.slice", 300, _slices),
+        Family("cast.scalar", _scalar_writes, 600),
     ]

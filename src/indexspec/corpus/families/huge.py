@@ -89,7 +89,7 @@ def _sparse_masks(power: int, dtypes: tuple[DType, ...]) -> Iterator[Case]:
     yield Case("masked_fill", x, (mask,), Array(x.dtype, (), Count(-9)))
 
 
-def _dense(tier: Tier) -> Iterator[Case]:
+def _dense() -> Iterator[Case]:
     """More than 2^24 elements are selected."""
     length = 2**24 + _ROW
     x = Array("int8", (length + 2**19,), Count(1))
@@ -99,10 +99,9 @@ def _dense(tier: Tier) -> Iterator[Case]:
     )
     yield Case("setitem", x, (Slice(1),), Array("int8", (), (-7,)))
     yield Case("tile", Array("uint8", (_ROW,), Count(1)), sizes=(_ROW,))
-    if tier == "full":
-        yield Case("setitem", x, (Array("bool", x.shape, Coins(99)),), Array("int8", (), (-7,)))
-        yield Case("repeat", Array("uint8", (_ROW,), Count(1)), (_ROW,), axis=0)
-        yield Case("getitem", Array("int8", (_ROW, _ROW), Count(1), "transposed"), (Slice(1),))
+    yield Case("setitem", x, (Array("bool", x.shape, Coins(99)),), Array("int8", (), (-7,)))
+    yield Case("repeat", Array("uint8", (_ROW,), Count(1)), (_ROW,), axis=0)
+    yield Case("getitem", Array("int8", (_ROW, _ROW), Count(1), "transposed"), (Slice(1),))
 
 
 def _crossed() -> Family:
@@ -116,7 +115,7 @@ def _crossed() -> Family:
     )
     designs = [
         cross(
-            5,
+            1,
             (),
             DENSE,
             dtype=("int8", "uint8"),
@@ -132,22 +131,22 @@ def _crossed() -> Family:
         )
         for rank in (1, 2)
     ]
-    return designed("huge.crossed", *(replace(d, each=few, quick=False) for d in designs), rounds=3)
+    return designed("huge.crossed", *(replace(d, each=few) for d in designs), first_tier="standard")
 
 
 def _fits(power: int) -> bool:
     return usable_bytes() >= _BYTES_AN_ELEMENT << power
 
 
-def _family(name: str, made: Callable[[int, tuple[DType, ...]], Iterator[Case]]) -> Family:
-    def source(tier: Tier) -> Iterator[Case]:
-        if tier != "quick":
-            yield from made(24, ("int8", "float32", "uint8", "float16", "int8", "uint8", "int32"))
-        if tier == "full":
-            for dtype in ("bool", "float32", "int64", "bfloat16"):
-                yield from made(24, (dtype,))
-            for power in filter(_fits, _GIANTS):
-                yield from made(power, ("int8", "uint8"))
+def _family(
+    name: str, size: int, made: Callable[[int, tuple[DType, ...]], Iterator[Case]]
+) -> Family:
+    def rows() -> Iterator[Case]:
+        yield from made(24, ("int8", "float32", "uint8", "float16", "int8", "uint8", "int32"))
+        for dtype in ("bool", "float32", "int64", "bfloat16"):
+            yield from made(24, (dtype,))
+        for power in filter(_fits, _GIANTS):
+            yield from made(power, ("int8", "uint8"))
 
     def omissions(tier: Tier) -> list[str]:
         return [
@@ -157,14 +156,14 @@ def _family(name: str, made: Callable[[int, tuple[DType, ...]], Iterator[Case]])
             if tier == "full" and not _fits(power)
         ]
 
-    return Family(name, source, omissions=omissions, giant=True)
+    return Family(name, rows, size, "standard", omissions=omissions, giant=True)
 
 
 def families() -> list[Family]:
     return [
-        _family("huge.read", _sparse_reads),
-        _family("huge.write", _sparse_writes),
-        _family("huge.mask", _sparse_masks),
+        _family("huge.read", 3, _sparse_reads),
+        _family("huge.write", 2, _sparse_writes),
+        _family("huge.mask", 2, _sparse_masks),
         _crossed(),
-        Family("huge.dense", lambda tier: () if tier == "quick" else _dense(tier)),
+        Family("huge.dense", _dense, 1, "full"),
     ]

@@ -1,7 +1,5 @@
 """Keys given to `oindex` and `vindex`."""
 
-from dataclasses import replace
-
 from indexspec.corpus.build import levels
 from indexspec.corpus.design.crossing import BASIC, INDEX, MASK, SOURCE, VALUE, cross
 from indexspec.corpus.design.family import Factors, Family, designed
@@ -23,14 +21,14 @@ def families() -> list[Family]:
         for name, actions, value in (("read", read, {}), ("write", write, VALUE)):
             family = designed(
                 f"{indexer}.{name}",
-                cross(7, actions, SOURCE, INDEX, value, MASK, BASIC),
-                cross(7, actions, INDEX, value, _VECTORS, _WHOLE_KEYS),
-                cross(5, actions, _VECTORS, _WHOLE_KEYS, index_dtype=levels.NARROW_INDEX_DTYPES),
+                cross(200, actions, SOURCE, INDEX, value, MASK, BASIC),
+                cross(200, actions, INDEX, value, _VECTORS, _WHOLE_KEYS),
+                cross(75, actions, _VECTORS, _WHOLE_KEYS, index_dtype=levels.NARROW_INDEX_DTYPES),
             )
             made.append(family)
         strays = (
-            cross(5, actions, _VECTORS, _WHOLE_KEYS, stray=levels.STRAYS)
+            cross(75, actions, _VECTORS, _WHOLE_KEYS, stray=levels.STRAYS)
             for actions in (read, write)
         )
         made.append(designed(f"bounds.{indexer}", *strays))
-    return [replace(family, unsampled=True) for family in made]
+    return made

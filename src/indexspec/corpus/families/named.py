@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from indexspec.corpus.design.family import Family
-from indexspec.model.case import Case, Level, Tier, encode
+from indexspec.model.case import Case, Level, encode
 from indexspec.model.clauses import clauses
 from indexspec.model.notation import parse
 
@@ -57,24 +57,24 @@ _FIXED = (
 
 
 def founding() -> Family:
-    def source(tier: Tier) -> Iterator[Case]:
+    def rows() -> Iterator[Case]:
         return (replace(parse(text), name=name) for name, text in FOUNDING.items())
 
-    return Family("founding", source, whole=True)
+    return Family("founding", rows)
 
 
 def examples() -> list[Family]:
     chapters = dict.fromkeys(clause.chapter for clause in clauses().values() if clause.listing)
     printed = [
-        Family(EXAMPLES + chapter.replace("_", "-"), partial(_examples, chapter), unsampled=True)
+        Family(EXAMPLES + chapter.replace("_", "-"), partial(_examples, chapter))
         for chapter in chapters
     ]
-    return [*printed, Family(DEVIATIONS, _deviations, unsampled=True)]
+    return [*printed, Family(DEVIATIONS, _deviations, first_tier="standard")]
 
 
-def _deviations(tier: Tier) -> Iterator[Case]:
+def _deviations() -> Iterator[Case]:
     """A bug in one framework is the best test of the next, under whatever spellings that has."""
-    return iter(reported() if tier != "quick" else ())
+    return iter(reported())
 
 
 @cache
@@ -88,7 +88,7 @@ def reported() -> dict[Case, tuple[Level, ...]]:
     }
 
 
-def _examples(chapter: str, tier: Tier) -> Iterator[Case]:
+def _examples(chapter: str) -> Iterator[Case]:
     return (case for first, case in _first_appearances().values() if first == chapter)
 
 

@@ -32,23 +32,24 @@ def _out_of_range() -> list[Family]:
     forms = (*levels.INDEX_FORMS, "zero-d")
     return [
         designed(
-            "bounds.read", cross(13, (*levels.INDEXED_READS, *reads("aa i ii si")), _STRAYS, SOURCE)
+            "bounds.read",
+            cross(550, (*levels.INDEXED_READS, *reads("aa i ii si")), _STRAYS, SOURCE),
         ),
         designed(
             "bounds.write",
-            cross(13, (*levels.INDEXED_WRITES, *writes("aa i ii si")), _STRAYS, SOURCE, VALUE),
+            cross(550, (*levels.INDEXED_WRITES, *writes("aa i ii si")), _STRAYS, SOURCE, VALUE),
         ),
         designed(
             "bounds.mode",
-            cross(13, _MODED_FUNCTIONS, _STRAYS, _MODES, SOURCE, index_form=forms),
-            cross(5, _MODED_FUNCTIONS, _MODES, _ONE_POSITION),
-            cross(7, _MODED_KEYS, _STRAYS, _MODES, SOURCE),
-            sized(7, _MODED_FUNCTIONS, _LENGTHS, **_MODES, **_LONG_INDEX),
+            cross(550, _MODED_FUNCTIONS, _STRAYS, _MODES, SOURCE, index_form=forms),
+            cross(75, _MODED_FUNCTIONS, _MODES, _ONE_POSITION),
+            cross(150, _MODED_KEYS, _STRAYS, _MODES, SOURCE),
+            sized(150, _MODED_FUNCTIONS, _LENGTHS, **_MODES, **_LONG_INDEX),
         ),
         designed(
             "bounds.long",
             sized(
-                11,
+                400,
                 (*both("a a a aa sa"), *levels.READ_FUNCTIONS, *levels.WRITE_FUNCTIONS),
                 _LENGTHS,
                 **_STRAYS,
@@ -57,9 +58,9 @@ def _out_of_range() -> list[Family]:
         ),
         designed(
             "bounds.empty",
-            cross(5, levels.INDEXED, _STRAYS, geometry=("empty",)),
-            cross(3, _MODED_FUNCTIONS, _STRAYS, _MODES, geometry=("empty",)),
-            cross(3, both("im mi is si"), stray=levels.STRAYS, mask=("none",), stop=("empty",)),
+            cross(75, levels.INDEXED, _STRAYS, geometry=("empty",)),
+            cross(27, _MODED_FUNCTIONS, _STRAYS, _MODES, geometry=("empty",)),
+            cross(27, both("im mi is si"), stray=levels.STRAYS, mask=("none",), stop=("empty",)),
         ),
     ]
 
@@ -69,31 +70,33 @@ def _invalid() -> list[Family]:
     return [
         designed(
             "invalid.key",
-            cross(5, both(levels.COMMON_KEYS), flaw=("too-many", "too-many", "two-ellipses")),
-            cross(3, both("s si sa"), flaw=("zero-step", "float-bound")),
-            cross(7, both("F F m M sm sM aa asa ma"), flaw=_MISSHAPEN),
-            sized(5, both("F m sm aa"), _LENGTHS, flaw=_MISSHAPEN),
+            cross(75, both(levels.COMMON_KEYS), flaw=("too-many", "too-many", "two-ellipses")),
+            cross(27, both("s si sa"), flaw=("zero-step", "float-bound")),
+            cross(150, both("F F m M sm sM aa asa ma"), flaw=_MISSHAPEN),
+            sized(75, both("F m sm aa"), _LENGTHS, flaw=_MISSHAPEN),
         ),
         designed(
             "invalid.index-type",
             cross(
-                5,
+                75,
                 (*both("a sa aa"), *_TAKES),
                 flaw=("float32", "float32", "float64", "float16", "complex64", "python-float"),
             ),
-            cross(3, _TAKES, flaw=("bool",)),
-            cross(3, _MASKEDS, flaw=("uint8", "int64", "float32")),
+            cross(27, _TAKES, flaw=("bool",)),
+            cross(27, _MASKEDS, flaw=("uint8", "int64", "float32")),
         ),
         designed(
             "invalid.value",
-            cross(11, levels.WRITES, unfit, mask=(*levels.MASKS, "none", "none", "all")),
-            sized(5, writes("s a aa F F m"), _LENGTHS, **unfit),
+            cross(400, levels.WRITES, unfit, mask=(*levels.MASKS, "none", "none", "all")),
+            sized(75, writes("s a aa F F m"), _LENGTHS, **unfit),
         ),
         designed(
             "invalid.function",
-            cross(3, (*_TAKES, *actions("repeat", "axis")), flaw=("axis",)),
-            cross(7, (*_ALONGS, *_ALONGS, *_MASKEDS, *actions("repeat", "axis")), flaw=_MISSHAPEN),
-            cross(3, levels.TILINGS, flaw=("negative",), geometry=("unequal", "unequal", "empty")),
+            cross(27, (*_TAKES, *actions("repeat", "axis")), flaw=("axis",)),
+            cross(
+                150, (*_ALONGS, *_ALONGS, *_MASKEDS, *actions("repeat", "axis")), flaw=_MISSHAPEN
+            ),
+            cross(27, levels.TILINGS, flaw=("negative",), geometry=("unequal", "unequal", "empty")),
         ),
     ]
 

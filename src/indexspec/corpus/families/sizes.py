@@ -121,10 +121,9 @@ _PLANE: Factors = {
 
 
 def sized(
-    prime: int, action: Sequence[Action], lengths: Sequence[int], **traits: Sequence[Any]
+    size: int, action: Sequence[Action], lengths: Sequence[int], **traits: Sequence[Any]
 ) -> Design:
-    design = cross(prime, action, SOURCE, _LONG, length=lengths, **traits)
-    return replace(design, quick=max(lengths) < 5000)
+    return cross(size, action, SOURCE, _LONG, length=lengths, **traits)
 
 
 def medium() -> list[Family]:
@@ -132,67 +131,62 @@ def medium() -> list[Family]:
     counted = (*levels.INDEXED, *actions("one_hot"), *actions("repeat", "axis"))
     overlapping = (*writes("s s s"), *actions("setitem", "s", "augment"))
     listed = (*reads("a aa sa F"), *writes("a F"), *actions("take", "axis"))
-    primes = {name: 11 if name in ("put", "tile") else 13 for name in _GROUPS}
+    sizes = {name: 300 if name in ("put", "tile") else 500 for name in _GROUPS}
     return [
         *(
-            designed(f"size.{name}", *(sized(primes[name], group, n) for n in (BLOCKS, PAGES)))
+            designed(f"size.{name}", *(sized(sizes[name], group, n) for n in (BLOCKS, PAGES)))
             for name, group in _GROUPS.items()
         ),
         # Vectorised fills and copies need dense operands, and tiled ones two long axes.
         designed(
             "size.dense",
             *(
-                sized(11, group, (*BLOCKS, 1000, 1025, 4099), **_DENSE)
+                sized(200, group, (*BLOCKS, 1000, 1025, 4099), **_DENSE)
                 for group in (_PLAIN_WRITES, _PLAIN_READS)
             ),
         ),
         designed(
             "size.simple",
-            *(sized(11, keys, (300, 1025, 4099, 4099, 9001), **_SIMPLE) for keys in _ONE_ENTRY),
-            *(sized(7, keys, (66000,), **_SIMPLE) for keys in _ONE_ENTRY),
+            *(sized(200, keys, (300, 1025, 4099, 4099, 9001), **_SIMPLE) for keys in _ONE_ENTRY),
+            *(sized(30, keys, (66000,), **_SIMPLE) for keys in _ONE_ENTRY),
+            first_tier="standard",
         ),
         designed(
             "size.plane",
-            sized(11, _PLAIN_WRITES, _SIDES, **_PLANE),
-            sized(11, _PLAIN_READS, _SIDES, **_PLANE),
+            sized(400, _PLAIN_WRITES, _SIDES, **_PLANE),
+            sized(400, _PLAIN_READS, _SIDES, **_PLANE),
         ),
         designed(
             "size.plain",
-            sized(11, (*levels.AXIS_READS, *levels.AXIS_WRITES), (*_ONE_OF_EACH, 9001), **PLAIN),
+            sized(400, (*levels.AXIS_READS, *levels.AXIS_WRITES), (*_ONE_OF_EACH, 9001), **PLAIN),
         ),
         # One index for a whole row, as graph and attention code has it, gets kernels of its own.
         designed(
             "size.expanded",
-            sized(11, _ALONG_LANES, (16, 17, 33, 70, 130), **PLAIN, **_EXPANDED),
+            sized(400, _ALONG_LANES, (16, 17, 33, 70, 130), **PLAIN, **_EXPANDED),
         ),
         designed(
             "size.index-dtype",
-            sized(13, counted, (*_around(7, 8), 100, 200, 300), index_dtype=("int8", "uint8")),
-            sized(
-                7,
-                levels.INDEXED,
-                (20011, 32768, 32771, 40009, 65536, 65539),
-                index_dtype=("int16", "uint16"),
-                extent=("axis", "axis", "total"),
-            ),
+            sized(550, counted, (*_around(7, 8), 100, 200, 300), index_dtype=("int8", "uint8")),
         ),
         # These stand apart so that a backend that runs few forms of each family still meets them.
         designed(
             "size.narrow-scalar",
-            sized(7, both("z z zi iz zz zs"), (200, 300, 300, 40009, 70001), **_NARROW),
+            sized(150, both("z z zi iz zz zs"), (200, 300, 300, 40009, 70001), **_NARROW),
+            first_tier="standard",
         ),
         designed(
             "size.narrow-labels",
-            sized(3, actions("one_hot"), (200, 300, 600), index_dtype=("int8", "uint8")),
+            sized(27, actions("one_hot"), (200, 300, 600), index_dtype=("int8", "uint8")),
         ),
         designed(
             "size.feature",
-            *[sized(7, overlapping, (*_ONE_OF_EACH, 4099, 9001), overlap=levels.OVERLAPS)] * 2,
-            sized(7, _SETS, _ONE_OF_EACH, value_dtype=levels.DTYPES),
-            sized(7, listed, (17, *_ONE_OF_EACH[:-1]), index_place=levels.ELSEWHERE),
-            sized(5, actions("one_hot"), BLOCKS + PAGES, extent=("axis", "count")),
+            *[sized(150, overlapping, (*_ONE_OF_EACH, 4099, 9001), overlap=levels.OVERLAPS)] * 2,
+            sized(150, _SETS, _ONE_OF_EACH, value_dtype=levels.DTYPES),
+            sized(150, listed, (17, *_ONE_OF_EACH[:-1]), index_place=levels.ELSEWHERE),
+            sized(75, actions("one_hot"), BLOCKS + PAGES, extent=("axis", "count")),
             sized(
-                5,
+                75,
                 (*levels.INDEXED_READS, *reads("s F")),
                 _ONE_OF_EACH,
                 dtype=levels.FLOATS,
@@ -203,19 +197,14 @@ def medium() -> list[Family]:
     ]
 
 
-def _rows(count: int, design: Design) -> Design:
-    return replace(design, rows=count)
-
-
 def large() -> list[Family]:
-    """Around 2^16 and 2^20. These cost too much for whole arrays, so each takes the first rows."""
-    rows = {"read": 1800, "write": 1800, "mask": 1300, "take": 1100, "put": 700, "tile": 400}
+    """Around 2^16 and 2^20. Each case is costly, so these families are short."""
+    sizes = {"read": 160, "write": 220, "mask": 160, "take": 100, "put": 60, "tile": 40}
     crossed = [
         designed(
             f"large.{name}",
-            _rows(rows[name], sized(13, group, SHORTS, **_LEAN)),
-            _rows(rows[name] // 40, sized(7, group, MILLIONS, **_LEANEST)),
-            rounds=4,
+            sized(sizes[name], group, SHORTS, **_LEAN),
+            sized(max(1, sizes[name] // 60), group, MILLIONS, **_LEANEST),
         )
         for name, group in _GROUPS.items()
     ]
@@ -233,14 +222,21 @@ def large() -> list[Family]:
     each = (*both("a aa s si F m"), *_ACCUMULATES[2:], *functions, *actions("put", "flat"))
     filled = {**whole, "value_form": ("scalar",), "start": ("open",), "stop": ("open",)}
     fills = [
-        replace(sized(3, (), MILLIONS[-1:], **{**filled, **steps}), each=writes(keys))
+        replace(sized(1, (), MILLIONS[-1:], **{**filled, **steps}), each=writes(keys))
         for keys, steps in (("s s s s", {"step": (2,)}), ("s a F m", {"step": (None,)}))
     ]
-    return [
+    narrow = sized(
+        70,
+        levels.INDEXED,
+        (20011, 32768, 32771, 40009, 65536, 65539),
+        index_dtype=("int16", "uint16"),
+        extent=("axis", "axis", "total"),
+    )
+    families = [
         *crossed,
-        designed("large.fill", *fills, rounds=4),
-        designed(
-            "large.plain", _rows(300, sized(7, functions, SHORTS, **_LEAN, **PLAIN)), rounds=4
-        ),
-        designed("large.index", replace(sized(5, (), MILLIONS[-1:], **whole), each=each), rounds=4),
+        designed("large.index-dtype", narrow),
+        designed("large.fill", *fills),
+        designed("large.plain", sized(50, functions, SHORTS, **_LEAN, **PLAIN)),
+        designed("large.index", replace(sized(2, (), MILLIONS[-1:], **whole), each=each)),
     ]
+    return [replace(family, first_tier="standard") for family in families]

@@ -1,1 +1,0 @@
-"""Choosing the standard tier and each costly backend's subset; see `__main__`."""
