@@ -45,7 +45,7 @@ class DaskAdapter(ModuleAdapter):
     table: Sequence[Spelling] = _TABLE
     remedy = 'run `pip install "dask[array]"`'
     # Building and scheduling a graph costs milliseconds, for every operand that is read back.
-    forms = {"quick": 7, "standard": 250, "full": 1500}  # noqa: RUF012
+    forms = {"quick": 7, "standard": 270, "full": 1500}  # noqa: RUF012
     timeout = 60.0
     own_dimensions = {"chunks": tuple(dask_chunks.LEVELS)}  # noqa: RUF012
 

@@ -2,7 +2,7 @@
 
 A backend meets a planted fault if a case that it answers, as it receives it, catches that fault
 in the module of `detection_faults`. Nothing is compiled for that. The times are of real runs,
-with cold caches. The fourth set of faults played no part in choosing a subset.
+with cold caches.
 """
 
 import argparse
@@ -25,7 +25,6 @@ from msgspec.structs import replace
 from throughput import MEMORY_LIMIT, gate
 
 from indexspec.corpus import all_families
-from indexspec.corpus.design.family import built
 from indexspec.gate import selection
 from indexspec.model.case import Case
 from indexspec.report.schema import Selection
@@ -34,6 +33,8 @@ from indexspec.session.session import Session, Settings
 RELEASE = "507584c"
 COSTLY = ("torch-cpu-compile", "jax-cpu", "jax-cpu-jit", "dask")
 TARGET = 0.9
+# Four times the standard tier stands for all that a backend could show.
+POOL_FORMS = 2000
 RELEASED_CASES = """
 import sys, msgspec
 from indexspec.adapters import registry
@@ -62,7 +63,7 @@ def is_answered(session, case):
 
 
 def faults_met(name, release):
-    """By the release's default run, by today's, and by all the cases that they are chosen from."""
+    """By the release's default run, by today's, and by a far longer one."""
     warnings.simplefilter("ignore")
     script = [sys.executable, "-c", RELEASED_CASES, name]
     printed = subprocess.check_output(script, env=os.environ | release)
@@ -77,7 +78,7 @@ def faults_met(name, release):
         parts = selection.parts(Selection("standard"), backend)
         before = met(msgspec.convert(json.loads(printed), list[Case]), FAULTS.values())
         now = met((case for part in parts for case in part.cases()), FAULTS.values())
-        pool = (built(row) for family in all_families() for row in family.source("standard"))
+        pool = (case for family in all_families() for case in family.cases("full", POOL_FORMS))
         others = [fault for fault in FAULTS.values() if fault.name not in before | now]
         return before, now, before | now | met(pool, others)
 

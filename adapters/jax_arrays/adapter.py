@@ -59,7 +59,7 @@ class JaxAdapter(Adapter):
         self.forms = {"quick": 1, "standard": 13, "full": 150}
         self.refills = 5
         if self.jit:
-            self.forms = {"quick": 2, "standard": 36, "full": 250}
+            self.forms = {"quick": 2, "standard": 33, "full": 250}
             self.refills = 3
             self.own_dimensions = {"integers": ("constant", "traced")}
         self.kind = name.split("-")[1]

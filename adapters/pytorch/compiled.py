@@ -46,7 +46,7 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
     table = (*TABLE, *variants.TRACEABLE)
     timeout = 240.0
     own_dimensions = {"graph": tuple(_DYNAMIC)}  # noqa: RUF012
-    forms = {"quick": 1, "standard": 7, "full": 100}  # noqa: RUF012
+    forms = {"quick": 1, "standard": 8, "full": 100}  # noqa: RUF012
     batch = 40
     batch_levels = tuple({"graph": level} for level in _TURNS)
 

@@ -5,8 +5,7 @@ from itertools import islice
 
 import pytest
 
-from indexspec.corpus.build import levels
-from indexspec.corpus.design.family import built
+from indexspec.corpus.build import build, levels
 from indexspec.corpus.families import composed
 from indexspec.model.batches import members
 from indexspec.model.case import Made
@@ -17,19 +16,23 @@ from indexspec.model.properties import PROPERTIES
 from indexspec.reference.cases import permitted
 
 
-def sample(families, every):
-    rows = (row for own in families for row in islice(own.source("standard"), 0, None, every))
-    return [(row, case, permitted(case)) for row in rows if (case := built(row)).elements < 5000]
+def first_rows(family, count):
+    return [row.traits for row in islice(family.rows(), count)]
+
+
+def sample(families, share):
+    rows = (row for family in families for row in first_rows(family, family.size // share))
+    return [(row, case, permitted(case)) for row in rows if (case := build(row)).elements < 5000]
 
 
 @pytest.fixture(scope="module")
 def programs():
-    return sample(composed.programs(), 9)
+    return sample(composed.programs(), 3)
 
 
 @pytest.fixture(scope="module")
 def transformed():
-    return sample(composed.transforms(), 17)
+    return sample(composed.transforms(), 4)
 
 
 def values(name, drawn):
@@ -58,8 +61,8 @@ def test_programs_have_each_kind_of_step_and_of_sharing(programs):
 
 def test_what_a_mask_selects_is_broadcast_at_its_real_length():
     (family,) = (own for own in composed.programs() if own.name == "program.broadcast")
-    rows = [r for r in family.source("full") if (r.action.key, r.after) == ("F", "broadcast")]
-    reads = [permitted(built(row)) for row in rows if row.action.op == "getitem"]
+    rows = [r for r in first_rows(family, 4000) if (r.action.key, r.after) == ("F", "broadcast")]
+    reads = [permitted(build(row)) for row in rows if row.action.op == "getitem"]
     assert len({answer.results[0].size for answer in reads}) > 3
 
 
@@ -88,7 +91,7 @@ def test_the_members_of_a_batch_mostly_differ_in_their_index(transformed):
 
 
 def test_reductions_meet_nans_and_overflow():
-    drawn = sample(composed.reductions(), 13)
+    drawn = sample(composed.reductions(), 2)
     clauses = Counter(clause for *_, answer in drawn for clause in answer.clauses)
     for name in ("multiply", "extreme", "mean", "without-self", "overflow", "nan"):
         assert clauses[f"reduce.{name}"] > 10, name

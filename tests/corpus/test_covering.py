@@ -1,5 +1,5 @@
 from collections import Counter
-from itertools import combinations
+from itertools import combinations, islice
 from math import prod
 
 import pytest
@@ -8,23 +8,37 @@ from indexspec.corpus.design import coverage, covering
 from indexspec.model.case import Array, Case
 
 
-@pytest.mark.parametrize("prime", [3, 5, 7])
-def test_every_triple_of_levels_occurs(prime):
-    factors = [range(2 + place % (prime - 1)) for place in range(prime + 1)]
-    made = covering.columns(factors, prime, seed=1)
-    for chosen in combinations(range(len(factors)), 3):
-        seen = set(zip(*(made[place] for place in chosen), strict=True))
+def first(count, factors, seed=0):
+    return list(islice(covering.rows(factors, seed), count))
+
+
+@pytest.mark.parametrize("strength", [1, 2, 3])
+def test_the_first_rows_have_every_level_then_every_pair_then_every_triple(strength):
+    factors = [range(2 + place % 15) for place in range(covering.SYMBOLS)]
+    columns = list(zip(*first(covering.SYMBOLS**strength, factors), strict=True))
+    for chosen in combinations(range(len(factors)), strength):
+        seen = set(zip(*(columns[place] for place in chosen), strict=True))
         assert len(seen) == prod(len(factors[place]) for place in chosen)
 
 
-def test_a_level_listed_more_often_is_commoner():
-    (column,) = covering.columns([("a", "a", "a", "b")], 17, seed=0)
-    assert Counter(column)["a"] / len(column) == pytest.approx(0.75, abs=0.03)
+def test_a_factor_past_the_last_column_still_has_every_level_first():
+    rows = first(covering.SYMBOLS, [range(15)] * 25)
+    assert {row[-1] for row in rows} == set(range(15))
 
 
-def test_a_factor_wider_than_the_prime_still_shows_every_level():
-    (column,) = covering.columns([range(15)], 7, seed=0)
-    assert set(column) == set(range(15))
+def test_other_rows_follow_the_triples():
+    rows = first(2 * covering.SYMBOLS**3, [range(16)] * 10)
+    assert len(set(rows)) == len(rows)
+
+
+@pytest.mark.parametrize("levels", ["aaab", "a" * 45 + "bcdefghijklmnop"])
+def test_a_level_listed_more_often_is_commoner(levels):
+    rows = first(5000, [levels])
+    assert Counter(rows)[("a",)] / len(rows) == pytest.approx(0.75, abs=0.03)
+
+
+def test_a_factor_with_more_levels_than_symbols_still_shows_every_level():
+    assert set(first(300, [range(30)])) == {(level,) for level in range(30)}
 
 
 def test_coverage_names_the_triple_that_no_case_has():

@@ -12,7 +12,6 @@ import pytest
 
 from indexspec.corpus import all_families, fuzz
 from indexspec.corpus.design import coverage
-from indexspec.corpus.design.family import built
 from indexspec.model.case import Case, case_id, digest, encode, form
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import same_bits
@@ -58,12 +57,25 @@ def test_no_case_occurs_twice_and_no_id_is_shared(standard):
     assert len({case_id(name, c) for name, cases in standard.items() for c in cases}) == total
 
 
-def test_each_tier_holds_the_one_below(quick, standard):
-    for name, cases in quick.items():
-        assert set(map(encode, cases)) <= set(map(encode, standard[name])), name
-    for name in ("mask.read", "invalid.key", "large.tile", "huge.write"):
-        full = FAMILIES[name].cases("full")
-        assert all(case in full for case in standard[name]), name
+def test_each_tier_starts_with_the_one_below(quick, standard):
+    for name, family in FAMILIES.items():
+        assert encode(quick[name]) == encode(standard[name][: len(quick[name])]), name
+        start = list(islice(family.cases("full"), len(standard[name])))
+        assert encode(start) == encode(standard[name]), name
+
+
+def test_the_full_tier_has_all_of_a_family_that_ends(monkeypatch):
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(total=2**36))
+    for name, family in FAMILIES.items():
+        if family.size and not family.designs:
+            assert len(list(family.rows())) <= family.length("full"), name
+
+
+def test_the_full_tier_has_every_action_that_a_design_enumerates():
+    for name, family in FAMILIES.items():
+        if wanted := {action for design in family.designs for action in design.each}:
+            rows = islice(family.rows(), family.length("full"))
+            assert {row.traits.action for row in rows} == wanted, name
 
 
 def test_quick_is_small_and_has_every_operation(quick):
@@ -116,7 +128,7 @@ def test_sums_are_exact_in_any_order():
     """Each target cell plus all of its addends' magnitudes is itself a value of the dtype."""
     checked = 0
     for name in ("accumulate.key", "accumulate.function", "size.write", "size.put"):
-        for case in map(built, FAMILIES[name].source("standard")):
+        for case in islice(FAMILIES[name].cases("full"), 4000):
             if case.combine != "accumulate" or case.x.dtype not in ("float16", "bfloat16", "int8"):
                 continue
             wide = case.map_arrays(

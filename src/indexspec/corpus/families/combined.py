@@ -1,6 +1,7 @@
 """Families in which the features meet that the catalogue keeps apart.
 
-A framework that lacks one of them loses many of these cases, which is why the others exist.
+A framework that lacks one of them loses many of these cases, which is why the others exist. The
+families `even.*` give rare levels as many cases as common ones, so that triples of them occur.
 """
 
 from indexspec.corpus.build import levels
@@ -54,7 +55,7 @@ _EVEN: Factors = {
     "value_layout": LAYOUTS,
     "dtype": DTYPES,
     "rank": (1, 2, 2, 3, 3, 4, 5),
-    "step": (None, 2, 3, -1, -2),
+    "step": (None, 2, 2, 3, 3, -1, -2),
     "length": (0, 0, 0, 0, 0, 300, 4099),
     "geometry": ("unequal", "roomy", "roomy", "one-anywhere"),
     "index_form": ("vector", "single", "matrix", "cube"),
@@ -68,8 +69,8 @@ _EVEN: Factors = {
 def families() -> list[Family]:
     writing = (*levels.WRITE_FUNCTIONS, *actions("put_along_axis", "axis"))
     return [
-        designed("mingled.read", cross(1300, reads(_KEYS), _INDEXING)),
-        designed("mingled.write", cross(1300, writes(_KEYS), _WRITING, _INDEXING)),
+        designed("mingled.read", cross(1200, reads(_KEYS), _INDEXING)),
+        designed("mingled.write", cross(1200, writes(_KEYS), _WRITING, _INDEXING)),
         designed("mingled.mask", cross(400, _BESIDE_MASKS, _INDEXING, length=(0, 0, 300, 4099))),
         designed("mingled.take", cross(550, levels.READ_FUNCTIONS[:5], _INDEXING)),
         designed("mingled.put", cross(400, writing, _WRITING, _INDEXING)),

@@ -64,17 +64,17 @@ def programs() -> list[Family]:
     families = [
         designed(
             "program.read",
-            cross(900, _STEP_READS, _PROGRAM, template=levels.READ_TEMPLATES),
+            cross(750, _STEP_READS, _PROGRAM, template=levels.READ_TEMPLATES),
             cross(75, _STEP_READS, _PROGRAM, _OTHER_DTYPES, template=levels.READ_TEMPLATES),
         ),
         designed(
             "program.write",
-            cross(1800, _STEP_WRITES, _PROGRAM, template=levels.WRITE_TEMPLATES),
+            cross(1400, _STEP_WRITES, _PROGRAM, template=levels.WRITE_TEMPLATES),
             cross(150, _STEP_WRITES[:7], _PROGRAM, _OTHER_DTYPES, template=levels.WRITE_TEMPLATES),
             cross(150, writes("s"), _PROGRAM, overlap=_SHIFTS, template=("shifted",)),
         ),
         designed(
-            "program.index", cross(900, _INDEXED_STEPS, _PROGRAM, template=levels.INDEX_TEMPLATES)
+            "program.index", cross(750, _INDEXED_STEPS, _PROGRAM, template=levels.INDEX_TEMPLATES)
         ),
         designed(
             "program.broadcast",
@@ -104,7 +104,7 @@ def programs() -> list[Family]:
         designed(
             "program.long",
             cross(
-                75,
+                50,
                 (*writes("s a F"), *levels.AXIS_WRITES[1::2]),
                 _PROGRAM,
                 template=long_templates,
@@ -115,7 +115,7 @@ def programs() -> list[Family]:
         ),
     ]
     # Most costly backends are compilers, which go wrong where they join steps.
-    return [replace(family, subset_weight=3) for family in families]
+    return [replace(family, subset_weight=4) for family in families]
 
 
 def _reducing(*combines: Combine) -> list[Action]:

@@ -90,6 +90,6 @@ def families() -> list[Family]:
     return [
         _keyed("every.mask", 400, _masks),
         _keyed("every.index", 120, _indices),
-        _keyed("every.slice", 300, _slices),
+        _keyed("every.slice", 600, _slices),
         Family("cast.scalar", _scalar_writes, 600),
     ]

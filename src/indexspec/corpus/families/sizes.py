@@ -131,7 +131,7 @@ def medium() -> list[Family]:
     counted = (*levels.INDEXED, *actions("one_hot"), *actions("repeat", "axis"))
     overlapping = (*writes("s s s"), *actions("setitem", "s", "augment"))
     listed = (*reads("a aa sa F"), *writes("a F"), *actions("take", "axis"))
-    sizes = {name: 300 if name in ("put", "tile") else 500 for name in _GROUPS}
+    sizes = {name: 300 if name in ("put", "tile") else 450 for name in _GROUPS}
     return [
         *(
             designed(f"size.{name}", *(sized(sizes[name], group, n) for n in (BLOCKS, PAGES)))
