@@ -117,6 +117,16 @@ def test_a_choice_can_hold_for_one_spelling(folder):
     assert held == {"take", "take into a strided out"}
 
 
+def test_a_case_can_be_undefined_for_one_spelling(folder):
+    text = (
+        'format = 1\n[[choice]]\nclause = "bounds.take"\nchoice = "undefined"\nsource = "a test"\n'
+    )
+    (folder / "one.toml").write_text(f'{text}spellings = ["take"]\n')
+    given = cases("x = count((3,)); take(x, [4], axis=0)")
+    done = run(folder, "--backend=numpy", "--spec-profile=one.toml", *given)
+    assert done.report["clauses"]["bounds.take"]["unsupported"] == 1
+
+
 def test_the_first_run_drafts_the_profile_and_a_file_that_is_strictly_right(folder):
     options = GRIDS, "--spec-tier=quick", "-n0"
     first = run(folder, *options, "--spec-write-known=known.toml", "--spec-shrink=10")

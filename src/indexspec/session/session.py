@@ -160,13 +160,14 @@ class Session:
         """The worst of one spelling's runs."""
         spelled = self.profile.of(runs[0].spelling).choices
         if spelled != self.profile.of(case.spelling).choices:
+            clause = rarest(answer)  # an undefined answer names none
             try:
                 answer = _permitted(case, spelled)
                 lack = "undefined" if answer.undefined else ""
             except LimitError:
                 lack = "too large a result"
             if lack:
-                left = Judgement("unsupported", rarest(answer), got=f"{lack} for this spelling")
+                left = Judgement("unsupported", clause, got=f"{lack} for this spelling")
                 return Trial(case, answer, runs[0], left)
         if self._lacks_memory(case, answer, runs[-1]):
             left = Judgement("unsupported", rarest(answer), got=memory.OUT_OF_MEMORY)
