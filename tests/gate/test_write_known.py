@@ -35,8 +35,12 @@ def test_the_file_makes_a_whole_tier_green_and_hides_no_other_fault(tmp_path):
     options = FAULTY, "--spec-tier=quick"
     first = gate(tmp_path, *options, "--spec-write-known=known.toml", FAULT="jax-20675")
     assert first.status == 1
-    (entry,) = entries_in(tmp_path / "known.toml")
-    assert len(parse(entry.cases)) == first.new[0]["count"]
+    listed = {
+        entry.clause: len(parse(entry.cases)) for entry in entries_in(tmp_path / "known.toml")
+    }
+    # A write that is dropped is not checked against its axis either.
+    assert listed.keys() == {"write.select", "bounds.integer"}
+    assert listed == {finding["clause"]: finding["count"] for finding in first.new}
     assert gate(tmp_path, *options, "--spec-known=known.toml", FAULT="jax-20675").status == 0
 
     others = ["x = count((2, 2), int32); x[:, 0] = 9", "x = zeros((2, 2), bool); x[0] = True"]

@@ -14,8 +14,8 @@ _OTHER_KEYS = ("1, -1", "-1, 1, -2", "None", ":, None", "..., None", "::-1", "[0
 _MASK = "[True, False, True]"
 # Frameworks have more spellings of this than of any key, and a small subset could miss some.
 _SCATTER_ADD = (
-    "x = count((3,), float32); v = count((3,), float32); "
-    "put_along_axis(x, [2, 0, 2], v, axis=0, accumulate=True)"
+    "x = count((2,), float32); v = ones((2,), float32); "
+    "put_along_axis(x, [1, 1], v, axis=0, accumulate=True)"
 )
 
 

@@ -183,7 +183,7 @@ def _tile_as_repeat(case: Case) -> Iterator[Case]:
 def _signed_zeros_count(case: Case) -> Iterator[Case]:
     if case.op == "nonzero" and KINDS[case.x.dtype] in "fc":
         values = contents(case.x)
-        yield replace(case, x=held((values != 0) | negative_zero(values)))
+        yield replace(case, x=held(np.asarray((values != 0) | negative_zero(values))))
 
 
 RULES = {
