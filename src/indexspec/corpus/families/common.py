@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from indexspec.corpus.design.family import Family
-from indexspec.model.case import Case, Tier
+from indexspec.model.case import Case
 from indexspec.model.dtypes import DTYPES
 from indexspec.reading.notation import parse
 
@@ -12,16 +12,22 @@ _ENTRIES = ("0", "1", "-1", "1:", ":-1", "::2", "[-1, 1]", "array([2, 0], place=
 _PLACES = ("{}", ":, {}", "..., {}")
 _OTHER_KEYS = ("1, -1", "-1, 1, -2", "None", ":, None", "..., None", "::-1", "[0, 2], [-1, 1]")
 _MASK = "[True, False, True]"
+# Frameworks have more spellings of this than of any key, and a small subset could miss some.
+_SCATTER_ADD = (
+    "x = count((2,), float32); v = ones((2,), float32); "
+    "put_along_axis(x, [1, 1], v, axis=0, accumulate=True)"
+)
 
 
 def keys() -> Family:
-    return Family("common", _cases, unsampled=True)
+    return Family("common", _cases)
 
 
-def _cases(tier: Tier) -> Iterator[Case]:
+def _cases() -> Iterator[Case]:
     placed = [place.format(entry) for entry in _ENTRIES for place in _PLACES]
     for key in (*placed, *_OTHER_KEYS, _MASK):
         yield parse(f"x = count((3, 4, 5), float32); x[{key}]")
         yield parse(f"x = count((3, 4, 5), float32); x[{key}] = -1.0")
     for dtype in DTYPES:
         yield parse(f"x = count((2, 3), {dtype}); x[-1]")
+    yield parse(_SCATTER_ADD)
