@@ -13,10 +13,10 @@ from gate_runs import environment
 
 from indexspec.adapters import registry
 from indexspec.diagnosis.simpler import PASSES, simpler_cases
-from indexspec.reading import notation
 from indexspec.model.case import Array
 from indexspec.model.errors import InputError
 from indexspec.model.stored import StoredCase, encode, restored
+from indexspec.reading import notation
 from indexspec.reference.cases import permitted
 from indexspec.report.reproducer import script
 from indexspec.report.wording import diagnosis_rows

@@ -8,10 +8,10 @@ import pytest
 
 from indexspec.diagnosis import geometry
 from indexspec.diagnosis.simpler import PASSES, simpler_cases
-from indexspec.reading import notation
 from indexspec.model.case import Array, one_call
 from indexspec.model.errors import InputError
 from indexspec.model.operations import OPERATIONS, Operation
+from indexspec.reading import notation
 from indexspec.reference.cases import permitted
 from indexspec.report.parts import parts
 

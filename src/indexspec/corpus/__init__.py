@@ -17,7 +17,7 @@ from indexspec.corpus.families import (
     refusals,
     sizes,
 )
-from indexspec.model.case import encode
+from indexspec.model.stored import encode
 
 __all__ = ["Family", "all_families", "fingerprint"]
 

@@ -12,7 +12,6 @@ from indexspec.diagnosis.simpler import PASSES, made, simpler_cases
 from indexspec.diagnosis.sites import CallSite, call_sites
 from indexspec.diagnosis.study import Study
 from indexspec.judging.blame import most_specific
-from indexspec.reading import notation
 from indexspec.model.batches import whole
 from indexspec.model.case import (
     CONTAINERS,
@@ -48,6 +47,7 @@ from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import at_levels, level_of
 from indexspec.model.phrases import spellings
 from indexspec.model.properties import LEVEL_PREFIX, PROPERTIES
+from indexspec.reading import notation
 
 _LONG_AXIS = 5
 _FAR = 100
