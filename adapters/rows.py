@@ -25,7 +25,7 @@ Role = Literal[
     "axis",
     "axes",  # an axis, bare or as the only one of a sequence
     "sizes",  # an integer, or a sequence of them
-    "depth",
+    "size",  # the only one of `sizes`, bare or in a sequence
     "mode",
     "reduction",
     "accumulate",
@@ -222,7 +222,7 @@ def _getter(parameter: Parameter, row: Row) -> Callable[[Call], Any]:
         "axis": lambda call: call.case.axis,
         "axes": lambda call: call.case.axis,
         "sizes": lambda call: call.case.sizes,
-        "depth": lambda call: call.case.sizes[0],
+        "size": lambda call: call.case.sizes[0],
         "mode": lambda call: word_for[call.case.mode],
         "reduction": lambda call: word_for[call.case.combine],
         "accumulate": lambda call: call.case.combine == "accumulate",
@@ -266,8 +266,10 @@ def _enter(bound: Bound, parameter: Parameter, given: Any, integers: Integers) -
             bound.axis = axes[0]
         case "sizes":
             bound.sizes = integers(given)
-        case "depth":
-            bound.sizes = integers([given])
+        case "size":
+            bound.sizes = integers(given)
+            if len(bound.sizes) != 1:
+                raise InputError(f"only one number is read in {parameter.name}")
         case "mode":
             bound.mode = _meaning(parameter, given)
         case "reduction":

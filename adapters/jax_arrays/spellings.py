@@ -180,7 +180,7 @@ TABLE, ROWS = tables(
     Row(
         "one_hot",
         "one_hot",
-        (Parameter("x", "x"), Parameter("num_classes", "depth"), option("dtype", "other")),
+        (Parameter("x", "x"), Parameter("num_classes", "size"), option("dtype", "other")),
         module="nn",
         written=Spelling("one_hot", "nn.one_hot", lambda c: c.lib.nn.one_hot(c.x, c.case.sizes[0])),
     ),

@@ -454,7 +454,7 @@ TABLE, ROWS = tables(
     _row(
         "one_hot",
         "one_hot",
-        (_X, Parameter("num_classes", "depth", -1, leniency="inferred depth")),
+        (_X, Parameter("num_classes", "size", -1, leniency="inferred depth")),
         _labels,
         module="nn.functional",
     ),

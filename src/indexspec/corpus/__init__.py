@@ -14,6 +14,7 @@ from indexspec.corpus.families import (
     huge,
     indexers,
     named,
+    others,
     refusals,
     sizes,
 )
@@ -33,6 +34,7 @@ def all_families() -> Sequence[Family]:
         *named.examples(),
         common.keys(),
         *catalogue.operations(),
+        *others.families(),
         *exhaustive.families(),
         *catalogue.features(),
         *indexers.families(),
@@ -53,6 +55,7 @@ def fingerprint() -> str:
     """Of the cases, to tell a list of them that has gone out of date."""
     hashed = blake2b(digest_size=4)
     for family in all_families():
-        start = list(family.cases("standard", _FINGERPRINTED_FORMS))
-        hashed.update(encode([family.name, family.size, start]))
+        hashed.update(f"{family.name} {family.size}".encode())
+        for case in family.cases("standard", _FINGERPRINTED_FORMS):
+            hashed.update(encode(case))
     return hashed.hexdigest()

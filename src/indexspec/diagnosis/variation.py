@@ -342,7 +342,7 @@ def _numbers(study: Study) -> None:
     """Shrinking has made each number as plain as it can be, so an odd one is needed."""
     case = study.on_x.call
     if (most := max(case.sizes, default=0)) >= _LONG_AXIS:
-        what = "a depth" if case.operation.labels else "a count"
+        what = "a count" if case.operation.sizes == "reps" else f"a {case.operation.sizes}"
         study.note(f"{what} such as {most:,}", "", "count")
     for slot, entry in enumerate(case.key):
         far = 2 * (indexed_length(case, slot) or 0) + _FAR

@@ -1,11 +1,13 @@
 """The sections of the Python Array API standard that clauses point at."""
 
+from indexspec.model.operations import OPS
+
 _ROOT = "https://data-apis.org/array-api/2025.12"
 _INDEXING = f"{_ROOT}/API_specification/indexing.html"
 _FUNCTION = f"{_ROOT}/API_specification/generated/array_api"
 
 # Each by its heading in the standard.
-SECTIONS = {
+SECTIONS: dict[str, str] = {
     "Single-axis Indexing": f"{_INDEXING}#single-axis-indexing",
     "Slice Syntax": f"{_INDEXING}#slice-syntax",
     "Multi-axis Indexing": f"{_INDEXING}#multi-axis-indexing",
@@ -22,11 +24,8 @@ SECTIONS = {
     "Device support": f"{_ROOT}/design_topics/device_support.html#semantics",
     "__setitem__": f"{_FUNCTION}.array.__setitem__.html",
     "to_device": f"{_FUNCTION}.array.to_device.html",
-    "take": f"{_FUNCTION}.take.html",
-    "take_along_axis": f"{_FUNCTION}.take_along_axis.html",
-    "nonzero": f"{_FUNCTION}.nonzero.html",
-    "tile": f"{_FUNCTION}.tile.html",
-    "repeat": f"{_FUNCTION}.repeat.html",
+    # An operation that the standard has goes by the same name there.
+    **{str(op): f"{_FUNCTION}.{op}.html" for op in OPS},
 }
 
 # These depart from the standard on some operations only, and ordinary ones apply them too.

@@ -84,7 +84,7 @@ def _parameters(operation: Operation) -> Iterator[Parameter]:
             case "accumulate":
                 yield from (Parameter(name, "accumulate", False), option("reduce"), _INCLUDE_SELF)
             case operation.sizes:
-                yield Parameter(name, "depth" if operation.labels else "sizes")
+                yield Parameter(name, "sizes" if name == "reps" else "size")
             case _:
                 role: Role = "value" if name == "value" else "index"
                 yield Parameter(name, role)

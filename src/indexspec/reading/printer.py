@@ -238,7 +238,7 @@ def _argument(name: str, operation: Operation, step: Step, index: str, value: st
         case "accumulate":
             return None if step.combine == "replace" else f'reduce="{step.combine}"'
         case operation.sizes:
-            return source(step.sizes[0] if operation.labels else step.sizes)
+            return source(step.sizes if name == "reps" else step.sizes[0])
     return index
 
 

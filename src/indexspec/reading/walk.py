@@ -353,9 +353,16 @@ class Walk:
 
     def _apply(self, name: str, dialect: Any, given: list[Any], keywords: dict[str, Any]) -> Any:
         work = self.work
-        if name not in operands.MAKERS and (declared := table.declared(name, dialect)):
-            return indexing.call(work, declared.bind(dialect, given, keywords))
         function = table.find(name, dialect)
+        if name not in operands.MAKERS and (declared := table.declared(name, dialect)):
+            try:
+                bound = declared.bind(dialect, given, keywords)
+            except InputError:
+                # A use that is more than the operation is worked out, if the reader can.
+                if function is None:
+                    raise
+            else:
+                return indexing.call(work, bound)
         assert function is not None
         if name.endswith("_") and given and isinstance(given[0], Tensor) and not given[0].is_new:
             # The row gives a new array, where torch's method changes the one that it has.

@@ -16,9 +16,9 @@ from indexspec.corpus.build import (
     transforms,
 )
 from indexspec.corpus.build.operands import Plan, completed
-from indexspec.corpus.build.traits import Action, Dice, Traits
+from indexspec.corpus.build.traits import Action, Builder, Dice, Traits
 from indexspec.model.case import Case, Shape
-from indexspec.model.operations import OPERATIONS, Index
+from indexspec.model.operations import OPERATIONS, Index, Op
 
 _PLANNERS: dict[Index | None, Callable[[Traits, Dice], Plan]] = {
     "key": brackets.plan,
@@ -27,7 +27,7 @@ _PLANNERS: dict[Index | None, Callable[[Traits, Dice], Plan]] = {
     "coordinates": functions.coordinates,
     "mask": functions.masked,
 }
-BUILDERS = {"nonzero": functions.nonzero, **tiling.BUILDERS}
+BUILDERS: dict[Op, Builder] = {"nonzero": functions.nonzero, **tiling.BUILDERS}
 # Only a functional write can take a broadcast target, so one family asks for it by name.
 _UNSHARED = {"broadcast": "transposed", "broadcast-last": "stepped"}
 

@@ -122,6 +122,7 @@ AXIS_WRITES = tuple(
     for combine in ("replace", "accumulate")
 )
 MASKED_WRITES = (*actions("masked_fill"), *actions("masked_scatter"))
+ONE_HOTS = (*actions("one_hot", "- -"), *actions("one_hot_select"), *actions("one_hot_map"))
 TILINGS = (*actions("tile", "same fewer more"), *actions("repeat", "axis flat"))
 
 INDEXED_READS = (*reads("a a aa sa asa ia z"), *READ_FUNCTIONS)

@@ -9,9 +9,10 @@ from indexspec.corpus.build import data, indices
 from indexspec.corpus.build.functions import shape_and_axis
 from indexspec.corpus.build.operands import source
 from indexspec.corpus.build.shapes import index_shape, source_shape
-from indexspec.corpus.build.traits import Dice, Traits
+from indexspec.corpus.build.traits import Builder, Dice, Traits
 from indexspec.model.case import Array, Case, Count, Entry, Shape, one_call, with_gradient
 from indexspec.model.contents import contents
+from indexspec.model.operations import Op
 
 _ONE_SIGN = {
     "negative": "scattered",
@@ -118,7 +119,7 @@ def result_shape(case: Case) -> Shape:
     return tuple(shape)
 
 
-BUILDERS = {
+BUILDERS: dict[Op, Builder] = {
     "tile": tile,
     "repeat": repeat,
     "one_hot": one_hot,

@@ -1,11 +1,11 @@
 """Traits: one level of each dimension that bugs depend on. A builder turns them into a Case."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, TypeVar
 
 import msgspec
 
-from indexspec.model.case import Container, Cotangent, Layout, Place
+from indexspec.model.case import Case, Container, Cotangent, Layout, Place
 from indexspec.model.dtypes import DType
 from indexspec.model.operations import Combine, Mode, Op
 
@@ -124,3 +124,6 @@ class Dice:
             other = self.below(last + 1)
             order[last], order[other] = order[other], order[last]
         return order
+
+
+Builder = Callable[[Traits, Dice], Case]

@@ -84,7 +84,6 @@ _SIMPLE_WRITES = (
     *levels.AXIS_WRITES[::2],
     *actions("masked_fill"),
 )
-_ONE_HOTS = (*actions("one_hot", "- -"), *actions("one_hot_select"), *actions("one_hot_map"))
 
 
 def operations() -> list[Family]:
@@ -175,8 +174,8 @@ def operations() -> list[Family]:
         ),
         designed(
             "one-hot",
-            cross(150, _ONE_HOTS, INDEX, index_form=_FORMS_OR_INTEGER),
-            cross(75, _ONE_HOTS, stray=levels.STRAYS),
+            cross(150, levels.ONE_HOTS, INDEX, index_form=_FORMS_OR_INTEGER),
+            cross(75, levels.ONE_HOTS, stray=levels.STRAYS),
         ),
         designed(
             "simple.write",

@@ -165,7 +165,7 @@ def reductions() -> list[Family]:
     ]
 
 
-_DERIVED: Factors = {
+DERIVED: Factors = {
     "dtype": ("float32", "float32", "float32", "float64", "float16"),
     "data": ("count",),
     "value_data": ("count",),
@@ -175,7 +175,7 @@ _UNAMBIGUOUS: Factors = {
     "index_form": ("single", "as-long", "as-long"),
     "index_layout": levels.TARGET_LAYOUTS,
 }
-_BATCHED: Factors = {
+BATCHED: Factors = {
     "mapped": levels.MAPPED,
     "batch_axis": levels.BATCH_AXES,
     "members": (3, 3, 2, 2, 1, 4),
@@ -194,21 +194,21 @@ _MAPPABLE_WRITES = (
     *levels.MASKED_WRITES,
     *levels.WRITE_FUNCTIONS[1::3],
 )
-_DERIVATIVES = ("grad", "jvp", "jvp", "grad-vmap", "grad-vmap", "vmap-grad", "jvp-vmap", "vmap-jvp")
+DERIVATIVES = ("grad", "jvp", "jvp", "grad-vmap", "grad-vmap", "vmap-grad", "jvp-vmap", "vmap-jvp")
 
 
 def transforms() -> list[Family]:
     # A dense cotangent on the plain call is what the families of gradients have.
     derived: Factors = {
-        "transform": _DERIVATIVES,
+        "transform": DERIVATIVES,
         "cotangent": ("expanded", "expanded", "strided"),
-        **_BATCHED,
-        **_DERIVED,
+        **BATCHED,
+        **DERIVED,
     }
     joins = (Action("setitem", "a", combine) for combine in ("accumulate", "max"))
     moded = (*both("a z aa"), *joins, *actions("take", "axis"))
     strays: Factors = {"mode": ("nearest", "other"), "stray": ("end", "past", "before")}
-    mapped: Factors = {"transform": ("vmap",), **_BATCHED}
+    mapped: Factors = {"transform": ("vmap",), **BATCHED}
     joined: Factors = {
         "grad": ("x", "value"),
         "include_self": (True, True, False),
@@ -238,7 +238,7 @@ def transforms() -> list[Family]:
                 derived,
                 PLAIN,
                 joined,
-                transform=("grad", *_DERIVATIVES),
+                transform=("grad", *DERIVATIVES),
             ),
         ),
         designed(
