@@ -280,6 +280,10 @@ def with_axis(case: Case, at_end: bool) -> Iterator[Case]:
         changed = changed.changed(sizes=(*case.sizes, 1) if at_end else (1, *case.sizes))
     elif case.axis is not None and at_end == (case.axis < 0):
         changed = changed.changed(axis=case.axis + (-1 if at_end else 1))
+    elif case.axis is None and case.sizes and "axis" in case.operation.options:
+        # Its number is measured against all of x, which has grown.
+        growth = changed.x.shape[axis]
+        yield changed.changed(sizes=tuple(size * growth for size in case.sizes))
     yield from fitted(case, changed)
 
 

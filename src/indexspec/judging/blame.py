@@ -5,7 +5,9 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from indexspec.model.case import Case
+from indexspec.model.clauses import clauses as all_clauses
 from indexspec.model.clauses import judged_on
+from indexspec.model.operations import OPS
 from indexspec.model.outcome import Permitted
 
 # Most specific first. Shrinking strips what a failure does not need, so the first clause left
@@ -48,8 +50,13 @@ OPERAND_TYPES = {
 
 
 @cache
-def _rank(clause: str) -> int:
-    return next(rank for rank, glob in enumerate(_PRECEDENCE.split()) if fnmatchcase(clause, glob))
+def _rank(clause: str) -> tuple[int, int]:
+    """An operation that is not listed ranks with the functions, and its later clauses first."""
+    globs = _PRECEDENCE.split()
+    listed = next(glob for glob in globs if fnmatchcase(clause, glob))
+    if listed == "*" and clause.partition(".")[0] in OPS:
+        return globs.index("take.*"), -list(all_clauses()).index(clause)
+    return globs.index(listed), 0
 
 
 def most_specific(clauses: Iterable[str]) -> str:
