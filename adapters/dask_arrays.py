@@ -31,6 +31,7 @@ _TABLE = (
     *BRACKETS,
     replace(BY_NAME["take", "take"], domain=_takes),
     replace(BY_NAME["repeat", "repeat"], domain=_repeats),
+    BY_NAME["roll", "roll"],
     BY_NAME["nonzero", "argwhere"],
     BY_NAME["masked_select", "extract"],
     replace(BY_NAME["tile", "tile"], domain=lambda case: prod(case.sizes) <= _TILES),

@@ -77,7 +77,7 @@ _NO_DERIVATIVE = (
     "[scatter] VJP not implemented for scatter_prod",
 )
 _TABLE = (
-    *(spelling for spelling in TABLE if spelling.name in ("[]", "tile")),
+    *(spelling for spelling in TABLE if spelling.name in ("[]", "tile", "roll")),
     *(_reduction(op, combine) for op in KEYS for combine in UFUNCS),
     replace(BY_NAME["take", "take"], domain=_has_arrays),
     BY_NAME["take_along_axis", "take_along_axis"],

@@ -208,6 +208,7 @@ NONZERO = Row(
 )
 TILE = Row("tile", "tile", (Parameter("A", "x"), Parameter("reps", "sizes")), always)
 REPEAT = Row("repeat", "repeat", (A, Parameter("repeats", "index"), AXIS), always)
+ROLL = Row("roll", "roll", (A, Parameter("shift", "size"), replace(AXIS, role="axes")), always)
 
 TABLE, ROWS = tables(
     *BRACKETS,
@@ -223,6 +224,7 @@ TABLE, ROWS = tables(
     ),
     TILE,
     REPEAT,
+    ROLL,
     _read(
         "one_hot",
         "eye+take",

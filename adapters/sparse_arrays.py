@@ -43,6 +43,7 @@ class SparseAdapter(ModuleAdapter):
         ),
         BY_NAME["nonzero", "argwhere"],
         BY_NAME["tile", "tile"],
+        BY_NAME["roll", "roll"],
         BY_NAME["repeat", "repeat"].within(lambda case: is_number(index_of(case))),
     )
     features: tuple[Feature, ...] = ("tuples, mixed lists and NumPy bounds",)

@@ -111,6 +111,12 @@ _TABLE = (
         lambda case: len(case.sizes) == len(case.x.shape) > 0,
     ),
     Spelling("repeat", "repeat", lambda c: c.lib.repeat(c.x, c.index, axis=c.case.axis)),
+    Spelling(
+        "roll",
+        "roll",
+        lambda c: c.lib.roll(c.x, c.case.sizes[0], c.case.axis),
+        lambda case: case.axis is not None,
+    ),
     Spelling("one_hot", "one_hot", lambda c: c.lib.one_hot(c.x, c.case.sizes[0])),
 )
 

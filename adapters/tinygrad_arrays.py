@@ -70,6 +70,7 @@ _TABLE = (
         lambda c: c.x.repeat_interleave(c.index, c.case.axis),
         lambda case: isinstance(case.key[0], int),
     ),
+    Spelling("roll", "roll", lambda c: c.x.roll(c.case.sizes[0], c.case.axis)),
     Spelling("one_hot", "one_hot", lambda c: c.x.one_hot(c.case.sizes[0])),
 )
 

@@ -38,6 +38,7 @@ __all__ = [
     "put",
     "put_along_axis",
     "repeat",
+    "roll",
     "scatter_nd",
     "setitem",
     "take",
@@ -258,6 +259,13 @@ def repeat(x: Any, repeats: Any, axis: int | None = None, *, choices: Choices = 
     x = np.asarray(x)
     with _tracing(choices) as trace:
         return results.read(x, tiling.repeat(x.shape, repeats, axis, trace), trace)
+
+
+def roll(x: Any, shift: int, axis: int | None = None, *, choices: Choices = None) -> Values:
+    """Each position along `axis`, or each element, moved `shift` places on and round the end."""
+    x = np.asarray(x)
+    with _tracing(choices) as trace:
+        return results.read(x, tiling.roll(x.shape, shift, axis, trace), trace)
 
 
 def one_hot(labels: Any, depth: int, *, choices: Choices = None) -> Values:

@@ -1,4 +1,4 @@
-"""tile repeats the whole array; repeat repeats each element."""
+"""tile repeats the whole array; repeat repeats each element; roll moves them round."""
 
 import operator
 from math import prod
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from indexspec.model.case import Shape
+from indexspec.model.dtypes import Values
 from indexspec.reference.meanings import Meanings
 from indexspec.reference.positions import (
     Axes,
@@ -85,7 +86,32 @@ def repeat(shape: Shape, repeats: Any, axis: int | None, trace: Trace) -> Select
     return Selection([*before, repeated, *after], trace.limit)
 
 
+def roll(shape: Shape, shift: Any, axis: int | None, trace: Trace) -> Selection:
+    trace.apply("roll.shift")
+    if isinstance(shift, float) or np.ndim(shift) or not hasattr(shift, "__index__"):
+        raise TypeRefusal("roll.shift", "a shift is an integer")
+    within_limits(shape, trace.limit)
+
+    def sources(length: int) -> Values:
+        if not 0 < abs(operator.index(shift)) < length:
+            trace.apply("roll.far")
+        return (np.arange(length, dtype=np.int64) - operator.index(shift) % length) % length
+
+    if axis is None:
+        trace.apply("roll.flat")
+    else:
+        axis = resolve_axis(axis, len(shape), trace)
+    if 0 in shape:
+        return Selection(whole(shape, range(len(shape))), trace.limit)
+    if axis is None:
+        return Selection([Axes(sources(prod(shape)).reshape(shape), "x, rolled")], trace.limit)
+    parts = whole(shape, range(len(shape)))
+    parts[axis] = Axes(sources(shape[axis]) * strides_of(shape)[axis], f"axis {axis}, rolled")
+    return Selection(parts, trace.limit)
+
+
 MEANINGS: Meanings = {
     "tile": lambda c: tile(c.shape, c.case.sizes, c.trace),
     "repeat": lambda c: repeat(c.shape, c.key[0], c.case.axis, c.trace),
+    "roll": lambda c: roll(c.shape, c.case.sizes[0], c.case.axis, c.trace),
 }

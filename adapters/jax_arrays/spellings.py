@@ -177,6 +177,7 @@ TABLE, ROWS = tables(
     ).within(no_lists),
     _function(numpys.TILE),
     _function(numpys.REPEAT),
+    _function(numpys.ROLL),
     Row(
         "one_hot",
         "one_hot",

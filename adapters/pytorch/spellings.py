@@ -452,6 +452,11 @@ TABLE, ROWS = tables(
     _REPEAT_INTERLEAVE,
     _REPEAT_INTERLEAVE.spelling.varied("with output_size", fit=_sized_repeat).sampled(2),
     _row(
+        "roll",
+        "roll",
+        (_X, Parameter("shifts", "size"), Parameter("dims", "axes", None, omit_default=True)),
+    ),
+    _row(
         "one_hot",
         "one_hot",
         (_X, Parameter("num_classes", "size", -1, leniency="inferred depth")),

@@ -148,6 +148,8 @@ tile(v, 2)              | tile.whole
 tile(x, 0)              | tile.whole tile.rank tile.count
 repeat(v, 2)            | repeat.each repeat.flat
 repeat(v, [2], 0)       | repeat.each repeat.counts
+roll(v, 1, 0)           | roll.shift
+roll(v, 0)              | roll.shift roll.far roll.flat
 one_hot(v, 3)           | one-hot.encode
 one_hot_map(v, 3)       | one-hot.encode one-hot.map
 one_hot_select(v, [0])  | one-hot.encode one-hot.select

@@ -18,7 +18,7 @@ def called(case, choices):
     if case.operation.brackets:
         key = [key[0] if len(key) == 1 and not case.tupled else tuple(key)]
     value = [cases._operand(case.value, "value", case, None)] * case.writes
-    sizes = {"reps": [case.sizes], "depth": case.sizes, None: []}[case.operation.sizes]
+    sizes = [case.sizes] if case.operation.sizes == "reps" else case.sizes
     options = {"axis": case.axis} if "axis" in case.operation.options else {}
     options |= {"mode": case.mode} if case.mode else {}
     if case.combine != "replace":

@@ -20,6 +20,7 @@ SingleOp = Literal[
     "masked_scatter",
     "tile",
     "repeat",
+    "roll",
     "one_hot",
     "one_hot_select",
     "one_hot_map",
@@ -70,8 +71,8 @@ Index = Literal[
 class Operation:
     name: Op
     index: Index | None = None
-    # What `Case.sizes` holds: a number for each axis, or how many classes the labels in x have.
-    sizes: Literal["reps", "depth"] | None = None
+    # What `Case.sizes` holds. "reps" has a number for each axis, and the others are one number.
+    sizes: Literal["reps", "depth", "shift"] | None = None
     options: tuple[Literal["axis", "mode", "accumulate"], ...] = ()  # which may be left out
     read: Op | None = None  # for a write: the read that selects what it writes
     moves: bool = True  # whether its result is elements of x, and not computed from them
@@ -112,6 +113,7 @@ _TABLE = (
     _masked.written("masked_scatter", accumulates=False),
     Operation("tile", sizes="reps"),
     Operation("repeat", "counts", options=("axis",)),
+    Operation("roll", sizes="shift", options=("axis",)),
     Operation("one_hot", sizes="depth", moves=False),
     Operation("one_hot_select", "rows", moves=False),
     Operation("one_hot_map", sizes="depth", moves=False),

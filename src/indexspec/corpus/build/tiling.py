@@ -1,4 +1,4 @@
-"""tile, repeat and the one-hot operations."""
+"""tile, repeat, roll and the one-hot operations."""
 
 from math import prod
 
@@ -88,6 +88,16 @@ def repeat(traits: Traits, dice: Dice) -> Case:
     return with_gradient(case, traits.grad and "x")
 
 
+def roll(traits: Traits, dice: Dice) -> Case:
+    shape, axis, named = shape_and_axis(traits, dice)
+    length = prod(shape) if named is None else shape[axis]
+    inner = 1 + dice.below(max(length - 1, 1))
+    distance = dice.pick((1, inner, inner, inner, length - 1, 0, length, 3 * length + inner))
+    shift = dice.pick((distance, -distance))
+    case = one_call("roll", source(traits, shape), sizes=(shift,), axis=named)
+    return with_gradient(case, traits.grad and "x")
+
+
 def one_hot(traits: Traits, dice: Dice) -> Case:
     op = traits.action.op
     table = tuple(
@@ -122,6 +132,7 @@ def result_shape(case: Case) -> Shape:
 BUILDERS: dict[Op, Builder] = {
     "tile": tile,
     "repeat": repeat,
+    "roll": roll,
     "one_hot": one_hot,
     "one_hot_map": one_hot,
     "one_hot_select": one_hot,
