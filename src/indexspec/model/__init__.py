@@ -1,1 +1,1 @@
-"""Plain data that every other package shares: cases, outcomes, notation and clauses."""
+"""Plain data that every other package shares: cases, operations, outcomes and clauses."""
