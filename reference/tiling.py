@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from indexspec.model.case import Shape
-from indexspec.model.dtypes import Values
 from indexspec.reference.meanings import Meanings
 from indexspec.reference.positions import (
     Axes,
@@ -92,21 +91,20 @@ def roll(shape: Shape, shift: Any, axis: int | None, trace: Trace) -> Selection:
         raise TypeRefusal("roll.shift", "a shift is an integer")
     within_limits(shape, trace.limit)
 
-    def sources(length: int) -> Values:
-        if not 0 < abs(operator.index(shift)) < length:
-            trace.apply("roll.far")
-        return (np.arange(length, dtype=np.int64) - operator.index(shift) % length) % length
-
     if axis is None:
         trace.apply("roll.flat")
     else:
         axis = resolve_axis(axis, len(shape), trace)
     if 0 in shape:
         return Selection(whole(shape, range(len(shape))), trace.limit)
+    length = prod(shape) if axis is None else shape[axis]
+    if not 0 < abs(operator.index(shift)) < length:
+        trace.apply("roll.far")
+    sources = (np.arange(length, dtype=np.int64) - operator.index(shift) % length) % length
     if axis is None:
-        return Selection([Axes(sources(prod(shape)).reshape(shape), "x, rolled")], trace.limit)
+        return Selection([Axes(sources.reshape(shape), "x, rolled")], trace.limit)
     parts = whole(shape, range(len(shape)))
-    parts[axis] = Axes(sources(shape[axis]) * strides_of(shape)[axis], f"axis {axis}, rolled")
+    parts[axis] = Axes(sources * strides_of(shape)[axis], f"axis {axis}, rolled")
     return Selection(parts, trace.limit)
 
 

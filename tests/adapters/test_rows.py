@@ -94,7 +94,7 @@ def test_what_a_row_cannot_say_is_refused(args, said):
 
 def test_reading_a_call_imports_no_framework():
     program = (
-        "import sys; from indexspec import lines\n"
+        "import sys; from indexspec.reading import lines\n"
         "lines.read('torch.gather(w, 0, torch.tensor([1]))', lines.Given('3'))\n"
         "sys.exit(bool({'torch', 'jax'} & set(sys.modules)))"
     )

@@ -59,7 +59,9 @@ def opened(call=None, spelling="[]"):
     adapter = registry.resolve("torch-mps")
     description = adapter.open()
     if call:
-        adapter.table = [Spelling("getitem", spelling, call)]
+        name, _, how = spelling.partition(" ")
+        plain = Spelling("getitem", name, call)
+        adapter.table = [plain.varied(how) if how else plain]
     return adapter, description
 
 

@@ -32,6 +32,7 @@ CALLS = {
     "masked_scatter": "masked_scatter(x, [True], v)",
     "tile": "tile(x, (2,))",
     "repeat": "repeat(x, 2)",
+    "roll": "roll(x, 1)",
     "one_hot": "one_hot(x, 2)",
     "one_hot_select": "one_hot_select(x, [0])",
     "one_hot_map": "one_hot_map(x, 2)",

@@ -116,7 +116,9 @@ def test_no_later_kind_of_case_reaches_format_1(exported):
     assert len(fields["op"]["enum"]) == 17
     assert not [own["text"] for own in vectors if needed(notation.parse(own["text"]))]
     omitted = " ".join(json.loads((folder / "manifest.json").read_text())["omitted"])
-    assert all(kind in omitted for kind in ("programs", "reductions", "vmap", "forward mode"))
+    assert all(
+        kind in omitted for kind in ("programs", "roll", "reductions", "vmap", "forward mode")
+    )
 
 
 @pytest.mark.parametrize("name", ["manifest.json", "founding.jsonl", "vectors.schema.json"])

@@ -8,7 +8,7 @@ import pytest
 from indexspec.corpus.build import build, levels
 from indexspec.corpus.families import composed
 from indexspec.model.batches import members
-from indexspec.model.case import Made
+from indexspec.model.case import Given, Made
 from indexspec.model.contents import written_out
 from indexspec.model.operations import MOVES
 from indexspec.model.properties import PROPERTIES
@@ -55,8 +55,8 @@ def test_programs_have_each_kind_of_step_and_of_sharing(programs):
     assert any(step.in_place and isinstance(step.x, Made) for step in steps)
     assert any(step.in_place and isinstance(step.value, Made) for step in steps)
     assert any(isinstance(entry, Made) for step in steps for entry in step.key)
-    arrays = ([own for own in step.key if hasattr(own, "slot")] for step in steps)
-    assert any(len(set(own)) < len(own) for own in arrays)
+    arrays = ([entry for entry in step.key if isinstance(entry, Given)] for step in steps)
+    assert any(len(set(given)) < len(given) for given in arrays)
 
 
 def test_what_a_mask_selects_is_broadcast_at_its_real_length():

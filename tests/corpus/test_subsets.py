@@ -11,6 +11,7 @@ from indexspec.gate import selection
 from indexspec.model.case import TIERS
 from indexspec.model.properties import STEP_JOINT
 from indexspec.model.stored import case_id, form
+from indexspec.reference.cases import typed
 from indexspec.report.schema import Selection
 
 COSTLY = ["torch-cpu-compile", "jax-cpu", "jax-cpu-jit", "dask", "torch-lazy", "tinygrad"]
@@ -47,7 +48,7 @@ def test_a_subset_never_outgrows_its_tier():
 @pytest.mark.parametrize("name", ["torch-cpu-compile", "jax-cpu", "dask", "torch-lazy"])
 def test_the_standard_subset_has_every_spelling(name):
     backend = registry.resolve(name)
-    cases = cases_of(backend)
+    cases = map(typed, cases_of(backend))
     run = {s for case in cases for s in backend.spellings(case) if case.spelling in (None, s)}
     run = {step for name in run for step in name.split(STEP_JOINT)}
     assert run >= {spelling.name for spelling in backend.table}

@@ -12,12 +12,11 @@ import pytest
 
 from indexspec.corpus import all_families, fuzz
 from indexspec.corpus.design import coverage
-from indexspec.model.case import Case
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import same_bits
 from indexspec.model.features import needed
 from indexspec.model.operations import OPS
-from indexspec.model.stored import case_id, digest, encode, form
+from indexspec.model.stored import StoredCase, case_id, digest, encode, form, restored
 from indexspec.reading.notation import text
 from indexspec.reference import sums
 from indexspec.reference.cases import permitted
@@ -60,9 +59,9 @@ def test_no_case_occurs_twice_and_no_id_is_shared(standard):
 
 def test_each_tier_starts_with_the_one_below(quick, standard):
     for name, family in FAMILIES.items():
-        assert encode(quick[name]) == encode(standard[name][: len(quick[name])]), name
+        assert quick[name] == standard[name][: len(quick[name])], name
         start = list(islice(family.cases("full"), len(standard[name])))
-        assert encode(start) == encode(standard[name]), name
+        assert list(map(encode, start)) == list(map(encode, standard[name])), name
 
 
 def test_the_full_tier_has_all_of_a_family_that_ends(monkeypatch):
@@ -88,7 +87,7 @@ def test_quick_is_small_and_has_every_operation(quick):
 
 def test_another_process_makes_the_same_cases(quick):
     script = (
-        "from indexspec.corpus import all_families; from indexspec.model.case import digest;"
+        "from indexspec.corpus import all_families; from indexspec.model.stored import digest;"
         "print(*(digest(c) for f in all_families() for c in f.cases('quick')))"
     )
     variables = {**os.environ, "PYTHONHASHSEED": "12345"}
@@ -98,7 +97,7 @@ def test_another_process_makes_the_same_cases(quick):
 
 def test_cases_survive_json(quick):
     for cases in quick.values():
-        assert msgspec.json.decode(encode(cases), type=list[Case]) == cases
+        assert [restored(msgspec.json.decode(encode(c), type=StoredCase)) for c in cases] == cases
 
 
 def test_cases_are_valid_and_nearly_all_effective(quick):

@@ -142,7 +142,9 @@ def test_the_last_column_is_not_the_first(tmp_path):
 @pytest.mark.parametrize(
     ("text", "change", "said"),
     [
-        ("x = count((3,), float32); y = x[1:]; y[0]", {"grad": "x"}, "`grad` does not go with"),
+        ("x = count((3,), float32); y = x[1:]; y[0]", {"forward": True}, "`forward` does not go"),
+        ("x = count((3,)); take(x, [0])", {"key": []}, "lacks its index"),
+        ("x = count((3,)); roll(x, 1)", {"sizes": []}, "lacks its index or its sizes"),
         ("x = count((3,), float32); y = x[1:]; y[0]", {"vmap": 2}, "cases[0]"),
         (
             "x = count((3,)); x[0]",

@@ -154,7 +154,7 @@ def test_a_line_on_huge_arrays_gets_its_shape(explain):
             "for each member yet\n  vmap(w[w.argsort()], w=0)\n         ^",
         ),
         ("grad(w[0].sum(), w)", "a transform takes only what steps of a program give"),
-        ("v = ones(3); grad(v.exp()[1:] * v[1:], v)", "gives this a derivative"),
+        ("v = ones((2, 3)); grad(v.exp()[1:] * v[1:], v)", "gives this a derivative"),
         ("w = count((4,)); w[w > 0]", "--shape is (2, 3)"),
     ],
 )

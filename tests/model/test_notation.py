@@ -146,7 +146,7 @@ def test_a_new_operation_is_read_and_printed_from_its_row(monkeypatch):
     monkeypatch.setattr(frameworks, "BY_NAME", frameworks._by_name())
     case = parse("turn(x, 2, axis=-1)", X)
     assert case == one_call("turn", X["x"], sizes=(2,), axis=-1)
-    assert text(case).endswith("; turn(x, (2,), axis=-1)")
+    assert text(case).endswith("; turn(x, 2, axis=-1)")
     program = parse("turn(x[0], shifts=(1,))[1:]", X)
     assert parse(text(program)) == program
 

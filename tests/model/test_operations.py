@@ -24,6 +24,7 @@ MAY_NAME += ("watch/torch_operators", "watch/jax_graphs")
 MAY_NAME += (
     "reading/indexing",
     "reading/frameworks",
+    "reading/shaping",
     "reading/walk",
 )  # which know the libraries' own names
 MAY_NAME += ("judging/named_rules",)  # each of which says what it does to some of them

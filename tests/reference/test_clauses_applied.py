@@ -153,11 +153,11 @@ roll(v, 0)              | roll.shift roll.far roll.flat
 one_hot(v, 3)           | one-hot.encode
 one_hot_map(v, 3)       | one-hot.encode one-hot.map
 one_hot_select(v, [0])  | one-hot.encode one-hot.select
-grad(f[m], x)           | mask.select grad.read
-grad(f[[0, -3]], x)     | array.select array.negative grad.read grad.repeated
-grad(f.at[m].set(1), x) | mask.select write.scalar grad.target
-grad(f.at[m].add(1), x) | mask.select write.scalar write.accumulate grad.accumulate
-w = f; grad(f.at[...].set(w), w) | ellipsis.expand grad.value
+grad(f[m], f)           | mask.select grad.read
+grad(f[[0, -3]], f)     | array.select array.negative grad.read grad.repeated
+grad(f.at[m].set(1), f) | mask.select write.scalar grad.target
+grad(f.at[m].add(1), f) | mask.select write.scalar write.accumulate grad.accumulate
+w = ones(3, float32); grad(f.at[...].set(w), w) | ellipsis.expand grad.value
 """
 
 

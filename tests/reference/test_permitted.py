@@ -11,7 +11,7 @@ from indexspec.model.clauses import clauses
 from indexspec.model.contents import written_out
 from indexspec.model.errors import InputError, LimitError
 from indexspec.reading.notation import parse
-from indexspec.reference import cases
+from indexspec.reference import meanings
 from indexspec.reference.cases import permitted
 
 V, X, T = "x = [10, 11, 12];", "x = count((2, 3));", "x = count((2, 3, 4));"
@@ -281,7 +281,7 @@ def test_what_cannot_be_answered_is_an_input_error(monkeypatch):
     def exhausted(array):
         raise MemoryError
 
-    monkeypatch.setattr(cases, "contents", exhausted)
+    monkeypatch.setattr(meanings, "contents", exhausted)
     with pytest.raises(LimitError, match="lacks the memory"):
         answer(V + "x[0]")
 

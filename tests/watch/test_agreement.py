@@ -8,6 +8,7 @@ import torch
 
 from indexspec import corpus
 from indexspec.adapters.pytorch import spellings
+from indexspec.reference.cases import typed
 from indexspec.session.session import Session, Settings
 from indexspec.watch import strides
 
@@ -17,7 +18,7 @@ def test_no_corpus_case_that_the_gate_accepts_raises_an_alarm(watched):
     with Session(Settings("torch-cpu", in_process=True)) as session, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         calls = [
-            (case, trial.observed.spelling)
+            (typed(case), trial.observed.spelling)
             for family in corpus.all_families()
             for case in islice(family.cases("quick"), 12)
             if case.elements < 2000 and not (case.host_reads or case.grad)

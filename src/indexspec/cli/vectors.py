@@ -16,14 +16,13 @@ from indexspec.adapters.spelling import Unsupported
 from indexspec.cli import shared_options
 from indexspec.gate.selection import matching_clauses
 from indexspec.model import files
-from indexspec.model.case import TIERS, Array, Case, one_call
+from indexspec.model.case import TIERS, Case
 from indexspec.model.clauses import CHOICES, clauses
 from indexspec.model.dtypes import kind
 from indexspec.model.errors import InputError
 from indexspec.model.features import needed
-from indexspec.model.operations import SETITEM
 from indexspec.model.outcome import Permitted
-from indexspec.model.stored import case_id
+from indexspec.model.stored import VECTOR_OPS, case_id
 from indexspec.reading import notation
 from indexspec.reference.cases import permitted
 
@@ -68,14 +67,9 @@ class Vector(msgspec.Struct, frozen=True):
 
 def schema() -> dict[str, Any]:
     """A vector's JSON schema: format 1, without the kinds of case that a backend must ask for."""
-    described, x = msgspec.json.schema(Vector), Array("int64", ())
+    described = msgspec.json.schema(Vector)
     fields = described["$defs"][protocol.Operation.__name__]["properties"]
-    for name in ("op", "combine"):
-        cases = {
-            choice: one_call(SETITEM.name, x).changed(**{name: choice})
-            for choice in fields[name]["enum"]
-        }
-        fields[name]["enum"] = [choice for choice, case in cases.items() if not needed(case)]
+    fields["op"]["enum"] = sorted(VECTOR_OPS)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": f"One indexspec test vector, format {files.FORMAT}",
@@ -170,8 +164,10 @@ def _vectors(
 ) -> Iterator[Vector]:
     too_large = "larger than --max-bytes"
     for case in cases:
-        if kinds := needed(case):
-            omitted[f"{kinds[0]}, which format {files.FORMAT} cannot hold"] += 1
+        if (kinds := needed(case)) or case.op not in VECTOR_OPS:
+            omitted[
+                f"{kinds[0] if kinds else case.op}, which format {files.FORMAT} cannot hold"
+            ] += 1
             continue
         if (size := wire.size(case)) > max_bytes:
             omitted[too_large] += 1

@@ -186,6 +186,15 @@ def retyped(case: Case, dtype: DType) -> Iterator[Case]:
             if not isinstance(value, Array) or value.dtype != case.x.dtype or not value.shape:
                 yield plain
     if isinstance(value, Array) and value.dtype == case.x.dtype and value.place != "python":
-        case = case.changed(value=replace(value, dtype=dtype))
+        case = case.changed(value=_in_dtype(value, dtype))
     if case.operation.labels or KINDS[dtype] == KINDS[case.x.dtype]:
-        yield case.changed(x=replace(case.x, dtype=dtype))
+        yield case.changed(x=_in_dtype(case.x, dtype))
+
+
+def _in_dtype(array: Array, dtype: DType) -> Array:
+    """Its numbers are written as the dtype holds them: one that overflows would not read back."""
+    if isinstance(array.values, tuple) and KINDS[array.dtype] == KINDS[dtype]:
+        listed = contents(Array(array.dtype, (len(array.values),), array.values))
+        with np.errstate(all="ignore"):
+            array = replace(array, values=written_out(listed.astype(NUMPY[dtype])).values)
+    return replace(array, dtype=dtype)

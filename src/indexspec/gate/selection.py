@@ -179,10 +179,7 @@ def _checked(path: str, number: int, record: StoredCase) -> Case:
     """A case makes sense if its notation reads back as all of it."""
     with at(Path(path), f"cases[{number}]"):
         case = restored(record)
-        try:
-            read = notation.parse(notation.text(case))
-        except IndexError:
-            raise InputError(f"a {case.op} case lacks its index or its sizes") from None
+        read = notation.parse(notation.text(case))
         for field in ("transforms", "mode", "combine", "include_self"):
             if getattr(read, field) != getattr(case, field):
                 raise InputError(f"`{field}` does not go with this {case.op} case")

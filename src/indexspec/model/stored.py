@@ -28,7 +28,14 @@ from indexspec.model.case import (
     cotangent_of,
 )
 from indexspec.model.errors import InputError
-from indexspec.model.operations import Combine, Mode, Op
+from indexspec.model.operations import OPERATIONS, Combine, Mode, Op
+
+# A program that reads vectors of format 1 knows these operations and no others.
+VECTOR_OPS = frozenset(
+    """getitem setitem take put take_along_axis put_along_axis gather_nd scatter_nd nonzero
+    masked_select masked_fill masked_scatter tile repeat one_hot one_hot_select
+    one_hot_map""".split()
+)
 
 
 class StoredArray(Array, frozen=True, tag="array"):
@@ -125,12 +132,20 @@ def restored(record: StoredCase) -> Case:
     options = {name: fields[name] for name in Case.__struct_fields__ if name in fields}
     options["transforms"] = record.transforms or _transforms(record)
     if record.op != "program":
+        _require_arguments(flat)
         return case_of(flat, **options)
     for name in ("mode", "combine", "include_self"):
         if fields[name] != getattr(FlatView(flat.op, flat.x), name):
             raise InputError(f"`{name}` does not go with this program case")
     numbers = {Given(slot): Given(number) for number, slot in enumerate(_slots(record))}
     return Case(Program(flat.inputs, *_renamed(record.steps, record.outputs, numbers)), **options)
+
+
+def _require_arguments(call: FlatView) -> None:
+    operation = OPERATIONS[call.op]
+    lacks_index = operation.index and not operation.brackets and not call.key
+    if lacks_index or (operation.sizes not in (None, "reps") and not call.sizes):
+        raise InputError(f"a malformed {call.op} case lacks its index or its sizes")
 
 
 def _slots(record: StoredCase) -> list[int]:

@@ -75,7 +75,9 @@ def _met(case: Case, ref: Ref, each: list[Array], levels: set[int]) -> Array:
             return origin
         layout = origin.layout
     else:
-        layout = _layout(origin if isinstance(origin, Step) else Step("getitem", ref, origin.key))
+        layout = _layout(
+            origin if isinstance(origin, Step) else Step(GETITEM.name, ref, origin.key)
+        )
     shape, counts = each[0].shape, [vmap.members for vmap in reversed(case.vmaps)]
     values = np.stack([np.resize(contents(member), shape) for member in each])
     chosen = [slice(None) if n in levels else 0 for n in reversed(range(len(counts)))]

@@ -12,10 +12,11 @@ _ENTRIES = ("0", "1", "-1", "1:", ":-1", "::2", "[-1, 1]", "array([2, 0], place=
 _PLACES = ("{}", ":, {}", "..., {}")
 _OTHER_KEYS = ("1, -1", "-1, 1, -2", "None", ":, None", "..., None", "::-1", "[0, 2], [-1, 1]")
 _MASK = "[True, False, True]"
-# Frameworks have more spellings of this than of any key, and a small subset could miss some.
-_SCATTER_ADD = (
-    "x = count((2,), float32); v = ones((2,), float32); "
-    "put_along_axis(x, [1, 1], v, axis=0, accumulate=True)"
+# Frameworks have more spellings of these than of any key, and a short run could miss some.
+_FUNCTIONS = (
+    "take(x, [1, 0])",
+    "put(x, [1, 0], v, axis=0)",
+    "put_along_axis(x, [1, 1], v, axis=0, accumulate=True)",
 )
 
 
@@ -30,4 +31,5 @@ def _cases() -> Iterator[Case]:
         yield parse(f"x = count((3, 4, 5), float32); x[{key}] = -1.0")
     for dtype in DTYPES:
         yield parse(f"x = count((2, 3), {dtype}); x[-1]")
-    yield parse(_SCATTER_ADD)
+    for call in _FUNCTIONS:
+        yield parse(f"x = count((2,), float32); v = ones((2,), float32); {call}")

@@ -55,6 +55,6 @@ def _check(case: Case, finding: Finding) -> None:
     """A report may have been edited. What the notation reads back has all that its op needs."""
     try:
         notation.parse(notation.text(case))
-    except (IndexError, InputError) as error:
+    except InputError as error:
         if "past the limit" not in str(error):
             raise InputError(f"{finding.clause}: the report holds a malformed case") from None
