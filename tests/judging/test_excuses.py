@@ -316,3 +316,14 @@ def test_an_entry_can_say_that_a_refusal_changes_only_the_selected_positions(lef
     assert bool(judged(case, permitted(case), seen, Profile(), compiled).deviation) == excused
     for alone in compiled:
         assert not judged(case, permitted(case), seen, Profile(), [alone]).deviation
+
+
+def test_a_member_counts_as_under_the_derivative_of_its_batch():
+    text = (
+        "x = [0.0, 1.0]; i = [[1, 0], [0, 1]]; v = [1.0, 2.0]; spelling = 'index_reduce'; "
+        "grad(vmap(put(x, i, v, axis=0, reduce='min', include_self=False), i=0), v)"
+    )
+    with Session(Settings("torch-cpu", in_process=True)) as session:
+        (trial,) = session.check(parse(text))
+        assert trial.deviation.id == "reduce-tie-with-excluded"
+        assert session.is_blind(trial)

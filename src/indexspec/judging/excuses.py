@@ -62,6 +62,8 @@ def is_blind(case: Case, answer: Permitted, profile: Profile, known: Sequence[De
     """Whether an entry would excuse any values on this valid case."""
     if any(d.takes_any_values and d.covers(case, answer) for d in known):
         return True
+    if not answer.calls:
+        return False
     known = _covering_parts(known, case, answer)
     if any(d.takes_any_values or _is_opaque(d.record, case) for d in known):
         return True

@@ -1,11 +1,11 @@
 """Known deviations: which cases each covers, and what happens on them instead."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -101,11 +101,28 @@ class Deviation:
         return list(dict.fromkeys(names))
 
     def covers(self, case: Case, answer: Permitted) -> bool:
+        if not self._may_cover(case.op, case.spelling):
+            return False
         plain = _plain_spelling(case)
         for test in self.when:
             if test(case, answer) or (plain and test(plain, answer)):
                 return not any(test(case, answer) for test in self.unless)
         return False
+
+    @cached_property
+    def _may_cover(self) -> Callable[[str, str | None], bool]:
+        """Most entries name an operation or a spelling, which rules out most cases at once."""
+
+        @cache
+        def may_cover(op: str, spelling: str | None) -> bool:
+            name = (spelling or "").lower()
+            names = {name, name.partition(" ")[0]}
+            return any(
+                op in table.get("op", [op]) and not names.isdisjoint(table.get("spelling", names))
+                for table in self._tables
+            )
+
+        return may_cover
 
     def meets(self, case: Case, answer: Permitted) -> bool:
         """Whether it covers the case, one of its steps or one of its members."""
@@ -115,10 +132,17 @@ class Deviation:
 def parts(case: Case, answer: Permitted) -> list[tuple[Case, Permitted]]:
     """A program's indexing steps or a batch's members, each as a call with its spelling."""
     if case.vmaps:
-        return [(replace(call, spelling=case.spelling), result) for call, result in answer.calls]
+        return [(_as_member(call, case), result) for call, result in answer.calls]
     return [
         (as_step(call, case, number), result) for number, (call, result) in enumerate(answer.calls)
     ]
+
+
+def _as_member(call: Case, batch: Case) -> Case:
+    """The call with the batch's spelling, and under a derivative that is taken of the batch."""
+    if batch.derivative and not call.derivative:
+        call = replace(call, transforms=(*call.transforms, batch.derivative))
+    return call.spelled(batch.spelling)
 
 
 def as_step(call: Case, program: Case, number: int) -> Case:
@@ -131,7 +155,7 @@ def _plain_spelling(case: Case) -> Case | None:
     """A spelling that adds words to another's name is that same call on other operands."""
     if not case.spelling or STEP_JOINT in case.spelling or " " not in case.spelling:
         return None
-    return replace(case, spelling=case.spelling.partition(" ")[0])
+    return case.spelled(case.spelling.partition(" ")[0])
 
 
 def compiled(entry: DeviationRecord, dimensions: Dimensions | None = None) -> Deviation:

@@ -6,7 +6,6 @@ from functools import cached_property
 from textwrap import shorten
 
 import numpy as np
-from msgspec.structs import replace
 
 from indexspec.judging import excuses, matching, symptoms
 from indexspec.judging.blame import refusing_clauses
@@ -201,7 +200,7 @@ def judged(
     trial = Trial(case, answer, observed, judge(case, answer, observed, profile))
     if not trial.failed:
         return trial
-    trial.case = replace(case, spelling=observed.spelling)
+    trial.case = case.spelled(observed.spelling)
     trial.faults = tuple(faults(case, answer, observed, profile))
     trial.judgement, entries = excuses.excuse(trial.case, answer, observed, profile, known)
     if entries:

@@ -442,6 +442,9 @@ class Case(Record, frozen=True, dict=True):
             case = replace(case, transforms=_for_value(case.transforms, flat))
         return case._viewed_as(flat)
 
+    def spelled(self, spelling: str | None) -> "Case":
+        return replace(self, spelling=spelling)._viewed_as(self.flat)
+
     def _viewed_as(self, flat: FlatView) -> "Case":
         """Saves working out the flat view again."""
         self.__dict__["flat"] = flat

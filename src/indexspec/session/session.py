@@ -203,7 +203,7 @@ class Session:
             return True
         if trial.answer.first.summed and sums.is_blind(trial.answer.first):
             return True
-        case = replace(trial.case, spelling=trial.observed.spelling)
+        case = trial.case.spelled(trial.observed.spelling)
         known = self._silent if trial.answer.calls else self._taking_any
         return excuses.is_blind(case, trial.answer, self.profile, known)
 
