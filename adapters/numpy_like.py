@@ -68,13 +68,15 @@ class ModuleAdapter(Adapter):
             raise Unavailable(f"cannot import {self.module} ({cause}); {self.remedy}") from None
         sample, details = self._sample()
         wanted = self.table
-        self.table = [own for own in wanted if self._offers(own, sample)]
+        self.table = [spelling for spelling in wanted if self._offers(spelling, sample)]
         self.moves = {
             name: move
             for name, move in self.moves.items()
             if self._has(name) and not self._moves_to_numpy(name, sample)
         }
-        if lacks := sorted({own.name for own in wanted} - {own.name for own in self.table}):
+        if lacks := sorted(
+            {spelling.name for spelling in wanted} - {spelling.name for spelling in self.table}
+        ):
             details["lacks"] = ", ".join(lacks)
         # A dtype that is refused is lacking. One that is silently changed fails in transfer.
         dtypes = self._held_dtypes(

@@ -6,7 +6,6 @@ with cold caches.
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -26,7 +25,8 @@ from throughput import MEMORY_LIMIT, gate
 
 from indexspec.corpus import all_families
 from indexspec.gate import selection
-from indexspec.model.case import Case
+from indexspec.model.stored import StoredCase, restored
+from indexspec.reference.cases import typed
 from indexspec.report.schema import Selection
 from indexspec.session.session import Session, Settings
 
@@ -53,7 +53,7 @@ def exported(folder):
 
 
 def is_answered(session, case):
-    answer, spellings = session.permitted(case), session.backend.spellings(case)
+    answer, spellings = session.permitted(case), session.backend.spellings(typed(case))
     lacking = not spellings or not session.profile.unsupported.isdisjoint(answer.clauses)
     return not (
         lacking
@@ -76,7 +76,9 @@ def faults_met(name, release):
             return set(screen(faults, bare, 1, partial(is_answered, session))[0])
 
         parts = selection.parts(Selection("standard"), backend)
-        before = met(msgspec.convert(json.loads(printed), list[Case]), FAULTS.values())
+        before = met(
+            map(restored, msgspec.json.decode(printed, type=list[StoredCase])), FAULTS.values()
+        )
         now = met((case for part in parts for case in part.cases()), FAULTS.values())
         pool = (case for family in all_families() for case in family.cases("full", POOL_FORMS))
         others = [fault for fault in FAULTS.values() if fault.name not in before | now]

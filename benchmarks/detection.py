@@ -30,6 +30,7 @@ from detection_faults import SETS, kernel
 
 from indexspec.corpus import all_families
 from indexspec.corpus.design import coverage
+from indexspec.reference.cases import typed
 from indexspec.report import schema
 from indexspec.session.session import Session, Settings
 
@@ -103,7 +104,11 @@ def screen(faults, cases, enough=ENOUGH_CATCHES, counts=lambda label: True):
         fired.update(fault for fault in waiting[call.op] if fault.fires(call))
 
     def fails(case, fault, recent):
-        kernel.planted, kernel.listener, kernel.recent = [fault] * bool(fault), None, dict(recent)
+        kernel.planted, kernel.listener, kernel.recent = (
+            [fault] if fault else [],
+            None,
+            dict(recent),
+        )
         return any(trial.failed and not trial.deviation for trial in session.check(case))
 
     with Session(Settings(BACKEND, in_process=True)) as session, np.errstate(all="ignore"):
@@ -113,8 +118,9 @@ def screen(faults, cases, enough=ENOUGH_CATCHES, counts=lambda label: True):
             before = dict(kernel.recent)
             kernel.planted, kernel.listener = (), listen
             fired.clear()
-            for spelling in session.backend.spellings(case):
-                session.backend.observe(case, spelling)
+            runnable = typed(case)
+            for spelling in session.backend.spellings(runnable):
+                session.backend.observe(runnable, spelling)
             after = kernel.recent
             for fault in fired if fired and counts(label) else ():
                 if fails(case, fault, before) and not fails(case, None, before):
@@ -135,7 +141,7 @@ def hypothesis(faults, budget):
     first, waiting = {}, by_operation(faults)
 
     def outcome(call, fault, recent):
-        kernel.planted, kernel.recent = [fault] * bool(fault), dict(recent)
+        kernel.planted, kernel.recent = [fault] if fault else [], dict(recent)
         own = replace(call, x=call.x.copy(), key=deepcopy(call.key))
         try:
             result = kernel.run(own)

@@ -87,20 +87,22 @@ def repeat(shape: Shape, repeats: Any, axis: int | None, trace: Trace) -> Select
 
 def roll(shape: Shape, shift: Any, axis: int | None, trace: Trace) -> Selection:
     trace.apply("roll.shift")
-    if isinstance(shift, float) or np.ndim(shift) or not hasattr(shift, "__index__"):
+    if np.ndim(shift) or not hasattr(shift, "__index__"):
         raise TypeRefusal("roll.shift", "a shift is an integer")
-    within_limits(shape, trace.limit)
-
+    shift = operator.index(shift)
     if axis is None:
         trace.apply("roll.flat")
     else:
         axis = resolve_axis(axis, len(shape), trace)
+    length = prod(shape) if axis is None else shape[axis]
+    within_limits((length,), trace.limit)
+    if length and not 0 < abs(shift) < length:
+        trace.apply("roll.far")
+    if not -(2**31) <= shift < 2**31:
+        trace.may_refuse(ValueRefusal("roll.far", "the shift does not fit in 32 bits"))
     if 0 in shape:
         return Selection(whole(shape, range(len(shape))), trace.limit)
-    length = prod(shape) if axis is None else shape[axis]
-    if not 0 < abs(operator.index(shift)) < length:
-        trace.apply("roll.far")
-    sources = (np.arange(length, dtype=np.int64) - operator.index(shift) % length) % length
+    sources = (np.arange(length, dtype=np.int64) - shift % length) % length
     if axis is None:
         return Selection([Axes(sources.reshape(shape), "x, rolled")], trace.limit)
     parts = whole(shape, range(len(shape)))

@@ -9,6 +9,8 @@ from gate_runs import LIBRARY, command, gate, library
 
 from indexspec import reference
 from indexspec.cli import main
+from indexspec.reading.notation import parse
+from indexspec.reference.cases import permitted
 from indexspec.watch import watching
 
 ONE_TURN_AT_MOST = """
@@ -34,6 +36,16 @@ def test_the_reference_refuses(shift, axis, clause):
     with pytest.raises(reference.Refusal) as refusal:
         reference.roll([1, 2, 3], shift, axis)
     assert refusal.value.clause == clause
+
+
+def test_a_shift_past_32_bits_is_taken_or_refused():
+    answer = permitted(parse("x = [1, 2, 3]; roll(x, 2**70)"))
+    assert (answer.results[0].tolist(), answer.refusal.clause) == ([3, 1, 2], "roll.far")
+
+
+def test_explain_needs_no_array_for_a_large_shape(capsys):
+    assert main(["explain", "roll(x, 5, 0)", "--shape", "100000,100000"]) == 0
+    assert "(100000, 100000)" in capsys.readouterr().out
 
 
 def test_a_fault_is_shrunk_and_written_up(tmp_path):

@@ -42,7 +42,7 @@ def _positions(case: Case) -> bool:
 
 def work(case: Case) -> int:
     """About how many elements the call goes through, its result's among them."""
-    selected = case.x.size * prod(case.sizes)
+    selected = case.x.size if case.op == "roll" else case.x.size * prod(case.sizes)
     if case.op == "repeat":
         selected *= abs(case.key[0]) if isinstance(case.key[0], int) else 1
     for slot, index in indices(case).items():
@@ -63,6 +63,7 @@ DOMAINS: dict[str, Callable[[Case], bool]] = {
     "logical": lambda case: is_mask(case.key[0]) and index_of(case).shape == case.x.shape,
     "linear": lambda case: case.axis is None and _positions(case),
     "selectdim": lambda case: has_axis(case) and _positions(case),
+    "circshift": has_axis,
     "repeat": lambda case: (
         len(case.sizes) >= len(case.x.shape) > 0
         if case.op == "tile"

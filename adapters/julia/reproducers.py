@@ -244,6 +244,10 @@ class _Writer:
             case "repeat":
                 axes, count = range(1, len(self._shapes[0]) + 1), getattr(sent.key[0], "value", 1)
                 return f"repeat(x; inner={tuple(count if d == sent.axis else 1 for d in axes)})"
+            case "circshift":
+                axes = range(1, len(self._shapes[0]) + 1)
+                shifts = tuple(sent.sizes[0] if d == sent.axis else 0 for d in axes)
+                return f"circshift(x, {shifts})"
         encoded = f"(1:{sent.sizes[0]}) .== reshape(x, 1, size(x)...)"
         encoded = f"{self._types.one_hot}(x, {sent.sizes[0]})" if self._types.one_hot else encoded
         mapped = {"map": f"map(v -> 2v + 1, {encoded})", "broadcast": f"(v -> 2v + 1).({encoded})"}

@@ -35,7 +35,7 @@ def drafts(
     # An older report holds these as they were typed.
     options = tuple(map(environment.scrub, report.options))
     report = replace(report, backend=environment.scrub(report.backend), options=options)
-    to_file = [own for own in findings if running and not issue_text.dissuasion(report, own)]
+    to_file = [found for found in findings if running and not issue_text.dissuasion(report, found)]
     with ExitStack() as stack:
         sessions = dict(_others(report, stack)) if to_file else {}
         probed = _probe(report) if to_file else None
@@ -78,7 +78,7 @@ def _compared(
         if is_numpy and _chosen_otherwise(case, report):
             continue
         trials = session.check(replace(case, spelling=None) if is_numpy else case)
-        for trial in [own for own in trials if own.judgement.verdict != "unsupported"][:1]:
+        for trial in [tried for tried in trials if tried.judgement.verdict != "unsupported"][:1]:
             yield who, (not trial.failed, environment.scrub(trial.got()))
 
 
@@ -94,7 +94,7 @@ def _probe(report: Report) -> str | None:
     tracker, used = tracker_of(report.backend), report.environment
     here = environment.describe(registry.resolve("numpy"), Description("", "", ()))
     alike = ("python", "os", "os_version", "chip", "machine")
-    if not tracker.module or any(getattr(here, own) != getattr(used, own) for own in alike):
+    if not tracker.module or any(getattr(here, field) != getattr(used, field) for field in alike):
         return None
     done = _run(f"import {tracker.module} as m; print(m.__version__)\n{tracker.environment or ''}")
     version, _, told = done.stdout.partition("\n") if done and not done.returncode else ("", "", "")

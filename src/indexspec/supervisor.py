@@ -63,9 +63,9 @@ class Child:
         """It and its descendants, which are remembered, since they cannot be found once it dies."""
         with suppress(psutil.Error):
             if self.process.poll() is None:
-                own = psutil.Process(self.process.pid)
-                self._descendants.update(descendants := own.children(recursive=True))
-                return [own, *descendants]
+                parent = psutil.Process(self.process.pid)
+                self._descendants.update(descendants := parent.children(recursive=True))
+                return [parent, *descendants]
         return []
 
     def memory(self) -> int:

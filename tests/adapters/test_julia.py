@@ -30,6 +30,7 @@ SPELLED = {
     "x = [[0, 1, 0], [2, 0, 3]]; nonzero(x)": ["findall"],
     "x = count((2, 3)); tile(x, (1, 2))": ["repeat"],
     "x = count((2, 3)); repeat(x, 2, axis=0)": ["repeat"],
+    "x = count((2, 3)); roll(x, 1, axis=1)": ["circshift"],
     "x = [2, 0]; one_hot(x, 3)": ["onehot"],
 }
 

@@ -75,7 +75,7 @@ def _with_lists(case: Case) -> Case:
 def _checked(case: Case, session: Session) -> Outcome:
     answer = session.permitted(case)
     applicable = replace(case, levels=tuple(p for p in case.levels if p[0] in session.dimensions))
-    cases = at_every_level([applicable, *session.twins(applicable)], session.dimensions)
+    cases = at_every_level([applicable, *session.comparisons(applicable)], session.dimensions)
     trials = sorted(
         (trial for each in cases for trial in session.check(each)),
         key=lambda trial: trial.severity,

@@ -111,7 +111,9 @@ def publish(
         filing.drafts(report, findings, base_url, running)
     ):
         if folder is None:
-            print("\n---\n\n" * bool(number) + draft.text, end="", flush=True)
+            if number:
+                print("\n---\n")
+            print(draft.text, end="", flush=True)
         else:
             contents = {".md": draft.text, **({program.suffix: program.text} if program else {})}
             _write_beside(folder, finding.name, contents)

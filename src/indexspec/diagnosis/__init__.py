@@ -80,9 +80,9 @@ def _split(tally: Tally, key: str, failures: list[Failure]) -> None:
     commonest = max(parts.values(), key=len)
     for name, part in parts.items():
         first = min(part, key=lambda failure: failure.example.order)
-        count = len(part) + (group.count - len(failures)) * (part is commonest)
-        own = replace(group, count=count, example=first.example, diagnosis=first.diagnosis)
+        count = len(part) + (group.count - len(failures) if part is commonest else 0)
+        split = replace(group, count=count, example=first.example, diagnosis=first.diagnosis)
         if group.breaks:
             printed = {clause for failure in part for clause in printing(failure.example.case)}
-            own = replace(own, breaks=tuple(sorted(printed)))
-        tally.groups[key if part[0] is failures[0] else f"{key} {name}"] = own
+            split = replace(split, breaks=tuple(sorted(printed)))
+        tally.groups[key if part[0] is failures[0] else f"{key} {name}"] = split

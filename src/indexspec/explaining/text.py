@@ -233,7 +233,8 @@ def _axes(account: Account) -> Iterator[str]:
     for axis, (length, (_, origin)) in enumerate(zip(lengths, account.axes, strict=True)):
         named = _ORIGINS.get(origin, origin)
         if origin.startswith("axis"):
-            named += f" of {read.main.source.name or 'the array'}"
+            which, comma, how = origin.partition(",")
+            named = f"{which} of {read.main.source.name or 'the array'}{comma}{how}"
         yield f"  {axis}: length {length}, from {named}"
 
 

@@ -43,7 +43,7 @@ class Progress:
             self._bar = tqdm(
                 total=self._search_seconds or sum(self._costs.get(name, 0) for name in names),
                 file=self._stream,
-                bar_format=_LINE + " {bar}" * self._on_terminal,
+                bar_format=_LINE + " {bar}" if self._on_terminal else _LINE,
                 delay=1 if self._on_terminal else float("inf"),
                 leave=False,
                 smoothing=0,

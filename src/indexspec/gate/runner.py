@@ -132,9 +132,9 @@ class Runner:
                 tally.add_group(group)
 
     def _jobs(self, cases: Iterable[Case], tally: Tally) -> Iterator[Job]:
-        twins: list[Case] = []
+        comparisons: list[Case] = []
         family = self._family
-        for drawn in chain(cases, twins):
+        for drawn in chain(cases, comparisons):
             case = drawn if family == "given" else self._narrowed(drawn)
             lacking = self.session.lacking(case)
             if lacking and self._clauses is None and case.elements > _SMALL_ELEMENTS:
@@ -152,7 +152,7 @@ class Runner:
                 tally.leave_unchecked("too large a result under the profile's choices")
                 continue
             if (answer.results and answer.refusal) or family == "given":
-                twins += self.session.twins(case)
+                comparisons += self.session.comparisons(case)
             if self._clauses is not None and self._clauses.isdisjoint(borne_on(case, answer)):
                 continue
             reason = lacking or self.session.reason_in_answer(case, answer)
@@ -275,5 +275,5 @@ def _unspelled(case: Case) -> str:
     if case.mode:
         return f"{case.op} with a mode"
     if not case.is_one_call:
-        return "programs with a step that the backend has no call for"
+        return "the backend has no function for a step of the program"
     return f"the backend has no {case.op} for these operands"

@@ -70,7 +70,12 @@ def _tidy(data: Any, expected: types.Type, place: str) -> Any:
         case types.UnionType(options), _:
             fitting = [option for option in options if _fits(option, data)]
             # Several closed sets of names are one set.
-            names = [n for own in fitting if isinstance(own, types.LiteralType) for n in own.values]
+            names = [
+                n
+                for option in fitting
+                if isinstance(option, types.LiteralType)
+                for n in option.values
+            ]
             fitting = [types.LiteralType(tuple(names))] if names else fitting
             return _tidy(data, fitting[0], place) if fitting else data
         case types.StructType(fields=fields, tag_field=tag), dict():

@@ -23,8 +23,10 @@ def free_bytes() -> int:
 
 def usable_cores() -> int:
     """The machine's, or fewer under `taskset` or in a container."""
-    own = psutil.Process()
-    cores = len(own.cpu_affinity()) if hasattr(own, "cpu_affinity") else psutil.cpu_count() or 1
+    process = psutil.Process()
+    cores = (
+        len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    )
     with suppress(OSError, ValueError):  # no such file, or "max"
         quota, period = map(int, (_GROUPS / "cpu.max").read_text().split())
         return min(cores, max(quota // period, 1))
@@ -35,7 +37,9 @@ def _ulimits() -> Iterator[int]:
     if sys.platform != "win32":
         import resource
 
-        limits = (resource.getrlimit(own)[0] for own in (resource.RLIMIT_AS, resource.RLIMIT_DATA))
+        limits = (
+            resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_AS, resource.RLIMIT_DATA)
+        )
         yield from (limit for limit in limits if limit != resource.RLIM_INFINITY)
 
 

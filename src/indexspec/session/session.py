@@ -101,7 +101,7 @@ class Session:
     def permitted(self, case: Case) -> Permitted:
         return _permitted(case, self.profile.of(case.spelling).choices)
 
-    def twins(self, case: Case) -> list[Case]:
+    def comparisons(self, case: Case) -> list[Case]:
         """The case beside eager mode on the CPU, if this backend is another mode."""
         plain = not (case.beside_eager or case.grad or case.host_reads)
         wanted = plain and "comparison with eager mode" in self.backend.features

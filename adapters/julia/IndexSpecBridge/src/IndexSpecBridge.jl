@@ -41,14 +41,14 @@ end
 
 function answer(types::Types, request)
     case = request["case"]::Dict{String,Any}
-    given = Dict{String,Any}[own for own in case["operands"]::Vector{Any}]
-    steps = Vector{Any}[own["view"] for own in given]
+    given = Dict{String,Any}[operand for operand in case["operands"]::Vector{Any}]
+    steps = Vector{Any}[operand["view"] for operand in given]
     buffers, operands, before = Any[], Any[], Any[]
     try
-        for (operand, own) in zip(given, steps)
+        for (operand, view_steps) in zip(given, steps)
             push!(buffers, upload(types, operand))
-            push!(operands, viewed(buffers[end], own))
-            push!(before, read_back(types, operands[end], own))
+            push!(operands, viewed(buffers[end], view_steps))
+            push!(before, read_back(types, operands[end], view_steps))
         end
     catch error
         return Dict{String,Any}("status" => "transfer", "message" => describe(error))

@@ -9,6 +9,7 @@ end
 source(c::Call) = c.operands[1]
 value(c::Call) = operand(source(c), c.case["value"], c.operands)
 depth(c::Call) = only(c.case["sizes"])
+shifts(c::Call) = ntuple(d -> d == c.case["axis"] ? only(c.case["sizes"]) : 0, ndims(source(c)))
 
 function key(c::Call)
     I = indices(source(c), c.case["key"], c.operands)
@@ -94,6 +95,7 @@ const SPELLINGS = Spelling[
     Spelling(coordinates, "nonzero", "findall"),
     Spelling(c -> repeat(source(c), c.case["sizes"]...), "tile", "repeat"),
     Spelling(repeated, "repeat", "repeat"),
+    Spelling(c -> circshift(source(c), shifts(c)), "roll", "circshift"),
     Spelling(c -> one_hot(c, source(c), depth(c)), "one_hot", "onehot"),
     Spelling(c -> map(v -> 2v + 1, one_hot(c, source(c), depth(c))), "one_hot_map", "map"),
     Spelling(c -> (v -> 2v + 1).(one_hot(c, source(c), depth(c))), "one_hot_map", "broadcast"),

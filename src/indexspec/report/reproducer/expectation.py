@@ -120,7 +120,7 @@ def _any_written_value(expected: Values, positions: Values, values: Values) -> l
                 allowed[position].append(number)
         return [
             f"allowed = {source(allowed)}  # a repeated position may keep any one of its values",
-            "assert all(own in some for own, some in zip(got.ravel().tolist(), allowed)), got",
+            "assert all(one in some for one, some in zip(got.ravel().tolist(), allowed)), got",
         ]
     return [
         f"got, expected = got.ravel(), {literal(expected.reshape(-1))}",
