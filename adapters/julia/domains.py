@@ -32,6 +32,10 @@ def _paired(case: Case) -> bool:
     whole = all(KINDS[array.dtype] in "iu" for array in arrays) and any(
         array.shape for array in arrays
     )
+    # Paired with an empty array, a single position would never reach Julia's check.
+    is_single = "int" in kinds or not all(array.shape for array in arrays)
+    if is_single and not all(array.size for array in arrays):
+        return False
     return whole and "alias" not in kinds and places[-1] - places[0] + 1 == len(places) > 1
 
 
