@@ -48,8 +48,11 @@ def test_a_founding_fault_is_one_finding_with_its_reporters_conditions(
     tmp_path, fault, chapter, needs
 ):
     run = gate(tmp_path, FAULTY, "--spec-tier=quick", "--spec-shrink=300", FAULT=fault)
-    (finding,) = run.new
+    finding, *others = run.new
     assert finding["clause"].startswith(chapter)
+    # A dropped write is not checked either, and an invalid case that is accepted stands apart.
+    unchecked = [("bounds.integer", "accepted")] if fault == "jax-20675" else []
+    assert [(other["clause"], other["verdict"]) for other in others] == unchecked
     assert f"needs        {needs}\n" in run.output
 
     rerun = next(line for line in run.output.splitlines() if line.startswith("  rerun"))

@@ -12,10 +12,7 @@ from planted import plant
 def bool_write_is_dropped(x, entries, value):
     """jax#20675: only for bool, and only with an integer past axis 0."""
     basic = all(isinstance(entry, int | slice) for entry in entries)
-    dropped = x.dtype == bool and basic and any(type(entry) is int for entry in entries[1:])
-    if dropped:
-        x.copy()[entries] = value  # the report is of a valid write, and an invalid one is refused
-    return dropped
+    return x.dtype == bool and basic and any(type(entry) is int for entry in entries[1:])
 
 
 def first_masked_element_is_the_last(x, entries, key):
