@@ -71,3 +71,10 @@ def test_a_clause_whose_own_example_fails_is_recorded_as_broken(tmp_path):
     groups = [group for finding in run.report["findings"] for group in finding["groups"]]
     broken = {clause for group in groups for clause in group.get("breaks", ())}
     assert {"mixed.separated", "mixed.empty-ellipsis", "mixed.adjacent"} <= broken
+
+
+def test_a_refused_program_and_a_missing_gradient_count_for_their_clauses(tmp_path):
+    options = ["--spec-tier=quick", "-k", "examples.programs or examples.gradients", "-n0"]
+    report = gate(tmp_path, "--backend=numpy", *options).report
+    assert report["clauses"]["program.refusal"]["pass"] > 0
+    assert report["evidence"]["grad.result"]["reads"].keys() == {"unsupported"}

@@ -3,6 +3,7 @@
 from collections import Counter
 
 from indexspec.judging.blame import refusing_clauses
+from indexspec.judging.judge import RESULT_CLAUSE
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Case
 from indexspec.model.outcome import Permitted
@@ -36,7 +37,10 @@ class ClauseCounts:
             self._others[(*at_stake, *sorted(trial.broken)), case.writes, "judged"] += 1
 
     def left_out(self, job: Job, fate: Fate) -> None:
-        self._others[_evidenced(job.case, _at_stake(job.answer)), job.case.writes, fate] += 1
+        at_stake = _at_stake(job.answer)
+        if job.case.derivative and job.answer.results:
+            at_stake += (RESULT_CLAUSE,)
+        self._others[_evidenced(job.case, at_stake), job.case.writes, fate] += 1
 
     def hand_over(self, tally: Tally) -> None:
         for (applied, checked, writes, fate), count in self._passes.items():

@@ -48,6 +48,9 @@ OPERAND_TYPES = {
     "device.host-value": "value_place",
 }
 
+# A refusal under another clause shows that these hold too.
+_BESIDE_A_REFUSAL = ("bounds.unsigned", "program.refusal")
+
 
 @cache
 def _rank(clause: str) -> tuple[int, int]:
@@ -84,14 +87,14 @@ def refusal_clause(answer: Permitted) -> str:
 
 def refusing_clauses(answer: Permitted) -> tuple[str, ...]:
     """What a refusal bears out. It shows nothing of the clauses that only came before it."""
-    return refusal_clause(answer), *(c for c in answer.clauses if c == "bounds.unsigned")
+    return refusal_clause(answer), *(c for c in answer.clauses if c in _BESIDE_A_REFUSAL)
 
 
 def borne_on(case: Case, answer: Permitted) -> set[str]:
     """The clauses that a case bears on: those the reference applied, and those the judge will."""
     if not answer.results:
         return {
-            refusal_clause(answer),
+            *refusing_clauses(answer),
             *judged_on("refusal", "refused-write" if case.writes else "refusal"),
         }
     sharing = answer.shares[:1] if answer.shares else ()
