@@ -96,6 +96,7 @@ BY_RULE = {
         'x = [1.0]; v = [1.0]; grad(put(x, [0], v, axis=0, reduce="max", include_self=False), v)',
         [0.5],
     ),
+    "zero-derivative": ("x = [1.0, 2.0]; jvp(x[::-1], x)", [0.0, 0.0]),
     "partly-written": (X + "x[:2] = 9", [9, 1, 2, 3]),
     "old-or-written": (X + "x[:2] = [7, 8]", [8, 1, 7, 3]),
     "integers-first": ("x = count((2, 3, 4)); x[0, :, [0, 1]]", [[0, 1], [4, 5], [8, 9]]),
@@ -326,4 +327,4 @@ def test_a_member_counts_as_under_the_derivative_of_its_batch():
     with Session(Settings("torch-cpu", in_process=True)) as session:
         (trial,) = session.check(parse(text))
         assert trial.deviation.id == "reduce-tie-with-excluded"
-        assert session.is_blind(trial)
+        assert not session.is_blind(trial)

@@ -158,6 +158,8 @@ def _is_stacked(case: Case) -> bool:
 
 def _is_opaque(entry: DeviationRecord, case: Case) -> bool:
     """Whether there is no telling what the whole gives once this entry holds for a part."""
+    if entry.rule in NAMED and NAMED[entry.rule].batched and case.is_one_call:
+        return False
     if entry.rule in NAMED:  # a step's own result is not seen
         return not _is_stacked(case) if case.transforms else NAMED[entry.rule].needs_result
     if _is_of_sharing(entry):  # only a write can make that change a value

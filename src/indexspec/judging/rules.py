@@ -53,9 +53,9 @@ def answers(
         yield answer
 
     under_rules: Evaluate = by_reference
-    one_call = case.is_one_call and not case.vmaps  # which is all that a named rule can rewrite
-    for rule in (NAMED[name] for name in rules if name in NAMED and one_call):
-        under_rules = partial(_with_and_without, rule, got, under_rules)
+    for rule in (NAMED[name] for name in rules if name in NAMED):
+        if case.is_one_call and (rule.batched or not case.vmaps):
+            under_rules = partial(_with_and_without, rule, got, under_rules)
     return under_rules(case)
 
 

@@ -4,7 +4,9 @@ Known deviations match on these, a diagnosis is written in them, and coverage is
 """
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
@@ -132,6 +134,33 @@ def _rank(entry: Entry) -> int:
 
 def _steps(case: Case) -> list[int]:
     return [e.step for e in case.key if isinstance(e, Slice) and isinstance(e.step, int)]
+
+
+def _slice_positions(case: Case) -> list[range]:
+    """The positions that each slice selects, on a case that is valid."""
+    pairs, shape = zip(case.key, spans(case), strict=True), case.x.shape
+    with suppress(TypeError, ValueError, IndexError):
+        return [range(shape[span.start])[e.python()] for e, span in pairs if isinstance(e, Slice)]
+    return []
+
+
+def _equal_selected(case: Case) -> int:
+    """How many axes that a key selects are as long as another, above 1."""
+    taken = [span for entry, span in zip(case.key, spans(case), strict=True) if entry != "..."]
+    lengths = [n for axis, n in enumerate(case.x.shape) if not any(axis in span for span in taken)]
+    lengths += map(len, _slice_positions(case))
+    shapes = [
+        (int(contents(index).sum()),) if is_mask(index) else index.shape
+        for index in indices(case).values()
+    ]
+    lengths += map(max, zip_longest(*map(reversed, shapes), fillvalue=1))
+    longer = [length for length in lengths if length > 1]
+    return len(longer) - len(set(longer))
+
+
+def _as_long_as_batch(case: Case) -> int:
+    batches = {vmap.members for vmap in case.vmaps} - {1}
+    return sum(length in batches for index in indices(case).values() for length in index.shape)
 
 
 def _written_integer(case: Case) -> list[int]:
@@ -297,6 +326,11 @@ PROPERTIES: dict[str, Property] = {
     "before_zero_d_mask": Property(lambda case, _: _before_zero_d_mask(case), ENTRY_KINDS),
     "integer": _number(lambda case, _: [e for e in case.key if isinstance(e, int)], _sign),
     "step": _number(lambda case, _: _steps(case), _step_band),
+    "backward_start": _number(
+        lambda case, _: [chosen.start for chosen in _slice_positions(case) if chosen.step < 0]
+    ),
+    "index_like_batch": _number(lambda case, _: [_as_long_as_batch(case)]),
+    "equal_selected": _number(lambda case, _: [_equal_selected(case)]),
     "depth": _number(lambda case, _: case.sizes if case.operation.labels else ()),
     "arrays": _number(lambda case, _: [sum(isinstance(e, Array) for e in case.key)]),
     **_operand_properties("index", 3),

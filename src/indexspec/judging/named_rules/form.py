@@ -18,9 +18,10 @@ class Rule:
     answers: Callable[[Case, Values | None, Evaluate], Iterator[Permitted]]
     loose: bool = False  # it leaves open which value goes where
     needs_result: bool = False  # it has no answers without the backend's result
+    batched: bool = False  # it takes a whole batch, and not only one member
 
 
-def as_if(words: str, others: Callable[[Case], Iterator[Case]]) -> Rule:
+def as_if(words: str, others: Callable[[Case], Iterator[Case]], batched: bool = False) -> Rule:
     """The rule that treats a case as one of these others."""
 
     def answers(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
@@ -28,8 +29,8 @@ def as_if(words: str, others: Callable[[Case], Iterator[Case]]) -> Rule:
             for answer in evaluate(other):
                 answer.shares = answer.shares if other.op == case.op else None
                 like_x = other.grad == "x" if other.backward else other.writes
-                if like_x:  # which the other case may hold in another shape
+                if like_x and not case.vmaps:  # which the other case may hold in another shape
                     answer.first.results = tuple(r.reshape(case.x.shape) for r in answer.results)
                 yield answer
 
-    return Rule(words, answers)
+    return Rule(words, answers, batched=batched)

@@ -71,5 +71,6 @@ RULES = {
     "empty-ellipsis-joins": as_if(
         "the rule that an ellipsis that stands for no axis does not separate index arrays",
         _without_empty_ellipsis,
+        batched=True,
     ),
 }

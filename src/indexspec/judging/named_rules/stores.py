@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from indexspec.judging.named_rules.form import Evaluate, Rule, as_if
+from indexspec.model.batches import whole
 from indexspec.model.case import Array, Case, ViewOf, one_call
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import NUMPY, Values, differing, flushed, kind
@@ -173,13 +174,20 @@ def _target_ties(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator
     """One more tie leaves a value from half to all of its gradient, if the target holds it too."""
     if not (case.grad == "value" and isinstance(case.value, Array)) or got is None:
         return
-    may_tie = np.isin(contents(case.value), contents(case.x))
+    may_tie = np.isin(contents(whole(case.value, case)), contents(whole(case.x, case)))
     for answer in evaluate(case):
         for right in answer.results[:1]:
-            if (right.shape, right.dtype) == (got.shape, got.dtype):
+            if right.shape == got.shape == may_tie.shape and right.dtype == got.dtype:
                 lessened = may_tie & (right / 2 <= got) & (got < right)
                 answer.first.results = (np.where(lessened, got, right),)
                 yield answer
+
+
+def _zero_derivative(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+    for answer in evaluate(case) if case.grad else ():
+        if answer.results:
+            answer.first.results, answer.first.any_zero = (np.zeros_like(answer.results[0]),), True
+            yield answer
 
 
 RULES = {
@@ -198,8 +206,12 @@ RULES = {
     "value-negated": as_if("writing the value with the other sign", _negated_value),
     "value-cut": Rule("cutting a value with surplus axes along its first ones", _cut_value),
     "target-ties": Rule(
-        "sharing a gradient with a target that is left out", _target_ties, needs_result=True
+        "sharing a gradient with a target that is left out",
+        _target_ties,
+        needs_result=True,
+        batched=True,
     ),
+    "zero-derivative": Rule("giving zeros as the derivative", _zero_derivative, batched=True),
     "partly-written": Rule(
         "leaving some selected positions unwritten", _partly_written, needs_result=True
     ),
