@@ -13,7 +13,7 @@ from indexspec.adapters import observing, operands
 from indexspec.adapters.backend import Backend
 from indexspec.adapters.function_transforms import FunctionTransforms
 from indexspec.adapters.listing import Listing
-from indexspec.adapters.programs import Language, Moves
+from indexspec.adapters.programs import Language, Moves, basic_spellings
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, shared_target
 from indexspec.adapters.transforms import Transform, plain
 from indexspec.model.batches import innermost_members, mapping_levels
@@ -162,6 +162,9 @@ class Adapter(Backend):
     def sharing_test(self, first: Any, second: Any) -> Any:
         """For stand-ins, an expression that says what `shares` does, if there is one."""
 
+    def strides(self, result: Any) -> Any:
+        """In elements, if the framework documents those of its views."""
+
     def misplaced(self, result: Any, x: Any) -> str:
         """Where the result lives, if that is not where `x` does."""
         return ""
@@ -183,12 +186,15 @@ class Adapter(Backend):
         by_op: dict[str, dict[str, Spelling]] = {}
         for spelling in self.table:
             by_op.setdefault(spelling.op, {})[spelling.name] = spelling
+        for spelling in basic_spellings(self.moves) if "programs" in self.features else ():
+            if all(other.in_place for other in by_op.setdefault(spelling.op, {}).values()):
+                by_op[spelling.op][spelling.name] = spelling
         return by_op
 
     def spellings(self, case: Case) -> list[str]:
         if not case.is_one_call:
             return self._language.names(case)
-        found = self._taking(case)
+        found = [s for s in self._taking(case) if case.writes or not s.in_place]
         if case.vmaps and found:
             # One array cannot take a write from each member of a batch.
             [[target, *others]] = mapping_levels(case)
@@ -254,7 +260,7 @@ class Adapter(Backend):
         )
 
     def eager_listing(self, case: Case) -> Listing:
-        """What a case beside eager mode tries first."""
+        """What a case beside eager mode tries first, for one of `observing.eager_cases`."""
         printer = self._printer()
         call, arrays = operands.written(printer, hosted := operands.on_host(case))
         lines = printer.lib._lines

@@ -10,9 +10,10 @@ import msgspec
 from indexspec.adapters.inspection import device_fault
 from indexspec.adapters.numpy_like import ModuleAdapter
 from indexspec.adapters.numpy_spellings import TABLE
-from indexspec.adapters.spelling import Spelling, is_number
+from indexspec.adapters.spelling import Spelling
 from indexspec.model.case import Case
 from indexspec.model.errors import Unavailable
+from indexspec.model.keys import is_number
 from indexspec.model.outcome import Description
 
 # The dtypes that CUDA can add atomically. `add.at` says that it takes no others.

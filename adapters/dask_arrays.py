@@ -8,9 +8,10 @@ from typing import Any
 from indexspec.adapters import dask_chunks
 from indexspec.adapters.numpy_like import ModuleAdapter
 from indexspec.adapters.numpy_spellings import BY_NAME
-from indexspec.adapters.spelling import BRACKETS, Spelling, index_of, is_number
+from indexspec.adapters.spelling import BRACKETS, Spelling, index_of
 from indexspec.model.case import Array, Case
 from indexspec.model.dtypes import Values
+from indexspec.model.keys import is_number
 from indexspec.model.layout import STRIDED, view_of, without_layouts
 
 # `tile` makes tasks for each copy, so that thousands of copies take minutes.

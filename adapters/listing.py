@@ -8,7 +8,7 @@ import numpy as np
 from indexspec.model.case import Array, Case
 from indexspec.model.code import Code, let
 from indexspec.model.contents import contents, numpy_dtype, slab, to_python, written_out
-from indexspec.model.dtypes import same_bits
+from indexspec.model.dtypes import BITS, same_bits
 from indexspec.model.layout import GUARD, laid_out, view_of
 
 if TYPE_CHECKING:
@@ -28,9 +28,9 @@ class Listing:
         convert = "np.asarray({}).copy()" if copied else "np.asarray({})"
         if (array := self.named.get(name)) and array.place == "numpy":
             return convert.format(name)
-        if dtype == "bfloat16" and self.adapter.lib_name in ("torch", "mx"):
-            bits = self.adapter.to_host(Code(name).view(self.adapter.lib.int16))
-            return f"{convert.format(bits)}.view(ml_dtypes.bfloat16)"
+        if dtype in BITS and self.adapter.lib_name in ("torch", "mx"):
+            bits = self.adapter.to_host(Code(name).view(getattr(self.adapter.lib, BITS[dtype])))
+            return f"{convert.format(bits)}.view(ml_dtypes.{dtype})"
         return convert.format(self.adapter.to_host(Code(name)))
 
 

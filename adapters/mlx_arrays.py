@@ -9,23 +9,25 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from indexspec.adapters import numpy_moves, shapes
 from indexspec.adapters.function_transforms import FunctionTransforms, pushed_forward
 from indexspec.adapters.inspection import device_fault
 from indexspec.adapters.numpy_like import ModuleAdapter
 from indexspec.adapters.numpy_spellings import (
     BY_NAME,
     KEYS,
-    TABLE,
     UFUNCS,
 )
-from indexspec.adapters.programs import NUMPY_MOVES
-from indexspec.adapters.spelling import Call, Spelling, Unsupported, index_of, is_number, no_lists
+from indexspec.adapters.programs import IN_PLACE_OPERATORS, NUMPY_MOVES
+from indexspec.adapters.spelling import Call, Spelling, Unsupported, index_of, no_lists
 from indexspec.adapters.transforms import Step, Transform
 from indexspec.model.case import Array, Case
 from indexspec.model.code import function, let, within
 from indexspec.model.contents import WEIGHT_PERIOD
 from indexspec.model.dtypes import NUMPY, Values
 from indexspec.model.errors import Unavailable
+from indexspec.model.features import SCALARS
+from indexspec.model.keys import is_number
 from indexspec.model.operations import Combine, Op
 from indexspec.model.outcome import Description, Observed
 
@@ -76,8 +78,57 @@ _NO_DERIVATIVE = (
     "[scatter] JVP not yet implemented",
     "[scatter] VJP not implemented for scatter_prod",
 )
+
+
+def _starts(call: Call) -> tuple[Any, list[int]]:
+    """The starts as one vector, and the axes that they are on."""
+    starts = call.lib.stack([call.lib.array(start) for start in call.entries])
+    return starts, list(range(len(call.entries)))
+
+
+def _has_starts(case: Case) -> bool:
+    """MLX does not say what a negative start means."""
+    dtypes = {getattr(start, "dtype", None) for start in case.key}
+    fills = not case.writes or shapes.fills_selection(case, shapes.window_shape(case))
+    return min(shapes.start_values(case) or [-1]) >= 0 and len(dtypes) == 1 and fills
+
+
+def _as_strided(call: Call) -> Any:
+    shape, strides, offset = call.case.settings.values()
+    return call.lib.as_strided(call.x, shape, strides, offset or 0)
+
+
+def _is_shared(spelling: Spelling) -> bool:
+    return not spelling.in_place and spelling.op not in ("windows", "as_strided", "pad")
+
+
+_PAD = next(spelling for spelling in numpy_moves.TABLE if spelling.op == "pad")
 _TABLE = (
-    *(spelling for spelling in TABLE if spelling.name in ("[]", "tile", "roll")),
+    *filter(_is_shared, numpy_moves.TABLE),
+    *IN_PLACE_OPERATORS,
+    _PAD.within(lambda case: case.settings["border"] != "wrap"),
+    Spelling("as_strided", "as_strided", _as_strided, needs=("as_strided",)),
+    Spelling(
+        "bitcast",
+        "view",
+        lambda c: c.x.view(getattr(c.lib, c.case.settings["dtype"])),
+        needs=("view",),
+    ),
+    Spelling(
+        "dynamic_slice",
+        "slice",
+        lambda c: c.lib.slice(c.x, *_starts(c), c.case.settings["lengths"]),
+        _has_starts,
+        needs=("slice",),
+    ),
+    Spelling(
+        "dynamic_update_slice",
+        "slice_update",
+        lambda c: c.lib.slice_update(c.x, c.value, *_starts(c)),
+        _has_starts,
+        needs=("slice_update",),
+    ),
+    *(spelling for spelling in BY_NAME.values() if spelling.name in ("[]", "tile", "roll")),
     *(_reduction(op, combine) for op in KEYS for combine in UFUNCS),
     replace(BY_NAME["take", "take"], domain=_has_arrays),
     BY_NAME["take_along_axis", "take_along_axis"],
@@ -92,7 +143,7 @@ class MlxAdapter(ModuleAdapter):
     lib_name = "mx"
     constructor = "array"  # older releases have no asarray
     table: Sequence[Spelling] = _TABLE
-    features = (*ModuleAdapter.features, "vmap", "forward mode", "cotangent layouts")
+    features = (*ModuleAdapter.features, "vmap", "forward mode", "cotangent layouts", SCALARS)
     moves = {  # noqa: RUF012
         **NUMPY_MOVES,
         "flip": lambda mx, x, axis: (

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from indexspec.adapters import numpy_moves
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.numpy_spellings import NUMPY_ONLY, TABLE
 from indexspec.adapters.programs import NUMPY_MOVES, Moves
@@ -15,9 +16,9 @@ from indexspec.adapters.spelling import OINDEX, VINDEX, Call, Spelling, Unsuppor
 from indexspec.model.case import Array
 from indexspec.model.code import Code
 from indexspec.model.contents import as_dtype
-from indexspec.model.dtypes import Values, same_bits
+from indexspec.model.dtypes import BITS, Values, same_bits
 from indexspec.model.errors import InputError, Unavailable
-from indexspec.model.features import Feature
+from indexspec.model.features import SCALARS, Feature
 from indexspec.model.layout import View
 from indexspec.model.outcome import Description, error_text
 from indexspec.model.phrases import listed
@@ -41,7 +42,7 @@ class ModuleAdapter(Adapter):
 
     module = ""
     known: Sequence[str | Path] = ("numpy",)
-    table: Sequence[Spelling] = (*TABLE, *OINDEX, *VINDEX)
+    table: Sequence[Spelling] = (*TABLE, *numpy_moves.TABLE, *OINDEX, *VINDEX)
     features: Collection[Feature] = (*Adapter.features, "programs")
     moves: Moves = NUMPY_MOVES
     remedy = "install it, or put its folder on PYTHONPATH"
@@ -80,7 +81,7 @@ class ModuleAdapter(Adapter):
             details["lacks"] = ", ".join(lacks)
         # A dtype that is refused is lacking. One that is silently changed fails in transfer.
         dtypes = self._held_dtypes(
-            self._probe, () if hasattr(self.lib, "bfloat16") else ("bfloat16",)
+            self._probe, [name for name in BITS if not hasattr(self.lib, name)]
         )
         if not dtypes:
             raise Unavailable(f"{self.module} takes no NumPy array that can be read back")
@@ -236,7 +237,8 @@ class ModuleAdapter(Adapter):
 
 class NumpyAdapter(ModuleAdapter):
     lib_name = "np"
-    table: Sequence[Spelling] = (*TABLE, *NUMPY_ONLY)
+    table: Sequence[Spelling] = (*TABLE, *NUMPY_ONLY, *numpy_moves.TABLE, *numpy_moves.NUMPY_ONLY)
+    features = (*ModuleAdapter.features, SCALARS)
 
     def __init__(self, name: str) -> None:
         super().__init__(name, "numpy")

@@ -11,9 +11,11 @@ from msgspec.structs import replace
 from indexspec.adapters import operands
 from indexspec.adapters.inspection import changed, lost_in_transfer, same_numbers
 from indexspec.adapters.spelling import Call, Spelling, Unsupported
-from indexspec.model.batches import whole
+from indexspec.model.batches import innermost_members, whole
 from indexspec.model.case import Array, Case, Given, Ref, enlarged
+from indexspec.model.contents import written_out
 from indexspec.model.dtypes import same_bits
+from indexspec.model.keys import underived
 from indexspec.model.layout import laid_out
 from indexspec.model.outcome import Blob, Observed, error_text
 from indexspec.model.programs import finals, judged_refs, targets
@@ -36,16 +38,45 @@ def observe(adapter: "Adapter", case: Case, spelling: Spelling) -> Observed:
     return observed
 
 
+def eager_cases(case: Case) -> list[Case]:
+    """What eager mode is asked: the case with no transform, or each member of its batch."""
+    each = innermost_members(underived(case), written_out)
+    if case.is_one_call:
+        return each
+    pairs = zip(each, case.operand_types, strict=True)
+    return [replace(member, operand_types=(types,)) for member, types in pairs]
+
+
+def _eagerly(adapter: "Adapter", case: Case, name: str) -> Observed:
+    """Raises what eager mode on the CPU does."""
+    members = []
+    strides: tuple[tuple[int, ...], ...] = ()
+    for member in eager_cases(case):
+        spelling = adapter._spelling(member, name)
+        attempt = Attempt(adapter, operands.on_host(member), spelling)
+        outputs = attempt.outputs(adapter._eagerly(spelling, attempt.call()))
+        members.append([adapter._read(output).copy() for output in outputs])
+        strides = attempt.strides(outputs)
+    batch = [vmap.members for vmap in reversed(case.vmaps)]
+    stacks = (
+        np.stack(each).reshape((*batch, *each[0].shape)) for each in zip(*members, strict=True)
+    )
+    return Observed(name, "returned", tuple(map(Blob.of, stacks)), strides=strides)
+
+
 def _beside_eager(adapter: "Adapter", case: Case, spelling: Spelling) -> Observed:
     try:
-        call = Attempt(adapter, operands.on_host(case), spelling).call()
-        adapter._read(adapter._eagerly(spelling, call))
+        eager = _eagerly(adapter, case, spelling.name)
+    except Unsupported:
+        raise
     except Exception as refusal:
         observed = Attempt(adapter, case, spelling).observe()
         if observed.status == "returned":
             return replace(observed, message=error_text(refusal))
         return replace(observed, outputs=()) if observed.status == "raised" else observed
-    raise Unsupported("comparing a call that eager mode takes too")
+    plain = replace(case, beside_eager=False, spelling=spelling.name)
+    observed = Attempt(adapter, case, spelling).observe()
+    return replace(observed, eager=eager, documented=spelling.name in adapter.spellings(plain))
 
 
 class Attempt:
@@ -130,16 +161,21 @@ class Attempt:
         # And that error may be raised once more, at the next use of the device.
         return replace(raised, poisoned=self.adapter.poisoned())
 
-    def _outputs(self, result: Any) -> Sequence[Any]:
+    def outputs(self, result: Any) -> Sequence[Any]:
         """As a Python function does, a call gives one output as it is and several in a tuple."""
         several = len(self.case.program.outputs) > 1 or self.case.derivative
         return result if several and type(result) in (tuple, list) else [result]
 
+    def strides(self, outputs: Sequence[Any]) -> tuple[tuple[int, ...], ...]:
+        if not self.case.beside_eager or self.case.transforms:
+            return ()
+        return tuple(tuple(self.adapter.strides(output) or ()) for output in outputs)
+
     def downloaded(self, result: Any) -> list[Blob]:
-        return [Blob.of(self.adapter._read(output)) for output in self._outputs(result)]
+        return [Blob.of(self.adapter._read(output)) for output in self.outputs(result)]
 
     def returned(self, result: Any, blobs: list[Blob]) -> Observed:
-        adapter, case, outputs = self.adapter, self.case, self._outputs(result)
+        adapter, case, outputs = self.adapter, self.case, self.outputs(result)
         observed = Observed(
             self.spelling.name,
             "returned",
@@ -147,6 +183,7 @@ class Attempt:
             changed=self._changed(),
             functional=not self._is_in_place and any(step.in_place for step in case.program.steps),
             fallback=adapter.fallback(),
+            strides=self.strides(outputs),
             misplaced=next(filter(None, [adapter.misplaced(out, self.x) for out in outputs]), ""),
         )
         # Asking what arrays share may change them, so it comes last.

@@ -49,7 +49,7 @@ def call(adapter: "Adapter", case: Case, make: Callable[[str, Array], Any]) -> C
         elif isinstance(entry, ViewOf):
             inputs.append(_view_of_input(adapter, case, entry, inputs))
         else:
-            return basic_entry(entry)
+            return basic_entry(entry, case.scalars.get("key") if case.flat.scalars else None)
         return inputs[-1]
 
     x = operand("x", case.x)

@@ -1,6 +1,6 @@
 """A program as a spelling: each step is one of the framework's own spellings of a single call."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,14 +10,13 @@ from msgspec.structs import replace
 from indexspec.adapters.spelling import Call, Spelling, Unsupported
 from indexspec.adapters.transforms import plain
 from indexspec.model.batches import mapping_levels
-from indexspec.model.case import Array, Case, Given, Made, Ref, Step, ViewOf, basic_entry
-from indexspec.model.code import let, result_name
-from indexspec.model.operations import ELEMENTWISE, MOVES
-from indexspec.model.programs import call_of, is_indexing, written_inputs
-from indexspec.model.properties import STEP_JOINT
+from indexspec.model.case import Case, Given, Made, Ref, Step, ViewOf, basic_entry
+from indexspec.model.code import augmented, let, result_name
+from indexspec.model.operations import COMPARISONS, OPERATORS
+from indexspec.model.programs import STEP_JOINT, call_of, is_indexing, written_inputs
 from indexspec.model.stored import digest
 
-# For each of `MOVES`: from the library, the array, and its new shape, order of axes or axis.
+# By an operation's name: from the library, the array, and its new shape, order of axes or axis.
 Moves = Mapping[str, Callable[[Any, Any, Any], Any]]
 # From the library and every array so far, by `_place`.
 Action = Callable[[Any, list[Any]], Any]
@@ -31,6 +30,48 @@ NUMPY_MOVES: Moves = {
 }
 _VARIANTS = 3
 _NUMPY_TYPES = (np.ndarray, np.generic)
+
+
+def order_of(case: Case) -> tuple[int, ...]:
+    """The axes of a transpose."""
+    return case.sizes or tuple(range(len(case.x.shape)))[::-1]
+
+
+def _move(op: str, move: Callable[[Any, Any, Any], Any]) -> Spelling:
+    if op == "flip":
+        return Spelling(
+            op, op, lambda c: move(c.lib, c.x, c.case.axis), lambda case: case.axis is not None
+        )
+    if op == "transpose":
+        return Spelling(op, op, lambda c: move(c.lib, c.x, order_of(c.case)))
+    return Spelling(op, op, lambda c: move(c.lib, c.x, c.case.sizes))
+
+
+def operator_spelling(symbol: str, *needs: str) -> Spelling:
+    apply = OPERATORS[symbol]
+
+    def call(given: Call) -> Any:
+        result = apply(given.x, given.value)
+        # NumPy 1 widens a 0-d array that meets a Python number. That is no matter of indexing.
+        is_zero_d = not given.case.x.shape and isinstance(given.x, _NUMPY_TYPES)
+        if is_zero_d and result.dtype not in (given.x.dtype, bool):
+            raise Unsupported("arithmetic that keeps the dtype of a 0-d array")
+        return result
+
+    return Spelling(symbol, symbol, call, needs=needs)
+
+
+def _in_place(symbol: str) -> Spelling:
+    return Spelling(symbol, f"{symbol}=", lambda c: augmented(symbol, c.x, c.value), in_place=True)
+
+
+IN_PLACE_OPERATORS = tuple(_in_place(s) for s in OPERATORS if s not in (*COMPARISONS, "@"))
+
+
+def basic_spellings(moves: Moves) -> Iterator[Spelling]:
+    """What an adapter that runs programs has, unless its table says otherwise."""
+    yield from map(_move, moves.keys(), moves.values())
+    yield from map(operator_spelling, ("+", "-", "*", "%", "<", ">", "=="))
 
 
 @dataclass(frozen=True)
@@ -64,12 +105,13 @@ class Language:
         return [name or "[]" for name in dict.fromkeys(named)]
 
     def _can_run(self, case: Case) -> bool:
-        needed = {step.op for step in case.program.steps}.intersection(MOVES)
-        if any(isinstance(given, ViewOf) and given.axes for given in case.program.inputs):
-            needed.add("transpose")
-        if self._copied(case):
-            needed.add("copy")
-        return needed <= self.moves.keys()
+        turns = any(isinstance(given, ViewOf) and given.axes for given in case.program.inputs)
+        if turns and "transpose" not in self.moves:
+            return False
+        if self._copied(case) and "copy" not in self.moves:
+            return False
+        steps = enumerate(case.program.steps)
+        return all(self._options(case, number) for number, step in steps if not is_indexing(step))
 
     def _copied(self, case: Case) -> list[Given]:
         """A transform takes a function that leaves its arguments as they are."""
@@ -88,21 +130,19 @@ class Language:
         usable = [s for s in found or () if not (s.variant or (is_shared and s.in_place))]
         if step.in_place:
             return {s.name: s for s in usable if s.in_place or self.immutable}
-        return {s.name: s for s in usable if "copy" in self.moves or not s.in_place}
+        on_copy = call.writes and "copy" in self.moves
+        return {s.name: s for s in usable if on_copy or not s.in_place}
 
     def spelling(self, case: Case, name: str) -> Spelling:
         names, program = iter(name.split(STEP_JOINT)), case.program
         plan: list[Any] = []
         results = 0
         for number, step in enumerate(program.steps):
-            operands, target = case.operand_types[0][number], None
-            if is_indexing(step):
-                asked = next(names)
-                chosen = self._options(case, number, asked)[asked]
-                action = self._indexing(case, step, call_of(step, operands), chosen)
-                target = _place(step.x, case) if step.in_place and not chosen.in_place else None
-            else:
-                action = self._supporting(case, step, operands[0])
+            asked = next(names) if is_indexing(step) else None
+            options = self._options(case, number, asked)
+            chosen = options[asked] if asked else next(iter(options.values()))
+            action = self._action(case, step, call_of(step, case.operand_types[0][number]), chosen)
+            target = _place(step.x, case) if step.in_place and not chosen.in_place else None
             plan.append((action, None if step.in_place else result_name(results), target))
             results += not step.in_place
         outputs = [_place(ref, case) for ref in program.outputs]
@@ -123,35 +163,23 @@ class Language:
 
         return Spelling("program", name, run)
 
-    def _supporting(self, case: Case, step: Step, operand: Array) -> Action:
-        x, value = _place(step.x, case), _value(case, step)
-        if step.op in ELEMENTWISE:
-            apply = ELEMENTWISE[step.op]
-
-            def action(lib: Any, arrays: list[Any]) -> Any:
-                return apply(arrays[x], value(lib, arrays))
-
-            return action if operand.shape else _keeping_dtype(action, x)
-        move, backwards = self.moves[step.op], tuple(reversed(range(len(operand.shape))))
-        argument = step.axis if step.op == "flip" else step.sizes
-        argument = backwards if step.op == "transpose" and not step.sizes else argument
-        return lambda lib, arrays: move(lib, arrays[x], argument)
-
-    def _indexing(self, case: Case, step: Step, call: Case, chosen: Spelling) -> Action:
-        x, value = _place(step.x, case), _value(case, step)
+    def _action(self, case: Case, step: Step, call: Case, chosen: Spelling) -> Action:
+        x, value, scalar = _place(step.x, case), _value(case, step), call.scalars.get("key")
         key = [
-            (_place(e, case), None) if isinstance(e, Given | Made) else (None, basic_entry(e))
+            (_place(e, case), None)
+            if isinstance(e, Given | Made)
+            else (None, basic_entry(e, scalar))
             for e in step.key
         ]
         perform, seen = plain(chosen.fitted(call)), self.visible(call)
         copy = self.moves["copy"] if chosen.in_place and not step.in_place else None
 
-        def index(lib: Any, arrays: list[Any]) -> Any:
+        def act(lib: Any, arrays: list[Any]) -> Any:
             target = arrays[x] if copy is None else let("copied", copy(lib, arrays[x], None))
             entries = tuple([entry if place is None else arrays[place] for place, entry in key])
             return perform(Call(lib, seen, target, entries, value(lib, arrays)))
 
-        return index
+        return act
 
 
 def _value(case: Case, step: Step) -> Action:
@@ -159,18 +187,6 @@ def _value(case: Case, step: Step) -> Action:
         return lambda lib, arrays: number
     place = _place(number, case)
     return lambda lib, arrays: arrays[place]
-
-
-def _keeping_dtype(action: Action, place: int) -> Action:
-    """NumPy 1 widens a 0-d array that meets a Python number. That is no matter of indexing."""
-
-    def checked(lib: Any, arrays: list[Any]) -> Any:
-        x, result = arrays[place], action(lib, arrays)
-        if isinstance(x, _NUMPY_TYPES) and result.dtype not in (x.dtype, bool):
-            raise Unsupported("arithmetic that keeps the dtype of a 0-d array")
-        return result
-
-    return checked
 
 
 def _place(ref: Ref, case: Case) -> int:

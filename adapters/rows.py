@@ -14,14 +14,17 @@ from typing import Any, Literal, TypeAlias, get_args
 from indexspec.adapters.spelling import Call, Domain, Spelling
 from indexspec.model.case import Case, Shape
 from indexspec.model.errors import InputError, unknown
-from indexspec.model.operations import Combine, Mode, Op, PlainCombine
+from indexspec.model.operations import OPERATIONS, Combine, Mode, Op, PlainCombine
 
 Role = Literal[
     "x",
     "index",  # a function's indices, mask or counts
     "key",  # what could stand between square brackets
     "indices",  # a sequence with an array for each axis, or None for the whole of one
+    "starts",  # a sequence with an integer or a 0-d array for each axis
+    "arrays",  # a sequence of x and more arrays
     "value",
+    "setting",  # one of the operation's own parameters
     "axis",
     "axes",  # an axis, bare or as the only one of a sequence
     "sizes",  # an integer, or a sequence of them
@@ -58,6 +61,11 @@ class Parameter:
     words: Mapping[Any, Any] = field(default_factory=dict)
     alias: str = ""  # another keyword for it
     leniency: Leniency | None = None
+    means: str = ""  # for a setting: its name in the operation
+
+
+def setting(name: str, means: str = "", **more: Any) -> Parameter:
+    return Parameter(name, "setting", means=means or name, **more)
 
 
 def option(name: str, role: Role | None = None, default: Any = None, **more: Any) -> Parameter:
@@ -81,6 +89,10 @@ class Bound:
     in_place: bool = False
     include_self: bool = True
     leniency: Leniency | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    # If the call gives several results, each is the operation with its number as "part".
+    parts: int | None = None
+    integers: dict[str, Any] = field(default_factory=dict)  # as given, by their names in `Scalars`
     arguments: dict[str, Any] = field(default_factory=dict)  # by parameter, defaults included
     others: dict[str, Any] = field(default_factory=dict)  # those that ask for more; see `Role`
 
@@ -88,7 +100,8 @@ class Bound:
     def fields(self) -> dict[str, Any]:
         """What a case has beside its operation and operands."""
         names = ("axis", "sizes", "mode", "combine", "tupled", "include_self")
-        return {name: getattr(self, name) for name in names}
+        settings = OPERATIONS[self.op].settings(**self.settings)
+        return {name: getattr(self, name) for name in names} | {"settings": settings}
 
 
 @dataclass(frozen=True)
@@ -105,6 +118,7 @@ class Row:
     in_place: bool = False
     combine: Combine = "replace"  # if no parameter says
     watched: bool = True
+    one_in: int = 1  # see `Spelling.sampled`
     # For an irregular call: the spelling that runs it, and what is left to do once its arguments
     # are bound. `adjust` gives None for a use of the function that is not indexing.
     written: Spelling | None = None
@@ -129,7 +143,7 @@ class Row:
         def takes(case: Case) -> bool:
             return case.mode in modes and domain(case)
 
-        return Spelling(
+        spelling = Spelling(
             self.op,
             self.name,
             _caller(self),
@@ -138,7 +152,9 @@ class Row:
             combines,
             excludes_self="include_self" in by_role,
             needs=() if self.as_method else (f"{self.module}.{self.name}".lstrip("."),),
+            takes_scalars=True,
         )
+        return spelling.sampled(self.one_in) if self.one_in > 1 else spelling
 
     @cached_property
     def signature(self) -> inspect.Signature:
@@ -212,17 +228,20 @@ def _caller(row: Row) -> Callable[[Call], Any]:
 
 def _getter(parameter: Parameter, row: Row) -> Callable[[Call], Any]:
     word_for = {meaning: word for word, meaning in reversed(list(parameter.words.items()))}
-    in_place = row.in_place
+    in_place, name = row.in_place, parameter.means
     getters: dict[Role | None, Callable[[Call], Any]] = {
         "x": lambda call: call.x,
         "index": lambda call: call.index,
         "key": lambda call: call.key,
         "indices": lambda call: call.entries,
+        "starts": lambda call: call.entries,
+        "arrays": lambda call: call.arrays,
         "value": lambda call: call.value,
-        "axis": lambda call: call.case.axis,
-        "axes": lambda call: call.case.axis,
-        "sizes": lambda call: call.case.sizes,
-        "size": lambda call: call.case.sizes[0],
+        "setting": lambda call: call.typed(name, call.case.settings[name]),
+        "axis": lambda call: call.typed("axis", call.case.axis),
+        "axes": lambda call: call.typed("axis", call.case.axis),
+        "sizes": lambda call: call.typed("sizes", call.case.sizes),
+        "size": lambda call: call.typed("sizes", call.case.sizes[0]),
         "mode": lambda call: word_for[call.case.mode],
         "reduction": lambda call: word_for[call.case.combine],
         "accumulate": lambda call: call.case.combine == "accumulate",
@@ -241,11 +260,21 @@ def _declared(parameter: Parameter) -> inspect.Parameter:
     return inspect.Parameter(parameter.name, kind, default=parameter.default)
 
 
+_INTEGERS: dict[Role | None, str] = {
+    "axis": "axis",
+    "axes": "axis",
+    "size": "sizes",
+    "sizes": "sizes",
+}
+
+
 def _enter(bound: Bound, parameter: Parameter, given: Any, integers: Integers) -> None:
     """Set the fields that an argument gives."""
     if parameter.name.startswith("*") and len(given) == 1:
         (given,) = given
     bound.leniency = parameter.leniency or bound.leniency
+    if name := parameter.means or _INTEGERS.get(parameter.role):
+        bound.integers[name] = given
     match parameter.role:
         case "x":
             bound.x = given
@@ -257,8 +286,16 @@ def _enter(bound: Bound, parameter: Parameter, given: Any, integers: Integers) -
             bound.key = tuple(slice(None) if index is None else index for index in given)
         case "indices":
             raise InputError(f"{parameter.name} is a tuple of index arrays, such as (i,)")
+        case "starts":
+            bound.key = tuple(given) if isinstance(given, list | tuple) else integers(given)
+        case "arrays" if isinstance(given, list | tuple) and given:
+            bound.x, bound.key = given[0], tuple(given[1:])
+        case "arrays":
+            raise InputError(f"{parameter.name} is a list of arrays")
         case "value":
             bound.value = given
+        case "setting":
+            bound.settings[parameter.means] = _setting(bound.op, parameter, given, integers)
         case "axis" | "axes" if given is not None:
             axes = integers(given if parameter.role == "axes" else [given])
             if len(axes) != 1:
@@ -282,11 +319,25 @@ def _enter(bound: Bound, parameter: Parameter, given: Any, integers: Integers) -
             bound.others[parameter.name] = given
 
 
+def _setting(op: Op, parameter: Parameter, given: Any, integers: Integers) -> Any:
+    (own,) = (each for each in OPERATIONS[op].parameters if each.name == parameter.means)
+    if parameter.words:
+        return _meaning(parameter, given)
+    if own.kind == "dtype" or (given is None and own.default is None):
+        return given
+    numbers = integers(given)
+    if not own.is_several and len(numbers) != 1:
+        raise InputError(f"only one number is read in {parameter.name}")
+    return numbers if own.is_several else numbers[0]
+
+
 def _meaning(parameter: Parameter, given: object) -> Any:
     if isinstance(given, str | None) and given in parameter.words:
         return parameter.words[given]
     shown = given if isinstance(given, str) else "..."
-    raise InputError(unknown(str(parameter.role), shown, filter(None, parameter.words)))
+    raise InputError(
+        unknown(parameter.means or str(parameter.role), shown, filter(None, parameter.words))
+    )
 
 
 def entries_of(key: Any) -> tuple[tuple[Any, ...], bool]:
@@ -312,14 +363,3 @@ def axis_of(bound: Bound) -> int:
 def on_axis(bound: Bound, entry: object) -> Bound:
     """The call as a key that has this entry on the call's axis."""
     return replace(bound, key=(*[slice(None)] * axis_of(bound), entry), axis=None)
-
-
-def window(start: int, count: int, length: int, clamps: bool = False) -> slice:
-    """`count` positions from `start`, which counts from the end if it is negative."""
-    if start < 0:
-        start += length
-    if clamps:
-        start = max(0, min(start, length - count))
-    if not 0 <= start <= start + count <= length:
-        raise InputError(f"{count} elements from {start} on do not lie within a length of {length}")
-    return slice(start, start + count)

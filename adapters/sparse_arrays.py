@@ -5,11 +5,11 @@ from typing import Any
 
 from indexspec.adapters.numpy_like import ModuleAdapter
 from indexspec.adapters.numpy_spellings import BY_NAME
-from indexspec.adapters.spelling import BRACKETS, Spelling, index_of, is_number, no_mode
+from indexspec.adapters.spelling import BRACKETS, Spelling, index_of, no_mode
 from indexspec.model.case import Array, Case
 from indexspec.model.dtypes import Values
 from indexspec.model.features import Feature
-from indexspec.model.keys import entry_kind, indices
+from indexspec.model.keys import entry_kind, indices, is_number
 
 # It keeps the coordinates of each element, and DOK a dictionary of them.
 _MOST_ELEMENTS = 5_000

@@ -6,13 +6,14 @@ from typing import Any
 from zlib import crc32
 
 from indexspec.model.case import Array, Case, Shape
+from indexspec.model.code import as_scalars
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS
 from indexspec.model.errors import InputError
 from indexspec.model.keys import indexed_length, is_mask, own_axis
 from indexspec.model.layout import view_of
 from indexspec.model.operations import INDEXERS, KEYED, Combine, Op
-from indexspec.model.properties import STEP_JOINT
+from indexspec.model.programs import STEP_JOINT
 from indexspec.model.stored import encode
 
 Domain = Callable[[Case], bool]
@@ -46,6 +47,16 @@ class Call:
     def index(self) -> Any:
         """A function's indices, mask or counts."""
         return self.entries[0]
+
+    @property
+    def arrays(self) -> list[Any]:
+        """Those that are joined."""
+        return [self.x, *self.entries]
+
+    def typed(self, argument: str, integers: Any) -> Any:
+        """An argument's integers, of the type that the case gives them."""
+        scalars = self.case.scalars
+        return as_scalars(integers, scalars.get(argument)) if scalars else integers
 
     @property
     def operands(self) -> list[Any]:
@@ -93,6 +104,7 @@ class Spelling:
     variant: bool = False  # another spelling on unusual operands, which programs and vmap leave out
     variant_of: str = ""  # the name of that other one
     needs: tuple[str, ...] = ()  # attributes of the module, such as "add.at"
+    takes_scalars: bool = False  # whether it passes integers on through `Call.typed`
 
     def __post_init__(self) -> None:
         if STEP_JOINT in self.name and self.op != "program":
@@ -100,6 +112,8 @@ class Spelling:
 
     def takes(self, case: Case) -> bool:
         known = case.combine in self.combines and (case.include_self or self.excludes_self)
+        if case.flat.scalars and not self.takes_scalars:
+            return False
         return known and self.domain(case)
 
     def fitted(self, case: Case) -> "Spelling":
@@ -165,10 +179,6 @@ def no_lists(case: Case) -> bool:
     return not any(array.place == "python" and array.shape for _, array in case.arrays())
 
 
-def is_number(operand: object) -> bool:
-    return isinstance(operand, Array) and operand.place == "python" and not operand.shape
-
-
 def same_lanes(case: Case) -> bool:
     """Whether the index has the shape of x, but for the axis."""
     index, shape, axis = index_of(case).shape, case.x.shape, own_axis(case)
@@ -217,8 +227,16 @@ def no_mode(case: Case) -> bool:
 
 
 BRACKETS = (
-    Spelling("getitem", "[]", read, no_mode),
-    Spelling("setitem", "[]", assign, no_mode, in_place=True, combines=("replace", "augment")),
+    Spelling("getitem", "[]", read, no_mode, takes_scalars=True),
+    Spelling(
+        "setitem",
+        "[]",
+        assign,
+        no_mode,
+        in_place=True,
+        combines=("replace", "augment"),
+        takes_scalars=True,
+    ),
 )
 
 

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from indexspec.adapters.spelling import Call, Spelling
-from indexspec.model.case import Array, Case, Slice, ViewOf
+from indexspec.model.case import Array, Case, Given, Slice, ViewOf
 from indexspec.model.code import do
+from indexspec.model.operations import OPERATIONS
 from indexspec.model.stored import digest, form
 
 # From the operands to the result, which for a write is the target afterwards.
@@ -37,23 +38,29 @@ def compiled_as(case: Case, spelling: Spelling) -> tuple[str, str]:
 
 
 def over_arrays(
-    step: Step, call: Call, case: Any = None, integers: bool = False, bounds: bool = False
+    step: Step,
+    call: Call,
+    case: Any = None,
+    integers: bool = False,
+    bounds: bool = False,
+    source: bool = True,
 ) -> tuple[Callable[..., Any], list[Any]]:
     """The step as a function of the call's arrays, and those. The rest is what its form fixes.
 
     The key's `integers` and its slices' `bounds` can be arguments too, if they fit 32 bits. `case`
-    takes the place of the call's, for a compiler that cannot look into a Case.
+    takes the place of the call's, for a compiler that cannot look into a Case. Without `source`, x
+    is a constant of the function.
     """
     lib, case, stated = call.lib, case or call.case, (call.case.x, *call.case.key, call.case.value)
     # Each operand and entry is a list of parts, of which a slice has three.
     parts = [_parts(operand) for operand in (call.x, *call.entries, call.value)]
     numbers = [bounds if isinstance(operand, Slice) else integers for operand in stated]
+    numbers = [n and _may_be_traced(call.case, slot) for slot, n in enumerate(numbers)]
     places = [
         (slot, part)
         for slot, operand in enumerate(stated)
         for part, given in enumerate(parts[slot][:2])
-        if _is_array(operand)
-        or (numbers[slot] and not isinstance(operand, Array) and _is_small(given))
+        if (_is_array(operand) and (source or slot)) or (numbers[slot] and _is_small(given))
     ]
     arguments = [parts[slot][part] for slot, part in places]
     for slot, part in places:
@@ -67,6 +74,14 @@ def over_arrays(
         return step(Call(lib, case, x, tuple(entries), value))
 
     return run, arguments
+
+
+def _may_be_traced(case: Case, place: int) -> bool:
+    """An integer between brackets, or the start of a slice at run time."""
+    if place not in case.flat.places:
+        return case.operation.brackets
+    steps = (step for step in case.program.steps if OPERATIONS[step.op].index == "starts")
+    return any(Given(case.flat.places.index(place)) in step.key for step in steps)
 
 
 def _parts(operand: Any) -> list[Any]:

@@ -12,11 +12,14 @@ from indexspec.model.contents import held
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import InputError
 from indexspec.model.keys import is_mask
+from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Output, Permitted
 from indexspec.reference import gradients
 from indexspec.reference.trace import Trace
 
 Evaluate = Callable[[Case, Trace], Permitted]
+# The shape of what these give does not depend on the booleans among their operands.
+_KEEPING_SHAPE = ("masked_fill", "where", "concatenate", "stack")
 
 
 def mapped(case: Case, evaluate: Evaluate, trace: Trace, answer: Permitted) -> None:
@@ -59,7 +62,9 @@ def _shape_depends_on_member(case: Case, answer: Permitted) -> bool:
         if step.op == "nonzero":
             return True
         for ref, operand, varies in zip(step.refs, operands, levels, strict=True):
-            counts = step.op == "repeat" or (is_mask(operand) and step.op != "masked_fill")
+            counts = OPERATIONS[step.op].index in ("counts", "dropped") or (
+                is_mask(operand) and step.op not in _KEEPING_SHAPE
+            )
             if varies and counts and ref in step.key:
                 return True
     return False

@@ -1,7 +1,7 @@
 """What the specification permits for a Case: the gate's way into the reference."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,23 +22,28 @@ from indexspec.model.case import (
     basic_key,
 )
 from indexspec.model.contents import as_python, contents, written_out
-from indexspec.model.dtypes import NUMPY, Values, kind
+from indexspec.model.dtypes import NUMPY, SMALL_FLOATS, Values, kind
 from indexspec.model.errors import InputError, LacksMemory, Refusal
-from indexspec.model.keys import as_read
-from indexspec.model.operations import OPERATIONS
+from indexspec.model.keys import as_read, is_number
+from indexspec.model.operations import OPERATIONS, PlainOp
 from indexspec.model.outcome import Output, Permitted, Summed
 from indexspec.reference import (
     batches,
     bounds,
     casting,
+    coercion,
     devices,
+    dynamic,
     gradients,
+    joins,
     keys,
     programs,
     reductions,
     results,
     selection,
+    supporting,
     tiling,
+    views,
     writes,
 )
 from indexspec.reference.meanings import Call, source
@@ -46,10 +51,13 @@ from indexspec.reference.one_hot import MEANINGS as ONE_HOT_MEANINGS
 from indexspec.reference.positions import Selection
 from indexspec.reference.trace import Trace
 
-MEANINGS = {**keys.MEANINGS, **selection.MEANINGS, **tiling.MEANINGS, **ONE_HOT_MEANINGS}
+_CHAPTERS = (keys, selection, tiling, views, joins, dynamic, supporting)
+MEANINGS = {op: meaning for chapter in _CHAPTERS for op, meaning in chapter.MEANINGS.items()}
+MEANINGS |= ONE_HOT_MEANINGS
 _ARRANGEMENTS: dict[str, writes.Arrange] = {
     "masked_fill": selection.one_value,
     "masked_scatter": selection.in_order,
+    **dict.fromkeys(("diagonal_scatter", "as_strided_scatter", "scatter_windows"), writes.exactly),
 }
 # Under these, a write does more to an element than move it.
 _COMPUTING = frozenset(
@@ -79,8 +87,9 @@ def _type_of(step: Step, ref: Ref, operand: Array) -> Array:
     """Of what a step works out, a backend is told only the positions that a later step uses."""
     if isinstance(ref, Given) and ref.number and not isinstance(operand.values, np.ndarray):
         return operand
-    has_labels = step.op in OPERATIONS and OPERATIONS[step.op].labels
-    if (ref in step.key or has_labels) and kind(NUMPY[operand.dtype]) in "biu":
+    operation = OPERATIONS[step.op]
+    is_index = ref in step.key and operation.index != "arrays"
+    if (is_index or operation.labels) and kind(NUMPY[operand.dtype]) in "biu":
         return written_out(contents(operand))
     return Array(operand.dtype, operand.shape, (0,))
 
@@ -114,7 +123,9 @@ def _as_chosen(case: Case, trace: Trace) -> Permitted:
     finally:
         devices.describe(case, trace)
     if not trace.defined:
-        return Permitted(tuple(trace.clauses), calls=answer.calls, operands=answer.operands)
+        undefined = Permitted(tuple(trace.clauses), calls=answer.calls, operands=answer.operands)
+        undefined.as_numpy = next(iter(answer.results), None)
+        return undefined
     answer.clauses = tuple(trace.clauses)
     return answer
 
@@ -156,26 +167,51 @@ def _derivative(derivative: Grad | Jvp, case: Case, trace: Trace, answer: Permit
 
 def _call(case: Case, trace: Trace, answer: Permitted) -> None:
     """The direct path, for a program that is one call."""
+    if case.flat.scalars:
+        coercion.arguments(case.scalars, trace)
+    try:
+        _apply(case, trace, answer)
+    finally:
+        if case.x.dtype in SMALL_FLOATS or getattr(case.value, "dtype", "") in SMALL_FLOATS:
+            moves = case.operation.moves or case.operation.role == "views"
+            computes = not (moves and _COMPUTING.isdisjoint(trace.clauses) and trace.wrt is None)
+            results.small_floats(computes or is_number(case.value), trace)
+
+
+def _apply(case: Case, trace: Trace, answer: Permitted) -> None:
+    operation = case.operation
     key = tuple([_operand(entry, "index", case, trace) for entry in case.key])
-    found = MEANINGS[case.op](Call(case, key, trace))
+    call = Call(case, key, trace)
+    if operation.has_value and not operation.read:
+        call.value = _operand(case.value, "value", case, trace)
+    meaning = MEANINGS[case.op]
+    found = meaning(call, **case.settings) if operation.parameters else meaning(call)
     if not isinstance(found, Selection):
-        if trace.wrt is not None:
-            raise InputError(f"the specification gives no gradient for {case.op}")
-        answer.outputs = (Output((found,), any_dtype=case.op != "one_hot_select"),)
+        _computed(case, found, trace, answer)
         return
     answer.origins = found.origins
-    if case.writes:
+    if operation.read:
         _write(case, found, _read_first(case, key, found, trace), trace, answer)
         return
     results.describe(found, trace)
     if trace.wrt is not None:
-        trace.jacobian = gradients.of_read(found, trace)
+        trace.jacobian = gradients.of_read(found, case.x.size, trace)
     elif case.mode is None:
         zero_d_arrays = any(isinstance(entry, np.ndarray | np.generic) for entry in key)
         answer.shares = results.shares(found, zero_d_arrays, trace)
     trace.selection = found
     filled = None if found.stray is None else np.flatnonzero(found.stray)
     answer.outputs = (Output((results.read(source(case, trace), found, trace),), made=filled),)
+
+
+def _computed(case: Case, result: Values, trace: Trace, answer: Permitted) -> None:
+    if trace.wrt is not None and trace.jacobian is None and trace.defined:
+        if case.op in get_args(PlainOp):
+            raise InputError(f"the specification gives no gradient for {case.op}")
+        trace.undefined("grad.program")
+    if case.operation.role == "views":
+        answer.shares = results.of_view(result.shape, trace)
+    answer.outputs = (Output((result,), any_dtype=bool(trace.loose) or case.operation.labels),)
 
 
 def _read_first(

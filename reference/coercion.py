@@ -1,6 +1,7 @@
 """What each kind of object means as an index."""
 
 import operator
+from collections.abc import Mapping
 from types import EllipsisType
 from typing import Any, TypeAlias, TypeGuard
 
@@ -149,3 +150,14 @@ def slice_bound(given: Any, trace: Trace) -> int | None:
         return operator.index(given)
     except TypeError:
         raise TypeRefusal("coerce.slice-bound", "a slice takes only integers and None") from None
+
+
+def arguments(scalars: Mapping[str, str], trace: Trace) -> None:
+    """Integers of other types than Python's, by the argument that they stand in."""
+    for argument, scalar in scalars.items():
+        if argument == "key":
+            trace.apply("coerce.index-protocol")
+        elif scalar == "index":
+            trace.may_refuse(TypeRefusal("coerce.argument", "an argument has only __index__"))
+        else:
+            trace.apply("coerce.argument")

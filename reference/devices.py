@@ -19,6 +19,7 @@ def describe(case: Case, trace: Trace) -> None:
 
 
 def beside_eager(answer: Permitted) -> Permitted:
-    """Such a case runs only once eager mode on the CPU has refused it."""
+    """The answer if eager mode on the CPU refuses the case. If not, its result is the answer."""
     refusal = Refusal("mode.agreement", "eager mode on the CPU refuses it")
-    return Permitted((*answer.clauses, refusal.clause), refusal=refusal, operands=answer.operands)
+    clauses = (*answer.clauses, refusal.clause)
+    return Permitted(clauses, refusal=refusal, operands=answer.operands, plain=answer)

@@ -54,12 +54,18 @@ def added(terms: Sequence[Jacobian], shape: Shape) -> Jacobian:
     return Jacobian(results, sources, np.concatenate([term.each_factor for term in terms]), shape)
 
 
-def of_read(selection: Selection, trace: Trace) -> Jacobian:
+def of_read(selection: Selection, size: int, trace: Trace) -> Jacobian:
+    """`size` is that of x."""
     trace.apply("grad.read")
     positions = writes.kept(selection.positions, selection)
+    results = writes.kept(np.arange(prod(selection.shape)), selection)
+    if selection.others:
+        sizes = {0: size} | {number: other.size for number, other in selection.others.items()}
+        first = sum(list(sizes.values())[: list(sizes).index(trace.wrt or 0)])
+        within = (first <= positions) & (positions < first + sizes[trace.wrt or 0])
+        positions, results = positions[within] - first, results[within]
     if repeats(positions):
         trace.apply("grad.repeated")
-    results = writes.kept(np.arange(prod(selection.shape)), selection)
     return Jacobian(results, positions, 1.0, selection.shape)
 
 

@@ -1,7 +1,7 @@
 """A Selection: for each position of a result, the row-major position of its source."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from math import prod
 from typing import Literal
@@ -14,8 +14,11 @@ from indexspec.model.dtypes import Values
 from indexspec.model.errors import Refusal
 from indexspec.reference.trace import Trace
 
-# "element": one integer for each axis. "mask": a sole mask over every axis.
-Kind = Literal["basic", "element", "mask", "arrays", "function"]
+# "element": one integer for each axis. "mask": a sole mask over every axis. "open": the result
+# may be a view or a copy.
+Kind = Literal["basic", "element", "mask", "arrays", "function", "view", "open"]
+# Among `Selection.others`, what is no input.
+CONSTANT = -1
 
 
 @dataclass(slots=True)
@@ -37,6 +40,8 @@ class Selection:
     # A write reports a bad value before a stray index, so this refusal waits to be raised.
     refusal: Refusal | None = None
     may_repeat: bool = True
+    # Positions past the last of x run on through these arrays, each under its number as an input.
+    others: dict[int, Values] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.shape: Shape = ()
@@ -57,6 +62,10 @@ class Selection:
         if 0 in self.shape or not self.parts:
             return np.zeros(self.shape, np.int64)
         return np.asarray(reduce(np.add.outer, [_listed(part.offsets) for part in self.parts]))
+
+    @property
+    def repeats(self) -> bool:
+        return self.may_repeat and repeats(self.positions)
 
     @property
     def stray(self) -> Values | None:

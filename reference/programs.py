@@ -1,5 +1,6 @@
 """Programs: each step in turn, on arrays that are positions in some memory."""
 
+import dataclasses
 from collections.abc import Callable
 from itertools import combinations
 
@@ -11,25 +12,34 @@ from indexspec.model.case import SOURCE, Array, Case, Given, Made, Ref, Step, Vi
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import NUMPY, Values, kind
 from indexspec.model.errors import InputError, LimitError, Refusal
-from indexspec.model.layout import view_of
-from indexspec.model.operations import ELEMENTWISE, REDUCTIONS
+from indexspec.model.layout import packing_of, view_of
+from indexspec.model.operations import OPERATIONS, OPERATORS, REDUCTIONS
 from indexspec.model.outcome import Output, Permitted
 from indexspec.model.programs import (
     call_of,
     finals,
-    is_indexing,
     judged_refs,
     needed_refs,
     targets,
 )
-from indexspec.reference import gradients, sums, supporting, writes
+from indexspec.reference import gradients, sums, views, writes
 from indexspec.reference.gradients import Jacobian
 from indexspec.reference.memory import Held
-from indexspec.reference.trace import Trace, ValueRefusal
+from indexspec.reference.positions import repeats
+from indexspec.reference.trace import Loose, Trace, ValueRefusal
 
 Evaluate = Callable[[Case, Trace], Permitted]
 # Under these, a step that is refused for an index out of range still has a shape.
 _FORGIVING = {"bounds.integer": "as-array", "bounds.read": "clamp", "bounds.take": "clamp"}
+_FORGIVING |= {"dynamic.range": "clamp"}
+# What these give depends on how x lies in memory.
+_BY_PACKING = ("reshape", "reshape_view", "bitcast", "as_strided", "as_strided_scatter")
+# On contiguous operands, these give a contiguous result.
+_KEEPING_ORDER = frozenset(OPERATORS) - {"@"} | {"copy", "invert", "astype", "zeros_like"}
+# In what these give, two positions can be one element of x.
+_REPEATING = ("broadcast_to", "windows", "as_strided")
+# A backward pass through these needs none of their operands, as through a basic key or a view.
+_SAVING_NOTHING = ("+", "-", "copy", "flip")
 
 
 def run(
@@ -37,7 +47,7 @@ def run(
 ) -> dict[Ref, Values]:
     """Fill in the answer. Returns each result as it was when it was made.
 
-    `at_step` gives each indexing step's answer in the place of `evaluate`.
+    `at_step` gives each step's answer in the place of `evaluate`.
     """
     limits.within("a program's elements", case.elements, limits.PROGRAM_ELEMENTS)
     machine = _Machine(case, evaluate, at_step or evaluate, trace, answer)
@@ -62,7 +72,10 @@ def run(
             trace.undefined("grad.program")
     if trace.defined:
         trace.apply("program.order")
-        answer.outputs = tuple(Output((end.values,), clause="program.order") for end in ends)
+        answer.outputs = tuple(
+            Output((end.values,), any_dtype=bool(end.memory.loose), clause="program.order")
+            for end in ends
+        )
     if trace.defined and not trace.functional:
         _describe_sharing([machine.arrays[ref] for ref in finals(case.program)], case, answer)
         trace.apply("program.sharing")
@@ -109,13 +122,16 @@ class _Machine:
         # Elements of a broadcast array share their memory.
         has_own = view_of(array.shape, array.layout).broadcast is None
         given.memory.writable = has_own and (not number or array.place == "device")
+        given.memory.packing = packing_of(array) if self._trace.packing is None else ""
         return given
 
     def _view(self, view: ViewOf) -> Held:
         try:
             base = self.arrays[Given(view.of)]
             positions = np.asarray(base.positions[basic_key(view.key)])  # type: ignore[index]
-            viewed = Held(base.memory, positions.transpose(view.axes) if view.axes else positions)
+            viewed = Held(
+                base.memory, positions.transpose(view.axes) if view.axes else positions, base.cells
+            )
         except (KeyError, IndexError, TypeError, ValueError) as error:
             raise InputError(f"an input is no view of an earlier one: {error}") from None
         if self._trace.functional:
@@ -137,11 +153,14 @@ class _Machine:
         for number, step in enumerate(self._program.steps):
             arrays = list(map(self.read, step.refs))
             met.append(tuple([self._operand(ref, ref in written) for ref in step.refs]))
-            result = self._step(number, step, arrays, met[-1])
+            result = self._step(number, step, arrays, call_of(step, met[-1]))
             if not step.in_place:
                 self.arrays[Made(number)] = result
                 made |= {Made(number): result.values} if self._is_judged else {}
-            elif (x := self.arrays[SOURCE]).memory.settled:
+                continue
+            if OPERATIONS[step.op].role == "views":
+                self._reshape_in_place(step.x, result)
+            if (x := self.arrays[SOURCE]).memory.settled:
                 self._answer.states += (x.values,)
         self._answer.operands = (tuple(met),)
         return made
@@ -151,17 +170,15 @@ class _Machine:
         if isinstance(given, Array) and not is_written:
             return given
         array = held(self.arrays[ref].values)
-        return replace(given, values=array.values) if isinstance(given, Array) else array
+        return (
+            replace(given, shape=array.shape, values=array.values)
+            if isinstance(given, Array)
+            else array
+        )
 
-    def _step(
-        self, number: int, step: Step, arrays: list[Held], operands: tuple[Array, ...]
-    ) -> Held:
+    def _step(self, number: int, step: Step, arrays: list[Held], call: Case) -> Held:
         try:
-            if is_indexing(step):
-                return self._indexing(number, step, arrays, call_of(step, operands))
-            if step.op in ELEMENTWISE:
-                return self._elementwise(step, arrays)
-            return self._moved(step, arrays[0])
+            return self._called(number, step, arrays, call)
         except InputError as error:
             if not self._is_judged:
                 return Held.new(arrays[0].values)
@@ -169,38 +186,15 @@ class _Machine:
                 raise
             raise _Misfit(error) from None
 
-    def _elementwise(self, step: Step, arrays: list[Held]) -> Held:
-        x, other = arrays[0].values, arrays[1].values if arrays[1:] else step.value
-        assert not isinstance(other, Given | Made)
-        result, is_exact = supporting.elementwise(step.op, x, other)
-        if not is_exact:
-            self._undefined()
-        if not self._varies(result, arrays):
-            return Held.new(result)
-        if (factors := supporting.slopes(step.op, x, other)) is None:
-            self._undefined("grad.program")
-            return Held.new(result)
-        terms = []
-        for array, factor in zip(arrays, factors, strict=False):
-            array.memory.saved |= step.op == "*"
-            if array.memory.slopes is not None:
-                each = gradients.of_gather(np.broadcast_to(array.positions, result.shape), factor)
-                terms.append(gradients.chained(each, array.memory.slopes))
-        return Held.new(result, gradients.added(terms, result.shape))
+    def _fresh_trace(self, call: Case, x: Held, wrt: int | None = None) -> Trace:
+        trace = Trace(self._trace.choices, True, limits.PROGRAM_ELEMENTS, wrt=wrt)
+        trace.packing = x.packing if call.op in _BY_PACKING else ""
+        return trace
 
-    def _moved(self, step: Step, x: Held) -> Held:
-        viewed = Held(x.memory, supporting.moved(step, x.positions))
-        if step.op == "transpose" and self._trace.peek("view.basic") == "view":
-            return viewed
-        result = Held.new(viewed.values, viewed.slopes, like=None if step.op == "copy" else x)
-        result.memory.writable = step.op != "broadcast_to"
-        return result
-
-    def _indexing(self, number: int, step: Step, arrays: list[Held], call: Case) -> Held:
-        x, trace = arrays[0], Trace(self._trace.choices, True, limits.PROGRAM_ELEMENTS)
-        for ref, array in list(zip(step.refs, arrays, strict=True))[1:] if step.in_place else ():
-            if x.may_overlap(array):
-                writes.overlap("value" if ref == step.value else "index", trace)
+    def _called(self, number: int, step: Step, arrays: list[Held], call: Case) -> Held:
+        x, trace = arrays[0], self._fresh_trace(call, arrays[0])
+        if step.in_place:
+            self._note_overlaps(step, arrays, trace)
         if self._is_judged:
             answer = self._at_step(call, trace)
             self._take_up(number, x, call, answer)
@@ -208,24 +202,91 @@ class _Machine:
             answer = self._evaluate(call, trace)
         if not answer.results:
             forgiven = self._evaluate(call, Trace(_FORGIVING, True, limits.PROGRAM_ELEMENTS))
-            return Held.new(forgiven.results[0] if forgiven.results else x.values)
-        result = answer.results[0]
-        is_view = answer.shares and answer.shares[1] and not call.writes
-        if is_view and trace.selection:
-            return x.view(trace.selection.positions)
+            found = next(iter(forgiven.results), forgiven.as_numpy)
+            return Held.new(x.values if found is None else found)
+        result, role = answer.results[0], call.operation.role
+        loose = self._looseness(step, arrays, result, trace)
+        if answer.shares and answer.shares[1] and role != "supports":
+            viewed = x.view(trace.selection.positions) if trace.selection else x.as_bits_of(result)
+            if viewed and (trace.selection or role == "views"):
+                return self._viewed(viewed, call)
         slopes = self._slopes(call, arrays, result)
-        if step.in_place:
-            self._store(x, result, slopes)
-        is_copy = call.writes or (answer.shares and not answer.shares[1])
-        made = x if step.in_place else Held.new(result, slopes, like=None if is_copy else x)
-        made.memory.saved |= call.combine in REDUCTIONS
+        if step.in_place and role != "views":
+            self._store(x, call, answer, slopes)
+            made = x
+        else:
+            made = self._new(call, arrays, answer, slopes)
+            made.memory.loose = loose
+        made.memory.saved |= call.combine in REDUCTIONS or call.op == "amax"
         return made
+
+    def _note_overlaps(self, step: Step, arrays: list[Held], trace: Trace) -> None:
+        x = arrays[0]
+        for ref, array in list(zip(step.refs, arrays, strict=True))[1:]:
+            if not x.may_overlap(array):
+                continue
+            if OPERATIONS[step.op].read:
+                writes.overlap("value" if ref == step.value else "index", trace)
+            elif array is not x:
+                self._undefined()
+
+    def _looseness(self, step: Step, arrays: list[Held], result: Values, trace: Trace) -> Loose:
+        """Integers of the framework's own dtype can be an index, be read, or be worked on."""
+        operation = OPERATIONS[step.op]
+        pairs = zip(step.refs, arrays, strict=True)
+        data = [a for ref, a in pairs if ref not in step.key or operation.index == "arrays"]
+        found = [array.memory.loose for array in data if array.memory.loose]
+        if found and (step.in_place or (data[1:] and operation.role != "supports")):
+            self._undefined()
+        if step.op in ("astype", "iota") or kind(result.dtype) != "i":
+            found = []
+        loose: Loose = trace.loose or ("any" if "any" in found else "signed" if found else "")
+        least = 0 if loose == "any" else -(2**31)
+        if loose and (step.op == "bitcast" or ((result < least) | (result >= 2**31)).any()):
+            self._undefined()
+        return loose
+
+    def _viewed(self, viewed: Held, call: Case) -> Held:
+        if call.operation.role != "views":
+            return viewed
+        if call.op == "bitcast" and viewed.memory.slopes is not None:
+            self._undefined("grad.program")
+        # PyTorch takes no derivative through a write to one of several views that one call made.
+        viewed.memory.saved |= call.op in ("split", "unbind")
+        return dataclasses.replace(viewed, made_by=(*viewed.made_by, call.op))
+
+    def _new(
+        self, call: Case, arrays: list[Held], answer: Permitted, slopes: Jacobian | None
+    ) -> Held:
+        """A result that is not sure to be a view."""
+        x, result = arrays[0], answer.results[0]
+        is_copy = bool(answer.shares and not answer.shares[1]) or call.writes
+        if call.operation.role == "supports" or not call.operation.moves:
+            is_copy = call.op != "bitcast" and call.settings.get("dtype") != call.x.dtype
+        made = Held.new(result, slopes, like=None if is_copy else x)
+        made.memory.writable = is_copy or call.op not in _REPEATING
+        keeps_order = call.op in _KEEPING_ORDER and all(array.packing for array in arrays)
+        if is_copy and self._trace.packing is None and (keeps_order or call.op == "iota"):
+            made.memory.packing = "whole"
+        return made
+
+    def _reshape_in_place(self, ref: Ref, result: Held) -> None:
+        """A step that may have given back its very operand would change that too."""
+        views.reshaped_in_place(self._trace)
+        others = [m for m in self.arrays[ref].memory.family if m is not result.memory]
+        if self._trace.functional or any(m is not self.arrays[ref].memory for m in others):
+            self._undefined("view.in-place")
+        self.arrays[ref] = result
 
     def _take_up(self, number: int, x: Held, call: Case, answer: Permitted) -> None:
         """Let a step's answer decide whether the program is refused, or undefined."""
         self._answer.calls += ((call, answer),)
         self._trace.clauses.update(dict.fromkeys(answer.clauses))
-        if answer.undefined or (answer.results and not _is_settled(answer.first)):
+        if (
+            answer.undefined
+            or (answer.results and not _is_settled(answer.first))
+            or call.operation.labels
+        ):
             self._undefined()
         elif answer.results:
             self._trace.optional_refusal = self._trace.optional_refusal or answer.refusal
@@ -236,13 +297,24 @@ class _Machine:
             if answer.touched is not None and x.memory is self.arrays[SOURCE].memory:
                 self._answer.touched = x.positions.take(answer.touched)
 
-    def _store(self, target: Held, values: Values, slopes: Jacobian | None) -> None:
-        family = target.memory.family
+    def _store(self, target: Held, call: Case, answer: Permitted, slopes: Jacobian | None) -> None:
+        family, values = target.memory.family, answer.results[0]
+        if (values.shape, values.dtype) != (target.positions.shape, target.cells.dtype):
+            self._undefined()
+            return
         if not values.ndim or not all(memory.writable for memory in family):
             self._undefined()
         if self._trace.wrt is not None and any(memory.saved for memory in family):
             reason = "a write changes an array that the backward pass may need"
             self._trace.may_refuse(ValueRefusal("grad.program", reason))
+        if target.made_by and self._is_judged:
+            views.write_through(not {*target.made_by}.isdisjoint(views.GUARDED), self._trace)
+        if not {*target.made_by}.isdisjoint(_REPEATING) and repeats(target.positions):
+            touched = answer.touched if _is_basic(call) and self._trace.wrt is None else None
+            if touched is None or repeats((target := target.view(touched)).positions):
+                self._undefined("view.write")
+                return
+            values = values.take(touched)
         target.store(values, slopes)
 
     def _varies(self, result: Values, operands: list[Held]) -> bool:
@@ -256,28 +328,31 @@ class _Machine:
         return kind(result.dtype) == "f"
 
     def _slopes(self, call: Case, arrays: list[Held], result: Values) -> Jacobian | None:
-        if not self._varies(result, arrays):
+        if call.op in ("zeros_like", "iota") or not self._varies(result, arrays):
             return None
         terms = []
         for number, array in enumerate(arrays):
             if (inner := array.slopes) is None:
                 continue
-            trace = Trace(self._trace.choices, True, limits.PROGRAM_ELEMENTS, wrt=number)
+            trace = self._fresh_trace(call, arrays[0], wrt=number)
             self._trace.clauses.update(dict.fromkeys(self._evaluate(call, trace).clauses))
             if not (trace.defined and trace.jacobian):
                 self._undefined("grad.program")
                 return None
             terms.append(gradients.chained(trace.jacobian, inner))
-        # A key of integers and slices is all that its backward pass needs of a call.
-        is_basic = call.operation.brackets and not any(isinstance(e, Array) for e in call.key)
+        is_light = _is_basic(call) or call.op in _SAVING_NOTHING or call.operation.role == "views"
         for array in arrays:
-            array.memory.saved |= not is_basic or call.combine in REDUCTIONS
+            array.memory.saved |= not is_light or call.combine in REDUCTIONS
         return gradients.added(terms, result.shape)
+
+
+def _is_basic(call: Case) -> bool:
+    return call.operation.brackets and not any(isinstance(entry, Array) for entry in call.key)
 
 
 def _is_settled(output: Output) -> bool:
     """Whether one result is permitted, bit for bit."""
-    if len(output.results) != 1 or output.ambiguous or output.any_dtype:
+    if len(output.results) != 1 or output.ambiguous:
         return False
     if output.summed and sums.is_inexact(output):
         return False

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from indexspec.model.case import Shape
 from indexspec.model.dtypes import Values, flushed, subnormal
 from indexspec.reference import bounds
 from indexspec.reference.positions import Selection
@@ -20,6 +21,8 @@ def describe(selection: Selection, trace: Trace) -> None:
 def read(x: Values, selection: Selection, trace: Trace) -> Values:
     describe(selection, trace)
     positions = selection.positions
+    if selection.others:
+        x = np.concatenate([x, *selection.others.values()], axis=None)
     taken = gather(x, positions) if x.size else np.zeros(positions.shape, x.dtype)
     return filled(taken, selection, trace)
 
@@ -45,10 +48,18 @@ def computed(values: Values, trace: Trace) -> Values:
     return flushed(values) if flushes else values
 
 
+def small_floats(computes: bool, trace: Trace) -> None:
+    trace.apply("result.small-floats")
+    if computes:
+        trace.undefined("result.small-floats")
+
+
 def shares(selection: Selection, zero_d_arrays: bool, trace: Trace) -> tuple[str, bool] | None:
     """The clause on sharing memory, and whether the result is a view. None: either will do."""
-    if 0 in selection.shape:
+    if 0 in selection.shape or selection.kind == "open":
         return None
+    if selection.kind == "view":
+        return of_view(selection.shape, trace)
     if selection.kind in ("mask", "arrays", "function"):
         return "view.copy", trace.peek("view.copy") == "view"
     if zero_d_arrays:
@@ -56,3 +67,9 @@ def shares(selection: Selection, zero_d_arrays: bool, trace: Trace) -> tuple[str
         return None
     clause = "view.element" if selection.kind == "element" else "view.basic"
     return clause, trace.peek(clause) == "view"
+
+
+def of_view(shape: Shape, trace: Trace) -> tuple[str, bool] | None:
+    """What `shares` says of a result of the chapter on views."""
+    is_view = shape and 0 not in shape and trace.peek("view.basic") == "view"
+    return ("view.shared", True) if is_view else None

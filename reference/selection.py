@@ -128,6 +128,7 @@ def gather_nd(shape: Shape, indices: Any, trace: Trace, writing: bool) -> Select
 
 def nonzero(x: Values, trace: Trace) -> Values:
     trace.apply("nonzero.order")
+    trace.loose = "signed"
     if not x.ndim:
         trace.may_accept(ValueRefusal("nonzero.zero-d", "a 0-d array has no coordinates"))
     if x.dtype.kind != "b":

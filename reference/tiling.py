@@ -28,6 +28,7 @@ def tile(shape: Shape, reps: Any, trace: Trace) -> Selection:
         shape = (1,) * (len(counts) - len(shape)) + shape
         counts = [1] * (len(shape) - len(counts)) + counts
     tiled = tuple(length * count for length, count in zip(shape, counts, strict=True))
+    _require_countable(tiled)
     within_limits(tiled, trace.limit)
     if 0 in tiled:
         return Selection(whole(tiled, range(len(tiled))), trace.limit)
@@ -52,6 +53,11 @@ def _repetitions(given: list[Any], trace: Trace) -> list[int]:
     return counts
 
 
+def _require_countable(shape: Shape) -> None:
+    if prod(shape) >= 2**63:
+        raise ValueRefusal("tile.overflow", "the result has 2**63 elements or more")
+
+
 def repeat(shape: Shape, repeats: Any, axis: int | None, trace: Trace) -> Selection:
     trace.apply("repeat.each")
     if axis is None:
@@ -60,7 +66,7 @@ def repeat(shape: Shape, repeats: Any, axis: int | None, trace: Trace) -> Select
     shape = at_least_one_axis(shape, trace)
     axis = resolve_axis(axis, len(shape), trace)
     if type(repeats) is int:
-        repeats = min(max(repeats, -1), 2**62)
+        repeats = min(max(repeats, -1), 2**63)
     counts = np.asarray(repeats)
     if isinstance(repeats, np.ndarray):
         trace.apply("repeat.counts")
@@ -74,6 +80,8 @@ def repeat(shape: Shape, repeats: Any, axis: int | None, trace: Trace) -> Select
             trace.undefined("repeat.invalid")
         raise ValueRefusal("repeat.invalid", "a count is negative")
     counts = spread(counts.reshape(-1), (shape[axis],))
+    if counts.max(initial=0) > 2**31 and sum(counts.tolist()) >= 2**63:
+        raise ValueRefusal("repeat.overflow", "the counts add up to 2**63 or more")
     within_limits((int(counts.sum(dtype=np.float64)),), trace.limit)
 
     # The source position goes up by one wherever an element's run ends.

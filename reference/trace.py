@@ -2,16 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from indexspec.model.clauses import CHOICES
 from indexspec.model.errors import InputError, Refusal, unknown
+from indexspec.model.layout import Packing
 
 if TYPE_CHECKING:
     from indexspec.reference.gradients import Jacobian
     from indexspec.reference.positions import Selection
+
+
+# For integers whose dtype the framework picks: whether that is sure to be signed.
+Loose = Literal["", "signed", "any"]
 
 
 class IndexRefusal(Refusal, IndexError):
@@ -55,6 +60,8 @@ class Trace:
     functional: bool = False  # under a transform, the program writes to copies of its inputs
     wrt: int | None = None  # the input that a derivative is being taken for
     jacobian: "Jacobian | None" = None  # of the output, for that input
+    packing: Packing | None = None  # of x, where its layout does not say
+    loose: Loose = ""  # of the result
 
     @classmethod
     def choosing(cls, choices: Mapping[str, str]) -> "Trace":
@@ -65,7 +72,7 @@ class Trace:
 
     def inner(self, wrt: int | None = None) -> "Trace":
         """A fresh one under the same rules, for a member of a batch."""
-        return Trace(self.choices, self.lenient, self.limit, functional=True, wrt=wrt)
+        return Trace(self.choices, self.lenient, self.limit, functional=True, wrt=wrt, packing="")
 
     def apply(self, clause: str) -> None:
         self.clauses[clause] = None

@@ -49,8 +49,16 @@ def send(
     ambiguous = combine not in REDUCTIONS and selection.may_repeat and repeats(positions)
     if ambiguous:
         trace.apply("write.duplicates")
+        if values.size <= 64 and _agree(positions, values):
+            trace.apply("write.equal")
     trace.apply("write.untouched")
     return Sent(positions, values, combine, ambiguous)
+
+
+def _agree(positions: Values, values: Values) -> bool:
+    """Whether each position is sent only one value, however often. It serves only to cite."""
+    places = positions.tolist()
+    return len(set(zip(places, values.tolist(), strict=True))) == len(set(places))
 
 
 def kept(values: Values, selection: Selection) -> Values:
@@ -120,6 +128,13 @@ def broadcast(value: Values, selection: Selection, trace: Trace) -> Values:
         if value.ndim:
             trace.apply("write.broadcast")
     return spread(value, shape)
+
+
+def exactly(value: Values, selection: Selection, trace: Trace) -> Values:
+    """For a write whose value is 0-d or has the shape of its selection."""
+    if value.ndim and value.shape != selection.shape:
+        trace.undefined("write.mismatch")
+    return broadcast(value, selection, trace)
 
 
 def _exact(value: Values, shape: Shape, trace: Trace) -> Values | None:

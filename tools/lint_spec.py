@@ -32,7 +32,11 @@ _CITATION = re.compile(r"\{clause\}`(?:[^`<]*<)?([^`>]*)>?`")
 def exercised(case: Case, answer: Permitted) -> set[str]:
     """The clauses that the reference applied, and those that the gate checks on such a case."""
     judged = judged_on("refusal") if answer.refusal else ()
-    return {*answer.clauses, *judged, *(borne_on(case, answer) if answer.results else ())}
+    return {
+        *answer.clauses,
+        *judged,
+        *(borne_on(case, answer) if answer.results or answer.plain else ()),
+    }
 
 
 def examples(index: Index) -> Iterator[str]:

@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 
 from indexspec.model.clauses import clauses
-from indexspec.model.dtypes import NUMPY, DType, Values, dtype_name
-from indexspec.model.operations import Mode, PlainCombine, SingleOp
+from indexspec.model.dtypes import NUMPY, PlainDType, Values, dtype_name
+from indexspec.model.operations import Mode, PlainCombine, PlainOp
 
 VERSION = 1
 LINE_BYTES = 128 * 2**20
@@ -47,7 +47,7 @@ class Received(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 class Tensor(Received, frozen=True):
     """An array: little-endian elements in row-major order, in base64. A bool is one byte."""
 
-    dtype: DType
+    dtype: PlainDType
     shape: Shape
     data: bytes
 
@@ -145,7 +145,7 @@ class Operand(Sent, frozen=True):
 class Operation(Sent, frozen=True):
     """What to do. x is operands[0]; a function's indices, mask or counts are key[0]."""
 
-    op: SingleOp
+    op: PlainOp
     operands: tuple[Operand, ...]
     key: tuple[BasicEntry | Use | Part, ...]
     value: Use | Part | None
@@ -184,7 +184,7 @@ class Chosen(Received, frozen=True):
 class Offer(Received, frozen=True):
     """One way that the framework says an operation. A functional write returns a new array."""
 
-    op: SingleOp
+    op: PlainOp
     name: Name
     functional: bool = False
     choices: tuple[Chosen, ...] = ()
@@ -197,7 +197,7 @@ class Hello(Received, frozen=True):
     framework: Name
     version: Name
     device: Name
-    dtypes: tuple[DType, ...]
+    dtypes: tuple[PlainDType, ...]
     spellings: tuple[Offer, ...]
     features: tuple[Feature, ...] = ()
     profile: str | None = None

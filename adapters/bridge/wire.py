@@ -10,7 +10,7 @@ from indexspec.model.case import Array, Case, Entry, Layout, Shape, Slice, ViewO
 from indexspec.model.dtypes import NUMPY
 from indexspec.model.features import needed
 from indexspec.model.layout import laid_out, view_of
-from indexspec.model.operations import PlainCombine, SingleOp
+from indexspec.model.operations import PlainCombine, PlainOp
 
 _CACHED_ELEMENTS = 2048
 
@@ -34,7 +34,7 @@ def operation(case: Case) -> protocol.Operation:
         return _basic(given)
 
     return protocol.Operation(
-        cast("SingleOp", case.op),
+        cast("PlainOp", case.op),
         tuple([_cached(a) if a.size <= _CACHED_ELEMENTS else _operand(a) for a in arrays]),
         tuple([entry(given) for given in case.key]),
         None if case.value is None else entry(case.value),

@@ -9,7 +9,7 @@ from indexspec.adapters.djl import install, reproducers, spellings, translation
 from indexspec.adapters.djl.script import Script
 from indexspec.model.case import Case
 from indexspec.model.dtypes import Values
-from indexspec.model.operations import SingleOp
+from indexspec.model.operations import PlainOp
 
 
 class DjlBackend(BridgeBackend):
@@ -36,7 +36,7 @@ class DjlBackend(BridgeBackend):
 
     def offers(self, hello: protocol.Hello) -> Sequence[protocol.Offer]:
         return [
-            protocol.Offer(cast("SingleOp", s.op), s.name, not s.in_place) for s in spellings.TABLE
+            protocol.Offer(cast("PlainOp", s.op), s.name, not s.in_place) for s in spellings.TABLE
         ]
 
     def spellings(self, case: Case) -> Sequence[str]:

@@ -18,6 +18,7 @@ from indexspec.model.code import Code, function, let
 from indexspec.model.contents import WEIGHT_PERIOD
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import Unavailable
+from indexspec.model.features import SCALARS
 from indexspec.model.layout import STRIDED, View, without_layouts
 from indexspec.model.outcome import Description, Observed
 
@@ -35,7 +36,7 @@ class JaxAdapter(Adapter):
     known = ("jax",)
     preloaded = ("jax",)
     table: Sequence[Spelling] = spellings.TABLE
-    features = (*Adapter.features, "programs", "vmap", "forward mode", "cotangent layouts")
+    features = (*Adapter.features, "programs", "vmap", "forward mode", "cotangent layouts", SCALARS)
     immutable = True
     moves = {  # noqa: RUF012
         "reshape": lambda _, x, shape: x.reshape(shape),
@@ -61,7 +62,10 @@ class JaxAdapter(Adapter):
         if self.jit:
             self.forms = {"quick": 2, "standard": 33, "full": 250}
             self.refills = 3
-            self.own_dimensions = {"integers": ("constant", "traced")}
+            self.own_dimensions = {
+                "integers": ("constant", "traced"),
+                "source": ("traced", "constant"),
+            }
         self.kind = name.split("-")[1]
         if name != "jax-cpu":
             self.features = (*self.features, "comparison with eager mode")
@@ -140,9 +144,10 @@ class JaxAdapter(Adapter):
 
     def _jit(self, spelling: Spelling, step: Step, call: Call) -> Any:
         traced = self.own_level(call.case, "integers") == "traced"
-        run, arrays = over_arrays(step, call, integers=traced and call.case.operation.brackets)
-        jitted = self.lib.jit(function("run", run, *arrays))
-        if not isinstance(jitted, Code):
+        closed = self.own_level(call.case, "source") == "constant"
+        run, arrays = over_arrays(step, call, integers=traced, source=not closed)
+        jitted = self.lib.jit(function("run", run, *arrays, beside=call.x))
+        if not (closed or isinstance(jitted, Code)):
             jitted = self._compiled.setdefault(compiled_as(call.case, spelling), jitted)
         return jitted(*arrays)
 

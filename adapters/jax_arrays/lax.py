@@ -1,24 +1,25 @@
 """What jax has beneath `jax.numpy`: dynamic slices, and Refs, which are written in place."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from indexspec.adapters import shapes
 from indexspec.adapters.rows import (
     Bound,
     Integers,
     Parameter,
     Row,
-    axis_of,
     on_axis,
-    shape_of,
-    window,
+    option,
+    setting,
 )
 from indexspec.adapters.spelling import (
     Call,
+    Domain,
     Spelling,
     fitting,
     has_axis,
@@ -31,9 +32,10 @@ from indexspec.adapters.spelling import (
 from indexspec.model.case import Array, Case, Shape, Slice, basic_entry
 from indexspec.model.code import do, let
 from indexspec.model.contents import contents
-from indexspec.model.dtypes import KINDS
+from indexspec.model.dtypes import KINDS, NUMPY
 from indexspec.model.errors import InputError
-from indexspec.model.keys import WHOLE, entry_kind
+from indexspec.model.keys import WHOLE, entry_kind, own_axis
+from indexspec.model.operations import OPERATIONS, Combine, Op
 
 
 def _window(case: Case) -> tuple[list[int], Shape, Shape] | None:
@@ -107,33 +109,132 @@ def _own_array(case: Case) -> bool:
     return isinstance(case.value, Array) and case.value.place == "device" and same_dtype(case)
 
 
-def _as_slices(bound: Bound, integers: Integers) -> Bound:
-    """The key of a dynamic slice or update, whose start is documented to move until it fits."""
-    given, shape = bound.arguments, shape_of(bound.x)
-    if "update" in given:
-        counts = shape_of(bound.value)
-    elif "slice_sizes" in given:
-        counts = integers(given["slice_sizes"])
-    else:
-        (count,) = integers([given.get("slice_size", 1)])
-        counts = tuple(_along(bound, shape, count))
-    if "start_indices" in given:
-        starts = integers(given["start_indices"])
-    else:
-        (start,) = integers([given["index" if "index" in given else "start_index"]])
-        starts = tuple(_along(bound, [0] * len(shape), start))
-    if not len(starts) == len(counts) == len(shape):
-        raise InputError(f"an array of shape {shape} needs {len(shape)} starts and lengths")
-    key = [window(*each, clamps=True) for each in zip(starts, counts, shape, strict=True)]
+def _in_dim(bound: Bound, integers: Integers) -> Bound | None:
+    given = bound.arguments
+    length = None if "update" in given else integers([given.get("slice_size", 1)])[0]
+    start = given["index" if "index" in given else "start_index"]
     if not given.get("keepdims", True):
-        key = _along(bound, key, key[bound.axis or 0].start)
-    return replace(bound, key=tuple(key), axis=None)
+        return None
+    return shapes.along_one_axis(bound, start, length)
 
 
-def _along(bound: Bound, items: Sequence[Any], replacement: Any) -> list[Any]:
-    """The items, with the one for the call's axis replaced."""
-    axis = axis_of(bound)
-    return [*items[:axis], replacement, *items[axis + 1 :]]
+def _as_position(bound: Bound, integers: Integers) -> Bound:
+    """A start is documented to count from the end, and then to move until it fits."""
+    return replace(bound, key=(bound.arguments["index"],), mode="clamp")
+
+
+def _along_axis(op: Op, name: str, arguments: Callable[[Call, int], tuple[Any, ...]]) -> Spelling:
+    """`arguments` gives those between x and the axis."""
+
+    def call(c: Call) -> Any:
+        axis = shapes.moving_axis(c.case) or 0
+        return getattr(c.lib.lax, name)(c.x, *arguments(c, axis), axis)
+
+    def takes(case: Case) -> bool:
+        axis = shapes.moving_axis(case)
+        is_long = axis is not None and "index" in name and shapes.window_shape(case)[axis] != 1
+        return axis is not None and not is_long and _takes_starts(case)
+
+    return Spelling(op, name, call, takes)
+
+
+def _updating(name: str) -> Spelling:
+    return _along_axis("dynamic_update_slice", name, lambda c, axis: (c.value, c.entries[axis]))
+
+
+def _keeps_width(case: Case) -> bool:
+    dtypes = case.x.dtype, case.settings["dtype"]
+    return len({NUMPY[d].itemsize for d in dtypes}) == 1 and all(KINDS[d] != "c" for d in dtypes)
+
+
+def _of_one_shape(case: Case) -> bool:
+    return _own_array(case) and len({array.shape for _, array in case.arrays()}) == 1
+
+
+def _takes_starts(case: Case) -> bool:
+    return no_lists(case) and (not case.writes or _own_array(case))
+
+
+def _dimension_numbers(call: Call, kind: str) -> Any:
+    _, *numbers = {"lengths": (), **call.case.settings}.values()
+    return getattr(call.lib.lax, kind)(*(numbers if any(numbers[3:]) else numbers[:3]))
+
+
+def _mode(case: Case) -> dict[str, str]:
+    return {"mode": "clip" if case.mode == "clamp" else case.mode} if case.mode else {}
+
+
+def _gather(call: Call) -> Any:
+    numbers, lengths = _dimension_numbers(call, "GatherDimensionNumbers"), call.case.settings
+    return call.lib.lax.gather(call.x, call.index, numbers, lengths["lengths"], **_mode(call.case))
+
+
+def _general(case: Case) -> bool:
+    has_mode = case.mode in (None, "clamp", "drop" if case.writes else "fill")
+    return has_mode and shapes.on_device(case) and (not case.writes or _own_array(case))
+
+
+def _scatter(combine: Combine, name: str) -> Row:
+    def call(c: Call) -> Any:
+        numbers = _dimension_numbers(c, "ScatterDimensionNumbers")
+        return getattr(c.lib.lax, name)(c.x, c.index, c.value, numbers, **_mode(c.case))
+
+    def takes(case: Case) -> bool:
+        # A product's derivative is documented for unique indices alone.
+        return _general(case) and not (case.grad and combine == "multiply")
+
+    written = Spelling("scatter_windows", name, call, takes, combines=(combine,))
+    indices, updates = Parameter("scatter_indices", "index"), Parameter("updates", "value")
+    parameters = (indices, updates, _NUMBERS, _modes("drop"), *PROMISES)
+    return _row(written, *parameters, combine=combine, watched=False, adjust=_with_numbers)
+
+
+def _modes(stray: str) -> Parameter:
+    words = {None: None, "promise_in_bounds": None, "clip": "clamp", "fill": stray, "drop": stray}
+    return option("mode", "mode", words=words)
+
+
+def _with_numbers(bound: Bound, integers: Integers) -> Bound:
+    if not isinstance(numbers := bound.arguments["dimension_numbers"], tuple):
+        raise InputError("give dimension_numbers as lax.GatherDimensionNumbers(...) or the like")
+    names = [parameter.name for parameter in OPERATIONS["scatter_windows"].parameters]
+    bound.settings |= dict(zip(names, map(integers, numbers), strict=False))
+    return bound
+
+
+def _static_part(case: Case) -> Callable[[Call], Any]:
+    entry, axis = shapes.part_entry(case), own_axis(case) or 0
+    if isinstance(entry, Slice):
+        return lambda c: c.lib.lax.slice_in_dim(c.x, entry.start, entry.stop, axis=axis)
+    return lambda c: c.lib.lax.index_in_dim(c.x, case.settings["index"], axis, keepdims=False)
+
+
+def _static_slice(case: Case) -> Callable[[Call], Any]:
+    starts, lengths, selected = _window(case) or ([], (), ())
+    starts = [
+        n + start if start < 0 else start for start, n in zip(starts, case.x.shape, strict=False)
+    ]
+    limits = [start + length for start, length in zip(starts, lengths, strict=True)]
+    return lambda c: c.lib.lax.slice(c.x, starts, limits).reshape(selected)
+
+
+def _split(call: Call) -> Any:
+    lengths, part = call.case.settings.values()
+    return call.lib.lax.split(call.x, lengths, call.case.axis)[part]
+
+
+def _pad(call: Call) -> Any:
+    fill = call.lib.numpy.array(call.case.settings["fill"], call.x.dtype)
+    return call.lib.lax.pad(call.x, fill, [(*pair, 0) for pair in shapes.pad_pairs(call.case)])
+
+
+def _topk(op: Op, place: int) -> Spelling:
+    return Spelling(
+        op,
+        "top_k",
+        lambda c: c.lib.lax.top_k(c.x, c.case.settings["k"])[place],
+        lambda case: own_axis(case) == len(case.x.shape) - 1,
+    )
 
 
 def _as_slice(bound: Bound, integers: Integers) -> Bound:
@@ -141,26 +242,93 @@ def _as_slice(bound: Bound, integers: Integers) -> Bound:
     return on_axis(bound, slice(given["start_index"], given["limit_index"], given["stride"]))
 
 
-def _dynamic(name: str, spelling: Spelling, *parameters: Parameter) -> Row:
+def _row(spelling: Spelling, *parameters: Parameter, **more: Any) -> Row:
     return Row(
-        spelling.op, name, (_X, *parameters), module="lax", written=spelling, adjust=_as_slices
+        spelling.op, spelling.name, (_X, *parameters), module="lax", written=spelling, **more
     )
 
 
+def _lax(op: Op, name: str, call: Callable[[Any, Call], Any], domain: Domain) -> Spelling:
+    """`call` takes the function of that name first."""
+    return Spelling(
+        op, name, lambda c: call(getattr(c.lib.lax, name), c), domain, needs=(f"lax.{name}",)
+    )
+
+
+PROMISES = (option("unique_indices", "other", False), option("indices_are_sorted", "other", False))
+_NUMBERS = Parameter("dimension_numbers")
 _X, _UPDATE = Parameter("operand", "x"), Parameter("update", "value")
-_START, _STARTS = Parameter("start_index"), Parameter("start_indices")
+_START, _STARTS = Parameter("start_index"), Parameter("start_indices", "starts")
 _AXIS = Parameter("axis", "axis", 0)
 _READ = fitting("getitem", "dynamic_slice", _slice, lambda case: bool(_window(case))).sampled(3)
 _WRITE = fitting("setitem", "dynamic_update_slice", _slice, _fills_window)
 _REF = Spelling("getitem", "ref", _through_ref, _fits_ref, combines=("replace", "accumulate"))
+_INDEXED = (Parameter("index"), _AXIS, Parameter("keepdims", None, True))
+_SCATTERS: dict[Combine, str] = {"replace": "scatter", "accumulate": "scatter_add"}
+_SCATTERS |= {"multiply": "scatter_mul", "min": "scatter_min", "max": "scatter_max"}
+
 CALLS: tuple[Row | Spelling, ...] = (
-    _dynamic("dynamic_slice", _READ, _STARTS, Parameter("slice_sizes")),
-    _dynamic("dynamic_slice_in_dim", _READ, _START, Parameter("slice_size"), _AXIS),
-    _dynamic(
-        "dynamic_index_in_dim", _READ, Parameter("index"), _AXIS, Parameter("keepdims", None, True)
+    _READ,
+    _WRITE,
+    fitting("getitem", "slice", _static_slice, lambda case: bool(_window(case))).sampled(6),
+    fitting("select", "index_in_dim", _static_part, has_axis),
+    fitting("narrow", "slice_in_dim", _static_part, shapes.is_within),
+    Row(
+        "dynamic_slice",
+        "dynamic_slice",
+        (_X, _STARTS, setting("slice_sizes", "lengths")),
+        _takes_starts,
+        module="lax",
     ),
-    _dynamic("dynamic_update_slice", _WRITE, _UPDATE, _STARTS),
-    _dynamic("dynamic_update_slice_in_dim", _WRITE, _UPDATE, _START, Parameter("axis", "axis")),
+    _row(
+        _along_axis(
+            "dynamic_slice",
+            "dynamic_slice_in_dim",
+            lambda c, axis: (c.entries[axis], c.case.settings["lengths"][axis]),
+        ),
+        *(_START, Parameter("slice_size"), _AXIS),
+        adjust=_in_dim,
+    ),
+    _row(
+        _along_axis("dynamic_slice", "dynamic_index_in_dim", lambda c, axis: (c.entries[axis],)),
+        *_INDEXED,
+        adjust=_in_dim,
+    ),
+    Row("take", "dynamic_index_in_dim", (_X, *_INDEXED), module="lax", adjust=_as_position),
+    Row(
+        "dynamic_update_slice",
+        "dynamic_update_slice",
+        (_X, _UPDATE, _STARTS),
+        _takes_starts,
+        module="lax",
+    ),
+    _row(_updating("dynamic_update_slice_in_dim"), _UPDATE, _START, _AXIS, adjust=_in_dim),
+    _updating("dynamic_update_index_in_dim"),
+    _row(
+        Spelling("gather_windows", "gather", _gather, _general),
+        *(Parameter("start_indices", "index"), _NUMBERS, setting("slice_sizes", "lengths")),
+        *(_modes("fill"), *PROMISES),
+        watched=False,
+        adjust=_with_numbers,
+    ),
+    *map(_scatter, _SCATTERS, _SCATTERS.values()),
+    Spelling("split", "lax.split", _split, has_axis, needs=("lax.split",)),
+    _lax(
+        "flip_axes",
+        "rev",
+        lambda rev, c: rev(c.x, c.case.settings["axes"]),
+        lambda case: min(case.settings["axes"], default=0) >= 0,
+    ),
+    _lax(
+        "bitcast",
+        "bitcast_convert_type",
+        lambda bitcast, c: bitcast(c.x, c.case.settings["dtype"]),
+        _keeps_width,
+    ),
+    Spelling("pad", "lax.pad", _pad, lambda case: case.settings["border"] == "constant"),
+    _lax("where", "select", lambda select, c: select(c.index, c.x, c.value), _of_one_shape),
+    _topk("topk", 0),
+    _topk("argtopk", 1),
     Row(
         "getitem",
         "slice_in_dim",

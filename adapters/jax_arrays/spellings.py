@@ -1,10 +1,11 @@
 """How jax spells each operation. `call.lib` is `jax`, and every write returns a new array."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
+from indexspec.adapters import numpy_moves
 from indexspec.adapters import numpy_spellings as numpys
 from indexspec.adapters.jax_arrays import lax
 from indexspec.adapters.numpy_spellings import BY_NAME, KEYS, UFUNCS
@@ -103,6 +104,24 @@ def _function(theirs: Row, *parameters: Parameter, domain: Domain = always) -> R
     )
 
 
+def _shared(theirs: Row | Spelling) -> Row | Spelling:
+    """What `jax.numpy` spells as NumPy does."""
+    if isinstance(theirs, Row):
+        theirs = replace(theirs, watched=False)
+        if theirs.written is None:
+            return _function(theirs, domain=theirs.domain or always)
+        return replace(theirs, module="numpy", written=cast(Spelling, _shared(theirs.written)))
+    return replace(
+        theirs,
+        call=lambda call: theirs.call(replace(call, lib=call.lib.numpy)),
+        needs=tuple(f"numpy.{name}" for name in theirs.needs),
+    ).within(no_lists)
+
+
+def _apply(call: Call) -> Any:
+    return call.x.at[call.key].apply(getattr(call.lib.numpy, call.case.settings["function"]))
+
+
 def _modes(**words: Mode) -> Parameter:
     return replace(numpys.MODE, words={None: None, PROMISED: None, **words})
 
@@ -119,7 +138,7 @@ PROMISED = "promise_in_bounds"
 _AT = (Parameter("x", "x"), Parameter("key", "key"))
 _READ_MODE = _modes(clip="clamp", fill="fill", drop="fill")
 _WRITE_MODE = _modes(clip="clamp", drop="drop", fill="drop")
-PROMISES = (option("unique_indices", "other", False), option("indices_are_sorted", "other", False))
+PROMISES = lax.PROMISES
 _FILL_VALUE = option("fill_value", "other")
 _INPLACE = Parameter("inplace", "in_place", True, "by keyword")
 _TAKE_MODE = _modes(clip="clip", wrap="wrap", fill="fill")
@@ -184,6 +203,22 @@ TABLE, ROWS = tables(
         (Parameter("x", "x"), Parameter("num_classes", "size"), option("dtype", "other")),
         module="nn",
         written=Spelling("one_hot", "nn.one_hot", lambda c: c.lib.nn.one_hot(c.x, c.case.sizes[0])),
+    ),
+    *map(_shared, (*numpy_moves.SHARED, *numpy_moves.OPERATOR_SPELLINGS)),
+    _function(
+        replace(numpy_moves.FILL_DIAGONAL, watched=False),
+        *numpy_moves.FILL_DIAGONAL.parameters,
+        replace(_INPLACE, passed="only by keyword"),
+        domain=numpy_moves.FILL_DIAGONAL.domain or always,
+    ),
+    Spelling("bitcast", "view", lambda c: c.x.view(c.case.settings["dtype"])),
+    Spelling("apply_at", "at.apply", _apply),
+    Spelling(
+        "nonzero_sized",
+        "argwhere",
+        lambda c: c.lib.numpy.argwhere(
+            c.x, size=c.case.settings["size"], fill_value=c.case.settings["fill"]
+        ),
     ),
     Spelling("one_hot_select", "nn.one_hot+matmul", _one_hot_select),
     Spelling("one_hot_map", "nn.one_hot+vmap", _one_hot_map),

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from indexspec.adapters.batching import BatchingAdapter
 from indexspec.adapters.pytorch import kernel_cache, variants
 from indexspec.adapters.pytorch.eager import TorchAdapter, differentiable
+from indexspec.adapters.pytorch.moves import TABLE as MOVES
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, no_lists
 from indexspec.adapters.transforms import Step, Transform, compiled_as, over_arrays, plain
@@ -22,6 +23,7 @@ from indexspec.model.case import Array, Case, Jvp, ViewOf
 from indexspec.model.code import Code, do, function, let, named, within
 from indexspec.model.errors import Unavailable
 from indexspec.model.keys import indices, is_mask
+from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Description, Observed
 
 Run = Callable[..., Any]
@@ -42,7 +44,7 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
     known = ("torch", "torch-compile")
     # Not inductor, however slow its import: that starts CUDA, which no forked worker can then use.
     preloaded = ("torch",)
-    table = (*TABLE, *variants.TRACEABLE)
+    table = (*TABLE, *MOVES, *variants.TRACEABLE)
     timeout = 240.0
     own_dimensions = {"graph": tuple(_DYNAMIC)}  # noqa: RUF012
     forms = {"quick": 1, "standard": 8, "full": 100}  # noqa: RUF012
@@ -228,7 +230,7 @@ def _entered(*arguments: Any) -> Any:
 
 def _plain_fields(case: Case) -> SimpleNamespace:
     """Dynamo cannot look into a Case, so it gets the fields that spellings read."""
-    names = ("axis", "sizes", "combine", "include_self", "tupled")
+    names = ("axis", "sizes", "combine", "include_self", "tupled", "settings", "scalars")
     fields = {name: getattr(case, name) for name in names}
     return SimpleNamespace(**fields, x=SimpleNamespace(shape=case.x.shape))
 
@@ -281,10 +283,9 @@ def _can_grow(case: Case) -> bool:
         one_value
         and not case.vmaps
         and all(
-            -1 in step.sizes
-            for step in case.program.steps
-            if step.op in ("reshape", "broadcast_to")
+            -1 in step.sizes for step in case.program.steps if OPERATIONS[step.op].sizes == "shape"
         )
+        and not any(step.settings for step in case.program.steps)
         and (len(arrays) < 2 or case.is_one_call)
         and no_lists(case)
         and all(map(_is_own_tensor, case.key))

@@ -12,18 +12,21 @@ from typing import Any
 
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.function_transforms import FunctionTransforms, pulled_back, pushed_forward
+from indexspec.adapters.listing import Listing
 from indexspec.adapters.pytorch import devices, host_reads, settings, variants
+from indexspec.adapters.pytorch.moves import TABLE as MOVES
 from indexspec.adapters.pytorch.spellings import TABLE
-from indexspec.adapters.spelling import Call, Spelling, Unsupported
+from indexspec.adapters.spelling import Call, Spelling, Unsupported, attribute
 from indexspec.adapters.transforms import Step, Transform
 from indexspec.model.case import Array, Case, Jvp
 from indexspec.model.code import let
 from indexspec.model.contents import WEIGHT_PERIOD
-from indexspec.model.dtypes import NUMPY, Values
+from indexspec.model.dtypes import BITS, NUMPY, SMALL_FLOATS, Values
 from indexspec.model.errors import Unavailable
+from indexspec.model.features import SCALARS
 from indexspec.model.layout import without_layouts
 from indexspec.model.outcome import Description, Observed
-from indexspec.model.properties import STEP_JOINT
+from indexspec.model.programs import STEP_JOINT
 
 # torch has these dtypes only as "shells", which most of its operations do not take.
 _SHELL_DTYPES = ("uint16", "uint32", "uint64")
@@ -37,18 +40,22 @@ def _weights(torch: Any, like: Any) -> Any:
     return counted.reshape(like.shape).to(like.dtype)
 
 
+def as_numpy(torch: Any, tensor: Any, convert: Callable[[Any], Values]) -> Values:
+    """`convert` takes a tensor whose dtype NumPy has."""
+    if (name := str(tensor.dtype).removeprefix("torch.")) not in BITS:
+        return convert(tensor)
+    return convert(tensor.view(getattr(torch, BITS[name]))).view(NUMPY[name])
+
+
 class TorchAdapter(Adapter):
     framework = lib_name = "torch"
     profile = "torch"
     known: Sequence[str] = ("torch",)
     preloaded: Sequence[str] = ("torch",)
-    table: Sequence[Spelling] = (*TABLE, *settings.TABLE, *variants.EAGER)
+    table: Sequence[Spelling] = (*TABLE, *MOVES, *settings.TABLE, *variants.EAGER)
     features = (*Adapter.features, "programs", "vmap", "forward mode", "cotangent layouts")
     moves = {  # noqa: RUF012
-        "reshape": lambda _, x, shape: x.reshape(shape),
         "transpose": lambda _, x, axes: x.permute(axes),
-        "flip": lambda _, x, axis: x.flip(axis),
-        "broadcast_to": lambda _, x, shape: x.expand(shape),
         "copy": lambda torch, x, _: x.clone(),
     }
     function_transforms = FunctionTransforms(
@@ -64,6 +71,8 @@ class TorchAdapter(Adapter):
         self.on_host = kind == "cpu"
         if name != "torch-cpu":
             self.features = (*self.features, "comparison with eager mode")
+        if not self.batch:  # a compiler would trace the making of such an argument
+            self.features = (*self.features, SCALARS)
         self.has_views = kind not in ("lazy", "xla")
         if not self.has_views:  # there torch.func ends the process, even on a sine
             self.features = tuple(name for name in self.features if name not in _OF_TORCH_FUNC)
@@ -100,6 +109,7 @@ class TorchAdapter(Adapter):
             self._listening = True
         if not hasattr(self.lib, "accelerator"):
             self.table = [row for row in self.table if row not in variants.ACCELERATED]
+        self.table = [s for s in self.table if all(attribute(self.lib, path) for path in s.needs)]
         details = devices.details(self.lib, self.device)
         return Description(str(self.lib.__version__), self.device_name, dtypes, details)
 
@@ -114,8 +124,9 @@ class TorchAdapter(Adapter):
         warnings.showwarning = record  # type: ignore[assignment]
 
     def upload(self, values: Values, array: Array) -> Any:
-        if array.dtype == "bfloat16":
-            tensor = self.lib.from_numpy(values.view("int16")).view(self.lib.bfloat16)
+        if array.dtype in BITS:
+            bits = self.lib.from_numpy(values.view(BITS[array.dtype]))
+            tensor = bits.view(getattr(self.lib, array.dtype))
         else:
             tensor = self.lib.from_numpy(values)
         return tensor if self.on_host or array.place == "host" else tensor.to(self.device_name)
@@ -127,9 +138,10 @@ class TorchAdapter(Adapter):
         tensor = native if self.on_host and not native.requires_grad else self.to_host(native)
         if tensor.is_conj() or tensor.is_neg():
             tensor = tensor.resolve_conj().resolve_neg()
-        bfloat16 = tensor.dtype is self.lib.bfloat16
-        values: Values = (tensor.view(self.lib.int16) if bfloat16 else tensor).numpy()
-        return values.view(NUMPY["bfloat16"]) if bfloat16 else values
+        return as_numpy(self.lib, tensor, self.lib.Tensor.numpy)
+
+    def strides(self, result: Any) -> Any:
+        return result.stride() if self.has_views else None
 
     def permute(self, native: Any, axes: tuple[int, ...]) -> Any:
         return native.permute(axes)
@@ -154,7 +166,15 @@ class TorchAdapter(Adapter):
             self.lib.set_grad_enabled(True)
         # A tensor that was made outside inference mode is of another kind.
         with self.lib.inference_mode() if spelling == settings.INFERENCE else nullcontext():
-            return super().observe(case, spelling)
+            return super().observe(self._uploadable(case), spelling)
+
+    def listing(self, case: Case) -> Listing:
+        return super().listing(self._uploadable(case))
+
+    def _uploadable(self, case: Case) -> Case:
+        """A reversed operand is made by `flip`, which the 8-bit floats lack."""
+        has_small = any(array.dtype in SMALL_FLOATS for _, array in case.arrays())
+        return self.as_received(case) if has_small else case
 
     def perform(self, spelling: Spelling, call: Call) -> Any:
         try:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from indexspec.adapters import rows
+from msgspec.structs import astuple
+
 from indexspec.adapters.rows import Bound, Integers, Parameter, Row, on_axis, option, tables
 from indexspec.adapters.spelling import (
     BRACKETS,
@@ -13,14 +14,13 @@ from indexspec.adapters.spelling import (
     Spelling,
     has_axis,
     index_of,
-    is_number,
     same_lanes,
     taken_shape,
     value_shape,
 )
 from indexspec.model.case import Array, Case, Jvp, Slice
 from indexspec.model.contents import contents
-from indexspec.model.keys import WHOLE, own_axis
+from indexspec.model.keys import WHOLE, is_number, own_axis
 from indexspec.model.operations import Op
 
 
@@ -133,6 +133,16 @@ def _slice_scatter(call: Call) -> Any:
     return call.x.slice_scatter(call.value, axis, part.start, part.stop, step)
 
 
+def _has_short_bounds(case: Case) -> bool:
+    return all(abs(n or 0) < 2**31 for n in astuple(case.key[-1])[:3])  # type: ignore[arg-type]
+
+
+def _slice_copy(call: Call) -> Any:
+    axis, part = len(call.entries) - 1, call.entries[-1]
+    step = 1 if part.step is None else part.step
+    return call.lib.slice_copy(call.x, axis, part.start, part.stop, step)
+
+
 def _select_scatter(call: Call) -> Any:
     return call.x.select_scatter(call.value, len(call.entries) - 1, call.entries[-1])
 
@@ -231,9 +241,8 @@ def _as_slice(bound: Bound, integers: Integers) -> Bound:
     return on_axis(bound, slice(given["start"], given["end"], given["step"]))
 
 
-def _as_window(bound: Bound, integers: Integers) -> Bound:
-    start, count = integers([bound.arguments["start"], bound.arguments["length"]])
-    return on_axis(bound, rows.window(start, count, rows.shape_of(bound.x)[rows.axis_of(bound)]))
+def _as_whole(bound: Bound, integers: Integers) -> Bound:
+    return replace(bound, key=(...,), value=0 if bound.value is None else bound.value)
 
 
 def _on_first_axis(bound: Bound, integers: Integers) -> Bound:
@@ -272,7 +281,16 @@ def _writes(
 REDUCE = {"accumulate": "sum", "multiply": "prod", "min": "amin", "max": "amax", "mean": "mean"}
 # Without these a call cannot be written at all, or says another operation.
 _FORMS = (_flat, _on_axis, _replaces, _tensors_only, _has_coordinates, _on_rows)
-_FORMS += (_selects, _slices, _whole, _labels, has_axis, same_lanes, _tensors_and_colons)  # type: ignore[assignment]
+_FORMS += (
+    _selects,
+    _slices,
+    _whole,
+    _labels,
+    _has_short_bounds,
+    has_axis,
+    same_lanes,
+    _tensors_and_colons,
+)  # type: ignore[assignment]
 _POSITIONS = (has_axis, _vector, _not_from_the_end)
 # gather and scatter do not broadcast: a shorter index means fewer lanes to them.
 _LANES = (_long, same_lanes, _not_from_the_end)
@@ -312,13 +330,25 @@ _ANY_DIM = replace(_DIM, default=None, passed="by keyword")
 _INTERLEAVED = (_X, Parameter("repeats", "index"), _ANY_DIM, option("output_size", "other"))
 _REPEAT_INTERLEAVE = _row("repeat", "repeat_interleave", _INTERLEAVED, _counts)
 assert _REPEAT_INTERLEAVE.spelling
+_COPY = Spelling(
+    "setitem",
+    "copy_",
+    lambda c: c.x.copy_(c.value),
+    _all(_replaces, _whole, _tensor_value, _value_has_no_more_axes),
+    in_place=True,
+)
 
 TABLE, ROWS = tables(
     *BRACKETS,
-    Row("getitem", "select", (_X, _DIM, _POSITION), adjust=_as_integer),
-    Row(
-        "getitem", "narrow", (_X, _DIM, Parameter("start"), Parameter("length")), adjust=_as_window
-    ),
+    Spelling(
+        "getitem",
+        "slice_copy",
+        _slice_copy,
+        _all(_slices, _has_short_bounds),
+        indirect=True,
+        variant=True,
+        needs=("slice_copy",),
+    ).sampled(4),
     *_writes(
         "setitem",
         "index_put",
@@ -354,13 +384,26 @@ TABLE, ROWS = tables(
         ),
         adjust=_as_integer,
     ),
-    Spelling(
+    Row(
         "setitem",
         "copy_",
-        lambda c: c.x.copy_(c.value),
-        _all(_replaces, _whole, _tensor_value, _value_has_no_more_axes),
+        (_X, _SRC),
         in_place=True,
+        written=_COPY,
+        watched=False,
+        adjust=_as_whole,
     ),
+    _row(
+        "setitem",
+        "fill_",
+        (_X, _VALUE),
+        _whole,
+        _one_value,
+        in_place=True,
+        watched=False,
+        adjust=_as_whole,
+    ),
+    Row("setitem", "zero_", (_X,), in_place=True, adjust=_as_whole),
     _EMBEDDING,
     Row(
         "take",

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Mapping
 from indexspec.model.case import Case, Given, Made, Ref, Step
 from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Permitted
-from indexspec.model.programs import is_indexing
-from indexspec.model.properties import STEP_JOINT
+from indexspec.model.programs import STEP_JOINT, is_indexing
 from indexspec.reference.cases import permitted
 
 

@@ -9,7 +9,7 @@ from indexspec.adapters import registry
 from indexspec.corpus import all_families
 from indexspec.gate import selection
 from indexspec.model.case import TIERS
-from indexspec.model.properties import STEP_JOINT
+from indexspec.model.programs import STEP_JOINT
 from indexspec.model.stored import case_id, form
 from indexspec.reference.cases import typed
 from indexspec.report.schema import Selection

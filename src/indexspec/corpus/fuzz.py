@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from indexspec.corpus import all_families
 from indexspec.corpus.build import build, levels
+from indexspec.corpus.build.drawing import DRAWERS
 from indexspec.corpus.build.traits import Dice, Traits
 from indexspec.model.case import Case
 
@@ -31,6 +32,12 @@ def cases(seed: int) -> Iterator[Case]:
         chosen = {trait: dice.pick(options) for trait, options in factors.items()}
         if length := min(chosen.get("length", 0), _LONGEST):
             chosen["length"] = length // 2 + dice.below(length)
-        elif not chosen.keys() & {"grad", "overlap", "host_reads", "template", "transform"}:
+        elif chosen["action"].op not in DRAWERS and not chosen.keys() & {
+            "grad",
+            "overlap",
+            "host_reads",
+            "template",
+            "transform",
+        }:
             chosen |= {t: dice.pick(options) for t, options in _RARE.items() if not dice.below(10)}
         yield build(Traits(**chosen, salt=dice.below(2**48), seed=dice.below(2**20)))

@@ -10,6 +10,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from indexspec.diagnosis import operands as op
+from indexspec.diagnosis import settings
 from indexspec.model.batches import batch_axis, unmapped, whole
 from indexspec.model.case import Array, Case, Entry, Grad, Jvp, Shape, Slice, ViewOf, Vmap
 from indexspec.model.contents import contents, written_out
@@ -81,7 +82,7 @@ def with_length(case: Case, dimension: Dimension, length: int) -> Iterator[Case]
         for slot, axis in sorted(dimension):
             array = op.resized(operands(changed)[slot], axis, length, from_end)
             changed = with_operand(changed, slot, array)
-        changed = _repositioned(case, changed)
+        changed = settings.on_lengths(case, _repositioned(case, changed))
         if any(slot == VALUE for slot, _ in dimension):
             yield changed
             continue
@@ -201,7 +202,7 @@ def selection_shape(case: Case) -> Shape | None:
 def fitted(old: Case, new: Case) -> Iterator[Case]:
     """`new`, with its value reshaped to broadcast to the selection as it did in `old`."""
     value = new.value
-    if not isinstance(value, Array) or not value.shape:
+    if not (new.writes and isinstance(value, Array) and value.shape):
         yield new
         return
     before, after = selection_shape(old), selection_shape(new)
@@ -232,7 +233,7 @@ def without_axis(case: Case, axis: int) -> Iterator[Case]:
                 kept = case.value.key[:axis] + case.value.key[axis + 1 :]
                 changed = changed.changed(value=ViewOf(kept))
         else:
-            changed = _function_without(case, changed, axis)
+            changed = settings.without_axis(case, _function_without(case, changed, axis), axis)
         yield from fitted(case, changed)
         if from_end:
             yield from fitted(case, with_plain_indices(changed))
@@ -249,6 +250,8 @@ def _function_without(old: Case, new: Case, axis: int) -> Case:
         if axis < indexed:
             indexed -= 1
         new = new.changed(axis=indexed if old.axis >= 0 else indexed - len(new.x.shape))
+    if old.operation.index == "starts":
+        return new.changed(key=old.key[:axis] + old.key[axis + 1 :])
     if old.operation.sizes == "reps" and (place := axis - len(old.x.shape) + len(old.sizes)) >= 0:
         return new.changed(sizes=old.sizes[:place] + old.sizes[place + 1 :])
     if (
@@ -284,12 +287,13 @@ def with_axis(case: Case, at_end: bool) -> Iterator[Case]:
         # Its number is measured against all of x, which has grown.
         growth = changed.x.shape[axis]
         yield changed.changed(sizes=tuple(size * growth for size in case.sizes))
-    yield from fitted(case, changed)
+    if not (case.settings or case.operation.role != "indexes"):
+        yield from fitted(case, changed)
 
 
 def on_first_axis(case: Case) -> Iterator[Case]:
     """The same operation with x turned so that the indexed axis comes first."""
-    if not (axis := indexed_axis(case)):
+    if not (axis := indexed_axis(case)) or case.operation.index == "arrays":
         return
     changed = case.changed(x=op.swapped(case.x, 0, axis))
     if case.operation.brackets:

@@ -178,6 +178,9 @@ def retyped(case: Case, dtype: DType) -> Iterator[Case]:
     if not case.operation.labels:
         for values in _TRUTHS if dtype == "bool" else (Count(),):
             plain = case.changed(x=replace(case.x, dtype=dtype, values=values))
+            if case.operation.index == "arrays":
+                others = (plain_value(plain, getattr(other, "shape", ())) for other in case.key)
+                plain = plain.changed(key=tuple(others))
             if isinstance(value, Array) and value.place != "python":
                 fresh = replace(plain_value(plain, value.shape), layout=value.layout)
                 yield plain.changed(value=replace(fresh, place=value.place))

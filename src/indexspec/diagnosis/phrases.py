@@ -50,6 +50,16 @@ FEATURES = {
     "reduce.overflow": "a result that overflows",
     "grad.forward": "forward mode",
     "vmap.members": "vmap",
+    "coerce.argument": "an argument that is no Python integer",
+    "diagonal.outside": "a diagonal outside the matrix",
+    "dynamic.negative": "a negative start",
+    "dynamic.unsigned": "an unsigned start",
+    "dynamic.range": "a start out of range",
+    "general.range": "a start out of range",
+    "general.batch": "a batch axis",
+    "join.empty": "an empty array",
+    "pad.negative": "a negative width",
+    "pad.far": "a width past the other end",
     "tile.rank": "a number of repetitions unlike the rank",
 }
 
@@ -67,6 +77,8 @@ def indexer(case: Case) -> str:
 def operand(case: Case, slot: Slot) -> str:
     if slot in (X, VALUE):
         return "x" if slot == X else "the value"
+    if case.operation.index == "arrays":
+        return "another array"
     if case.operation.index is None and KINDS[operands(case)[slot].dtype] in "fc":
         return "another input"
     return "the mask" if is_mask(case.key[slot]) else "the index"

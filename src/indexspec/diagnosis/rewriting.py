@@ -4,9 +4,7 @@ As in `geometry`, the outcome need not be valid. Each function may raise `InputE
 """
 
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 
-import numpy as np
 from msgspec.structs import replace
 
 from indexspec.diagnosis import geometry
@@ -25,11 +23,15 @@ from indexspec.model.case import (
     ViewOf,
 )
 from indexspec.model.errors import InputError
-from indexspec.model.keys import indices
-from indexspec.model.programs import is_indexing, needed_refs, written_number
-from indexspec.reference import supporting
+from indexspec.model.programs import (
+    call_of,
+    is_indexing,
+    needed_refs,
+    step_spellings,
+    written_number,
+)
 from indexspec.reference.cases import permitted
-from indexspec.report.parts import Part, parts, spelled, step_spellings
+from indexspec.report.parts import Part, parts, spelled
 
 
 def with_program(case: Case, **fields: object) -> Case:
@@ -126,7 +128,7 @@ def with_call(case: Case, part: Part, call: Case) -> Case:
         return old
 
     before: list[Ref | None] = [entry for entry in step.key if isinstance(entry, Given | Made)]
-    after = list(indices(call).values())
+    after = [entry for entry in call.key if isinstance(entry, Array)]
     if len(before) != len(after):
         unchanged = {array: ref for ref, array in part.arrays.items()}
         before = [unchanged.get(array) for array in after]
@@ -171,9 +173,9 @@ def _fitting(step: Step, before: Shape, after: Shape) -> Step:
         axis = step.axis % max(len(before), 1)
         step = replace(step, axis=kept.index(axis) if axis in kept else 0)
     for sizes in _like_sizes(step.sizes, before, dict(zip(kept, after, strict=True))):
-        with suppress(InputError):
-            supporting.moved(replace(step, sizes=sizes), np.broadcast_to(False, after))
-            return replace(step, sizes=sizes)
+        fitted = replace(step, sizes=sizes)
+        if not step.sizes or permitted(call_of(fitted, [Array("bool", after, (False,))])).results:
+            return fitted
     raise InputError("a step cannot follow its x")
 
 

@@ -6,7 +6,7 @@ from math import prod
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.diagnosis import geometry, simpler_values
+from indexspec.diagnosis import geometry, settings, simpler_values
 from indexspec.diagnosis import operands as op
 from indexspec.diagnosis.geometry import fitted, in_brackets
 from indexspec.model.batches import whole
@@ -46,7 +46,13 @@ _PLAIN_INDEX_DTYPES: tuple[DType, ...] = ("int64", "int32", "float32")
 
 def complexity(case: Case) -> tuple[float, ...]:
     arrays = operands(case)
-    options = [case.mode, case.tupled, not case.include_self, case.combine != "replace"]
+    options = [
+        case.mode,
+        case.tupled,
+        not case.include_self,
+        case.combine != "replace",
+        *case.scalars,
+    ]
     options += [case.combine not in ("replace", "accumulate", "augment")]
     return (
         (0 if case.operation.brackets else 2) + (1 if case.writes else 0),
@@ -61,6 +67,7 @@ def complexity(case: Case) -> tuple[float, ...]:
         (indexed_axis(case) or 0) + (9 if (case.axis or 0) < 0 else 0),
         sum(_contents_weight(case, slot) for slot in arrays),
         sum(_magnitude(n - 2) for n in case.sizes) + sum(map(_numbers_weight, case.key)),
+        sum(len(numbers) + sum(map(_magnitude, numbers)) for numbers in settings.numbers(case)),
         simpler_values.weight(case),
     )
 
@@ -83,7 +90,8 @@ def _oddness(case: Case, slot: Slot, array: Array) -> int:
         if array.place == "python" and not array.shape:
             return KINDS[array.dtype] != KINDS[op.scalar(case.x.dtype).dtype]
         return odd + (2 if array.dtype == case.x.dtype else 6)
-    plain = PLAIN_DTYPES if slot == X and not case.operation.labels else _PLAIN_INDEX_DTYPES
+    is_index = slot in indices(case) or case.operation.labels
+    plain = _PLAIN_INDEX_DTYPES if is_index else PLAIN_DTYPES
     unusual = plain.index(array.dtype) if array.dtype in plain else len(plain)
     return odd + unusual
 
@@ -95,6 +103,8 @@ def _contents_weight(case: Case, slot: Slot) -> float:
     if slot == VALUE:
         plain = op.plain_value(case, array.shape)
         return array.values not in (plain.values, op.scalar(case.x.dtype).values)
+    if slot != X and slot not in indices(case):
+        return array.values != op.plain_value(case, array.shape).values
     if slot == X and not case.operation.labels:
         return array.values != ((False,) if array.dtype == "bool" else Count())
     if geometry.with_plain_indices(case, [slot]) == case and case.operation.index != "counts":
@@ -116,6 +126,8 @@ def _magnitude(number: float) -> float:
 
 def _operation(case: Case) -> Iterator[Case]:
     yield case.changed(tupled=False)
+    for scalar in case.flat.scalars:
+        yield case.changed(scalars=tuple(other for other in case.flat.scalars if other != scalar))
     yield case.changed(mode=None, spelling=None)
     yield case.changed(include_self=True)
     yield case.changed(combine="replace", include_self=True, spelling=None)
@@ -132,7 +144,7 @@ def _traits(case: Case) -> Iterator[Case]:
         yield with_operand(case, slot, replace(array, layout="contiguous"))
         yield with_operand(case, slot, op.ordinary(array))
         yield with_operand(case, slot, replace(array, container="list"))
-        if (slot >= 0 and not is_mask(array)) or (slot == X and case.operation.labels):
+        if (slot in indices(case) and not is_mask(array)) or (slot == X and case.operation.labels):
             for dtype in _PLAIN_INDEX_DTYPES:
                 if array.place != "python" and (dtype != "float32" or KINDS[array.dtype] == "f"):
                     yield with_operand(case, slot, replace(array, dtype=dtype))
@@ -174,7 +186,7 @@ def _key(case: Case) -> Iterator[Case]:
         yield case.changed(key=(WHOLE,))
     for slot in range(len(case.key)):
         for entries in _entries_for(case, slot):
-            if case.operation.brackets or (
+            if case.operation.index in ("key", "arrays") or (
                 len(entries) == 1 and isinstance(entries[0], int | Array)
             ):
                 key = (*case.key[:slot], *entries, *case.key[slot + 1 :])
@@ -184,6 +196,9 @@ def _key(case: Case) -> Iterator[Case]:
 def _entries_for(case: Case, slot: int) -> Iterator[tuple[Entry, ...]]:
     """What might stand in the place of one entry."""
     entry, length = case.key[slot], indexed_length(case, slot) or 0
+    if case.operation.index == "arrays":
+        yield ()
+        return
     if case.operation.brackets:
         yield (WHOLE,) * len(spans(case)[slot])
         yield ()
@@ -271,7 +286,7 @@ def _lengths(case: Case) -> Iterator[Case]:
 def _sizes(case: Case) -> Iterator[Case]:
     for place, size in enumerate(case.sizes):
         before, after = case.sizes[:place], case.sizes[place + 1 :]
-        if before or after or case.operation.sizes == "reps":
+        if not case.operation.has_one_size:
             yield case.changed(sizes=before + after)
         for smaller in shorter(size) if size >= 0 else (2, 1, -1, *_lesser(size)):
             changed = case.changed(sizes=(*before, smaller, *after))
@@ -284,6 +299,9 @@ def _contents(case: Case) -> Iterator[Case]:
         plain = (False,) if case.x.dtype == "bool" else Count()
         yield case.changed(x=replace(case.x, values=plain))
     for slot, array in operands(case).items():
+        if slot >= 0 and slot not in indices(case):
+            plain_values = op.plain_value(case, array.shape).values
+            yield with_operand(case, slot, replace(array, values=plain_values))
         if isinstance(array.values, Nans):
             yield with_operand(case, slot, replace(array, values=Nans()))
         yield from fitted(case, geometry.with_plain_indices(case, [slot]))
@@ -321,6 +339,7 @@ PASSES: tuple[Callable[[Case], Iterator[Case]], ...] = (
     _key,
     _all_flat,
     _sizes,
+    settings.simpler,
     _contents,
     simpler_values.plainer_numbers,
 )

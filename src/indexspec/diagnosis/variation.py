@@ -118,7 +118,9 @@ def _dtype(study: Study) -> None:
 def _changed(study: Study, slot: Slot, array: Array, **fields: object) -> Iterator[Case]:
     """The case with this operand changed. Indices change as one, as conditions see them."""
     result = study.case
-    for other_slot, other in (indices(result) if slot >= 0 else {slot: array}).items():
+    for other_slot, other in (
+        indices(result) if slot in indices(result) else {slot: array}
+    ).items():
         if is_mask(other) == is_mask(array):
             result = with_operand(result, other_slot, replace(other, **fields))
     yield result
@@ -240,7 +242,7 @@ def _operand(study: Study, slot: Slot, array: Array) -> None:
         on, off = study.sort(array.place, places, lambda place: changed(place=place))
         if off and (array.place != "device" or off != ["python"]):
             study.choice(f"{role}place", on, off, owner)
-    own_dtype = array.dtype != case.x.dtype if slot == VALUE else array.dtype != "bool"
+    own_dtype = array.dtype != ("bool" if slot in indices(case) else case.x.dtype)
     if own_dtype and array.place != "python":
         kinds = "iu" if slot >= 0 and KINDS[array.dtype] in "iu" else KINDS[array.dtype]
         names: list[DType] = [d for d in DTYPES if slot == VALUE or KINDS[d] in kinds]
@@ -268,7 +270,8 @@ def _contents(study: Study) -> None:
 
 def _value(study: Study) -> None:
     case, value = study.on_x.call, study.on_x.call.value
-    if not isinstance(value, Array) or (shape := geometry.selection_shape(case)) is None:
+    shape = geometry.selection_shape(case) if case.writes else None
+    if not isinstance(value, Array) or shape is None:
         return
     as_array = [case.changed(value=op.plain_value(case, sizes)) for sizes in (shape, ())]
     as_scalar = case.changed(value=op.scalar(case.x.dtype))
@@ -342,7 +345,7 @@ def _numbers(study: Study) -> None:
     """Shrinking has made each number as plain as it can be, so an odd one is needed."""
     case = study.on_x.call
     if (most := max(case.sizes, default=0)) >= _LONG_AXIS:
-        what = "a count" if case.operation.sizes == "reps" else f"a {case.operation.sizes}"
+        what = f"a {case.operation.sizes}" if case.operation.has_one_size else "a count"
         study.note(f"{what} such as {most:,}", "", "count")
     for slot, entry in enumerate(case.key):
         far = 2 * (indexed_length(case, slot) or 0) + _FAR

@@ -11,7 +11,7 @@ from indexspec.model.clauses import CHOICES
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, dtype_name
 from indexspec.model.outcome import Permitted
-from indexspec.model.programs import finals, is_indexing, judged_refs
+from indexspec.model.programs import finals, judged_refs
 from indexspec.reading import lengths, lines, notation
 from indexspec.reading.explanation import BUILT
 from indexspec.reading.given import Given
@@ -146,12 +146,11 @@ def refused_step(case: Case, answer: Permitted) -> int | None:
     """The number of the step that the refusal is of, if the case has several."""
     for _ in case.vmaps:
         answer = next((member for _, member in answer.calls if member.refusal), answer)
-    numbers = [number for number, step in enumerate(case.program.steps) if is_indexing(step)]
     refusals = [str(step.refusal) if step.refusal else None for _, step in answer.calls]
     # With no refusal of its own, a program may be undefined for that of its last step.
     wanted = str(answer.refusal) if answer.refusal else next(reversed(refusals), None)
     if wanted and wanted in refusals and len(case.program.steps) > 1:
-        return numbers[refusals.index(wanted)]
+        return refusals.index(wanted)
     return None
 
 

@@ -70,11 +70,12 @@ def _scene(case: Case, choices: Mapping[str, str]) -> list[Grid]:
     if selected is None or result is None or prod(n or 1 for n in selected.shape) > _CELLS:
         return []
     x, origins = contents(case.x), selected.positions
+    origins = np.where(origins < x.size, origins, -1)  # of another array, or a constant
     if selected.stray is not None:
         origins = np.where(selected.stray, -1, origins)
     hues = hues_for(origins[origins >= 0])
-    after = ("x after", result, numbered(x)) if case.writes else ("result", result, origins)
-    return [grid("x", x, numbered(x), hues), grid(*after, hues)]
+    name, sources = ("x after", numbered(x)) if case.writes else ("result", origins)
+    return [grid("x", x, numbered(x), hues), grid(name, result, sources, hues)]
 
 
 def _html(drawn: Grid) -> str:

@@ -17,7 +17,9 @@ _PRECEDENCE = """
     grad.cotangent grad.reduce grad.forward grad.repeated grad.read grad.target
     grad.accumulate grad.value
     reduce.nan reduce.overflow reduce.without-self reduce.*
-    mixed.empty-ellipsis mixed.newaxis
+    mixed.empty-ellipsis mixed.newaxis result.small-floats *.overflow
+    dynamic.range dynamic.negative dynamic.unsigned general.range general.batch
+    diagonal.outside join.empty pad.negative pad.far
     write.overlap write.index-overlap result.subnormal write.scalar-range
     bounds.unsigned bounds.unused bounds.empty-* bounds.mode bounds.read bounds.write bounds.take
     bounds.integer one-hot.range take.wrap take.clip
@@ -28,6 +30,8 @@ _PRECEDENCE = """
     write.accumulate write.augmented write.duplicates
     vindex.first oindex.mask mixed.separated mixed.integer mixed.mask
     *.negative select.axis write.broadcast write.empty mixed.*
+    diagonal.write strided.write shape.view part.* axes.* shape.* diagonal.* window.* strided.*
+    move.* join.* pad.* pick.* triangle.* dynamic.* general.* support.*
     one-hot.map one-hot.select one-hot.* *.broadcast along.* coords.* nonzero.* masked.*
     take.* put.* tile.rank tile.count tile.* repeat.counts repeat.flat repeat.*
     mask.none mask.order mask.partial mask.*
@@ -92,6 +96,8 @@ def refusing_clauses(answer: Permitted) -> tuple[str, ...]:
 
 def borne_on(case: Case, answer: Permitted) -> set[str]:
     """The clauses that a case bears on: those the reference applied, and those the judge will."""
+    if answer.plain and answer.plain.results:
+        return {"mode.agreement", "mode.result", "mode.strides", *judged_on("refusal")}
     if not answer.results:
         return {
             *refusing_clauses(answer),

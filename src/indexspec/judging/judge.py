@@ -33,6 +33,8 @@ class Judgement(msgspec.Struct, frozen=True, gc=False):
 
 
 def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
+    if observed.eager and observed.status in ("returned", "raised"):
+        return _beside_eager(case, answer, observed, profile)
     match observed.status:
         case "returned":
             return _returned(case, answer, observed, profile)
@@ -51,7 +53,7 @@ def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -
 def faults(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> list[Judgement]:
     """All that is wrong with one call, the worst first. A known deviation excuses only its own."""
     found = [judge(case, answer, observed, profile)]
-    if found[0].verdict not in SILENT:
+    if found[0].verdict not in SILENT or observed.eager:
         return [judgement for judgement in found if judgement.verdict in FAILURES]
     if observed.status == "returned":
         found += [f for f in _wrong_outputs(case, answer, observed) if f.clause == RESULT_CLAUSE]
@@ -60,6 +62,46 @@ def faults(case: Case, answer: Permitted, observed: Observed, profile: Profile) 
     if observed.status == "raised":
         found.append(_refusal(answer, observed, profile))
     return [judgement for judgement in dict.fromkeys(found) if judgement.verdict in FAILURES]
+
+
+def _beside_eager(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
+    """Eager mode on the CPU has returned. What other clauses settle is left to them."""
+    plain, eager = answer.plain, observed.eager
+    assert plain is not None
+    assert eager is not None
+    unasked = Judgement("unsupported", "mode.result", got="comparing what other clauses settle")
+    is_ruled: object = observed.documented and plain.results and not plain.refusal
+    may_vary = plain.first.ambiguous or (case.writes and not plain.results)
+    if plain.undefined or may_vary or profile.lack(plain.clauses):
+        return unasked
+    if observed.status == "raised":
+        expected = f"as in eager mode: {described(eager.outputs[0].values())}"
+        # A batch lies otherwise in memory than its members do.
+        is_ruled = is_ruled or (case.vmaps and refusal_clause(plain).startswith("shape."))
+        return unasked if is_ruled else Judgement("refused", "mode.result", expected)
+    results = observed.outputs[1:] if case.derivative else observed.outputs
+    for got, wanted in zip(results, eager.outputs, strict=False):
+        output = Output((wanted.values(),), any_nan=True)
+        if not _permitted_otherwise(got.values(), output):
+            told = f"as in eager mode: {described(wanted.values())}", described(got.values())
+            return unasked if is_ruled else Judgement("wrong", "mode.result", *told)
+    checked = frozenset() if is_ruled else frozenset({"mode.result"})
+    is_documented = (plain.shares and plain.shares[1]) or "move.copy" in plain.clauses
+    if is_documented and case.is_one_call and any(eager.strides) and any(observed.strides):
+        found, right = (_telling_strides(each) for each in (observed, eager))
+        if found != right:
+            return Judgement(
+                "wrong", "mode.strides", f"the strides {right}", f"the strides {found}"
+            )
+        checked |= {"mode.strides"}
+    return Judgement("pass", checked=checked) if checked else unasked
+
+
+def _telling_strides(observed: Observed) -> tuple[int | None, ...]:
+    """An axis of length 1 has no use for its stride, nor has an empty array for any."""
+    shape = observed.outputs[0].shape
+    pairs = zip(shape, *observed.strides[:1], strict=False)
+    return tuple(stride if length > 1 and 0 not in shape else None for length, stride in pairs)
 
 
 def _raised(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:

@@ -20,7 +20,8 @@ from indexspec.model.conditions import Test, Wanted, condition, property_name, w
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import Dimensions, canonical
-from indexspec.model.properties import LEVEL_PREFIX, STEP_JOINT
+from indexspec.model.programs import STEP_JOINT, step_spellings
+from indexspec.model.properties import LEVEL_PREFIX
 from indexspec.reading import notation
 from indexspec.report.schema import DeviationNote, Environment, Status, example_key
 
@@ -130,7 +131,7 @@ class Deviation:
 
 
 def parts(case: Case, answer: Permitted) -> list[tuple[Case, Permitted]]:
-    """A program's indexing steps or a batch's members, each as a call with its spelling."""
+    """A program's steps or a batch's members, each as a call with its spelling."""
     if case.vmaps:
         return [(_as_member(call, case), result) for call, result in answer.calls]
     return [
@@ -146,9 +147,8 @@ def _as_member(call: Case, batch: Case) -> Case:
 
 
 def as_step(call: Case, program: Case, number: int) -> Case:
-    """The call with the levels and spelling that it has as that indexing step of the program."""
-    names = program.spelling.split(STEP_JOINT) if program.spelling else []
-    return replace(call, levels=program.levels, spelling=next(iter(names[number:]), None))
+    """The call with the levels and spelling that it has as that step of the program."""
+    return replace(call, levels=program.levels, spelling=step_spellings(program)[number])
 
 
 def _plain_spelling(case: Case) -> Case | None:

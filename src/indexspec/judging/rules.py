@@ -72,7 +72,7 @@ def program_answers(
 ) -> Iterator[Permitted]:
     """What a program gives where steps follow other rules.
 
-    `rules_at` names those of a call, from its right answer and its number among the indexing steps.
+    `rules_at` names those of a call, from its right answer and its step's number.
     """
     pending: list[tuple[int, ...]] = [()]
     for _ in range(_PROGRAM_ANSWERS):

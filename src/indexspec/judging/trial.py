@@ -50,6 +50,8 @@ class Trial:
     @property
     def upheld(self) -> tuple[str, ...]:
         """What a pass bears out."""
+        if self.observed.eager:
+            return ()
         refused = self.observed.status == "raised"
         return refusing_clauses(self.answer) if refused else self.answer.clauses
 

@@ -10,9 +10,10 @@ from typing import Annotated, Any, Literal, cast, get_args
 import msgspec
 from msgspec.structs import replace
 
+from indexspec.model.code import as_scalars
 from indexspec.model.dtypes import KINDS, NUMPY, DType
-from indexspec.model.errors import InputError
-from indexspec.model.operations import OPERATIONS, Combine, Elementwise, Mode, Move, Op, Operation
+from indexspec.model.errors import InputError, unknown
+from indexspec.model.operations import OPERATIONS, Combine, Mode, Op, Operation, Settings
 
 Length = Annotated[int, msgspec.Meta(ge=0)]
 Seed = Annotated[int, msgspec.Meta(ge=0, lt=2**32)]
@@ -58,6 +59,11 @@ Level = tuple[
     Annotated[str, msgspec.Meta(pattern=rf"^{DIMENSION_NAME}$")],
     Annotated[str, msgspec.Meta(pattern=rf"^{LEVEL_NAME}$")],
 ]
+
+
+# The arguments whose integers are not Python's own: each is a NumPy scalar of a dtype, or an object
+# that has only `__index__`. An argument is "key", "axis", "sizes" or the name of a setting.
+Scalars = tuple[tuple[str, DType | Literal["index"]], ...]
 
 
 class Record(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -179,7 +185,7 @@ SOURCE = Given(0)
 class Step(Record, frozen=True):
     """One call of a program. A function's index, mask or counts are the single entry of `key`."""
 
-    op: Op | Elementwise | Move
+    op: Op
     x: Ref
     key: tuple[BasicEntry | Ref, ...] = ()
     value: Ref | bool | int | float | None = None
@@ -187,9 +193,15 @@ class Step(Record, frozen=True):
     sizes: tuple[int, ...] = ()  # such as repetitions, a depth, a new shape or an order of axes
     combine: Combine = "replace"
     tupled: bool = False  # x[i,] rather than x[i]
-    in_place: bool = False  # a write that changes its target, and so has no result
+    in_place: bool = False  # it changes x, or the shape of x, and so has no result
     mode: Mode | None = None
     include_self: bool = True  # whether a reduction joins the target's own element too
+    settings: Settings = ()  # for each of its operation's parameters
+    scalars: Scalars = ()
+
+    def __post_init__(self) -> None:
+        if self.op not in OPERATIONS:
+            raise ValueError(unknown("operation", self.op, OPERATIONS))
 
     @property
     def refs(self) -> list[Ref]:
@@ -250,6 +262,8 @@ class FlatView(Record, frozen=True):
     combine: Combine = "replace"
     tupled: bool = False
     include_self: bool = True
+    settings: Settings = ()
+    scalars: Scalars = ()
 
     @property
     def inputs(self) -> tuple[Input, ...]:
@@ -268,7 +282,8 @@ class FlatView(Record, frozen=True):
         key = tuple([next(refs) if isinstance(e, (Array, ViewOf)) else e for e in self.key])
         value = None if self.value is None else next(refs)
         options = self.combine, self.tupled, in_place, self.mode, self.include_self
-        return Step(self.op, x, key, value, self.axis, self.sizes, *options)
+        numbers = self.settings, self.scalars
+        return Step(self.op, x, key, value, self.axis, self.sizes, *options, *numbers)
 
     def program(self) -> Program:
         writes = OPERATIONS[self.op].read is not None
@@ -277,17 +292,17 @@ class FlatView(Record, frozen=True):
 
 
 def flat_step(step: Step, operands: Iterator[Any]) -> FlatView:
-    """An indexing step with the next of `operands` in the place of each reference."""
+    """The step with the next of `operands` in the place of each reference."""
     x = next(operands)
     key = tuple([next(operands) if isinstance(e, (Given, Made)) else e for e in step.key])
     value = next(operands, None)
-    options = step.mode, step.combine, step.tupled, step.include_self
-    return FlatView(cast(Op, step.op), x, key, value, step.axis, step.sizes, *options)
+    options = step.mode, step.combine, step.tupled, step.include_self, step.settings, step.scalars
+    return FlatView(step.op, x, key, value, step.axis, step.sizes, *options)
 
 
 def _flat_view(program: Program) -> FlatView:
     inputs, steps = program.inputs, program.steps
-    if len(steps) == 1 and steps[0].op in OPERATIONS and len(steps[0].refs) == len(inputs):
+    if len(steps) == 1 and len(steps[0].refs) == len(inputs):
         call = flat_step(steps[0], iter(inputs))
         is_plain = all(type(given) is Array or given == ViewOf(given.key) for given in inputs)  # type: ignore[union-attr]
         if is_plain and call.program() == program:
@@ -364,6 +379,14 @@ class Case(Record, frozen=True, dict=True):
         return self.flat.include_self
 
     @property
+    def settings(self) -> dict[str, Any]:
+        return dict(self.flat.settings)
+
+    @property
+    def scalars(self) -> dict[str, str]:
+        return dict(self.flat.scalars)
+
+    @property
     def is_one_call(self) -> bool:
         """Whether the flat view says all of the program, so that it can take the direct path."""
         return self.flat.op != "program"
@@ -438,9 +461,12 @@ class Case(Record, frozen=True, dict=True):
         flat = replace(self.flat, **of_view)
         program = flat.program() if self.is_one_call else replace(self.program, inputs=flat.inputs)
         case = replace(self, program=program, **fields)
-        if case.grad == "value" and self.is_one_call:
+        if case.grad == "value" and self.is_one_call and flat.value is not None:
             case = replace(case, transforms=_for_value(case.transforms, flat))
         return case._viewed_as(flat)
+
+    def with_settings(self, **given: Any) -> "Case":
+        return self.changed(settings=self.operation.settings(**{**self.settings, **given}))
 
     def spelled(self, spelling: str | None) -> "Case":
         return replace(self, spelling=spelling)._viewed_as(self.flat)
@@ -491,8 +517,10 @@ def enlarged(case: Case) -> Case:
     )
 
 
-def basic_entry(entry: BasicEntry) -> object:
-    """The object that Python passes to `__getitem__`."""
+def basic_entry(entry: BasicEntry, scalar: str | None = None) -> object:
+    """The object that Python passes to `__getitem__`. `scalar` is as in `Scalars`."""
+    if scalar:
+        return as_scalars(basic_entry(entry), scalar)
     return entry.python() if isinstance(entry, Slice) else ... if entry == "..." else entry
 
 

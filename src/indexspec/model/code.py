@@ -8,11 +8,14 @@ from __future__ import annotations
 
 import json
 import math
+import operator
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+
+from indexspec.model.operations import OPERATORS
 
 
 class Code:
@@ -50,6 +53,9 @@ class Code:
     def __iadd__(self, other: object) -> Code:
         return _Augmented(source(other))
 
+    def __invert__(self) -> Code:
+        return Code(f"~{_operand(self)}", self._lines, compound=True)
+
     def __iter__(self) -> Any:
         raise TypeError(f"cannot iterate over the expression {self}")
 
@@ -68,10 +74,45 @@ def _binary(symbol: str) -> Callable[[Code, object], Code]:
     return apply
 
 
-_SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "mod": "%", "matmul": "@"}
-_SYMBOLS |= {"lt": "<", "gt": ">", "eq": "=="}
-for _name, _symbol in _SYMBOLS.items():
-    setattr(Code, f"__{_name}__", _binary(_symbol))
+for _symbol, _operator in OPERATORS.items():
+    setattr(Code, f"__{_operator.__name__.rstrip('_')}__", _binary(_symbol))
+
+
+def augmented(symbol: str, target: Any, value: Any) -> Any:
+    """`target += value`, or the like with another operator."""
+    if not isinstance(target, Code):
+        return _IN_PLACE[symbol](target, value)
+    target._lines.append(f"{target} {symbol}= {source(value)}")
+    return None
+
+
+_IN_PLACE: dict[str, Any] = {
+    symbol: getattr(operator, f"i{function.__name__.rstrip('_')}", None)
+    for symbol, function in OPERATORS.items()
+}
+
+
+class IndexObject:
+    """An integer only by `__index__`."""
+
+    def __init__(self, number: int) -> None:
+        self._number = number
+
+    def __index__(self) -> int:
+        return self._number
+
+
+def as_scalars(given: Any, scalar: str | None) -> Any:
+    """The argument, with its integers as NumPy scalars of this dtype, or as `IndexObject`s."""
+    if scalar is None:
+        return given
+    if isinstance(given, slice):
+        return slice(*as_scalars((given.start, given.stop, given.step), scalar))
+    if isinstance(given, tuple):
+        return tuple(as_scalars(item, scalar) for item in given)
+    if type(given) is not int:
+        return given
+    return IndexObject(given) if scalar == "index" else np.dtype(scalar).type(given)
 
 
 def _operand(value: object) -> str:
@@ -91,6 +132,8 @@ def source(value: object) -> str:
             return f"slice({source(value.start)}, {source(value.stop)}, {source(value.step)})"
         case np.integer():
             return f"np.{value.dtype}({int(value)})"
+        case IndexObject():
+            return f'type("Index", (), {{"__index__": lambda _: {operator.index(value)}}})()'
         case float() if not math.isfinite(value):
             sign = "-" if math.copysign(1, value) < 0 else ""
             return f'float("{sign}{abs(value)}")'
@@ -143,11 +186,12 @@ def within(context: Any) -> Any:
     return _block(f"with {context}:", context._lines) if isinstance(context, Code) else context
 
 
-def function(name: str, body: Callable[..., Any], *arguments: Any) -> Any:
-    """`body`, to be called on the arguments. For stand-ins, its definition is written."""
-    if not isinstance(arguments[0], Code):
+def function(name: str, body: Callable[..., Any], *arguments: Any, beside: Any = None) -> Any:
+    """`body`, to be called on the arguments. For stand-ins, or beside one, it is written down."""
+    first = arguments[0] if beside is None else beside
+    if not isinstance(first, Code):
         return body
-    texts, lines = list(map(source, arguments)), arguments[0]._lines
+    texts, lines = list(map(source, arguments)), first._lines
     names = [t if t.isidentifier() and t not in texts[:n] else f"a{n}" for n, t in enumerate(texts)]
     with _block(f"def {name}({', '.join(names)}):", lines):
         lines.append(f"return {source(body(*(Code(parameter, lines) for parameter in names)))}")

@@ -22,7 +22,7 @@ from indexspec.model.case import (
     Spots,
 )
 from indexspec.model.code import Code
-from indexspec.model.dtypes import DTYPES, KINDS, NUMPY, DType, Values, dtype_name
+from indexspec.model.dtypes import BITS, DTYPES, KINDS, NUMPY, DType, Values, dtype_name
 from indexspec.model.errors import InputError, unknown
 
 WEIGHT_PERIOD = 7
@@ -87,7 +87,7 @@ def slab(array: Array, lib: Any) -> Any:
 def numpy_dtype(name: str, lib: Any) -> Any:
     if lib is np:
         return NUMPY[name]
-    return Code("ml_dtypes.bfloat16") if name == "bfloat16" else name
+    return Code(f"ml_dtypes.{name}") if name in BITS else name
 
 
 def _check_range(values: Sequence[Any], dtype: DType) -> None:
@@ -177,7 +177,7 @@ def from_number(number: Number) -> bool | int | float | complex:
 
 def to_python(values: Values) -> Any:
     """Nested lists of Python scalars."""
-    return (values.astype("float32") if values.dtype.kind == "V" else values).tolist()
+    return (values.astype("float32") if dtype_name(values.dtype) in BITS else values).tolist()
 
 
 def as_python(array: Array) -> Any:

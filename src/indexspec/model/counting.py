@@ -8,6 +8,10 @@ from indexspec.model.dtypes import KINDS, DType
 
 # Primes, so that a position that is wrong by a power of two never finds the right value.
 _PERIODS = {
+    "float8_e5m2": 7,
+    "float8_e5m2fnuz": 7,
+    "float8_e4m3fn": 13,
+    "float8_e4m3fnuz": 13,
     "int8": 127,
     "uint8": 251,
     "bfloat16": 251,

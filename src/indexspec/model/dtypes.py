@@ -9,7 +9,8 @@ from indexspec.model.copying import row_major
 
 Values: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
-DType = Literal[
+# These have arithmetic, and are all that vectors and bridges know.
+PlainDType = Literal[
     "bool",
     "int8",
     "int16",
@@ -26,10 +27,16 @@ DType = Literal[
     "complex64",
     "complex128",
 ]
+SmallFloat = Literal["float8_e4m3fn", "float8_e5m2", "float8_e4m3fnuz", "float8_e5m2fnuz"]
+DType = Literal[PlainDType, SmallFloat]
 DTYPES: tuple[DType, ...] = get_args(DType)
+PLAIN_DTYPES: tuple[DType, ...] = get_args(PlainDType)
+SMALL_FLOATS: tuple[DType, ...] = get_args(SmallFloat)
+# NumPy has these only through ml_dtypes, so a framework exchanges their bits as integers.
+BITS = {"bfloat16": "int16", **dict.fromkeys(SMALL_FLOATS, "int8")}
 
 NUMPY: dict[str, np.dtype[Any]] = {
-    name: np.dtype(ml_dtypes.bfloat16 if name == "bfloat16" else name) for name in DTYPES
+    name: np.dtype(getattr(ml_dtypes, name) if name in BITS else name) for name in DTYPES
 }
 # `dtype.name` is computed in Python on every access, which the gate cannot afford.
 _NAMES = {NUMPY[name]: name for name in DTYPES}
@@ -40,9 +47,9 @@ def dtype_name(dtype: np.dtype[Any]) -> str:
 
 
 def kind(dtype: np.dtype[Any]) -> str:
-    """NumPy's kind letter, with bfloat16 counted as a float."""
+    """NumPy's kind letter, with those of ml_dtypes counted as floats."""
     letter = dtype.kind
-    return "f" if letter == "V" and dtype == NUMPY["bfloat16"] else letter
+    return "f" if letter == "V" and dtype in _NAMES else letter
 
 
 KINDS = {name: kind(dtype) for name, dtype in NUMPY.items()}

@@ -17,7 +17,9 @@ Feature = Literal[
     "host targets",
     "tuples, mixed lists and NumPy bounds",
     "indexers",
+    "NumPy scalars and `__index__` as arguments",
 ]
+SCALARS: Feature = "NumPy scalars and `__index__` as arguments"
 
 
 def needed(case: Case) -> list[Feature]:
@@ -34,9 +36,10 @@ def needed(case: Case) -> list[Feature]:
         "vmap": case.vmaps,
         "forward mode": isinstance(case.derivative, Jvp),
         "cotangent layouts": cotangent_of(case) != "dense",
-        "comparison with eager mode": case.beside_eager,
+        "comparison with eager mode": case.beside_eager and not case.transforms,
         "host targets": case.x.place == "host" and case.writes,
         "tuples, mixed lists and NumPy bounds": forms,
         "indexers": case.operation.indexer,
+        SCALARS: any(s.scalars for s in case.program.steps),
     }
     return [feature for feature, is_used in used.items() if is_used]

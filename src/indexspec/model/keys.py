@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from indexspec.model.case import Array, Case, Entry, Slice, ViewOf
 from indexspec.model.contents import contents, written_out
-from indexspec.model.operations import KEYED
+from indexspec.model.operations import KEYED, OPERATIONS
 
 WHOLE = Slice()
 ENTRY_KINDS = ("int", "slice", "ellipsis", "newaxis", "array", "mask", "alias")
@@ -25,6 +25,8 @@ def operands(case: Case) -> dict[Slot, Array]:
 
 
 def indices(case: Case) -> dict[Slot, Array]:
+    if case.operation.index == "arrays":
+        return {}
     return {slot: entry for slot, entry in enumerate(case.key) if isinstance(entry, Array)}
 
 
@@ -45,6 +47,10 @@ def entry_kind(entry: Entry) -> str:
         case int():
             return "int"
     return "newaxis" if entry is None else "ellipsis"
+
+
+def is_number(operand: object) -> bool:
+    return isinstance(operand, Array) and operand.place == "python" and not operand.shape
 
 
 def is_mask(entry: Entry) -> bool:
@@ -99,38 +105,56 @@ def indexed_length(case: Case, slot: Slot) -> int | None:
             return min(shape[:count], default=None)
         case "rows":
             return shape[0] if shape else None
-        case "positions" | "lanes" | "mask":
+        case "positions" | "lanes" | "mask" | "dropped":
             return case.x.size if axis is None else shape[axis]
-        case "counts" | None:
+        case "starts":
+            return shape[slot] if slot < len(shape) else None
+        case "counts" | "kept" | "vectors" | "arrays" | None:
             return None
 
 
 def partners(case: Case, axis: int) -> Iterator[tuple[Slot, int]]:
-    """The axes of index arrays that line up with this axis of x."""
-    for slot, index in indices(case).items():
-        if 0 <= (index_axis := _partner(case, slot, index, axis)) < len(index.shape):
-            yield slot, index_axis
+    """The axes of other operands that line up with this axis of x. A write's value has none."""
+    for slot, array in operands(case).items():
+        if slot == X or (slot == VALUE and case.writes):
+            continue
+        if 0 <= (other_axis := _partner(case, slot, array, axis)) < len(array.shape):
+            yield slot, other_axis
 
 
 def _partner(case: Case, slot: Slot, index: Array, axis: int) -> int:
     match case.operation.index:
         case "key":
             return axis - spans(case)[slot].start if is_mask(index) else -1
-        case "mask":
+        case "mask" | "arrays" | None:
             return axis - len(case.x.shape) + len(index.shape)
         case "lanes":
             return axis if case.axis is not None and axis != own_axis(case) else -1
-        case "counts":
+        case "counts" | "kept":
             return 0 if axis == own_axis(case) or len(case.x.shape) == 1 else -1
-        case "positions" | "coordinates" | "rows" | None:
+        case "positions" | "coordinates" | "rows" | "dropped" | "starts" | "vectors":
             return -1
 
 
 def as_read(case: Case) -> Case:
     """The read that selects what a write does."""
+    if (read := case.operation.read) is None:
+        return case
     mode = None if case.mode == "drop" else case.mode
-    read = case.operation.read or case.op
-    return case.changed(op=read, value=None, combine="replace", include_self=True, mode=mode)
+    settings = OPERATIONS[read].settings(**case.settings, lengths=window_lengths(case))
+    return case.changed(
+        op=read, value=None, combine="replace", include_self=True, mode=mode, settings=settings
+    )
+
+
+def window_lengths(case: Case) -> tuple[int, ...]:
+    """Of the windows that a write's value fills, on each axis of x."""
+    shape, settings = getattr(case.value, "shape", ()), case.settings
+    if "window_axes" not in settings:
+        return shape
+    lengths = iter([shape[axis] for axis in settings["window_axes"] if 0 <= axis < len(shape)])
+    absent = (*settings["collapsed"], *settings["batch_axes"])
+    return tuple(1 if axis in absent else next(lengths, 1) for axis in range(len(case.x.shape)))
 
 
 def underived(case: Case) -> Case:
@@ -160,6 +184,6 @@ def equal_key(case: Case) -> tuple[Entry, ...] | None:
             return tuple(index if a == axis else written_out(lane) for a, lane in enumerate(lanes))
         case "coordinates", Array(shape=(_, *_)) as rows if rows.size <= SMALL:
             return tuple(written_out(np.asarray(row)) for row in contents(rows))
-        case "mask", Array(shape=case.x.shape):
+        case "mask", Array(shape=case.x.shape) if case.operation.role == "indexes":
             return (index,)
     return None

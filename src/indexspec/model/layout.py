@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -70,6 +70,21 @@ def view_of(shape: Shape, layout: Layout) -> View:
         case "broadcast" | "broadcast-last" if slab_shape(shape, layout) != shape:
             return View(slab_shape(shape, layout), broadcast=shape)
     return View(shape)
+
+
+# What is known of how an array lies in memory: nothing, that it is contiguous in row-major order,
+# or that it is moreover the whole of its buffer.
+Packing = Literal["", "contiguous", "whole"]
+
+
+def packing_of(array: Array) -> Packing:
+    return (
+        "whole"
+        if array.layout == "contiguous"
+        else "contiguous"
+        if array.layout == "offset"
+        else ""
+    )
 
 
 def without_layouts(case: Case, lacking: Collection[str]) -> Case:

@@ -66,6 +66,8 @@ class Permitted:
     states: tuple[Values, ...] = ()  # x after each write in place
     calls: tuple[tuple[Case, "Permitted"], ...] = ()  # that a program or a batch is made of
     operands: tuple[tuple[tuple[Array, ...], ...], ...] = ()  # see `Case.operand_types`
+    as_numpy: Values | None = None  # if it is undefined: what the reference went on to give
+    plain: "Permitted | None" = None  # for a case beside eager mode: that of the case by itself
 
     @property
     def first(self) -> Output:
@@ -136,6 +138,10 @@ class Observed(Record, frozen=True):
     clause: str = ""  # that asks for what is unsupported
     # After a transfer that lost only NaNs' payloads or zeros' signs, the call is made all the same.
     call: "Observed | None" = None
+    # For a case beside eager mode: what that returned, and whether the call is a documented one.
+    eager: "Observed | None" = None
+    documented: bool = False
+    strides: tuple[tuple[int, ...], ...] = ()  # of each output, beside eager mode
 
     @property
     def result(self) -> Blob | None:

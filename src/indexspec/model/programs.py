@@ -22,6 +22,9 @@ from indexspec.model.contents import contents, python
 from indexspec.model.dtypes import KINDS
 from indexspec.model.operations import OPERATIONS
 
+# Between the spellings of a program's indexing steps, in the name of its own.
+STEP_JOINT = " then "
+
 
 class Builder:
     """Inputs come in the order of their first use, but the first value comes last, as in a call."""
@@ -81,11 +84,20 @@ def written_number(value: Input | None) -> bool | int | float | None:
 
 
 def is_indexing(step: Step) -> bool:
-    return step.op in OPERATIONS
+    """Whether it has several spellings, one of which a program's spelling names."""
+    return not OPERATIONS[step.op].form
+
+
+def step_spellings(case: Case) -> list[str | None]:
+    """The spelling of each step, or None for one that has none."""
+    names = iter(case.spelling.split(STEP_JOINT) if case.spelling else ())
+    if case.is_one_call:
+        return [case.spelling]
+    return [next(names, None) if is_indexing(step) else None for step in case.program.steps]
 
 
 def call_of(step: Step, operands: Sequence[Array]) -> Case:
-    """An indexing step as a case of its own, on one operand for each of its references."""
+    """A step as a case of its own, on one operand for each of its references."""
     number = [python(step.value)] if isinstance(step.value, int | float) else []
     return case_of(flat_step(step, iter([*operands, *number])))
 

@@ -35,12 +35,13 @@ from indexspec.model.case import (
 )
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents
-from indexspec.model.dtypes import DTYPES, KINDS, negative_zero, subnormal
+from indexspec.model.dtypes import BITS, DTYPES, KINDS, negative_zero, subnormal
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.keys import ENTRY_KINDS, entry_kind, indices, is_mask, spans, width
 from indexspec.model.operations import OPS, Combine, Mode
 from indexspec.model.outcome import Permitted
 from indexspec.model.own_dimensions import DEFAULT
+from indexspec.model.programs import STEP_JOINT
 
 Value: TypeAlias = str | int
 Values: TypeAlias = Callable[[Case, Permitted], Collection[Value]]
@@ -48,8 +49,6 @@ _RARE_INDICES = [dtype for dtype in DTYPES if dtype not in ("int32", "int64")]
 VALUE_KINDS = ("none", "scalar", "list", "array", "alias")
 _ROLES = ("x", "index", "value")
 _TRANSFORMS = ("none", "grad", "jvp", "vmap", "grad-vmap", "jvp-vmap", "vmap-grad", "vmap-jvp")
-# Between the spellings of a program's indexing steps, in the name of its own.
-STEP_JOINT = " then "
 
 
 def _transform(case: Case) -> str:
@@ -207,7 +206,7 @@ def _values_in_target(case: Case) -> list[int]:
     if not isinstance(case.value, Array):
         return []
     value, x = (contents(whole(operand, case)) for operand in (case.value, case.x))
-    if value.dtype != x.dtype and "V" in (value.dtype.kind, x.dtype.kind):  # bfloat16
+    if value.dtype != x.dtype and not BITS.keys().isdisjoint((case.value.dtype, case.x.dtype)):
         with np.errstate(invalid="ignore"):
             value, x = value.astype(complex), x.astype(complex)
     return [int(np.isin(value, x).sum())]
@@ -302,6 +301,10 @@ PROPERTIES: dict[str, Property] = {
         CONTAINERS,
         phrase=phrases.containers,
     ),
+    "setting": Property(
+        lambda case, _: [f"{n}={v}".replace(" ", "") for n, v in case.flat.settings]
+    ),
+    "scalar_type": Property(lambda case, _: list(case.scalars.values()), (*DTYPES, "index")),
     "bound_dtype": Property(
         lambda case, _: [e.dtype for e in case.key if isinstance(e, Slice) and e.dtype],
         DTYPES,

@@ -25,7 +25,7 @@ SECTIONS: dict[str, str] = {
     "__setitem__": f"{_FUNCTION}.array.__setitem__.html",
     "to_device": f"{_FUNCTION}.array.to_device.html",
     # An operation that the standard has goes by the same name there.
-    **{str(op): f"{_FUNCTION}.{op}.html" for op in OPS},
+    **{name: f"{_FUNCTION}.{name}.html" for name in (*OPS, "concat", "permute_dims", "unstack")},
 }
 
 # These depart from the standard on some operations only, and ordinary ones apply them too.

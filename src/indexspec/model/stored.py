@@ -20,6 +20,7 @@ from indexspec.model.case import (
     Program,
     Record,
     Ref,
+    Scalars,
     Step,
     Transform,
     ViewOf,
@@ -27,8 +28,9 @@ from indexspec.model.case import (
     case_of,
     cotangent_of,
 )
-from indexspec.model.errors import InputError
-from indexspec.model.operations import OPERATIONS, Combine, Mode, Op
+from indexspec.model.dtypes import DTYPES
+from indexspec.model.errors import InputError, unknown
+from indexspec.model.operations import OPERATIONS, Combine, Mode, Op, Settings
 
 # A program that reads vectors of format 1 knows these operations and no others.
 VECTOR_OPS = frozenset(
@@ -70,6 +72,12 @@ class StoredCase(Record, frozen=True):
     steps: tuple[Step, ...] = ()
     outputs: tuple[Ref, ...] = ()
     transforms: tuple[Transform, ...] = ()  # where the fields above cannot say them
+    settings: Settings = ()
+    scalars: Scalars = ()
+
+    def __post_init__(self) -> None:
+        if self.op not in OPERATIONS:
+            raise ValueError(unknown("operation", self.op, OPERATIONS))
 
 
 def stored(case: Case) -> StoredCase:
@@ -97,6 +105,8 @@ def _record(case: Case) -> StoredCase:
         levels=case.levels,
         include_self=flat.include_self,
         beside_eager=case.beside_eager,
+        settings=flat.settings,
+        scalars=flat.scalars,
     )
     if not case.is_one_call:
         slots = {Given(number): Given(slot) for number, slot in enumerate(_slots(record))}
@@ -137,15 +147,32 @@ def restored(record: StoredCase) -> Case:
     for name in ("mode", "combine", "include_self"):
         if fields[name] != getattr(FlatView(flat.op, flat.x), name):
             raise InputError(f"`{name}` does not go with this program case")
+    for step in record.steps:
+        _require_settings(step)
     numbers = {Given(slot): Given(number) for number, slot in enumerate(_slots(record))}
     return Case(Program(flat.inputs, *_renamed(record.steps, record.outputs, numbers)), **options)
 
 
 def _require_arguments(call: FlatView) -> None:
     operation = OPERATIONS[call.op]
-    lacks_index = operation.index and not operation.brackets and not call.key
-    if lacks_index or (operation.sizes not in (None, "reps") and not call.sizes):
+    lacks_index = operation.index not in (None, "key", "starts", "arrays") and not call.key
+    if lacks_index or (operation.has_one_size and not call.sizes):
         raise InputError(f"a malformed {call.op} case lacks its index or its sizes")
+    _require_settings(call)
+
+
+def _require_settings(call: FlatView | Step) -> None:
+    parameters, given = OPERATIONS[call.op].parameters, dict(call.settings)
+    if list(given) != [parameter.name for parameter in parameters]:
+        raise InputError(f"a malformed {call.op} case has other settings than its operation")
+    for parameter in parameters:
+        words = DTYPES if parameter.kind == "dtype" else parameter.words
+        kind = tuple if parameter.is_several else str if words else int
+        value = given[parameter.name]
+        if value is None and parameter.default is None:
+            continue
+        if not isinstance(value, kind) or (words and value not in words):
+            raise InputError(f"a malformed {call.op} case has no such {parameter.name}")
 
 
 def _slots(record: StoredCase) -> list[int]:

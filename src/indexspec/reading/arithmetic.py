@@ -11,11 +11,11 @@ import ml_dtypes
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.model.case import SOURCE, Given, Spots, Step
+from indexspec.model.case import SOURCE, Array, Given, Spots, Step
 from indexspec.model.contents import as_dtype
 from indexspec.model.dtypes import DTYPES, NUMPY, Values, dtype_name, kind
 from indexspec.model.errors import InputError
-from indexspec.model.operations import Elementwise
+from indexspec.model.operations import OPERATIONS, Op
 from indexspec.reading.operands import SMALL, converted, made
 from indexspec.reading.table import dtype_named, dtype_of, row
 from indexspec.reading.values import (
@@ -54,14 +54,38 @@ _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Invert: operator.invert,
 }
 # The operators that a step of a program can be, and each as it is with its operands swapped.
-_STEPS: dict[type, tuple[Elementwise, Elementwise | None]] = {
+_STEPS: dict[type, tuple[Op, Op | None]] = {
     ast.Add: ("+", "+"),
     ast.Sub: ("-", None),
     ast.Mult: ("*", "*"),
+    ast.FloorDiv: ("//", None),
     ast.Mod: ("%", None),
     ast.Lt: ("<", ">"),
+    ast.LtE: ("<=", ">="),
     ast.Gt: (">", "<"),
+    ast.GtE: (">=", "<="),
     ast.Eq: ("==", "=="),
+    ast.NotEq: ("!=", "!="),
+    ast.BitAnd: ("&", "&"),
+    ast.BitOr: ("|", "|"),
+    ast.BitXor: ("^", "^"),
+    ast.MatMult: ("@", None),
+}
+_AS_OPERATORS: dict[str, Any] = {
+    "add": ast.Add(),
+    "sub subtract": ast.Sub(),
+    "mul multiply": ast.Mult(),
+    "floor_divide": ast.FloorDiv(),
+    "mod remainder": ast.Mod(),
+    "lt less": ast.Lt(),
+    "le less_equal": ast.LtE(),
+    "gt greater": ast.Gt(),
+    "ge greater_equal": ast.GtE(),
+    "eq equal": ast.Eq(),
+    "ne not_equal": ast.NotEq(),
+    "bitwise_and": ast.BitAnd(),
+    "bitwise_or": ast.BitOr(),
+    "matmul mm": ast.MatMult(),
 }
 _OF_ONE: dict[str, Callable[..., Any]] = {
     **{
@@ -74,16 +98,14 @@ _OF_ONE: dict[str, Callable[..., Any]] = {
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "relu": lambda x: np.maximum(x, 0),
-    "zero": np.zeros_like,
 }
 _OF_TWO: dict[str, Callable[..., Any]] = {
     **{
         name: getattr(np, name)
-        for name in """add subtract multiply divide true_divide floor_divide mod remainder fmod
-        power maximum minimum logical_and logical_or logical_xor bitwise_and bitwise_or equal
-        not_equal less greater less_equal greater_equal isclose arctan2 hypot""".split()
+        for name in """divide true_divide fmod power maximum minimum logical_and logical_or
+        logical_xor isclose arctan2 hypot""".split()
     },
-    **{name: getattr(operator, name) for name in "eq ne lt le gt ge sub mul pow".split()},
+    "pow": operator.pow,
     **{"clamp_min": np.maximum, "clamp_max": np.minimum},
 }
 _REDUCTIONS = "sum prod mean std var any all max min amax amin argmax argmin median nansum nanmean"
@@ -109,6 +131,9 @@ def unary(work: Work, symbol: ast.unaryop, value: Any) -> Any:
     if isinstance(symbol, ast.Not):
         return not truth(value)
     function = _OPERATORS[type(symbol)]
+    if isinstance(symbol, ast.Invert) and isinstance(value, Tensor):
+        step = Step("invert", SOURCE)
+        return work.supported(step, [value], lambda: elementwise(work, function, value))
     return function(value) if isinstance(value, Number) else elementwise(work, function, value)
 
 
@@ -166,7 +191,7 @@ def bounded(value: Any) -> Any:
     return value
 
 
-@row("matmul mm bmm dot")
+@row("bmm dot")
 def _matmul(work: Work, x: Any, value: Any) -> Tensor:
     a, b = work.tensor(x), work.tensor(value)
     if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
@@ -192,6 +217,10 @@ def _of_two(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda work, x, value: elementwise(work, function, x, value)
 
 
+def _as_operator(symbol: ast.operator | ast.cmpop) -> Callable[..., Any]:
+    return lambda work, x, value: operate(work, symbol, work.tensor(x), value)
+
+
 def _numbers_stay(result: Tensor, given: object) -> Any:
     return number(result) if isinstance(given, Number) else result
 
@@ -200,6 +229,8 @@ for _name, _function in _OF_ONE.items():
     row(_name)(_of_one(_function))
 for _name, _function in _OF_TWO.items():
     row(_name)(_of_two(_function))
+for _name, _symbol in _AS_OPERATORS.items():
+    row(_name)(_as_operator(_symbol))
 row("math:floor")(lambda work, x: math.floor(number(x)))
 row("math:ceil")(lambda work, x: math.ceil(number(x)))
 row("python:round")(lambda work, x: round(number(x)))
@@ -246,23 +277,31 @@ def _to(work: Work, x: Any, *like: Any, dtype: Any = None) -> Tensor:
     """x in the dtype among the arguments. A string that is no dtype names a device."""
     wanted = [arg for arg in like if not isinstance(arg, str) or dtype_named(arg) is not None]
     tensor = work.tensor(x)
+    if (wanted or dtype is not None) and not tensor.is_new:
+        return _cast_by_step(work, tensor, dtype_of(wanted[0] if wanted else dtype))
     resolved, values = dtype_of(wanted[0] if wanted else dtype, tensor.dtype), tensor.array.values
     is_short = tensor.array.size <= SMALL or isinstance(values, Spots)
     if is_short and tensor.has_values and not isinstance(values, np.ndarray):
         if resolved == tensor.dtype and not tensor.is_new:
             return work.viewed(None, tensor)
-        if not tensor.is_new:
-            work.work_out()
         # An operand that is written down keeps its layout and its place.
         return Tensor(converted(tensor.array, as_dtype(dtype_name(resolved))))
     return cast(work, tensor, resolved)
+
+
+def _cast_by_step(work: Work, x: Tensor, dtype: np.dtype[Any]) -> Tensor:
+    step = Step("astype", SOURCE, settings=OPERATIONS["astype"].settings(dtype=dtype_name(dtype)))
+    result = work.supported(step, [x], lambda: cast(work, x, dtype))
+    if isinstance(x.content, Array) and x.dtype == dtype:
+        result.share(x)
+    return result
 
 
 def _casting(dtype: np.dtype[Any]) -> Callable[..., Tensor]:
     def to_dtype(work: Work, x: Any) -> Tensor:
         if type(x) is int and kind(dtype) in "iu" and work.dialect in ("numpy", None):
             return Tensor(replace(made(dtype, (), (x,)).array, place="numpy"))
-        return cast(work, x, dtype)
+        return _cast_by_step(work, work.tensor(x), dtype)
 
     return to_dtype
 
@@ -283,7 +322,24 @@ def _info(work: Work, dtype: Any) -> dict[str, Any]:
     return {n: float(getattr(ml_dtypes.finfo(resolved), n)) for n in ("min", "max", "eps", "tiny")}
 
 
+def _on_axis(
+    work: Work, op: Op | None, x: Any, axis: Any, compute: Callable[[], Tensor], **settings: int
+) -> Tensor:
+    """By a step, if a program has one for it."""
+    if op not in OPERATIONS or not isinstance(axis, int | None):
+        return compute()
+    step = Step(op, SOURCE, axis=axis, settings=OPERATIONS[op].settings(**settings))
+    return work.supported(step, [work.tensor(x)], compute)
+
+
 def _reduced(work: Work, function: Callable[..., Any], x: Any, axis: Any, keepdims: Any) -> Tensor:
+    op = None if truth(keepdims) else "amax" if function is np.max else function.__name__
+    return _on_axis(work, op, x, axis, lambda: _reduction(work, function, x, axis, keepdims))
+
+
+def _reduction(
+    work: Work, function: Callable[..., Any], x: Any, axis: Any, keepdims: Any
+) -> Tensor:
     array, keeps = work.tensor(x), truth(keepdims)
     axes = range(array.ndim) if axis is None else [axis_of(array, a) for a in integers(axis)]
     shape = tuple(
@@ -298,7 +354,7 @@ def _reducing(function: Callable[..., Any]) -> Callable[..., Tensor]:
         work: Work, x: Any, axis: Any = None, keepdims: Any = False, dtype: Any = None
     ) -> Any:
         result = _reduced(work, function, x, axis, keepdims)
-        return cast(work, result, dtype_of(dtype, result.dtype))
+        return result if dtype is None else cast(work, result, dtype_of(dtype))
 
     return reduce
 
@@ -351,7 +407,12 @@ def _softmax(values: Values, axis: int) -> Any:
     return powers / powers.sum(axis, keepdims=True)
 
 
-row("cumsum")(lambda work, x, axis=None: _along(work, np.cumsum, x, axis))
+@row("cumsum")
+def _cumsum(work: Work, x: Any, axis: Any = None) -> Tensor:
+    op = None if axis is None else "cumsum"
+    return _on_axis(work, op, x, axis, lambda: _along(work, np.cumsum, x, axis))
+
+
 row("cumprod")(lambda work, x, axis=None: _along(work, np.cumprod, x, axis))
 row("softmax")(lambda work, x, axis=-1: _along(work, _softmax, x, axis))
 row("log_softmax")(
@@ -360,8 +421,15 @@ row("log_softmax")(
 
 
 def _sorted(work: Work, function: Callable[..., Any], x: Any, axis: Any, down: Any) -> Tensor:
+    if truth(down):
+        return _descending(work, function, x, axis)
+    ascending = partial(_along, work, partial(function, kind="stable"), x, axis)
+    return _on_axis(work, None if axis is None else function.__name__, x, axis, ascending)
+
+
+def _descending(work: Work, function: Callable[..., Any], x: Any, axis: Any) -> Tensor:
     result = _along(work, partial(function, kind="stable"), x, axis)
-    return work.viewed(partial(np.flip, axis=axis), result) if truth(down) else result
+    return work.viewed(partial(np.flip, axis=axis), result)
 
 
 @row("argsort")
@@ -382,10 +450,21 @@ def _torch_sort(work: Work, x: Any, axis: Any = -1, descending: Any = False) -> 
 @row("topk top_k")
 def _topk(work: Work, x: Any, k: Any, axis: Any = -1, largest: Any = True, sorted: Any = 1) -> Any:
     array, count = work.tensor(x), integer(k)
-    if not 0 <= count <= array.shape[axis_of(array, axis)]:
-        raise InputError(f"an array of shape {array.shape} has no {count} elements on that axis")
-    key = (*[slice(None)] * axis_of(array, axis), slice(count))
-    return Found(work.viewed(lambda a: a[key], a) for a in _torch_sort(work, x, axis, largest))
+
+    def first(sort: Callable[..., Any]) -> Tensor:
+        if not 0 <= count <= array.shape[axis_of(array, axis)]:
+            raise InputError(
+                f"an array of shape {array.shape} has no {count} elements on that axis"
+            )
+        key = (*[slice(None)] * axis_of(array, axis), slice(count))
+        ordered = (
+            _descending(work, sort, x, axis) if truth(largest) else _along(work, sort, x, axis)
+        )
+        return work.viewed(lambda values: values[key], ordered)
+
+    ops = ("topk", "argtopk") if truth(largest) else (None, None)
+    pairs = zip(ops, (np.sort, np.argsort), strict=True)
+    return Found(_on_axis(work, op, x, axis, partial(first, sort), k=count) for op, sort in pairs)
 
 
 def default_float(work: Work) -> np.dtype[Any]:

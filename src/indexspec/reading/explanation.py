@@ -55,7 +55,7 @@ def _unbuilt(case: Case, trace: Trace, selected: Selection) -> Explanation:
     answer = Permitted(tuple(trace.clauses), refusal=trace.optional_refusal)
     if case.writes:
         return Explanation(answer, case.x.shape, None, selected)
-    few = prod(selected.shape) <= BUILT
+    few = prod(selected.shape) <= BUILT and not selected.others
     taken = _values_at(case.x, selected.positions.reshape(-1)) if few else None
     if taken is not None:
         taken = results.filled(taken.reshape(selected.shape), selected, trace)

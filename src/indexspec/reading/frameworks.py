@@ -4,16 +4,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
-from indexspec.adapters import numpy_spellings
+from indexspec.adapters import numpy_moves, numpy_spellings
 from indexspec.adapters.jax_arrays import spellings as jax_spellings
+from indexspec.adapters.pytorch import moves as torch_moves
 from indexspec.adapters.pytorch import spellings as torch_spellings
-from indexspec.adapters.rows import Bound, Integers, Parameter, Role, Row, option
+from indexspec.adapters.rows import REQUIRED as NO_DEFAULT
+from indexspec.adapters.rows import Bound, Integers, Parameter, Row, option, setting
 from indexspec.model.errors import InputError, unknown
 from indexspec.model.operations import (
+    APPLY,
     GETITEM,
     METHODS,
     OPERATIONS,
     REDUCTIONS,
+    REQUIRED,
     SETITEM,
     Combine,
     Mode,
@@ -22,27 +26,32 @@ from indexspec.model.operations import (
 from indexspec.reading.values import Dialect, integers
 
 # The reader works these out itself: they have uses, and results, that no one operation has.
-_WORKED_OUT = ("where", "nonzero", "argwhere")
+_WORKED_OUT = ("nonzero", "argwhere")
 
 
 @dataclass
 class Function:
-    """The rows that share a name."""
+    """The rows that share a name, each after its dialect."""
 
-    rows: dict[Dialect | None, Row] = field(default_factory=dict)
+    rows: list[tuple[Dialect | None, Row]] = field(default_factory=list)
+
+    @property
+    def dialects(self) -> set[Dialect | None]:
+        return {dialect for dialect, _ in self.rows}
 
     def likeliest(self, dialect: Dialect | None) -> Row:
-        known = dialect is not None and dialect in self.rows
-        return self.rows[dialect] if known else next(iter(self.rows.values()))
+        return next((row for own, row in self.rows if dialect and own == dialect), self.rows[0][1])
 
     def bind(
         self, dialect: Dialect | None, given: Sequence[object], keywords: Mapping[str, object]
     ) -> Bound:
         """A dialect is only a guess, so another's arguments for the same operation will do."""
         first = self.likeliest(dialect)
-        others = [row for row in self.rows.values() if row is not first and row.op == first.op]
+        guess = next(own for own, row in self.rows if row is first)
+        rows = [row for own, row in self.rows if own == guess]
+        rows += [row for own, row in self.rows if own != guess and row.op in {r.op for r in rows}]
         errors = []
-        for row in (first, *others):
+        for row in rows:
             try:
                 if bound := row.bind(given, keywords, integers):
                     return bound
@@ -74,9 +83,15 @@ def _reducing(bound: Bound, integers: Integers) -> Bound:
 
 
 def _parameters(operation: Operation) -> Iterator[Parameter]:
-    yield Parameter("x", "x")
+    own = {parameter.name: parameter for parameter in operation.parameters}
     for name in operation.arguments:
         match name:
+            case _ if name in own:
+                words = {word: word for word in own[name].words}
+                default = NO_DEFAULT if own[name].default is REQUIRED else own[name].default
+                yield setting(name, default=default, words=words)
+            case "x" | "arrays" | "starts" | "value":
+                yield Parameter(name, name)
             case "axis":
                 yield Parameter(name, "axis", None, alias="dim")
             case "mode":
@@ -84,19 +99,20 @@ def _parameters(operation: Operation) -> Iterator[Parameter]:
             case "accumulate":
                 yield from (Parameter(name, "accumulate", False), option("reduce"), _INCLUDE_SELF)
             case operation.sizes:
-                yield Parameter(name, "sizes" if name == "reps" else "size")
+                yield Parameter(name, "size" if operation.has_one_size else "sizes")
             case _:
-                role: Role = "value" if name == "value" else "index"
-                yield Parameter(name, role)
+                yield Parameter(name, "index")
 
 
 def _notation_rows() -> Iterator[Row]:
     """A function for each operation without brackets, and `x.at[key]` with MLX's names too."""
     for operation in OPERATIONS.values():
-        if not operation.brackets and operation.name != "program":
+        if not (operation.brackets or operation.form) and operation.name != "program":
             yield Row(operation.name, operation.name, (*_parameters(operation),), adjust=_reducing)
     target = (Parameter("x", "x"), Parameter("key", "key"))
     yield Row(GETITEM.name, "get", (*target, _modes("clamp", "fill")), module=jax_spellings.AT)
+    function = setting("function", words={word: word for word in APPLY.parameters[0].words})
+    yield Row(APPLY.name, "apply", (*target, function), module=jax_spellings.AT)
     writing = (*target, Parameter("value", "value"), _modes("clamp", "drop"), _INCLUDE_SELF)
     methods: list[tuple[Combine, str]] = [*METHODS.items(), *numpy_spellings.UFUNCS.items()]
     for combine, name in methods:
@@ -112,8 +128,8 @@ def _notation_rows() -> Iterator[Row]:
 
 def _by_name() -> dict[str, Function]:
     tables: dict[Dialect | None, Sequence[Row]] = {
-        "numpy": numpy_spellings.ROWS,
-        "torch": torch_spellings.ROWS,
+        "numpy": (*numpy_spellings.ROWS, *numpy_moves.ROWS),
+        "torch": (*torch_spellings.ROWS, *torch_moves.ROWS),
         "jax": jax_spellings.ROWS,
         "notation": list(_notation_rows()),
     }
@@ -121,8 +137,10 @@ def _by_name() -> dict[str, Function]:
     for dialect, rows in tables.items():
         for row in rows:
             name = f"at.{row.name}" if row.module == jax_spellings.AT else row.name
-            if name not in _WORKED_OUT or dialect == "notation":
-                found.setdefault(name, Function()).rows.setdefault(dialect, row)
+            # To `watch`, torch's `where` with one value is a `masked_fill`.
+            is_fill = (name, row.op) == ("where", "masked_fill")
+            if (name not in _WORKED_OUT or dialect == "notation") and not is_fill:
+                found.setdefault(name, Function()).rows.append((dialect, row))
     return found
 
 

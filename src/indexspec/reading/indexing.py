@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from indexspec.model import limits
 from indexspec.model.case import SOURCE, Array, BasicEntry, Given, Slice, Step
-from indexspec.model.contents import contents, held, python
-from indexspec.model.dtypes import KINDS, DType, kind
+from indexspec.model.contents import as_dtype, contents, held, python
+from indexspec.model.dtypes import KINDS, DType, dtype_name, kind
 from indexspec.model.errors import InputError
-from indexspec.model.operations import GETITEM, KEYED, OPERATIONS, SETITEM, Combine, Op
+from indexspec.model.operations import COMPARISONS, GETITEM, KEYED, OPERATIONS, SETITEM, Combine, Op
 from indexspec.model.programs import call_of
 from indexspec.reading.arithmetic import binary, cast, elementwise
 from indexspec.reading.explanation import BUILT, explain
@@ -24,14 +24,15 @@ from indexspec.reading.table import dtype_of, framework_functions, row
 from indexspec.reading.values import (
     ELEMENTS,
     Call,
+    OnlyIndex,
     Stopped,
     Tensor,
     Work,
     axis_of,
     holding,
     integer,
-    integers,
     number,
+    scalar_type,
     standing_in,
 )
 
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from indexspec.adapters.rows import Bound
 
 CALLS = 32
+PARTS = 256
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def bound_of(value: object) -> Any:
     bound = None if value is None else number(value)
     if isinstance(bound, complex) or not abs(bound or 0) < float("inf"):
         raise InputError("a slice bound is a finite number or None")
-    return int(bound) if isinstance(bound, bool) else bound
+    return int(bound) if isinstance(bound, int) else bound
 
 
 def _slice(given: slice) -> Slice:
@@ -77,6 +79,8 @@ def _slice(given: slice) -> Slice:
 def _entry(work: Work, given: object) -> BasicEntry | Tensor:
     if given is None or type(given) is int:
         return given
+    if isinstance(given, OnlyIndex):
+        return int(given)
     if given is Ellipsis:
         return "..."
     if isinstance(given, slice):
@@ -96,13 +100,15 @@ def _is_tuple(index: Tensor) -> bool:
 def _dtype(target: Tensor) -> DType:
     """That of a write's target, even where no step has been evaluated."""
     while isinstance(target.content, Exception) and (target.call or target.view):
-        if target.call and target.call.step.op in ("<", ">", "=="):
+        if target.call and target.call.step.op in COMPARISONS:
             return "bool"
+        if target.call and (dtype := dict(target.call.step.settings).get("dtype")):
+            return as_dtype(str(dtype))
         target = target.call.source if target.call else target.view[0]  # type: ignore[index]
     return target.array.dtype
 
 
-def _lowered(
+def lowered(
     work: Work,
     op: Op,
     x: Any,
@@ -118,7 +124,7 @@ def _lowered(
     if isinstance(source.content, Array) and source.content.place == "python":
         source.content = replace(source.content, place="device")
     limits.within("the number of entries in a key", len(entries), 4 * limits.RANK)
-    calls = sum(call.step.op in OPERATIONS for call in work.calls)
+    calls = sum(OPERATIONS[call.step.op].role == "indexes" for call in work.calls)
     limits.within("the number of indexing operations in a line", calls + 1, CALLS)
     operands = [source]
 
@@ -128,10 +134,13 @@ def _lowered(
         operands.append(part)
         return Given(len(operands) - 1)
 
-    key = tuple([ref(_entry(work, entry)) for entry in entries])
+    are_operands = operation.index in ("starts", "arrays")
+    key = tuple([ref(work.tensor(e) if are_operands else _entry(work, e)) for e in entries])
+    if "index" in map(scalar_type, entries):
+        fields["scalars"] = (("key", "index"), *fields.get("scalars", ()))
     if not operation.brackets and not all(isinstance(entry, int | Given) for entry in key):
         raise InputError("this function takes an array or an integer as its index")
-    value = ref(_value(work, source, value)) if operation.read else None
+    value = ref(_value(work, source, value)) if operation.has_value else None
     step = Step(op, SOURCE, key, value, **fields)
     # A tuple by itself would be a key of several entries.
     if operation.brackets and key == (Given(1),) and _is_tuple(operands[1]):
@@ -139,7 +148,8 @@ def _lowered(
     result = work.step(step, operands, partial(_evaluated, work))
     assert result.call is not None
     shares = result.call.told and result.call.told.answer.shares
-    if operation.moves and not operation.read and (not shares or shares[1]):
+    may_share = operation.moves or operation.role == "views"
+    if may_share and not operation.read and (not shares or shares[1]):
         result.share(source)
     return work.write_in_place(result.call) if in_place else result
 
@@ -161,13 +171,16 @@ def _evaluated(work: Work, call: Call) -> Tensor:
     for position, operand in enumerate(call.operands):
         # No values may stand in for those that decide the result's shape.
         is_index = Given(position) in call.step.key
-        counts = is_index and (operand.dtype == bool or operation.index == "counts")
+        is_mask = operand.dtype == bool and operation.role == "indexes"
+        counts = is_index and (is_mask or operation.index in ("counts", "dropped"))
         if (counts or operation.name == "nonzero") and not operand.has_values:
             operand.require_values()
         array = operand.array
         arrays.append(standing_in(operand.dtype, array.shape).array if array.batch else array)
     case = call_of(call.step, arrays)
     call.case, call.told = case, (told := explain(case, work.choices))
+    if told.shape is None and operation.role != "indexes" and told.answer.as_numpy is not None:
+        return Tensor(held(told.answer.as_numpy), known=False)
     if told.shape is None:
         raise Stopped(call)
     work.elements += min(max(case.elements, math.prod(told.shape)), BUILT)
@@ -178,7 +191,7 @@ def _evaluated(work: Work, call: Call) -> Tensor:
 
 def _brackets(work: Work, op: Op, x: Any, key: Any, **fields: Any) -> Tensor:
     entries = key if isinstance(key, tuple) else (key,)
-    return _lowered(work, op, x, *entries, tupled=entries is key and len(key) == 1, **fields)
+    return lowered(work, op, x, *entries, tupled=entries is key and len(key) == 1, **fields)
 
 
 def read(work: Work, x: Any, key: Any) -> Tensor:
@@ -207,19 +220,36 @@ def augment(work: Work, x: Any, key: Any, operator: ast.operator, value: Any) ->
     return write(work, x, key, cast(work, new, old.dtype))
 
 
-def call(work: Work, bound: "Bound") -> Tensor:
+def call(work: Work, bound: "Bound") -> Any:
     """What a framework's call gives, with what it asks for beyond its operation worked out."""
+    if bound.parts is not None:
+        limits.within("the number of parts", bound.parts, PARTS)
+        each = ({**bound.settings, "part": part} for part in range(bound.parts))
+        return tuple(call(work, dataclasses.replace(bound, settings=s, parts=None)) for s in each)
+    if "dtype" in bound.settings:
+        bound.settings["dtype"] = dtype_name(dtype_of(bound.settings["dtype"]))
     others = dict(bound.others)
     if "alpha" in others:
         bound.value = binary(work, ast.Mult(), work.tensor(bound.value), others.pop("alpha"))
     fill, dtype = others.pop("fill_value", None), others.pop("dtype", None)
     if others:
         raise InputError(f"the argument {next(iter(others))} is not read")
-    bound = _fitted(work, bound) if bound.leniency else bound
-    fields = {**bound.fields, "value": bound.value, "in_place": bound.in_place}
-    result = _lowered(work, bound.op, bound.x, *bound.key, **fields)
+    if bound.leniency == "vector" and _is_lone_position(work, bound):
+        work.undocumented = bound.spelling
+    elif bound.leniency:
+        bound = _fitted(work, bound)
+    types = ((name, scalar_type(given)) for name, given in bound.integers.items())
+    scalars = tuple(sorted(pair for pair in types if pair[1]))
+    fields = {**bound.fields, "value": bound.value, "in_place": bound.in_place, "scalars": scalars}
+    result = lowered(work, bound.op, bound.x, *bound.key, **fields)
     result = result if fill is None else _filled(work, result, fill)
     return result if dtype is None else cast(work, result, dtype_of(dtype))
+
+
+def _is_lone_position(work: Work, bound: "Bound") -> bool:
+    """Whether a 0-d index stands for a vector, in a line that sets another mode beside eager's."""
+    index = work.tensor(bound.key[0])
+    return isinstance(index.content, Array) and not index.ndim and work.is_wrapped
 
 
 def _filled(work: Work, result: Tensor, fill: object) -> Tensor:
@@ -292,36 +322,61 @@ def _lanes(x: Tensor, axis: Any, index: Tensor) -> tuple[Tensor, ...] | None:
 
 
 @row("at.subtract subtract.at", indexing=True)
-def _subtract(work: Work, x: Any, key: Any, value: Any, *, mode: Any = None) -> Tensor:
+def _subtract(work: Work, x: Any, key: Any, value: Any, *, mode: Any = None) -> Any:
     given = x, key, binary(work, ast.Sub(), 0, value)
     return call(work, framework_functions()["at.add"].bind(None, given, {"mode": mode}))
 
 
 @row("at.divide divide.at", indexing=True)
-def _divide(work: Work, x: Any, key: Any, value: Any, *, mode: Any = None) -> Tensor:
+def _divide(work: Work, x: Any, key: Any, value: Any, *, mode: Any = None) -> Any:
     work.note("The division is read as a multiplication by the reciprocal, which can round apart.")
     given = x, key, binary(work, ast.Div(), 1, value)
     return call(work, framework_functions()["at.multiply"].bind(None, given, {"mode": mode}))
 
 
-@row("compress extract", indexing=True)
-def _compress(work: Work, condition: Any, x: Any, axis: Any = None) -> Tensor:
+@row("extract", indexing=True)
+def _extract(work: Work, condition: Any, x: Any) -> Any:
     positions = holding(np.flatnonzero(work.tensor(condition).values))
-    return call(work, framework_functions()["take"].bind(None, (x, positions, axis), {}))
+    return call(work, framework_functions()["take"].bind(None, (x, positions), {}))
+
+
+@row("GatherDimensionNumbers")
+def _gather_numbers(
+    work: Work,
+    offset_dims: Any,
+    collapsed_slice_dims: Any,
+    start_index_map: Any,
+    operand_batching_dims: Any = (),
+    start_indices_batching_dims: Any = (),
+) -> tuple[Any, ...]:
+    batching = operand_batching_dims, start_indices_batching_dims
+    return offset_dims, collapsed_slice_dims, start_index_map, *batching
+
+
+@row("ScatterDimensionNumbers")
+def _scatter_numbers(
+    work: Work,
+    update_window_dims: Any,
+    inserted_window_dims: Any,
+    scatter_dims_to_operand_dims: Any,
+    operand_batching_dims: Any = (),
+    scatter_indices_batching_dims: Any = (),
+) -> tuple[Any, ...]:
+    batching = operand_batching_dims, scatter_indices_batching_dims
+    return update_window_dims, inserted_window_dims, scatter_dims_to_operand_dims, *batching
+
+
+row("index")(lambda work, number: OnlyIndex(integer(number)))
 
 
 @row("argwhere", indexing=True)
 def _argwhere(work: Work, x: Any, *, size: Any = None, fill_value: Any = None) -> Tensor:
     """The coordinates of nonzero elements, cut or padded to `size` of them as in jax."""
-    source = work.tensor(x)
-    found = _lowered(work, "nonzero", source)
     if size is None:
-        return found
-    limits.within("the size", integer(size) * (source.ndim or 1), BUILT)
-    padded = np.empty((integer(size), source.ndim), "int64")
-    padded[...] = 0 if fill_value is None else integers(fill_value)
-    padded[: found.shape[0]] = found.values[: len(padded)]
-    return holding(padded)
+        return lowered(work, "nonzero", x)
+    fill = 0 if fill_value is None else integer(fill_value)
+    settings = OPERATIONS["nonzero_sized"].settings(size=integer(size), fill=fill)
+    return lowered(work, "nonzero_sized", x, settings=settings)
 
 
 @row("nonzero", indexing=True)

@@ -12,6 +12,7 @@ import numpy as np
 
 from indexspec.model.case import Case, Ref
 from indexspec.model.errors import InputError
+from indexspec.model.operations import OPERATIONS
 from indexspec.model.programs import is_indexing
 from indexspec.reading import given as givens
 from indexspec.reading import lengths, printer, program, source
@@ -188,6 +189,7 @@ def _is_settled(reading: Reading) -> bool:
 def _main(script: Script) -> Call | None:
     """The indexing that gives the result, or else the first outermost one, or else the last."""
     calls = [call for call in script.work.calls if is_indexing(call.step)]
+    calls = [call for call in calls if OPERATIONS[call.step.op].role == "indexes"] or calls
     if script.stopped or not calls:
         return script.stopped
     if script.results and isinstance(result := script.results[0], Tensor):

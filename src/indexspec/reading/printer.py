@@ -1,6 +1,7 @@
 """Writing a case as text that `parse` reads back."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -24,7 +25,7 @@ from indexspec.model.case import (
 from indexspec.model.code import Code, index_name, result_name, source, subscript
 from indexspec.model.contents import contents, from_number, slab_shape, to_python, written_out
 from indexspec.model.dtypes import Values
-from indexspec.model.operations import ELEMENTWISE, METHODS, OPERATIONS, Operation
+from indexspec.model.operations import APPLY, METHODS, OPERATIONS, OPERATORS, Operation
 from indexspec.model.programs import judged_refs
 
 Names = Mapping[Ref, str]
@@ -151,7 +152,7 @@ def _written_in_place(case: Case) -> dict[int, str]:
         if isinstance(given, ViewOf):
             if is_value or case.operation.brackets:
                 found[number] = _view(given, "x")
-        elif short := _short(given, bare_list=not is_value):
+        elif short := _short(given, bare_list=not (is_value or case.operation.index == "arrays")):
             found[number] = short
     return found
 
@@ -179,17 +180,17 @@ def _order(axes: tuple[int, ...]) -> str:
     return str(axes) if len(axes) == 2 and axes != (1, 0) else ", ".join(map(str, axes))
 
 
-def _entry(entry: Entry | Ref, names: Names) -> str:
+def _entry(entry: Entry | Ref, names: Names, scalar: str | None = None) -> str:
     match entry:
         case Given() | Made():
             return names[entry]
         case Slice():
-            return subscript(entry.python())
+            return subscript(_marked(entry.python(), scalar))
         case ViewOf():
             return _view(entry, "x")
         case Array():
             return _short(entry, bare_list=True) or array_text(entry)
-    return str(entry)
+    return str(_marked(entry, scalar))
 
 
 def _statement(step: Step, number: int, names: Names) -> str:
@@ -200,23 +201,26 @@ def _statement(step: Step, number: int, names: Names) -> str:
 def _step(step: Step, names: Names, as_statement: bool) -> str:
     x = names[step.x]
     value = names[step.value] if isinstance(step.value, Given | Made) else source(step.value)
-    if step.op in ELEMENTWISE:
-        return f"{x} {step.op} {value}"
-    if step.op == "transpose":
-        return f"{x}.transpose({_order(step.sizes)})"
-    if step.op not in OPERATIONS:
-        numbers = step.sizes if step.axis is None else (step.axis,)
-        return f"{x}.{step.op}({', '.join(map(str, numbers))})"
-    operation = OPERATIONS[step.op]
-    key = ", ".join(_entry(entry, names) for entry in step.key) or "()"
+    operation, scalars = OPERATIONS[step.op], dict(step.scalars)
+    key = ", ".join(_entry(entry, names, scalars.get("key")) for entry in step.key) or "()"
+    if step.op in OPERATORS and step.in_place:
+        return f"{x} {step.op}= {value}"
     options = [] if step.include_self else ["include_self=False"]
     if not operation.brackets:
-        arguments = (_argument(name, operation, step, key, value) for name in operation.arguments)
-        return f"{step.op}({', '.join([x, *filter(None, arguments), *options])})"
+        if operation.form:
+            written = _formed(step, x, value)
+        else:
+            arguments = (
+                _argument(name, operation, step, x, key, value) for name in operation.arguments
+            )
+            written = f"{step.op}({', '.join([*filter(None, arguments), *options])})"
+        return f"in_place({written})" if step.in_place and not operation.read else written
     if operation.indexer:
         x += f".{operation.indexer}"
     if step.tupled and len(step.key) == 1:
         key += ","
+    if operation is APPLY:
+        return f"{x}.at[{key}].apply({step.settings[0][1]})"
     if step.mode:
         options.insert(0, f'mode="{step.mode}"')
     if step.value is None:
@@ -226,20 +230,56 @@ def _step(step: Step, names: Names, as_statement: bool) -> str:
     return f"{x}.at[{key}].{METHODS[step.combine]}({', '.join([value, *options])})"
 
 
-def _argument(name: str, operation: Operation, step: Step, index: str, value: str) -> str | None:
+def _formed(step: Step, x: str, value: str) -> str:
+    sizes = _order(step.sizes) if step.op == "transpose" else ", ".join(map(str, step.sizes))
+    settings = {name: source(given) for name, given in step.settings}
+    return OPERATIONS[step.op].form.format(
+        x=x, value=value, sizes=sizes, axis=step.axis, **settings
+    )
+
+
+def _integers(given: Any, scalar: str | None) -> str:
+    return source(_marked(given, scalar))
+
+
+def _marked(given: Any, scalar: str | None) -> Any:
+    """The argument, with each integer as the notation writes one of that type."""
+    if isinstance(given, slice):
+        return slice(*_marked((given.start, given.stop, given.step), scalar))
+    if isinstance(given, tuple):
+        return tuple(_marked(item, scalar) for item in given)
+    if scalar is None or type(given) is not int:
+        return given
+    return Code(f"index({given})" if scalar == "index" else f"np.{scalar}({given})")
+
+
+def _argument(
+    name: str, operation: Operation, step: Step, x: str, key: str, value: str
+) -> str | None:
     """One of a function's arguments, or None if it is left out."""
+    scalars, settings = dict(step.scalars), dict(step.settings)
     match name:
+        case _ if name in settings:
+            return f"{name}={_integers(settings[name], scalars.get(name))}"
+        case "x":
+            return x
+        case "arrays":
+            return f"[{x}, {key}]" if step.key else f"[{x}]"
+        case "starts":
+            return f"[{key}]" if step.key else "[]"
         case "value":
             return value
         case "axis" | "mode":
-            return None if (option := getattr(step, name)) is None else f"{name}={source(option)}"
+            option = getattr(step, name)
+            return None if option is None else f"{name}={_integers(option, scalars.get(name))}"
         case "accumulate" if step.combine == "accumulate":
             return "accumulate=True"
         case "accumulate":
             return None if step.combine == "replace" else f'reduce="{step.combine}"'
         case operation.sizes:
-            return source(step.sizes if name == "reps" else step.sizes[0])
-    return index
+            sizes = step.sizes[0] if operation.has_one_size else step.sizes
+            return _integers(sizes, scalars.get("sizes"))
+    return key
 
 
 def _wrapped(written: str, case: Case, names: Names) -> str:

@@ -1,6 +1,6 @@
 """From the steps that were recorded to a Program: which are kept, and the order of the inputs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,9 +61,9 @@ def basic_key(call: Call | None) -> tuple[Any, ...] | None:
 def _views_of_source(call: Call) -> dict[int, ViewOf]:
     """The operands that one call can hold as views of its x, as in x[1:] = x[:-1], by position."""
     views = {}
-    is_keyed = OPERATIONS[call.step.op].brackets
+    is_keyed, is_write = OPERATIONS[call.step.op].brackets, OPERATIONS[call.step.op].read
     for position, operand in list(enumerate(call.operands))[1:]:
-        if not is_keyed and Given(position) != call.step.value:
+        if not (is_keyed or (is_write and Given(position) == call.step.value)):
             continue
         if operand is call.source:
             views[position] = ViewOf()
@@ -78,9 +78,14 @@ def is_one_call(steps: Sequence[Call]) -> bool:
     """Whether the last is an indexing call on arrays, and the others only views of its x."""
     if not steps or not is_indexing((last := steps[-1]).step):
         return False
-    if any(operand.view for operand in last.operands):
+    if last.step.in_place and not OPERATIONS[last.step.op].read:
         return False
-    return {last.operands[position].call for position in _views_of_source(last)} >= {*steps[:-1]}
+    views = _views_of_source(last)
+    apart = [operand for position, operand in enumerate(last.operands) if position not in views]
+    is_join = OPERATIONS[last.step.op].role != "indexes"
+    if any(operand.view for operand in last.operands) or (is_join and len({*apart}) < len(apart)):
+        return False
+    return {last.operands[position].call for position in views} >= {*steps[:-1]}
 
 
 def one_call(call: Call) -> Lowered:
@@ -94,6 +99,7 @@ def program(
     steps: Sequence[Call], outputs: Sequence[Tensor], first: Tensor, named: Mapping[str, Tensor]
 ) -> Lowered:
     """The steps as a program. Whatever else they use becomes an input, after `first`."""
+    steps = [*_ranges(steps, first), *steps]
     limits.within("the number of steps", len(steps), limits.STEPS)
     inputs = _inputs(steps, outputs, first, named)
     refs: dict[Tensor, Ref] = {tensor: Given(number) for number, tensor in enumerate(inputs)}
@@ -112,12 +118,23 @@ def program(
     return Lowered(Case(Program(tuple(map(given, inputs)), tuple(lowered), ends)), inputs, steps)
 
 
+def _ranges(steps: Sequence[Call], first: Tensor) -> Iterator[Call]:
+    """A step for each of a framework's ranges, which a compiler sees into as it does no input."""
+    written = {root(call.source, steps) for call in steps if call.step.in_place}
+    for tensor in dict.fromkeys(operand for call in steps for operand in call.operands):
+        if tensor.made_by and tensor.node and tensor not in (first, *written):
+            call = Call(tensor.node, tensor.made_by, (first,))
+            call.result = tensor
+            yield call
+
+
 def _inputs(
     steps: Sequence[Call], outputs: Sequence[Tensor], first: Tensor, named: Mapping[str, Tensor]
 ) -> list[Tensor]:
     """Those with names in the order given, and then the others. As in one call, a value is last."""
     used = [*(operand for call in steps for operand in call.operands), *outputs]
-    used = [tensor for tensor in used if tensor.call not in steps]
+    made = {call.result for call in steps}
+    used = [tensor for tensor in used if tensor not in made]
     bases = {base for tensor in used for base in _bases(tensor)}
     in_order = [tensor for tensor in named.values() if tensor in used or tensor in bases]
     ordered = (each for tensor in (first, *in_order, *used) for each in (*_bases(tensor), tensor))
@@ -147,10 +164,13 @@ def as_view(tensor: Tensor) -> Tensor | None:
     step, how = tensor.call.step, ViewOf()
     if (key := basic_key(tensor.call)) is not None:
         how = ViewOf(key)
-    elif step.op == "transpose":
+    elif step.op in ("transpose", "swapaxes"):
         if base.view and base.name is None and base.view[1].axes is None:
             base, how = base.view
-        order = step.sizes or reversed(range(tensor.ndim))
+        order = list(step.sizes or reversed(range(tensor.ndim)))
+        if step.settings:
+            order, swapped = list(range(tensor.ndim)), [*dict(step.settings).values()]
+            order[swapped[0]], order[swapped[1]] = order[swapped[1]], order[swapped[0]]  # type: ignore[index]
         how = replace(how, axes=tuple(axis % tensor.ndim for axis in order))
     else:
         return None

@@ -13,10 +13,11 @@ from indexspec.model.case import SOURCE, Count, Distinct, Drawn, Shape, Step
 from indexspec.model.contents import as_dtype, to_number
 from indexspec.model.dtypes import NUMPY, Values, dtype_name, kind
 from indexspec.model.errors import InputError
-from indexspec.model.operations import Move
+from indexspec.model.operations import OPERATIONS, Op
 from indexspec.reading.arithmetic import cast, default_float
 from indexspec.reading.explanation import BUILT
-from indexspec.reading.operands import as_written, made, python_list
+from indexspec.reading.indexing import lowered
+from indexspec.reading.operands import SMALL, as_written, made, python_list
 from indexspec.reading.table import dtype_of, row
 from indexspec.reading.values import (
     Tensor,
@@ -68,6 +69,28 @@ def _arange(work: Work, start: Any = 0, stop: Any = None, step: Any = 1, dtype: 
     if isinstance(step, np.dtype | str):  # as in the notation's arange(start, stop, dtype)
         step, dtype = 1, step
     first, last, by = map(number, (0, start, step) if stop is None else (start, stop, step))
+    values = _range_of(work, first, last, by, dtype)
+    is_small = all(type(n) is int and abs(n) < 2**31 for n in (first, last, by))
+    if work.dialect in ("torch", "jax") and is_small and 0 < values.array.size <= SMALL:
+        name = None if dtype is None and work.dialect == "jax" else values.array.dtype
+        values.made_by = _iota_step(first, last, by, name)
+    return values
+
+
+def _iota_step(start: int, stop: int, step: int, dtype: str | None) -> Step:
+    settings = OPERATIONS["iota"].settings(start=start, stop=stop, step=step, dtype=dtype)
+    return Step("iota", SOURCE, settings=settings)
+
+
+@row("iota")
+def _iota(work: Work, x: Any, start: Any, stop: Any, step: Any, dtype: Any) -> Tensor:
+    """The notation's range, which is made by a step, on the device of x."""
+    first, last, by = integers(start, stop, step)
+    recorded = _iota_step(first, last, by, None if dtype is None else dtype_name(dtype_of(dtype)))
+    return work.step(recorded, [work.tensor(x)], lambda _: _range_of(work, first, last, by, dtype))
+
+
+def _range_of(work: Work, first: Any, last: Any, by: Any, dtype: Any) -> Tensor:
     if type(first) is type(last) is type(by) is int and by == 1:
         resolved = dtype_of(dtype, "int64")
         period = counting.period(as_dtype(dtype_name(resolved))) if kind(resolved) in "iuf" else 0
@@ -122,6 +145,13 @@ for _name, _value in {"zeros": 0, "ones": 1, "empty": None, "rand": None, "randn
     row(f"{_name}_like")(_like(_value))
     row(f"new_{_name}")(_new(_value))
 row("random")(_constant(None))
+
+
+@row("zeros_like")
+def _zeros_like(work: Work, x: Any, dtype: Any = None, *, shape: Any = None) -> Tensor:
+    if dtype is not None or shape is not None:
+        return _like(0)(work, x, dtype, shape=shape)
+    return work.supported(Step("zeros_like", SOURCE), [work.tensor(x)], lambda: _like(0)(work, x))
 
 
 @row("full_like")
@@ -208,7 +238,7 @@ def _same(work: Work, x: Any, *ignored: Any) -> Tensor:
 
 
 def _moved(
-    work: Work, move: Move, x: Any, function: Callable[[Values], Values], **fields: Any
+    work: Work, move: Op, x: Any, function: Callable[[Values], Values], **fields: Any
 ) -> Tensor:
     """A step that moves all the elements, as `function` does."""
     source = work.tensor(x)
@@ -272,7 +302,19 @@ row("python:slice")(lambda work, *bounds: slice(*bounds))
 row("python:print")(lambda work, *shown: shown[0] if len(shown) == 1 else shown)
 
 
-@row("reshape view")
+@row("view")
+def _view(work: Work, x: Any, *lengths: Any, shape: Any = None, dtype: Any = None) -> Tensor:
+    if lengths and isinstance(lengths[0], np.dtype | str):
+        dtype = lengths[0]
+    if dtype is not None:
+        settings = OPERATIONS["bitcast"].settings(dtype=dtype_name(dtype_of(dtype)))
+        return lowered(work, "bitcast", x, settings=settings)
+    if work.tensor(x).is_new:
+        return _reshape(work, x, *lengths, shape=shape)
+    return lowered(work, "reshape_view", x, sizes=_lengths(lengths, shape))
+
+
+@row("reshape")
 def _reshape(work: Work, x: Any, *lengths: Any, shape: Any = None) -> Tensor:
     array, sizes = work.tensor(x), _lengths(lengths, shape)
     written = array.array if array.is_new and not array.worked_out else None
@@ -282,15 +324,24 @@ def _reshape(work: Work, x: Any, *lengths: Any, shape: Any = None) -> Tensor:
     return _moved(work, "reshape", array, lambda values: values.reshape(sizes), sizes=sizes)
 
 
-row("view_as reshape_as")(lambda work, x, value: _reshape(work, x, work.tensor(value).shape))
+row("view_as")(lambda work, x, value: _view(work, x, work.tensor(value).shape))
+row("reshape_as")(lambda work, x, value: _reshape(work, x, work.tensor(value).shape))
 
 
 @row("flatten ravel")
 def _flatten(work: Work, x: Any, start: Any = 0, stop: Any = -1) -> Tensor:
-    array = work.viewed(np.atleast_1d, x)
+    if (start, stop) == (0, -1):
+        return _reshape(work, x, -1)
+    array = work.tensor(x)
     first, last, shape = axis_of(array, start), axis_of(array, stop) + 1, array.shape
-    joined = (*shape[:first], math.prod(shape[first:last]), *shape[last:])
-    return work.viewed(lambda values: values.reshape(joined), array)
+    return _reshape(work, array, (*shape[:first], math.prod(shape[first:last]), *shape[last:]))
+
+
+@row("unflatten")
+def _unflatten(work: Work, x: Any, axis: Any, shape: Any) -> Tensor:
+    array = work.tensor(x)
+    at = axis_of(array, axis)
+    return _reshape(work, array, (*array.shape[:at], *integers(shape), *array.shape[at + 1 :]))
 
 
 @row("expand broadcast_to")
@@ -326,12 +377,10 @@ def _permute(work: Work, x: Any, *order: Any, axis: Any = None) -> Tensor:
     return _moved(work, "transpose", x, lambda values: values.transpose(axes or None), sizes=axes)
 
 
-@row("swapaxes swapdims torch:transpose")
+@row("torch:transpose")
 def _swapaxes(work: Work, x: Any, dim0: Any, dim1: Any) -> Tensor:
-    array = work.tensor(x)
-    order, first, second = list(range(array.ndim)), axis_of(array, dim0), axis_of(array, dim1)
-    order[first], order[second] = second, first
-    return _permute(work, array, order)
+    settings = OPERATIONS["swapaxes"].settings(axis1=integer(dim0), axis2=integer(dim1))
+    return lowered(work, "swapaxes", x, settings=settings)
 
 
 @row("moveaxis movedim")
@@ -342,38 +391,17 @@ def _moveaxis(work: Work, x: Any, source: Any, destination: Any) -> Tensor:
 @row("flip")
 def _flip(work: Work, x: Any, *axes: Any, axis: Any = None) -> Tensor:
     flipped = _lengths(axes, axis)
-    function = partial(np.flip, axis=flipped or None)
     if len(flipped) == 1:
-        return _moved(work, "flip", x, function, axis=flipped[0])
-    return work.viewed(function, x)
+        return lowered(work, "flip", x, axis=flipped[0])
+    is_empty = bool(axes) or axis is not None
+    flipped = flipped if flipped or is_empty else tuple(range(work.tensor(x).ndim))
+    return lowered(work, "flip_axes", x, settings=OPERATIONS["flip_axes"].settings(axes=flipped))
 
 
+row("flipud")(lambda work, x: _flip(work, x, 0))
+row("fliplr")(lambda work, x: _flip(work, x, 1))
 row("atleast_1d")(lambda work, x: work.viewed(np.atleast_1d, x))
 row("atleast_2d")(lambda work, x: work.viewed(np.atleast_2d, x))
-row("diagonal")(lambda work, x, k=0: work.viewed(lambda v: v.diagonal(integer(k)), x))
-
-
-def _same_shape(work: Work, function: Callable[[Values], Any], x: Any) -> Tensor:
-    return work.computed(function, [x], work.tensor(x).shape)
-
-
-@row("roll")
-def _roll(work: Work, x: Any, shift: Any, axis: Any = None) -> Tensor:
-    axes = None if axis is None else integers(axis)
-    return _same_shape(work, lambda values: np.roll(values, integers(shift), axes), x)
-
-
-def _triangle(function: Callable[..., Any]) -> Callable[..., Tensor]:
-    def triangle(work: Work, x: Any, k: Any = 0) -> Tensor:
-        if work.tensor(x).ndim < 2:
-            raise InputError("a triangle is taken of a matrix")
-        return _same_shape(work, partial(function, k=integer(k)), x)
-
-    return triangle
-
-
-row("tril")(_triangle(np.tril))
-row("triu")(_triangle(np.triu))
 
 
 @row("concatenate concat cat")

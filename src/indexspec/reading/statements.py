@@ -14,7 +14,7 @@ from indexspec.model.own_dimensions import RESERVED
 from indexspec.reading import arithmetic, indexing, program
 from indexspec.reading.program import Lowered
 from indexspec.reading.source import Unread, path
-from indexspec.reading.subject import indexing_parts, is_brackets
+from indexspec.reading.subject import indexed_names, indexing_parts, is_brackets
 from indexspec.reading.transforms import Wrappers
 from indexspec.reading.values import Call, Stopped, Tensor, Work
 from indexspec.reading.walk import Walk
@@ -27,8 +27,10 @@ class Script(Walk):
         super().__init__(work, {})
         self.last = body[-1]
         self.wrappers = Wrappers(self.last, self.value)
+        work.is_wrapped = self.wrappers.compares
         self.inputs: dict[str, Tensor] = {}  # that have names, in the order given
         self.results: Sequence[Any] = ()
+        self._body = body
         self.stopped: Call | None = None
         self._setting_nodes: dict[str, ast.stmt] = {}
         for name, value in names.items():
@@ -63,22 +65,29 @@ class Script(Walk):
                 self.bind(name, self._view(viewed))
             case ast.Assign([target], value) if not is_brackets(target):
                 with self.at(node):
-                    self.assign(target, self._defined(value))
+                    self.assign(target, self._defined(path(target), value))
             case ast.AugAssign(target) if not is_brackets(target):
-                if isinstance(self.value(target), Tensor):
+                result = self._statement(node)
+                if isinstance(self.value(target), Tensor) and not getattr(result, "call", None):
                     raise Unread(node, "no step of a program does this in place yet")
-                self.assign(target, self._statement(node))
+                self.assign(target, result)
             case ast.Expr(value):
                 self._write(node, self.value(value))
             case _:
                 self._statement(node)
 
-    def _defined(self, node: ast.expr) -> Any:
-        """What mentions no other array is how an operand is written down, and has no steps."""
+    def _defined(self, name: str | None, node: ast.expr) -> Any:
+        """What mentions no other array is how an operand is written down, and has no steps.
+
+        An index that is worked out from a framework's range keeps them.
+        """
         work = self.work
         names_read, calls, parts = work.array_names_read, len(work.calls), len(work.worked_out)
         value = self.value(node)
         if work.array_names_read > names_read or not isinstance(value, Tensor):
+            return value
+        is_range = program.root(value, work.calls).made_by
+        if is_range and name not in ("x", *indexed_names(self._body, ())[1]):
             return value
         operand = Tensor(value.array, value.known)
         del work.calls[calls:], work.worked_out[parts:]
@@ -131,7 +140,10 @@ class Script(Walk):
                     return indexing.augment(work, x, entries, symbol, other)
             case ast.AugAssign(target, symbol, value):
                 with self.at(node) as work:
-                    return arithmetic.binary(work, symbol, self.value(target), self.value(value))
+                    old = self.value(target)
+                    new = arithmetic.operate(work, symbol, old, self.value(value))
+                    is_step = isinstance(new, Tensor) and new.call and new.call.source is old
+                    return self.in_place(new) if is_step else new
             case ast.Assign(targets, value):
                 result = self.value(value)
                 with self.at(node):
@@ -218,6 +230,10 @@ class Script(Walk):
     def finished(self, lowered: Lowered) -> Lowered:
         """The same under its transforms, and with its settings."""
         case = self.wrappers.wrap(lowered.case, lowered.inputs, self.inputs)
+        if self.work.undocumented and case.is_one_call:
+            case = replace(case, beside_eager=True, spelling=self.work.undocumented)
+        elif self.work.undocumented:
+            raise Unread(self.last, "a 0-d index in the place of a vector is read only by itself")
         if self.unused_words:
             case = replace(case, **self._settings())
         return Lowered(case, lowered.inputs, lowered.steps)

@@ -34,6 +34,9 @@ def indexed_names(body: list[ast.stmt], lets: Collection[str]) -> tuple[list[str
     assignments = [statement for statement in body[:-1] if isinstance(statement, ast.Assign)]
     defined = {path(target): each.value for each in assignments for target in each.targets}
     roots = [root for statement in body for root in _roots(statement, lets)]
+    if not roots:  # a line may only rearrange its array
+        values = [node.value for node in body if isinstance(node, ast.Expr | ast.Assign)]
+        roots = [root for value in values if (root := _root(value, lets)) and "(" not in root]
     # In `y = w * w; y[0]`, it is w that wants a shape.
     earlier = [_root(defined[root], lets) for root in roots if root in defined]
     behind = [root for root in earlier if root and "(" not in root]
@@ -55,7 +58,7 @@ def _indexed(node: ast.AST) -> ast.expr | None:
                 if isinstance(node.func, ast.Attribute) and not table.module_of(base):
                     return base
                 named = [k.value for k in keywords if k.arg in ("input", "a", "arr", "x")]
-                later = name in ("embedding", "compress", "extract")
+                later = name in ("embedding", "compress", "extract", "choose")
                 return next(iter([*arguments[later:], *named]), None)
     return None
 
@@ -80,7 +83,7 @@ def _root(node: ast.expr, names: Collection[str]) -> str | None:
             return _root(inner, names)
         case ast.Subscript(ast.Attribute(inner, "shape")):
             return _root(inner, names)
-        case ast.Call(ast.Name("len" | "view"), [inner]):
+        case ast.Call(ast.Name("len" | "view"), [inner]) | ast.List([inner, *_]):
             return _root(inner, names)
         case ast.BinOp(inner) | ast.Compare(inner) | ast.UnaryOp(_, inner):
             return _root(inner, names)

@@ -17,6 +17,7 @@ import numpy as np
 
 from indexspec.model.dtypes import NUMPY
 from indexspec.model.errors import InputError, unknown
+from indexspec.model.operations import OPERATIONS
 from indexspec.reading.values import BadValue, Dialect, Tensor, Work, described
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ R = TypeVar("R", bound=Row)
 
 # By name, or by "torch:name" where one library means something else by it.
 ROWS: dict[str, Row] = {}
-_INDEXING: set[str] = set()
+_INDEXING = {"select", "narrow"}
 
 MODULES: dict[str, Dialect | None] = {
     **dict.fromkeys("np numpy onp cp cupy da".split(), "numpy"),
@@ -52,7 +53,7 @@ _KEYWORDS = {
 IGNORED = frozenset(
     """device requires_grad non_blocking copy memory_format pin_memory sparse_grad stream generator
     unique_indices indices_are_sorted output_size out_sharding stable kind grad_fn weak_type
-    allow_negative_indices""".split()
+    allow_negative_indices subok""".split()
 )
 
 _DTYPES = {
@@ -91,7 +92,9 @@ def framework_functions() -> Mapping[str, "Function"]:
 
 
 def indexes(name: str) -> bool:
-    return name in _INDEXING or name in framework_functions()
+    function = framework_functions().get(name)
+    roles = {OPERATIONS[row.op].role for _, row in function.rows} if function else ()
+    return name in _INDEXING or "indexes" in roles
 
 
 def module_of(node: ast.expr) -> str | None:
@@ -104,7 +107,7 @@ def module_of(node: ast.expr) -> str | None:
 def declared(name: str, dialect: Dialect | None) -> "Function | None":
     """The rows that bind the call. A library's function is not the notation's namesake."""
     function = framework_functions().get(name)
-    if function and function.rows.keys() == {"notation"} and dialect != "notation":
+    if function and function.dialects == {"notation"} and dialect != "notation":
         return None if find(name, dialect) else function
     return function
 

@@ -32,6 +32,11 @@ class Wrappers:
         self._vmaps = [call for call in self.calls if _name(call) == "vmap"]
         self._lengths: dict[ast.keyword, tuple[Tensor, int]] = {}
 
+    @property
+    def compares(self) -> bool:
+        """Whether there is a mode to set beside eager mode's single calls."""
+        return any(_name(call) in ("vmap", "beside_eager") for call in self.calls)
+
     def map(self, name: str, tensor: Tensor) -> None:
         """Make an input one member of each batch that maps it, as the steps will see it."""
         if self._vmaps and tensor.view:

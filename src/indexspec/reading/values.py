@@ -27,6 +27,10 @@ class LacksValues(InputError):
     """The values that this needs have not been worked out."""
 
 
+class OnlyIndex(int):
+    """The notation's `index(2)`: an object that is an integer only by `__index__`."""
+
+
 class BadValue(InputError):
     """The fault lies where this list or string was written."""
 
@@ -62,6 +66,7 @@ class Tensor:
     work: "Work | None" = None
     memory: Memory = field(default_factory=Memory)
     writes_seen: int = 0
+    made_by: Step | None = None  # for a range: the step that a program can make it by
 
     @property
     def array(self) -> Array:
@@ -139,6 +144,8 @@ class Work:
     evaluates: bool = True  # False: a step is recorded, and its result is not found
     node: ast.AST = field(default_factory=ast.Pass)  # that is being read
     in_last_statement: bool = True
+    is_wrapped: bool = False  # whether the line is under vmap, or beside eager mode
+    undocumented: str = ""  # the spelling of a call on operands that its function only tolerates
     calls: list[Call] = field(default_factory=list)
     worked_out: list[ast.AST] = field(default_factory=list)  # the parts that no step says
     notes: dict[str, None] = field(default_factory=dict)
@@ -179,6 +186,14 @@ class Work:
         call.step = replace(call.step, in_place=True)
         call.result.share(call.source)
         return call.result
+
+    def supported(
+        self, step: Step, operands: Sequence[Tensor], compute: Callable[[], Tensor]
+    ) -> Tensor:
+        """A supporting step. Its values are NumPy's, even where the specification has none."""
+        if all(operand.is_new and not operand.made_by for operand in operands):
+            return compute()
+        return self.step(step, operands, lambda _: compute())
 
     def count_items(self, value: object) -> None:
         pending = [value]
@@ -286,6 +301,18 @@ def stored(array: Array) -> Array:
     return written_out(values, array.layout, array.place)
 
 
+def scalar_type(given: object) -> Any:
+    """What the integers in an argument are, as in `Scalars`, or None if they are Python's own."""
+    if isinstance(given, slice):
+        given = given.start, given.stop, given.step
+    if isinstance(given, list | tuple):
+        return next(filter(None, map(scalar_type, given)), None)
+    match getattr(given, "content", None):
+        case Array(dtype, (), place="numpy") if kind(NUMPY[dtype]) in "iu":
+            return dtype
+    return "index" if isinstance(given, OnlyIndex) else None
+
+
 def described(value: object) -> str:
     if isinstance(value, Tensor):
         return f"an array of shape {value.shape}"
@@ -302,6 +329,8 @@ def number(value: object) -> Any:
 
 
 def integer(value: object) -> int:
+    if isinstance(value, Tensor) and scalar_type(value):
+        return int(contents(value.array))
     if not isinstance(found := number(value), int):
         raise InputError(f"expected an integer here, not {found}")
     return int(found)

@@ -31,7 +31,7 @@ _ATTRIBUTES = {
 _TORCH_ONLY = frozenset(
     """unsqueeze expand expand_as permute contiguous clone detach cpu cuda long numel to view_as
     gather scatter scatter_ masked_fill masked_fill_ index_select repeat_interleave topk dim
-    keepdim as_tuple put_ copy_ device""".split()
+    keepdim as_tuple put_ copy_ device unfold narrow""".split()
 )
 _TELLING = re.compile(rf"\b(?:{'|'.join([*_TORCH_ONLY, *MODULES])})\b")
 _WORDS = (*operands.TRAITS, "mode", "reduce")
@@ -263,7 +263,7 @@ class Walk:
             case Tensor(), "device":
                 return "device"
             case Tensor(), "mT":
-                return table.ROWS["swapaxes"](self.work, owner, -1, -2)
+                return table.ROWS["torch:transpose"](self.work, owner, -1, -2)
             case Tensor(), _ if name in _ATTRIBUTES:
                 return table.ROWS[_ATTRIBUTES[name]](self.work, owner)
             case arithmetic.Found(), "values" | "indices":
@@ -308,7 +308,9 @@ class Walk:
         first: list[ast.expr] = []
         dialect: Any = self.work.dialect
         match node.func:
-            case ast.Name(name) if f"python:{name}" in table.ROWS:
+            case ast.Name("in_place") if len(node.args) == 1:
+                return self.in_place(self.value(node.args[0]))
+            case ast.Name(name) if f"python:{name}" in table.ROWS and not _has_axis(node):
                 dialect = "python"
             case ast.Name(name):
                 if name in operands.MAKERS or name in OPERATIONS:
@@ -328,6 +330,9 @@ class Walk:
                 raise Unread(node, "this call is not read", _giving(node))
         if not table.has(name, dialect):
             raise _unknown_function(node, name)
+        if name == "at.apply" and node.args:  # which takes a function, known here by its name
+            named = getattr(node.args[0], "attr", None) or getattr(node.args[0], "id", "")
+            node.args[0] = ast.copy_location(ast.Constant(named), node.args[0])
         moving = name in ("to", "cuda")
         given = self._each([*first, *(a for a in node.args if not (moving and _is_device(a)))])
         keywords = {
@@ -337,6 +342,8 @@ class Walk:
         }
         if first:
             dialect = self._method_dialect(name, given, keywords)
+            if name in ("compress", "where") and given[1:]:  # whose functions take the mask first
+                given[:2] = given[1], given[0]
         outer = self.work.dialect
         self.work.dialect = outer if dialect in ("python", "math") else dialect
         try:
@@ -362,18 +369,38 @@ class Walk:
                 if function is None:
                     raise
             else:
-                return indexing.call(work, bound)
+                result = indexing.call(work, bound)
+                if not (function and _is_open(result)):
+                    return self._renamed(result)
+                work.calls.remove(result.call)
         assert function is not None
+        # The row gives a new array, where torch's method changes the one that it has.
         if name.endswith("_") and given and isinstance(given[0], Tensor) and not given[0].is_new:
-            # The row gives a new array, where torch's method changes the one that it has.
-            if name not in table.ROWS and not work.in_last_statement:
-                raise InputError("no step of a program does this in place yet")
-            work.work_out()
+            result = table.apply(name, function, work, given, keywords)
+            if name in table.ROWS or not (result.call and result.call.source is given[0]):
+                if name not in table.ROWS and not work.in_last_statement:
+                    raise InputError("no step of a program does this in place yet")
+                work.work_out()
+                return result
+            return self.in_place(result)
         traits = {word: keywords.pop(word) for word in operands.TRAITS if word in keywords}
         if traits and name not in operands.MAKERS:
             raise InputError(f"{name} takes no keyword argument {next(iter(traits))!r}")
         result = table.apply(name, function, work, given, keywords)
         return operands.with_traits(result, traits) if traits else result
+
+    def in_place(self, result: Any) -> Tensor:
+        """Make the step that gave the result change its x."""
+        if not (isinstance(result, Tensor) and result.call):
+            raise InputError("no step of a program does this in place yet")
+        return self._renamed(self.work.write_in_place(result.call))  # type: ignore[no-any-return]
+
+    def _renamed(self, result: Any) -> Any:
+        """After a step in place that is no write, the names of its x stand for what it gave."""
+        call = result.call if isinstance(result, Tensor) else None
+        if call and call.step.in_place and not OPERATIONS[call.step.op].read:
+            self.names |= {name: result for name, old in self.names.items() if old is call.source}
+        return result
 
     def _method_dialect(self, name: str, given: list[Any], keywords: dict[str, Any]) -> Any:
         """The framework whose method is meant. Where they differ, its arguments may tell."""
@@ -385,6 +412,8 @@ class Walk:
                 return "torch"
             case "copy":
                 return "numpy"
+            case "split":
+                return dialect or "torch"
             case "transpose" if len(rest) != 2 or rank != 2:
                 return "torch" if len(rest) == 2 else "numpy"
             case _ if name.startswith("at."):
@@ -403,6 +432,12 @@ class Walk:
         return dialect
 
 
+def _is_open(result: Any) -> bool:
+    """Whether the specification leaves a call open, so that only NumPy can say what it gives."""
+    told = isinstance(result, Tensor) and result.call and result.call.told
+    return bool(told and told.answer.undefined)
+
+
 def _unknown_function(node: ast.Call, name: str) -> Unread:
     fault = Unread(node, f"unknown function {name!r}", _giving(node))
     if close := table.nearest(name):
@@ -411,6 +446,10 @@ def _unknown_function(node: ast.Call, name: str) -> Unread:
     if isinstance(called := node.func, ast.Attribute) and called.end_lineno == node.lineno:
         fault.column = (called.end_col_offset or 0) - len(called.attr.encode())
     return fault
+
+
+def _has_axis(node: ast.Call) -> bool:
+    return any(keyword.arg == "axis" for keyword in node.keywords)
 
 
 def _is_device(node: ast.expr) -> bool:

@@ -26,8 +26,14 @@ from indexspec.model.dtypes import Values, kind, same_bits
 from indexspec.model.errors import InputError
 from indexspec.model.keys import SMALL, underived
 from indexspec.model.operations import GETITEM
-from indexspec.model.programs import call_of, is_indexing, needed_refs, targets
-from indexspec.model.properties import STEP_JOINT
+from indexspec.model.programs import (
+    STEP_JOINT,
+    call_of,
+    is_indexing,
+    needed_refs,
+    step_spellings,
+    targets,
+)
 from indexspec.model.stored import encode
 from indexspec.reference.cases import permitted
 
@@ -140,12 +146,6 @@ def _clauses(call: Case, _: bytes) -> tuple[str, ...]:
         return permitted(call).clauses
     except InputError:
         return ()
-
-
-def step_spellings(case: Case) -> list[str | None]:
-    """The spelling of each step, or None for one that has none."""
-    names = iter(case.spelling.split(STEP_JOINT) if case.spelling else ())
-    return [next(names, None) if is_indexing(step) else None for step in case.program.steps]
 
 
 def spelled(case: Case, names: Sequence[str | None]) -> Case:

@@ -5,8 +5,7 @@ import re
 from indexspec.model.case import Case, Jvp
 from indexspec.model.clauses import clause
 from indexspec.model.operations import OPERATIONS
-from indexspec.model.programs import is_indexing
-from indexspec.model.properties import STEP_JOINT
+from indexspec.model.programs import STEP_JOINT, is_indexing
 from indexspec.report.markdown import code, prose
 from indexspec.report.schema import Finding, Report
 from indexspec.report.trackers import tracker_of

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from indexspec.model.case import Case
-from indexspec.model.properties import STEP_JOINT
+from indexspec.model.programs import STEP_JOINT
 from indexspec.reading import notation
 
 if TYPE_CHECKING:  # the schema loads the corpus, which `explain` should not wait for

@@ -104,7 +104,7 @@ class Session:
     def comparisons(self, case: Case) -> list[Case]:
         """The case beside eager mode on the CPU, if this backend is another mode."""
         plain = not (case.beside_eager or case.grad or case.host_reads)
-        wanted = plain and "comparison with eager mode" in self.backend.features
+        wanted = plain and ("comparison with eager mode" in self.backend.features or case.vmaps)
         return [replace(case, beside_eager=True, runs=1, name=None)] if wanted else []
 
     def narrowed(self, case: Case) -> Case | None:
@@ -129,6 +129,9 @@ class Session:
         for _, array in case.arrays():
             if array.dtype in self._lacking and array.place in ("device", "host"):
                 return f"unsupported: the dtype {array.dtype}"
+        for step in case.program.steps:
+            if step.settings and (dtype := dict(step.settings).get("dtype")) in self._lacking:
+                return f"unsupported: the dtype {dtype}"
         return None
 
     def expects_no_answer(self, case: Case, answer: Permitted) -> bool:

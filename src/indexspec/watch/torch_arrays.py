@@ -11,9 +11,10 @@ import numpy as np
 
 from indexspec.adapters import Adapter
 from indexspec.adapters.pytorch import devices
+from indexspec.adapters.pytorch.eager import as_numpy
 from indexspec.model.case import Array, Place, ViewOf
 from indexspec.model.contents import held
-from indexspec.model.dtypes import DTYPES, NUMPY, Values
+from indexspec.model.dtypes import DTYPES, Values
 from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Description
 from indexspec.watch import strides, torch_calls, torch_graphs
@@ -145,9 +146,7 @@ class Arrays(Framework):
         return np.asarray(values.view("uint8") != 0) if values.dtype == bool else values
 
     def _as_numpy(self, tensor: Any, convert: Any) -> Values:
-        bfloat16 = tensor.dtype is self.torch.bfloat16
-        values: Values = convert(tensor.view(self.torch.int16) if bfloat16 else tensor)
-        return values.view(NUMPY["bfloat16"]) if bfloat16 else values
+        return as_numpy(self.torch, tensor, convert)
 
     def shares(self, result: Any, x: Any) -> bool | None:
         if x.device.type in ("lazy", "xla") or result.device != x.device:

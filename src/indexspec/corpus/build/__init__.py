@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from indexspec.corpus.build import (
     brackets,
+    chains,
+    drawing,
     flaws,
     forms,
     functions,
@@ -33,6 +35,8 @@ _UNSHARED = {"broadcast": "transposed", "broadcast-last": "stepped"}
 
 
 def build(traits: Traits) -> Case:
+    if traits.chain:
+        return chains.program(traits)
     return templates.program(traits, _call) if traits.template else _call(traits)[0]
 
 
@@ -49,6 +53,8 @@ def _call(traits: Traits) -> tuple[Case, Shape]:
     selected: Shape = ()
     if traits.overlap:
         case = overlap.write(traits, dice)
+    elif op in drawing.DRAWERS:
+        case = drawing.call(traits, dice)
     elif OPERATIONS[op].index in _PLANNERS:
         plan = _affordable_plan(traits, dice)
         case, selected = completed(traits, plan, dice), plan.selected
@@ -63,6 +69,8 @@ def _call(traits: Traits) -> tuple[Case, Shape]:
         case = transforms.transformed(case, traits)
     if traits.bound_dtype or traits.container != "list" or traits.target_place != "device":
         case = forms.reformed(case, traits)
+    if traits.scalar:
+        case = forms.with_scalars(case, traits.scalar, dice)
     return replace(case, beside_eager=True) if traits.beside_eager else case, selected
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from indexspec.corpus.build.traits import Dice
 from indexspec.model.case import Count, Nans, Number, Recipe
 from indexspec.model.contents import to_number
-from indexspec.model.dtypes import KINDS, NUMPY, DType
+from indexspec.model.dtypes import KINDS, NUMPY, SMALL_FLOATS, DType
 
 Contents = tuple[Number, ...] | Recipe
 
@@ -32,7 +32,7 @@ def held(dtype: DType, data: str, seed: int) -> Contents:
         return (("-0.0", 0), (0,), ("-0.0",))[seed % 3] if KINDS[dtype] in "fc" else (0,)
     if data == "negative":
         return Count(-20 - seed % 101)
-    if data == "nans" and KINDS[dtype] == "f":
+    if data == "nans" and KINDS[dtype] == "f" and dtype not in SMALL_FLOATS:
         return Nans(seed)
     pool = wide(dtype) if data == "wide" else edges(dtype)
     return tuple(map(to_number, Dice(seed).shuffled([*pool, 2 + seed % 101])))

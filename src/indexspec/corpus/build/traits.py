@@ -71,6 +71,7 @@ class Traits(msgspec.Struct, frozen=True, gc=False):
     target_place: Place = "device"
     container: Container = "list"
     bound_dtype: DType | None = None
+    scalar: DType | Literal["index"] | None = None  # for one argument's integers
 
     include_self: bool = True
     cotangent: Cotangent = "dense"
@@ -80,6 +81,7 @@ class Traits(msgspec.Struct, frozen=True, gc=False):
     members: int = 3
 
     template: str = ""  # if set, the case is a program around the action
+    chain: str = ""  # if set, the case is a program that is drawn forward; see `chains`
     before: str = ""
     after: str = ""
 

@@ -50,19 +50,25 @@ def _batched(array: Array, axis: int) -> Array:
 
 def _can_vary(case: Case, entry: Entry) -> bool:
     """Whether it can differ between members, and leave the result's shape the same."""
-    if not isinstance(entry, Array) or entry.place != "device" or case.op == "repeat":
+    if not isinstance(entry, Array) or entry.place != "device" or case.op in ("repeat", "delete"):
         return False
-    return entry.size <= _WRITTEN_OUT and (case.op == "masked_fill" or not is_mask(entry))
+    takes_any_mask = case.op == "masked_fill" or case.operation.role == "rearranges"
+    return entry.size <= _WRITTEN_OUT and (takes_any_mask or not is_mask(entry))
 
 
 def _index(case: Case, slot: int, members: int, axis: int) -> Array:
     """Each member's positions lie one further on, so those that differ still do."""
     index = case.key[slot]
     assert isinstance(index, Array)
+    if case.operation.index == "arrays":
+        return _batched(index, axis)
     first, length = contents(index), indexed_length(case, slot)
     if is_mask(index) or not length or case.operation.index == "coordinates":
-        rolls = first.ndim > (case.operation.index == "coordinates")
-        each = [np.roll(first, n, -1) if rolls else first for n in range(members)]
+        rolls = first.ndim > (case.operation.index in ("coordinates", "vectors"))
+        along = 0 if case.operation.index == "vectors" else -1
+        each = [np.roll(first, n, along) if rolls else first for n in range(members)]
+    elif case.operation.index == "starts":
+        each = [np.asarray(int(first) - n if first >= n else first) for n in range(members)]
     else:
         inside = (-length <= first) & (first < length)
         from_end = np.where(first < 0, length, 0)

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 from indexspec.corpus.build import levels
+from indexspec.corpus.build.drawing import DRAWERS
 from indexspec.corpus.build.levels import actions, both, reads, writes
 from indexspec.corpus.build.traits import Action
 from indexspec.corpus.design.crossing import INDEX, PLAIN, SOURCE, VALUE, cross
 from indexspec.corpus.design.family import Factors, Family, designed
 from indexspec.corpus.families.sizes import sized
-from indexspec.model.operations import REDUCTIONS, Combine
+from indexspec.model.operations import OPERATIONS, REDUCTIONS, Combine
 
 MODES = "modes"
 
@@ -251,6 +252,12 @@ def transforms() -> list[Family]:
 
 def operands() -> list[Family]:
     functions = (*levels.AXIS_READS, *levels.AXIS_WRITES)
+    drawn = [Action(op) for op in DRAWERS]
+    viewing = [
+        *(a for a in drawn if OPERATIONS[a.op].role == "views"),
+        *reads("s is"),
+        Action("copy"),
+    ]
     beside: Factors = {"beside_eager": (True,), "rank": (1, 2), "geometry": ("unequal",), **PLAIN}
     return [
         designed(
@@ -295,5 +302,21 @@ def operands() -> list[Family]:
             ),
             cross(27, levels.AXIS_WRITES, beside, value_form=("single", "column", "leading-ones")),
             cross(27, functions, beside, index_form=("matrix", "zero-d", "column")),
+        ),
+        # Calls of which the specification allows more than one outcome, or only eager mode knows.
+        designed(
+            f"{MODES}.result",
+            cross(40, drawn, beside, rank=(0,)),
+            cross(40, drawn, beside, stray=("end",), geometry=("unequal", "empty")),
+            cross(80, viewing, beside, rank=(2, 3), dtype=levels.COMMON_DTYPES),
+            cross(20, (*functions, *both("a")), beside, index_form=("empty",), flaw=("float32",)),
+            cross(
+                60,
+                functions,
+                beside,
+                transform=("vmap",),
+                mapped=("i", "x", "xi"),
+                index_form=("zero-d", "zero-d", "matrix"),
+            ),
         ),
     ]

@@ -13,7 +13,7 @@ from indexspec.adapters.numpy_like import NumpyAdapter
 from indexspec.model.case import Case
 from indexspec.model.code import Code, source
 from indexspec.model.contents import contents, numpy_dtype, to_python, written_out
-from indexspec.model.dtypes import Values, dtype_name, kind, same_bits
+from indexspec.model.dtypes import BITS, Values, dtype_name, kind, same_bits
 from indexspec.model.outcome import Permitted
 from indexspec.reference.cases import typed
 
@@ -72,7 +72,7 @@ def comparison(case: Case, answer: Permitted) -> list[str]:
     bits = (
         'assert got.tobytes() == expected.tobytes(), f"{got} and {expected} differ in their bits"'
     )
-    if dtype_name(expected.dtype) == "bfloat16":  # NumPy's own comparison does not know its NaNs
+    if dtype_name(expected.dtype) in BITS:  # NumPy's own comparison does not know its NaNs
         equal = "np.testing.assert_array_equal(got.astype(float), expected.astype(float))"
         return [*lines, outline, equal if answer.first.any_zero else bits]
     lines.append("np.testing.assert_array_equal(got, expected, strict=True)")

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.batching import BatchingAdapter
 from indexspec.adapters.listing import Listing
+from indexspec.adapters.observing import eager_cases
 from indexspec.model.case import Array, Case, Given, Ref
 from indexspec.model.clauses import clause
 from indexspec.model.code import Code, source, subscript
@@ -38,9 +39,13 @@ def program(adapter: Adapter, finding: Finding, answer: Permitted) -> str:
         listing = adapter.listing_together(list(map(typed, example.before)), typed(example.case))
     else:
         listing = adapter.listing(_spelled(adapter, example.case)[0])
-    body = _checked(listing, finding.clause, answer)
-    if example.case.beside_eager:
-        body = _beside_eager(adapter.eager_listing(listing.case), listing, body)
+    if finding.clause in ("mode.result", "mode.strides"):
+        body = list(_like_eager(listing, finding.clause))
+    elif example.case.beside_eager:
+        eager = [adapter.eager_listing(case) for case in eager_cases(listing.case)]
+        body = _beside_eager(eager, listing, _checked(listing, finding.clause, answer))
+    else:
+        body = _checked(listing, finding.clause, answer)
     if example.case.runs > 1:
         body = [f"for attempt in range({example.case.runs}):", *_indented(body)]
     if example.before and not example.together:
@@ -78,13 +83,33 @@ def _earlier_calls(adapter: Adapter, before: Sequence[Case]) -> Iterator[str]:
         yield from _indented([*listing.operands, *listing.statements])
 
 
-def _beside_eager(eager: Listing, listing: Listing, checked: list[str]) -> list[str]:
+def _like_eager(listing: Listing, clause_id: str) -> Iterator[str]:
+    case, adapter = listing.case, listing.adapter
+    name = "result" if case.derivative else "got[0]" if case.program.outputs[1:] else "got"
+    seen = listing.on_host(name, case.x.dtype, copied=True)
+    if clause_id == "mode.strides":
+        seen = f"[s for s, n in zip({adapter.strides(Code(name))}, {name}.shape) if n > 1]"
+    yield "eager = []"
+    for member in map(adapter.eager_listing, eager_cases(case)):
+        yield from (*member.operands, *member.statements)
+        yield f"eager.append({seen.replace('result', 'got')})"
+    yield from ("", *listing.operands, *listing.statements, "")
+    batch = tuple(vmap.members for vmap in reversed(case.vmaps))
+    expected = f"np.reshape(eager, (*{batch}, *eager[0].shape))" if batch else "eager[0]"
+    yield _SAME.format(seen, expected)
+
+
+def _beside_eager(members: list[Listing], listing: Listing, checked: list[str]) -> list[str]:
     """The two may come to agree either way. A refused read leaves its operands fit to use again."""
+    eager, *others = members
+    more = [line for member in others for line in (*member.operands, *member.statements)]
     reused = eager.operands == listing.operands and not listing.case.writes
     return [
         *eager.operands,
         "try:",
-        *_indented([*eager.statements, 'raise SystemExit(print("eager mode takes it too"))']),
+        *_indented(
+            [*eager.statements, *more, 'raise SystemExit(print("eager mode takes it too"))']
+        ),
         "except Exception as error:",
         '    print("eager mode on the CPU refuses it:", error)',
         "",
@@ -154,8 +179,10 @@ def _program_checked(listing: Listing, clause_id: str, answer: Permitted) -> Ite
             yield f"assert {test if shares else f'not ({test})'}, {source(complaint)}"
         return
     written = [] if adapter.immutable else [inputs[ref] for ref in judged_refs(case)[count:]]
-    for name, values in zip([*outputs, *written], answer.expected, strict=False):
-        yield from same(listing.on_host(name, dtype_name(values.dtype)), values)
+    for name, output in zip([*outputs, *written], answer.outputs, strict=False):
+        values = output.results[0]
+        got = listing.on_host(name, dtype_name(values.dtype))
+        yield from same(f'{got}.astype("int64")' if output.any_dtype else got, values)
 
 
 def _named_refs(case: Case) -> list[Ref]:
