@@ -191,6 +191,9 @@ class Adapter(Backend):
                 by_op[spelling.op][spelling.name] = spelling
         return by_op
 
+    def spellings_of(self, op: str) -> Collection[Spelling]:
+        return self._by_op.get(op, {}).values()
+
     def spellings(self, case: Case) -> list[str]:
         if not case.is_one_call:
             return self._language.names(case)
@@ -208,7 +211,7 @@ class Adapter(Backend):
         shared = shared_target(call)
         return [
             spelling
-            for spelling in self._by_op.get(call.op, {}).values()
+            for spelling in self.spellings_of(call.op)
             if not (shared and spelling.in_place) and spelling.takes(call)
         ]
 

@@ -14,6 +14,7 @@ from math import isqrt
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from indexspec import reference
 from indexspec.model.clauses import clauses
@@ -60,6 +61,52 @@ def pairs(size: int, dtype: str) -> Iterator[tuple[str, Action, Action]]:
     }
     for name, given in functions.items():
         yield name, partial(getattr(reference, name), *given), partial(getattr(np, name), *given)
+    yield from rearranged(matrix, mask, rows)
+
+
+def rearranged(m: Any, mask: Any, rows: Any) -> Iterator[tuple[str, Action, Action]]:
+    n, half, keep = len(m), len(m) // 2, mask[0]
+    tall, wide = {"before": (3, 3), "after": (3, 3)}, (n * n // 4, 4)
+    start, choices = np.array(1), m[: n // 4 * 4].reshape(4, -1)
+    picks = np.resize(rows % 4, choices.shape[1])
+    calls: dict[str, tuple[tuple[Any, ...], dict[str, Any], Action]] = {
+        "narrow": (
+            (m,),
+            {"start": 1, "length": half, "axis": 1},
+            lambda: m[:, 1 : half + 1].copy(),
+        ),
+        "swapaxes": ((m,), {"axis1": 0, "axis2": 1}, lambda: m.T.copy()),
+        "reshape": ((m,), {"sizes": (-1,)}, m.flatten),
+        "broadcast_to": (
+            (m[0],),
+            {"sizes": m.shape},
+            lambda: np.broadcast_to(m[0], m.shape).copy(),
+        ),
+        "windows": (
+            (m[: n // 4],),
+            {"size": 4, "axis": 1},
+            lambda: sliding_window_view(m[: n // 4], 4, 1).copy(),
+        ),
+        "as_strided": (
+            (m,),
+            {"shape": wide, "strides": (1, 2)},
+            lambda: as_strided(m, wide, (m.itemsize, 2 * m.itemsize)).copy(),
+        ),
+        "diagonal_scatter": ((m, m[0]), {}, lambda: np.fill_diagonal(m.copy(), m[0])),
+        "flip": ((m,), {"axis": 1}, lambda: np.flip(m, 1).copy()),
+        "roll_axes": ((m,), {"shifts": (1, 2), "axes": (0, 1)}, lambda: np.roll(m, (1, 2), (0, 1))),
+        "concatenate": ((m[:half], m[half:]), {"axis": 0}, lambda: np.vstack([m[:half], m[half:]])),
+        "stack": ((m[:half], m[:half]), {"axis": 2}, lambda: np.stack([m[:half], m[:half]], 2)),
+        "pad": ((m,), tall, lambda: np.pad(m, 3)),
+        "where": ((m, mask, m[0]), {}, lambda: np.where(mask, m, m[0])),
+        "choose": ((choices, picks), {}, lambda: np.choose(picks, choices)),
+        "compress": ((m, keep), {"axis": 1}, lambda: np.compress(keep, m, 1)),
+        "delete": ((m, rows[:9]), {"axis": 0}, lambda: np.delete(m, rows[:9], 0)),
+        "tril": ((m,), {}, lambda: np.tril(m)),
+        "dynamic_slice": ((m, start, start), {"lengths": (n - 1, n - 1)}, lambda: m[1:, 1:].copy()),
+    }
+    for op, (arrays, settings, theirs) in calls.items():
+        yield op, partial(reference.apply, op, *arrays, **settings), theirs
 
 
 def main() -> int:

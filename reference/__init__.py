@@ -5,17 +5,23 @@ and the exception that NumPy raises there, and names its clause in `.clause`. `c
 clause's id to one of its choices, as in `{"bounds.read": "clamp"}`.
 """
 
+import operator
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
+from msgspec.structs import replace
 
+from indexspec.model.case import FlatView, case_of
 from indexspec.model.clauses import CHOICES as _OFFERED
+from indexspec.model.contents import held
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import InputError, Refusal, unknown
-from indexspec.model.operations import Combine
+from indexspec.model.operations import OPERATIONS, Combine, Mode, PlainOp
+from indexspec.model.stored import require_settings
 from indexspec.reference import keys, results, selection, tiling, writes
+from indexspec.reference.cases import evaluate
 from indexspec.reference.one_hot import encode, mapped, select
 from indexspec.reference.positions import Selection, within_limits
 from indexspec.reference.trace import Trace
@@ -24,6 +30,7 @@ __all__ = [
     "CHOICES",
     "Refusal",
     "Undefined",
+    "apply",
     "gather_nd",
     "getitem",
     "masked_fill",
@@ -284,6 +291,54 @@ def one_hot_map(labels: Any, depth: int, *, choices: Choices = None) -> Values:
     """`one_hot`, taken one slice at a time and stacked."""
     with _tracing(choices) as trace:
         return mapped(np.asarray(labels), depth, trace)
+
+
+def apply(
+    op: str,
+    *arrays: Any,
+    axis: int | None = None,
+    sizes: Sequence[int] = (),
+    mode: Mode | None = None,
+    reduce: str | None = None,
+    choices: Choices = None,
+    **settings: Any,
+) -> Values:
+    """A view, move, join, slice or supporting step by its name, as a new array.
+
+    The arrays are x, then any indices, starts or arrays to join, and then any value. `sizes` is a
+    new shape or an order of axes. The settings go by their names in the specification.
+    """
+    if op not in OPERATIONS or op in get_args(PlainOp) or op == "program":
+        raise InputError(
+            unknown("operation", op, OPERATIONS.keys() - {*get_args(PlainOp), "program"})
+        )
+    operation, operands = OPERATIONS[op], [held(np.asarray(array)) for array in arrays]
+    least = 1 + (operation.index not in (None, "starts", "arrays")) + operation.has_value
+    if len(arrays) < least or (arrays[least:] and operation.index in (None, "mask", "rows")):
+        raise InputError(f"{op} takes {least} arrays, not {len(arrays)}")
+    for name in settings.keys() - (names := [parameter.name for parameter in operation.parameters]):
+        raise InputError(unknown(f"setting of {op}", name, names))
+    if reduce not in _COMBINES:
+        raise InputError(unknown("reduction", str(reduce), filter(None, _COMBINES)))
+    value = operands.pop() if operation.has_value else None
+    plain = {name: _plain(setting) for name, setting in settings.items()}
+    options = _plain(sizes), mode, _COMBINES[reduce]
+    call = FlatView(op, operands[0], tuple(operands[1:]), value, axis, *options)
+    require_settings(call := replace(call, settings=operation.settings(**plain)))
+    with _tracing(choices) as trace:
+        answer = evaluate(case_of(call), trace)
+    if answer.undefined:
+        raise Undefined(f"the specification requires nothing of this {op}")
+    if not answer.results:
+        raise cast(Refusal, answer.refusal)
+    return np.require(answer.results[0], requirements="W")
+
+
+def _plain(setting: Any) -> Any:
+    """With NumPy's integers as Python's, and a sequence as a tuple."""
+    if isinstance(setting, str | None):
+        return setting
+    return tuple(map(operator.index, setting)) if np.iterable(setting) else operator.index(setting)
 
 
 @contextmanager

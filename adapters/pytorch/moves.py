@@ -238,6 +238,7 @@ _UNREAD, _ = tables(
     *_with_copy(_TRANSPOSE),
     Spelling("swapaxes", "t", lambda c: c.x.t(), _IS_MATRIX),
     _copying(Spelling("swapaxes", "t_copy", lambda c: c.lib.t_copy(c.x), _IS_MATRIX)),
+    Spelling("swapaxes", "T", lambda c: c.x.T, _IS_MATRIX).sampled(_ALIASES),
     Spelling("swapaxes", "mT", lambda c: c.x.mT, _swaps_last_two),
     _method("reshape", "reshape", _SHAPE),
     _like_sizes("reshape", "reshape_as"),

@@ -403,6 +403,16 @@ TABLE, ROWS = tables(
         watched=False,
         adjust=_as_whole,
     ),
+    _row(
+        "setitem",
+        "fill",
+        (_X, _VALUE),
+        _whole,
+        _one_value,
+        module="",
+        watched=False,
+        adjust=_as_whole,
+    ),
     Row("setitem", "zero_", (_X,), in_place=True, adjust=_as_whole),
     _EMBEDDING,
     Row(
@@ -467,6 +477,7 @@ TABLE, ROWS = tables(
     _put_at_coordinates("index_put_", in_place=True),
     _put_at_coordinates("index_put", in_place=False),
     _row("nonzero", "nonzero", (_X, option("as_tuple", "other", False))),
+    _row("nonzero", "argwhere", (_X,), watched=False, one_in=4),
     _row("masked_select", "masked_select", (_X, _MASK), _not_bytes),
     *_writes("masked_fill", "masked_fill", (_X, _MASK, _VALUE), _mask, _one_value),
     _row(

@@ -10,7 +10,6 @@ from indexspec.corpus.families import composed
 from indexspec.model.batches import members
 from indexspec.model.case import Given, Made
 from indexspec.model.contents import written_out
-from indexspec.model.operations import MOVES
 from indexspec.model.properties import PROPERTIES
 from indexspec.reading.notation import parse, text
 from indexspec.reference.cases import permitted
@@ -49,7 +48,12 @@ def test_programs_have_two_to_four_steps_and_nearly_all_a_meaning(programs):
 
 
 def test_programs_have_each_kind_of_step_and_of_sharing(programs):
-    assert values("any_step", programs) >= {*MOVES, "*", "%", ">"}
+    assert values("any_step", programs) >= {
+        *"reshape transpose flip broadcast_to copy".split(),
+        "*",
+        "%",
+        ">",
+    }
     assert {shares for *_, answer in programs for *_, shares in answer.sharing} == {True, False}
     steps = [step for _, case, _ in programs for step in case.program.steps]
     assert any(step.in_place and isinstance(step.x, Made) for step in steps)

@@ -16,7 +16,17 @@ from indexspec.model.modules import MODULES, module_of
 from indexspec.report import claim
 from indexspec.report.citation import citation
 from indexspec.report.wording import counted
-from specsite import bugs, cells, divergence, founding, listing, pictures, porting, sources
+from specsite import (
+    bugs,
+    cells,
+    dictionary,
+    divergence,
+    founding,
+    listing,
+    pictures,
+    porting,
+    sources,
+)
 from specsite.columns import slug
 from specsite.site import Site
 
@@ -64,6 +74,7 @@ def _environment(site: Site) -> Environment:
         citation=citation,
         claim=claim,
         clauses=clauses(),
+        dictionary=dictionary,
         divergence=divergence.divergence,
         founding_cases=founding.founding_cases,
         lines=listing.lines,

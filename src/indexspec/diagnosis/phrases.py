@@ -50,7 +50,6 @@ FEATURES = {
     "reduce.overflow": "a result that overflows",
     "grad.forward": "forward mode",
     "vmap.members": "vmap",
-    "coerce.argument": "an argument that is no Python integer",
     "diagonal.outside": "a diagonal outside the matrix",
     "dynamic.negative": "a negative start",
     "dynamic.unsigned": "an unsigned start",

@@ -172,9 +172,11 @@ def _fitting(step: Step, before: Shape, after: Shape) -> Step:
     if step.axis is not None:
         axis = step.axis % max(len(before), 1)
         step = replace(step, axis=kept.index(axis) if axis in kept else 0)
+    if not step.sizes:
+        return step
     for sizes in _like_sizes(step.sizes, before, dict(zip(kept, after, strict=True))):
         fitted = replace(step, sizes=sizes)
-        if not step.sizes or permitted(call_of(fitted, [Array("bool", after, (False,))])).results:
+        if permitted(call_of(fitted, [Array("bool", after, (False,))])).results:
             return fitted
     raise InputError("a step cannot follow its x")
 

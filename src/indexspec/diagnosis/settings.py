@@ -6,12 +6,14 @@ from typing import Any
 from indexspec.diagnosis.operands import moved
 from indexspec.model.case import Case
 from indexspec.model.keys import own_axis
+from indexspec.model.operations import Settings
 
 
-def numbers(case: Case) -> list[tuple[int, ...]]:
-    """Of each setting that holds any."""
-    given = case.settings.values()
-    return [(n,) if isinstance(n, int) else n for n in given if isinstance(n, int | tuple)]
+def weight(settings: Settings) -> int:
+    """Fewer numbers are simpler, then those that are not negative, and then smaller ones."""
+    each = [(given,) if isinstance(given, int) else given for _, given in settings]
+    numbers = [number for given in each if isinstance(given, tuple) for number in given]
+    return sum(2**40 + (2**33 - number if number < 0 else number) for number in numbers)
 
 
 def _lesser(number: int) -> list[int]:

@@ -10,7 +10,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from indexspec.diagnosis import geometry, simpler_calls
+from indexspec.diagnosis import geometry, settings, simpler_calls
 from indexspec.diagnosis import operands as op
 from indexspec.diagnosis.rewriting import (
     followed,
@@ -25,7 +25,7 @@ from indexspec.model.batches import mapped_on
 from indexspec.model.case import Array, Case, Given, Grad, Jvp, Made, ViewOf, cotangent_of
 from indexspec.model.errors import InputError
 from indexspec.model.keys import operands, underived, with_operand
-from indexspec.model.programs import is_indexing
+from indexspec.model.programs import call_of, is_indexing
 from indexspec.report.parts import parts
 
 Pass = Callable[[Case], Iterator[Case]]
@@ -48,6 +48,7 @@ def complexity(case: Case) -> tuple[object, ...]:
         sum(map(bool, options)),
         len(mapped) + sum(map(bool, mapped)) + sum(abs(vmap.members - 2) for vmap in case.vmaps),
         [simpler_calls.complexity(site.call) for site in call_sites(case)],
+        [settings.weight(step.settings) for step in program.steps if not is_indexing(step)],
     )
 
 
@@ -111,6 +112,15 @@ def _fewer_operands(case: Case) -> Iterator[Case]:
             yield followed(case, with_input(case, number, replace(given, axes=None)))
 
 
+def _supporting_settings(case: Case) -> Iterator[Case]:
+    for part in (part for part in parts(case) if part.step.settings and not part.call):
+        call = call_of(part.step, [part.arrays[ref] for ref in part.step.refs])
+        for simpler in settings.simpler(call):
+            step = replace(part.step, settings=simpler.flat.settings)
+            with suppress(InputError):
+                yield followed(case, with_step(case, part.number, step), part.number + 1)
+
+
 def _options(case: Case) -> Iterator[Case]:
     for level in case.levels:
         yield replace(case, levels=tuple(other for other in case.levels if other != level))
@@ -150,5 +160,6 @@ PASSES: tuple[Pass, ...] = (
     _options,
     _fewer_steps,
     _fewer_operands,
+    _supporting_settings,
     *(partial(_in_each_call, change) for change in simpler_calls.PASSES),
 )

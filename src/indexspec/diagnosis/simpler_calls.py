@@ -67,7 +67,7 @@ def complexity(case: Case) -> tuple[float, ...]:
         (indexed_axis(case) or 0) + (9 if (case.axis or 0) < 0 else 0),
         sum(_contents_weight(case, slot) for slot in arrays),
         sum(_magnitude(n - 2) for n in case.sizes) + sum(map(_numbers_weight, case.key)),
-        sum(len(numbers) + sum(map(_magnitude, numbers)) for numbers in settings.numbers(case)),
+        settings.weight(case.flat.settings),
         simpler_values.weight(case),
     )
 

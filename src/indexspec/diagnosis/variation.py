@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+import numpy as np
 from msgspec.structs import replace
 
 from indexspec.diagnosis import geometry, phrases
@@ -304,6 +305,10 @@ def _options(study: Study) -> None:
         integers = [name for name in DTYPES if KINDS[name] in "iu"]
         bad, good = study.sort(dtype, integers, lambda name: [geometry.with_bounds(case, name)])
         study.choice("bound_dtype", bad, good, "")
+    for argument, scalar in case.flat.scalars[:1]:
+        types = ["index", *(name for name in DTYPES if KINDS[name] in "iu" and argument != "key")]
+        bad, good = study.sort(str(scalar), types, partial(_with_scalar, case, argument))
+        study.choice("scalar_type", bad, good, "")
     if len(case.vmaps) > 1:  # shrinking has tried to do without each
         study.note("one vmap inside another", "a single vmap", "nested")
         study.conditions["vmaps"] = f">={len(case.vmaps)}"
@@ -315,6 +320,14 @@ def _options(study: Study) -> None:
     ):
         study.conditions["transform"] = ("grad", "grad-vmap", "vmap-grad")
         study.passes.append("forward mode")
+
+
+def _with_scalar(case: Case, argument: str, scalar: str) -> Iterator[Case]:
+    """Not if the type cannot hold the argument."""
+    given = {"axis": case.axis, "sizes": case.sizes, **case.settings}.get(argument)
+    numbers, ends = np.ravel(given or 0), np.iinfo("int64" if scalar == "index" else scalar)
+    if ends.min <= min(numbers) <= max(numbers) <= ends.max:
+        yield case.changed(scalars=((argument, scalar),))
 
 
 def _mapping(study: Study) -> None:

@@ -12,7 +12,13 @@ from indexspec.report.tally import Tally
 from indexspec.session.session import Session
 from indexspec.session.worker import Job
 
-_OF_PROGRAMS = ("program.order", "program.refusal", "program.sharing", "grad.program")
+_OF_PROGRAMS: tuple[str, ...] = (
+    "program.order",
+    "program.refusal",
+    "program.sharing",
+    "grad.program",
+)
+_OF_PROGRAMS += ("view.write", "view.guarded", "view.in-place")
 
 
 class ClauseCounts:
@@ -66,4 +72,8 @@ def _at_stake(answer: Permitted) -> tuple[str, ...]:
 
 def _evidenced(case: Case, clauses: tuple[str, ...]) -> tuple[str, ...]:
     """A program both reads and writes, so it is no evidence of either for its steps' clauses."""
-    return clauses if case.is_one_call else tuple(c for c in clauses if c in _OF_PROGRAMS)
+    return (
+        clauses
+        if case.is_one_call
+        else tuple(c for c in clauses if c in _OF_PROGRAMS or c.startswith("support."))
+    )

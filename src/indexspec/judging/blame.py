@@ -78,6 +78,8 @@ def rarest(answer: Permitted) -> str:
 def needed(clauses: Collection[str], conditions: Collection[str] = ()) -> str:
     """The most specific of the clauses that a failure with these conditions may need."""
     shown = [c for c in clauses if c not in OPERAND_TYPES or OPERAND_TYPES[c] in conditions]
+    if "scalar_type" in conditions and "coerce.index-protocol" in clauses:
+        shown.append("coerce.index-protocol")
     return most_specific(shown or clauses)
 
 

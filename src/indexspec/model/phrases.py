@@ -71,3 +71,11 @@ def containers(failing: Sequence[str], passing: Sequence[str], owner: str) -> tu
 def bounds(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
     kinds = f" of {listed(failing, 'or')}" if passing else ""
     return f"a slice that holds NumPy scalars{kinds}", listed([*passing, "Python integers"], "or")
+
+
+def scalars(failing: Sequence[str], passing: Sequence[str], owner: str) -> tuple[str, str]:
+    def named(names: Sequence[str]) -> list[str]:
+        return ["an object with __index__" if name == "index" else f"np.{name}" for name in names]
+
+    others = listed([*named(passing)[:2], "Python's own"], "or")
+    return f"an integer given as {listed(named(failing), 'or')}", others

@@ -304,7 +304,9 @@ PROPERTIES: dict[str, Property] = {
     "setting": Property(
         lambda case, _: [f"{n}={v}".replace(" ", "") for n, v in case.flat.settings]
     ),
-    "scalar_type": Property(lambda case, _: list(case.scalars.values()), (*DTYPES, "index")),
+    "scalar_type": Property(
+        lambda case, _: list(case.scalars.values()), (*DTYPES, "index"), phrase=phrases.scalars
+    ),
     "bound_dtype": Property(
         lambda case, _: [e.dtype for e in case.key if isinstance(e, Slice) and e.dtype],
         DTYPES,

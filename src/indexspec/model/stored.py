@@ -30,7 +30,7 @@ from indexspec.model.case import (
 )
 from indexspec.model.dtypes import DTYPES
 from indexspec.model.errors import InputError, unknown
-from indexspec.model.operations import OPERATIONS, Combine, Mode, Op, Settings
+from indexspec.model.operations import OPERATIONS, REQUIRED, Combine, Mode, Op, Settings
 
 # A program that reads vectors of format 1 knows these operations and no others.
 VECTOR_OPS = frozenset(
@@ -148,7 +148,7 @@ def restored(record: StoredCase) -> Case:
         if fields[name] != getattr(FlatView(flat.op, flat.x), name):
             raise InputError(f"`{name}` does not go with this program case")
     for step in record.steps:
-        _require_settings(step)
+        require_settings(step)
     numbers = {Given(slot): Given(number) for number, slot in enumerate(_slots(record))}
     return Case(Program(flat.inputs, *_renamed(record.steps, record.outputs, numbers)), **options)
 
@@ -158,10 +158,10 @@ def _require_arguments(call: FlatView) -> None:
     lacks_index = operation.index not in (None, "key", "starts", "arrays") and not call.key
     if lacks_index or (operation.has_one_size and not call.sizes):
         raise InputError(f"a malformed {call.op} case lacks its index or its sizes")
-    _require_settings(call)
+    require_settings(call)
 
 
-def _require_settings(call: FlatView | Step) -> None:
+def require_settings(call: FlatView | Step) -> None:
     parameters, given = OPERATIONS[call.op].parameters, dict(call.settings)
     if list(given) != [parameter.name for parameter in parameters]:
         raise InputError(f"a malformed {call.op} case has other settings than its operation")
@@ -169,6 +169,8 @@ def _require_settings(call: FlatView | Step) -> None:
         words = DTYPES if parameter.kind == "dtype" else parameter.words
         kind = tuple if parameter.is_several else str if words else int
         value = given[parameter.name]
+        if value is REQUIRED:
+            raise InputError(f"a malformed {call.op} case lacks {parameter.name}")
         if value is None and parameter.default is None:
             continue
         if not isinstance(value, kind) or (words and value not in words):

@@ -17,7 +17,9 @@ def _start(d: Drawing, dtype: DType, length: int, extent: int, strays: bool) -> 
     start = d.within(extent - length)
     if strays:
         last = extent - length
-        start = d.dice.pick((last + 1, last + 1, extent, extent + 3, -1, -extent - 1, most, least))
+        start = d.dice.pick(
+            (last + 1, last + 1, extent, extent + 3, -1, -extent - 1, most - last - 1, least)
+        )
     elif least and start < extent and d.dice.below(4) == 0:
         start -= extent
     return min(max(start, least), most)
