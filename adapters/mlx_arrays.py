@@ -74,7 +74,9 @@ def _puts_array(case: Case) -> bool:
     return plain and all(array.place in ("device", "host") for _, array in case.arrays())
 
 
-_NO_DERIVATIVE = (
+_NO_TRANSFORM = (
+    "[DynamicSlice::vmap] vmap over start indices not yet supported.",
+    "[DynamicSliceUpdate::vmap] vmap over start indices not yet supported.",
     "[scatter] JVP not yet implemented",
     "[scatter] VJP not implemented for scatter_prod",
 )
@@ -168,9 +170,9 @@ class MlxAdapter(ModuleAdapter):
     def perform(self, spelling: Spelling, call: Call) -> Any:
         try:
             return super().perform(spelling, call)
-        except RuntimeError as error:
-            if str(error) in _NO_DERIVATIVE:
-                raise Unsupported(f"a derivative that MLX lacks: {error}") from None
+        except (RuntimeError, ValueError) as error:
+            if str(error) in _NO_TRANSFORM:
+                raise Unsupported(f"a transform that MLX lacks: {error}") from None
             raise
 
     def open(self) -> Description:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -76,7 +77,8 @@ def _beside_eager(adapter: "Adapter", case: Case, spelling: Spelling) -> Observe
         return replace(observed, outputs=()) if observed.status == "raised" else observed
     plain = replace(case, beside_eager=False, spelling=spelling.name)
     observed = Attempt(adapter, case, spelling).observe()
-    return replace(observed, eager=eager, documented=spelling.name in adapter.spellings(plain))
+    beside = partial(replace, eager=eager, documented=spelling.name in adapter.spellings(plain))
+    return beside(observed, call=observed.call and beside(observed.call))
 
 
 class Attempt:

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from indexspec.adapters.inspection import device_fault
+from indexspec.model.dtypes import SMALL_FLOATS
 from indexspec.model.errors import Unavailable, unknown
 
 _DEVICE_TYPES = ("cpu", "cuda", "mps", "lazy", "xpu", "xla", "hpu", "mtia")
@@ -72,7 +73,7 @@ def lacking_dtypes(torch: Any, device: Any) -> tuple[str, ...]:
     They are not found by trying: in some releases such a computation ends the process.
     """
     if device.type != "mps":
-        return ()
+        return tuple(SMALL_FLOATS) if device.type == "lazy" else ()
     # A torch too old to have this query has neither bfloat16 nor kernels for complex64.
     on_macos = getattr(torch.backends.mps, "is_macos_or_newer", None)
     recent = on_macos is not None and on_macos(14, 0)

@@ -30,6 +30,7 @@ from indexspec.model.programs import STEP_JOINT
 
 # torch has these dtypes only as "shells", which most of its operations do not take.
 _SHELL_DTYPES = ("uint16", "uint32", "uint64")
+_BY_STRIDES = ("reshape_view", "bitcast")  # which eager mode refuses for some strides of x
 _OF_TORCH_FUNC = ("vmap", "forward mode")
 _FALLBACK = re.compile(r"fall(ing|s)? ?back (to run )?(on|to) (the )?CPU", re.IGNORECASE)
 _NO_KERNEL = re.compile(r"'aten::(\w+)[\w.]*' is not currently implemented for the MPS device")
@@ -151,7 +152,9 @@ class TorchAdapter(Adapter):
         return native.flip(axes)
 
     def spellings(self, case: Case) -> list[str]:
-        """Whatever the function, torch gives no tangent to a tensor that overlaps itself."""
+        if case.beside_eager and case.op in _BY_STRIDES and not self.has_views:
+            return []
+        # Whatever the function, torch gives no tangent to a tensor that overlaps itself.
         subject = case.subject if isinstance(case.derivative, Jvp) else None
         overlaps = subject and subject.layout.startswith("broadcast")
         return [] if overlaps else super().spellings(case)

@@ -307,8 +307,8 @@ def _options(study: Study) -> None:
         study.choice("bound_dtype", bad, good, "")
     for argument, scalar in case.flat.scalars[:1]:
         types = ["index", *(name for name in DTYPES if KINDS[name] in "iu" and argument != "key")]
-        bad, good = study.sort(str(scalar), types, partial(_with_scalar, case, argument))
-        study.choice("scalar_type", bad, good, "")
+        outcomes = study.sort(str(scalar), types, partial(_with_scalar, case, argument))
+        study.choice("scalar_type", *outcomes, "")
     if len(case.vmaps) > 1:  # shrinking has tried to do without each
         study.note("one vmap inside another", "a single vmap", "nested")
         study.conditions["vmaps"] = f">={len(case.vmaps)}"

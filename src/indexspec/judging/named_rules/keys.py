@@ -1,6 +1,7 @@
 """Rules that read a key otherwise."""
 
 from collections.abc import Callable, Iterator
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -173,7 +174,9 @@ def _ellipsis_too_long(case: Case) -> Iterator[Case]:
 
 
 def _tile_as_repeat(case: Case) -> Iterator[Case]:
-    if case.op == "tile" and len(case.sizes) == len(case.x.shape) and min((0, *case.sizes)) == 0:
+    is_per_axis = case.op == "tile" and len(case.sizes) == len(case.x.shape)
+    # NumPy's repeat ends the process on counts that overflow.
+    if is_per_axis and min((0, *case.sizes)) == 0 and case.x.size * prod(case.sizes) < 2**63:
         values = contents(case.x)
         for axis, count in enumerate(case.sizes):
             values = values.repeat(count, axis)
