@@ -58,9 +58,9 @@ def over_arrays(
     numbers = [n and _may_be_traced(call.case, slot) for slot, n in enumerate(numbers)]
     places = [
         (slot, part)
-        for slot, operand in enumerate(stated)
+        for slot in by_first_use(call.case)
         for part, given in enumerate(parts[slot][:2])
-        if (_is_array(operand) and (source or slot)) or (numbers[slot] and _is_small(given))
+        if (_is_array(stated[slot]) and (source or slot)) or (numbers[slot] and _is_small(given))
     ]
     arguments = [parts[slot][part] for slot, part in places]
     for slot, part in places:
@@ -74,6 +74,13 @@ def over_arrays(
         return step(Call(lib, case, x, tuple(entries), value))
 
     return run, arguments
+
+
+def by_first_use(case: Case) -> list[int]:
+    """The places of x, each entry and the value, as a tracer meets them in a user's function."""
+    refs = [] if case.is_one_call else [ref for step in case.program.steps for ref in step.refs]
+    used = [case.flat.places[ref.number] for ref in refs if isinstance(ref, Given)]
+    return list(dict.fromkeys([*used, *range(len(case.key) + 2)]))
 
 
 def _may_be_traced(case: Case, place: int) -> bool:

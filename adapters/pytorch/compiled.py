@@ -17,7 +17,14 @@ from indexspec.adapters.pytorch.eager import TorchAdapter, differentiable
 from indexspec.adapters.pytorch.moves import TABLE as MOVES
 from indexspec.adapters.pytorch.spellings import TABLE
 from indexspec.adapters.spelling import Call, Spelling, Unsupported, no_lists
-from indexspec.adapters.transforms import Step, Transform, compiled_as, over_arrays, plain
+from indexspec.adapters.transforms import (
+    Step,
+    Transform,
+    by_first_use,
+    compiled_as,
+    over_arrays,
+    plain,
+)
 from indexspec.model.batches import whole
 from indexspec.model.case import Array, Case, Jvp, ViewOf
 from indexspec.model.code import Code, do, function, let, named, within
@@ -225,6 +232,8 @@ _compiling: list[Run] = []
 
 def _entered(*arguments: Any) -> Any:
     """Dynamo makes a closure's numbers symbolic, unlike a global's or a script's literals."""
+    for argument in arguments:  # it numbers the graph's inputs as it first looks at them
+        isinstance(argument, int)
     return _compiling[0](*arguments)
 
 
@@ -262,7 +271,8 @@ def _is_own_tensor(operand: object) -> bool:
 
 def _first_arguments(case: Case, spelling: Spelling, arguments: list[Any]) -> list[Any]:
     """Copies of the arguments, doubled on each axis past 1 if the call is sure to stay valid."""
-    stated = [a for a in (case.x, *case.key, case.value) if isinstance(a, Array | ViewOf)]
+    parts = [(case.x, *case.key, case.value)[place] for place in by_first_use(case)]
+    stated = [part for part in parts if isinstance(part, Array | ViewOf)]
     arrays = [a for a in stated if isinstance(a, ViewOf) or a.place != "python"]
     times = 2 if _can_grow(case) and not spelling.variant else 1
 

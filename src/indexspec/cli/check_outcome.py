@@ -82,6 +82,9 @@ def _checked(case: Case, session: Session) -> Outcome:
     )
     # The comparison with eager mode asks less than the case does, so its pass adds nothing.
     trials = [t for t in trials if t.failed or t.case.beside_eager == case.beside_eager]
+    if any(t.failed and t.case.beside_eager and t.observed.status == "raised" for t in trials):
+        # A refusal that the case itself permits is at fault there.
+        trials = [t for t in trials if t.failed or t.observed.status != "raised"]
     ran = [trial for trial in trials if trial.judgement.verdict != "unsupported"]
     outcome = Outcome(session.settings.backend, session.description.version, ran)
     outcome.dimensions = session.dimensions

@@ -28,6 +28,8 @@ def preface(read: lines.Reading) -> Iterator[str]:
 
 
 def _specified(case: Case, answer: Permitted) -> str:
+    if case.beside_eager:
+        return "whatever eager mode on the CPU does (mode.agreement, mode.result)"
     if not answer.results:
         reason = text.no_result_text(case, answer, partial(notation.step_text, case))
         return f"refused: {reason}" if answer.refusal else reason
