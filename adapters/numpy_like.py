@@ -75,10 +75,9 @@ class ModuleAdapter(Adapter):
             for name, move in self.moves.items()
             if self._has(name) and not self._moves_to_numpy(name, sample)
         }
-        if lacks := sorted(
-            {spelling.name for spelling in wanted} - {spelling.name for spelling in self.table}
-        ):
-            details["lacks"] = ", ".join(lacks)
+        offered = {spelling.name for spelling in self.table}
+        if lacks := [s.name for s in wanted if s.name not in offered]:
+            details["lacks"] = ", ".join(dict.fromkeys(lacks))
         # A dtype that is refused is lacking. One that is silently changed fails in transfer.
         dtypes = self._held_dtypes(
             self._probe, [name for name in BITS if not hasattr(self.lib, name)]

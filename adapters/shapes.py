@@ -12,7 +12,7 @@ from indexspec.adapters.spelling import Domain
 from indexspec.model.case import Array, Case, Shape, Slice
 from indexspec.model.contents import contents
 from indexspec.model.errors import InputError
-from indexspec.model.keys import is_number, own_axis
+from indexspec.model.keys import is_number, own_axis, window_lengths
 
 Adjust = Callable[[Bound, Integers], Bound | None]
 
@@ -140,7 +140,7 @@ def start_values(case: Case) -> list[int] | None:
 
 
 def window_shape(case: Case) -> Shape:
-    return tuple(case.settings.get("lengths", getattr(case.value, "shape", ())))
+    return tuple(case.settings.get("lengths", window_lengths(case)))
 
 
 def is_python(start: object) -> bool:

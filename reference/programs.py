@@ -206,7 +206,7 @@ class _Machine:
             return Held.new(x.values if found is None else found)
         result, role = answer.results[0], call.operation.role
         loose = self._looseness(step, arrays, result, trace)
-        if answer.shares and answer.shares[1] and role != "supports":
+        if answer.shares and answer.shares[1] and role in ("indexes", "views"):
             viewed = x.view(trace.selection.positions) if trace.selection else x.as_bits_of(result)
             if viewed and (trace.selection or role == "views"):
                 return self._viewed(viewed, call)

@@ -50,7 +50,7 @@ def test_explain_needs_no_array_for_a_large_shape(capsys):
 
 def test_a_fault_is_shrunk_and_written_up(tmp_path):
     variables = library(tmp_path, ONE_TURN_AT_MOST)
-    run = gate(tmp_path, LIBRARY, "-k", "roll", "-n0", **variables)
+    run = gate(tmp_path, LIBRARY, "-k", "roll and not axes", "-n0", **variables)
     (finding,) = run.new
     assert finding["clause"] == "roll.far"
     assert "roll(x, 3" in run.output

@@ -293,6 +293,7 @@ CALLS: tuple[Row | Spelling, ...] = (
         _along_axis("dynamic_slice", "dynamic_index_in_dim", lambda c, axis: (c.entries[axis],)),
         *_INDEXED,
         adjust=_in_dim,
+        watched=False,  # but as the next row, which also drops the axis
     ),
     Row("take", "dynamic_index_in_dim", (_X, *_INDEXED), module="lax", adjust=_as_position),
     Row(

@@ -104,7 +104,8 @@ def _unbind(name: str) -> Spelling:
 
 def _swaps_last_two(case: Case) -> bool:
     rank = len(case.x.shape)
-    return rank > 1 and {*case.settings.values()} in ({rank - 2, rank - 1}, {-2, -1})
+    axes = {axis + rank if axis < 0 else axis for axis in case.settings.values()}
+    return rank > 1 and axes == {rank - 2, rank - 1}
 
 
 def _of_matrix(bound: Bound, _: Integers) -> Bound:

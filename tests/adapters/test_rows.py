@@ -80,7 +80,7 @@ def test_sizes_and_an_optional_axis_may_be_bare_or_in_a_sequence(args, kwargs, s
     ("axis", "printed"), [(None, "lib.shift(x, (1,))"), (0, "lib.shift(x, (1,), 0)")]
 )
 def test_a_default_can_be_left_out_of_the_call(axis, printed):
-    case = SimpleNamespace(sizes=(1,), axis=axis)
+    case = SimpleNamespace(sizes=(1,), axis=axis, scalars={})
     assert str(SHIFT.spelling.call(Call(Code("lib"), case, Code("x"), (), None))) == printed
 
 

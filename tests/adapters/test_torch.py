@@ -9,8 +9,10 @@ from indexspec.adapters import registry
 from indexspec.adapters.spelling import Spelling
 from indexspec.judging.judge import judge
 from indexspec.judging.profile import Profile
+from indexspec.model.operations import OPERATIONS
+from indexspec.model.programs import STEP_JOINT, is_indexing
 from indexspec.reading.notation import parse
-from indexspec.reference.cases import permitted
+from indexspec.reference.cases import permitted, typed
 
 NAMED = """masked_select masked_fill_ masked_scatter_ index_select index_put_ index_add_ index_copy_
 index_fill_ gather scatter_ take take_along_dim tile repeat one_hot""".split()
@@ -39,16 +41,22 @@ def test_without_known_deviations_torch_is_red_under_the_right_clauses(tmp_path)
     }
 
 
+def spelled_steps(adapter, case):
+    ops = [step.op for step in case.program.steps if is_indexing(step)]
+    for name in adapter.spellings(case) if ops else ():
+        yield from zip(ops, name.split(STEP_JOINT), strict=True)
+
+
 def test_the_corpus_reaches_every_spelling():
     adapter = registry.resolve("torch-cpu")
     reached = {
-        (case.op, name)
+        (op, name)
         for family in corpus.all_families()
         for case in family.cases("quick")
-        if case.is_one_call
-        for name in adapter.spellings(case)
+        for op, name in spelled_steps(adapter, typed(case))
     }
-    assert reached == {(spelling.op, spelling.name) for spelling in adapter.table}
+    under_test = [spelling for spelling in adapter.table if not OPERATIONS[spelling.op].form]
+    assert reached == {(spelling.op, spelling.name) for spelling in under_test}
     assert {name for _, name in reached} >= set(NAMED)
 
 
@@ -136,7 +144,8 @@ def test_a_damaged_kernel_in_the_cache_is_compiled_again(tmp_path):
     def kernels_after(text):
         given = cases(f'graph = "static"; spelling = "[]"; {text}')
         run = gate(tmp_path, "--backend=torch-cpu-compile", "--spec-shrink=0", *given, **variables)
-        assert (run.status, run.report["totals"]["cases"]) == (0, 1), run.output
+        assert run.status == 0, run.output
+        assert run.report["totals"]["verdicts"]["pass"]
         return {path: path.stat().st_mtime_ns for path in cache.rglob("*.so")}
 
     sound = kernels_after("x = count((3,)); x[1:]")

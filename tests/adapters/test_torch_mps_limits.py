@@ -44,7 +44,7 @@ RENAMED = {
     "embedding": "nn.functional.embedding",
     "one_hot": "nn.functional.one_hot",
 }
-UNLISTED = {"copy_"}
+UNLISTED = {"copy_", "slice_copy"}
 # torch's lists go by dtype alone. This limit is on the layout, and excuses only its own message.
 BY_LAYOUT = "mps-int64-extreme-strided"
 

@@ -94,11 +94,11 @@ def test_a_known_skip_can_be_overridden(check, monkeypatch, tmp_path):
 
 
 def test_a_line_is_checked_as_it_is_written(check):
-    words = "last = w[torch.arange(2), w.argmax(dim=1) - 1]", "--shape=2,3", f"--backend={ASSORTED}"
+    words = "last = w[[0, 1], w.argmin(dim=1) - 1]", "--shape=2,3", f"--backend={ASSORTED}"
     assert check(*words)[0] == 0
     status, output = check(*words, faults="outer")
     assert status == 1
-    assert "not run as written: w.argmax(dim=1)\n" in output
+    assert "not run as written: w.argmin(dim=1)\n" in output
     assert "y = i - 1; z = x[j, y]; z" in output
 
 

@@ -9,6 +9,7 @@ from indexspec.adapters import registry
 from indexspec.corpus import all_families
 from indexspec.gate import selection
 from indexspec.model.case import TIERS
+from indexspec.model.operations import OPERATIONS
 from indexspec.model.programs import STEP_JOINT
 from indexspec.model.stored import case_id, form
 from indexspec.reference.cases import typed
@@ -51,7 +52,7 @@ def test_the_standard_subset_has_every_spelling(name):
     cases = map(typed, cases_of(backend))
     run = {s for case in cases for s in backend.spellings(case) if case.spelling in (None, s)}
     run = {step for name in run for step in name.split(STEP_JOINT)}
-    assert run >= {spelling.name for spelling in backend.table}
+    assert run >= {spelling.name for spelling in backend.table if not OPERATIONS[spelling.op].form}
 
 
 def test_torch_compile_gets_every_kind_of_graph():

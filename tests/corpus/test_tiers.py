@@ -12,6 +12,7 @@ import pytest
 
 from indexspec.corpus import all_families, fuzz
 from indexspec.corpus.design import coverage
+from indexspec.corpus.families import others
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import same_bits
 from indexspec.model.features import needed
@@ -34,6 +35,8 @@ NOT_ALL_VALID = (
     "mingled",
     "modes",
 )
+# Each of these holds its own invalid cases.
+WITH_REFUSALS = {family.name for family in others.families()} - {"roll"}
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +85,7 @@ def test_quick_is_small_and_has_every_operation(quick):
     cases = [case for cases in quick.values() for case in cases]
     assert len(cases) < 8000
     assert max(case.elements for case in cases) < 200_000
-    assert {case.op for case in cases} == set(OPS)
+    assert {step.op for case in cases for step in case.program.steps} == set(OPS) - {"program"}
 
 
 def test_another_process_makes_the_same_cases(quick):
@@ -100,10 +103,16 @@ def test_cases_survive_json(quick):
         assert [restored(msgspec.json.decode(encode(c), type=StoredCase)) for c in cases] == cases
 
 
+@pytest.mark.parametrize("name", sorted(WITH_REFUSALS))
+def test_a_family_with_its_own_refusals_is_mostly_valid(standard, name):
+    answers = [permitted(case) for case in standard[name]]
+    assert sum(bool(answer.results) for answer in answers) > len(answers) / 2
+
+
 def test_cases_are_valid_and_nearly_all_effective(quick):
     kinds = Counter()
     for name, cases in quick.items():
-        for case in () if name.startswith(NOT_ALL_VALID) else cases:
+        for case in () if name.startswith(NOT_ALL_VALID) or name in WITH_REFUSALS else cases:
             answer = permitted(case)
             # The sized families also cast, and a Python number need not fit its target.
             unfit = getattr(answer.refusal, "clause", "").startswith("write.scalar-")

@@ -141,13 +141,13 @@ def test_each_kind_of_step_and_input_survives_printing(steps):
 
 
 def test_a_new_operation_is_read_and_printed_from_its_row(monkeypatch):
-    turn = Operation("turn", sizes="shifts", options=("axis",))
+    turn = Operation("turn", sizes="shift", options=("axis",))
     monkeypatch.setitem(OPERATIONS, "turn", turn)
     monkeypatch.setattr(frameworks, "BY_NAME", frameworks._by_name())
     case = parse("turn(x, 2, axis=-1)", X)
     assert case == one_call("turn", X["x"], sizes=(2,), axis=-1)
     assert text(case).endswith("; turn(x, 2, axis=-1)")
-    program = parse("turn(x[0], shifts=(1,))[1:]", X)
+    program = parse("turn(x[0], shift=1)[1:]", X)
     assert parse(text(program)) == program
 
 
@@ -233,7 +233,7 @@ def test_text_past_a_limit_is_an_input_error(given):
 
 
 def test_a_huge_operand_or_result_is_refused_before_it_is_built():
-    for huge in ("x = count((2**20, 2**20)); x[0]", "tile(x, 2**40)", "repeat(x, 2**200)"):
+    for huge in ("x = count((2**20, 2**20)); x[0]", "tile(x, 2**40)", "repeat(x, 2**40)"):
         with pytest.raises(LimitError):
             permitted(parse(huge, X))
     (result,) = permitted(parse("x = count((2, 0)); one_hot(x, 2**40)")).results

@@ -14,7 +14,7 @@ from indexspec.model.features import needed
 from indexspec.model.keys import as_read, equal_key, with_key
 from indexspec.model.operations import OPERATIONS, OPS, Combine
 from indexspec.reading import notation
-from indexspec.reference.cases import MEANINGS, permitted
+from indexspec.reference.cases import MEANINGS, permitted, typed
 
 CASES = [case for family in all_families() for case in family.cases("quick") if case.elements < 99]
 PLAIN = [case for case in CASES if case.writes and not needed(case) and permitted(case).results]
@@ -22,12 +22,18 @@ WRITES = list({case.op: case for case in PLAIN}.values())
 MAY_NAME = ("model", "reference", "corpus", "adapters")
 MAY_NAME += ("watch/torch_operators", "watch/jax_graphs")
 MAY_NAME += (
+    "reading/arithmetic",
     "reading/indexing",
+    "reading/program",
+    "reading/subject",
+    "reading/table",
     "reading/frameworks",
     "reading/shaping",
     "reading/walk",
 )  # which know the libraries' own names
 MAY_NAME += ("judging/named_rules",)  # each of which says what it does to some of them
+# Without the steps that the notation writes as operators or methods, and two ordinary words.
+NAMED = {op for op in OPS if not OPERATIONS[op].form} - {"where", "windows"}
 
 
 def test_the_table_has_each_operation():
@@ -37,7 +43,7 @@ def test_the_table_has_each_operation():
 @pytest.mark.parametrize("op", [op for op in OPS if op != "program"])
 def test_an_operation_has_a_meaning_is_drawn_and_runs_somewhere(op):
     assert op in MEANINGS, "it has no meaning in reference/"
-    drawn = [case for case in CASES if case.op == op]
+    drawn = [typed(case) for case in CASES if op in {step.op for step in case.program.steps}]
     assert drawn, "no family of the corpus draws it"
     backends = [registry.resolve(name) for name in ("numpy", "torch-cpu", "jax-cpu", "zarr")]
     assert any(b.spellings(case) for b in backends for case in drawn), "no adapter has a row for it"
@@ -50,7 +56,7 @@ def test_no_other_package_names_an_operation():
         for path in root.rglob("*.py")
         if not path.relative_to(root).as_posix().startswith(MAY_NAME)
         for node in ast.walk(ast.parse(path.read_text("utf-8")))
-        if isinstance(node, ast.Constant) and node.value in OPS
+        if isinstance(node, ast.Constant) and node.value in NAMED
     ]
     assert named == []
 

@@ -1,5 +1,7 @@
 """Each public function gives what the gate expects of the specification's own examples."""
 
+from typing import get_args
+
 import numpy as np
 import pytest
 
@@ -8,7 +10,7 @@ from indexspec.model.case import ViewOf
 from indexspec.model.clauses import clauses
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import same_bits
-from indexspec.model.operations import OPS
+from indexspec.model.operations import PlainOp
 from indexspec.reading.examples import examples_of
 from indexspec.reference import cases
 
@@ -33,7 +35,7 @@ def test_the_functions_give_the_examples_outcomes():
     for example in (example for rule in clauses().values() for example in examples_of(rule)):
         case = example.case
         special = (
-            not case.is_one_call
+            case.op not in get_args(PlainOp)
             or case.transforms
             or case.beside_eager
             or case.combine == "augment"
@@ -47,7 +49,7 @@ def test_the_functions_give_the_examples_outcomes():
         elif answer.refusal and not answer.results:
             with pytest.raises(reference.Refusal):
                 called(case, example.choices)
-    assert seen == set(OPS) - {"program"}
+    assert seen == set(get_args(PlainOp))
 
 
 def test_a_choice_of_undefined_gives_no_answer_to_expect():

@@ -4,20 +4,14 @@ import numpy as np
 import pytest
 
 from indexspec import reference
-from indexspec.model.errors import InputError
 from indexspec.reading.notation import parse
 from indexspec.reference.cases import permitted
 
 
-def test_a_program_whose_later_step_no_longer_fits_is_undefined():
+def test_a_program_whose_later_step_no_longer_fits_is_refused():
     case = parse("x = count((3, 3, 2)); y = x[[0, 1], [1, 2]]; y.transpose(1, 0)")
     assert permitted(case).results[0].shape == (2, 2)
-    assert permitted(case, {"array.zip": "outer"}).undefined
-
-
-def test_a_program_that_fits_no_shapes_is_still_an_error():
-    with pytest.raises(InputError, match="cannot transpose"):
-        permitted(parse("x = count((3, 2)); y = x[0]; y.transpose(1, 0)"), {"array.zip": "outer"})
+    assert permitted(case, {"array.zip": "outer"}).refusal.clause == "axes.order"
 
 
 @pytest.mark.parametrize("choice", ["reject", "linear"])

@@ -264,7 +264,7 @@ def test_the_other_functions_against_numpy(shape):
     [
         V + "one_hot(x, 2**40)",
         V + "repeat(x, [2**40])",
-        V + "repeat(x, 2**200)",
+        V + "repeat(x, 2**60)",
         'x = zeros((2**30, 1), layout="broadcast"); repeat(x, 0, 0)',
         'x = zeros((2**30, 1), layout="broadcast"); masked_select(x, [True])',
     ],

@@ -3,13 +3,17 @@
 import json
 import os
 import sys
+from collections import Counter
 from pathlib import Path
+from typing import get_args
 
 import msgspec
 import pytest
 from gate_runs import FAULTY, command, gate
 
+from indexspec.model.dtypes import SMALL_FLOATS
 from indexspec.model.features import needed
+from indexspec.model.operations import PlainOp
 from indexspec.model.stored import StoredCase, restored
 from indexspec.report import schema
 
@@ -40,7 +44,8 @@ def test_torch_is_green_under_the_profile_and_deviations_of_then(tmp_path):
     run = gate(tmp_path, "--backend=torch-cpu", "--spec-tier=quick", "--spec-no-known", *options)
     # But for the kinds of case, and the spelling, that have come since.
     later = [restored(msgspec.convert(own["example"]["case"], StoredCase)) for own in run.new]
-    unexplained = [c for c in later if not (needed(c) or "larger source" in c.spelling)]
+    then = [c for c in later if c.op in get_args(PlainOp) and c.x.dtype not in SMALL_FLOATS]
+    unexplained = [c for c in then if not (needed(c) or "larger source" in c.spelling)]
     # A negative index with no axis is a fault of torch that the cases of then did not reach.
     assert {(c.spelling, c.axis) for c in unexplained} <= {("take_along_dim", None)}, run.output
     assert run.report["totals"]["blind"] > 0
@@ -51,7 +56,9 @@ def test_programs_and_transforms_are_green_under_the_entries_that_were_fitted_to
     options = [f"--spec-{kind}={LATEST / name}" for kind, name in stored.items()]
     run = gate(tmp_path, "--backend=torch-cpu", "--spec-no-known", *options)
     then = json.loads((LATEST / "report.json").read_text())
-    assert (run.status, run.report["totals"]["verdicts"]) == (0, then["totals"]["verdicts"])
+    # Each case under vmap is also compared with its members: once with a pass, and once in vain.
+    more = Counter(then["totals"]["verdicts"]) + Counter(["pass", "unsupported"])
+    assert (run.status, run.report["totals"]["verdicts"]) == (0, more)
 
 
 def test_cases_still_run(tmp_path):

@@ -158,7 +158,7 @@ def test_compilers_work(watched, function, transform):
         (lambda: trace(lambda x: x[0], torch.ones(2), check_trace=False), "traced"),
         (lambda: torch.ones(2, device="meta")[0], "meta"),
         (lambda: torch.eye(2).to_sparse()[0], "sparse"),
-        (lambda: torch.ones(2).to(torch.float8_e5m2)[0], "float8_e5m2"),
+        (lambda: torch.ones(2).to(torch.complex32)[0], "complex32"),
         (lambda: torch.ones(2).repeat(600), "too large"),
         (lambda: torch.ones(2000).masked_fill(torch.tensor(True), 0), "too large"),
         (lambda: torch.ones(2).index_add(0, torch.tensor([0]), torch.ones(1), alpha=2), "argument"),

@@ -18,7 +18,7 @@ from indexspec.gate.selection import matching_clauses
 from indexspec.model import files
 from indexspec.model.case import TIERS, Case
 from indexspec.model.clauses import CHOICES, clauses
-from indexspec.model.dtypes import kind
+from indexspec.model.dtypes import SMALL_FLOATS, kind
 from indexspec.model.errors import InputError
 from indexspec.model.features import needed
 from indexspec.model.outcome import Permitted
@@ -164,10 +164,9 @@ def _vectors(
 ) -> Iterator[Vector]:
     too_large = "larger than --max-bytes"
     for case in cases:
-        if (kinds := needed(case)) or case.op not in VECTOR_OPS:
-            omitted[
-                f"{kinds[0] if kinds else case.op}, which format {files.FORMAT} cannot hold"
-            ] += 1
+        dtypes = [array.dtype for _, array in case.arrays() if array.dtype in SMALL_FLOATS]
+        if kinds := [*needed(case), *{case.op}.difference(VECTOR_OPS), *dtypes]:
+            omitted[f"{kinds[0]}, which format {files.FORMAT} cannot hold"] += 1
             continue
         if (size := wire.size(case)) > max_bytes:
             omitted[too_large] += 1

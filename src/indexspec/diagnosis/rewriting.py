@@ -161,6 +161,8 @@ def _shape_of_x(case: Case, number: int) -> Shape:
     """The step itself may not fit its x yet, so a copy stands in for it."""
     inputs, steps = case.program.inputs, case.program.steps
     so_far = Program(inputs, (*steps[:number], Step("copy", steps[number].x)), (Made(number),))
+    if Case(so_far).is_one_call:
+        return case.x.shape
     for member in permitted(Case(so_far)).operands:
         return member[number][0].shape
     raise InputError("an earlier step has no result")

@@ -34,7 +34,7 @@ class Judgement(msgspec.Struct, frozen=True, gc=False):
 
 def judge(case: Case, answer: Permitted, observed: Observed, profile: Profile) -> Judgement:
     if observed.eager and observed.status in ("returned", "raised"):
-        return _beside_eager(case, answer, observed, profile)
+        return side_effect(observed) or _beside_eager(case, answer, observed, profile)
     match observed.status:
         case "returned":
             return _returned(case, answer, observed, profile)

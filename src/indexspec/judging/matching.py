@@ -20,7 +20,7 @@ from indexspec.model.outcome import FAILURES, Observed, Output, Permitted
 from indexspec.reference.cases import typed
 
 # Faults besides a single call's result of which `differs` can speak.
-_OF_VALUES = ("bounds.refused-write", "program.order")
+_OF_VALUES = ("bounds.refused-write", "program.order", "mode.result")
 
 
 def applicable(covering: Sequence[Deviation], case: Case, observed: Observed) -> list[Deviation]:
@@ -39,7 +39,8 @@ def differences(case: Case, answer: Permitted, observed: Observed) -> set[Aspect
     if observed.status != "returned" and observed.result is not None:
         return _changes(observed.result.values(), contents(case.x), answer)
     found: set[Aspect] = set()
-    for got, output in zip(observed.outputs, answer.outputs, strict=False):
+    eager = [Output((blob.values(),)) for blob in observed.eager.outputs] if observed.eager else []
+    for got, output in zip(observed.outputs, eager or answer.outputs, strict=False):
         found |= _output_differences(got.values(), output, case, answer)
     return found
 
@@ -160,6 +161,8 @@ def _as_numpy_does(case: Case, observed: Observed, covering: Sequence[Deviation]
     """Where an entry of NumPy's takes any values, NumPy reads stray memory, and cannot be asked."""
     if any(d.inherited and d.takes_any_values and not d.record.rule for d in covering):
         return True
+    if any(d.inherited and d.record.behaviour in ("crash", "timeout") for d in covering):
+        return observed.status in ("crash", "timeout")  # as NumPy would, in this very process
     case = typed(case)
     spellings = _numpy().spellings(case)
     with warnings.catch_warnings(), np.errstate(all="ignore"):

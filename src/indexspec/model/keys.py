@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.model.case import Array, Case, Entry, Slice, ViewOf
+from indexspec.model.case import Array, Case, Entry, Slice, ViewOf, basic_key
 from indexspec.model.contents import contents, written_out
 from indexspec.model.operations import KEYED, OPERATIONS
 
@@ -150,6 +150,8 @@ def as_read(case: Case) -> Case:
 def window_lengths(case: Case) -> tuple[int, ...]:
     """Of the windows that a write's value fills, on each axis of x."""
     shape, settings = getattr(case.value, "shape", ()), case.settings
+    if isinstance(view := case.value, ViewOf):
+        shape = np.broadcast_to(0, case.x.shape)[basic_key(view.key)].transpose(view.axes).shape
     if "window_axes" not in settings:
         return shape
     lengths = iter([shape[axis] for axis in settings["window_axes"] if 0 <= axis < len(shape)])

@@ -145,7 +145,7 @@ def lowered(
     # A tuple by itself would be a key of several entries.
     if operation.brackets and key == (Given(1),) and _is_tuple(operands[1]):
         step = replace(step, tupled=True)
-    result = work.step(step, operands, partial(_evaluated, work))
+    result = work.step(step, operands, partial(evaluated, work))
     assert result.call is not None
     shares = result.call.told and result.call.told.answer.shares
     may_share = operation.moves or operation.role == "views"
@@ -164,7 +164,7 @@ def _value(work: Work, target: Tensor, given: object) -> Tensor | bool | int | f
     return value
 
 
-def _evaluated(work: Work, call: Call) -> Tensor:
+def evaluated(work: Work, call: Call) -> Tensor:
     """Put the call to the reference."""
     limits.within("the number of elements that the line works out", work.elements, ELEMENTS)
     operation, arrays = OPERATIONS[call.step.op], []

@@ -110,6 +110,8 @@ def read(
             body = source.body_of(line)
             names, subject = givens.names_for(body, given, named_lengths, start, work)
             work.dialect = dialect_of(line, body) or given.hinted
+            if work.dialect == "jax":  # whose dynamic slices clamp by definition
+                work.choices = {"dynamic.range": "clamp", **work.choices}
             script = Script(body, names, work)
             if subject in names and subject in script.inputs:
                 givens.require_as_given(script.inputs[subject], names[subject], given)

@@ -16,10 +16,11 @@ from indexspec.model.errors import InputError
 from indexspec.model.operations import OPERATIONS, Op
 from indexspec.reading.arithmetic import cast, default_float
 from indexspec.reading.explanation import BUILT
-from indexspec.reading.indexing import lowered
+from indexspec.reading.indexing import evaluated, lowered
 from indexspec.reading.operands import SMALL, as_written, made, python_list
 from indexspec.reading.table import dtype_of, row
 from indexspec.reading.values import (
+    Call,
     Tensor,
     Work,
     axis_of,
@@ -242,8 +243,14 @@ def _moved(
 ) -> Tensor:
     """A step that moves all the elements, as `function` does."""
     source = work.tensor(x)
-    step = Step(move, SOURCE, **fields)
-    result = work.step(step, [source], lambda _: work.rearranged(function, source))
+
+    def evaluate(call: Call) -> Tensor:
+        try:
+            return work.rearranged(function, source)
+        except ValueError:  # the reference says under which clause
+            return evaluated(work, call)
+
+    result = work.step(Step(move, SOURCE, **fields), [source], evaluate)
     if move != "copy":
         result.share(source)
     return result

@@ -83,8 +83,11 @@ class _Chain:
                 made = self.step("*", ref, value=self.dice.pick((1, 2, 2)))
             case 5:
                 made = self.step("-", self.step("zeros_like", ref), value=ref)
-            case 6 | 7:
+            case 6:
                 made = self.step(self.dice.pick(("cumsum", "sort")), ref, axis=axis)
+            case 7:
+                made = self.step("topk", ref, k=1, axis=axis)
+                x = replace(x, shape=(*x.shape[:axis], 1, *x.shape[axis + 1 :]))
             case 8:
                 made = self.step(self.dice.pick(("sum", "amax")), ref, axis=axis)
                 x = replace(x, shape=x.shape[:axis] + x.shape[axis + 1 :])
@@ -96,7 +99,10 @@ class _Chain:
                 dtype = as_dtype("int32" if x.dtype == "float32" else "float32")
                 made, x = self.step("astype", ref, dtype=dtype), replace(x, dtype=dtype)
             case _:
-                low, high = self.step("<=", ref, value=9), self.step(">=", ref, value=20)
+                low, high = (
+                    self.step("<=", ref, value=9),
+                    self.step(self.dice.pick((">=", "==")), ref, value=20),
+                )
                 mask = self.step(self.dice.pick("|^&"), self.step("invert", low), value=high)
                 made = self.step("where", ref, mask, value=0)
         self.latest = self.base = made, replace(x, layout="contiguous")

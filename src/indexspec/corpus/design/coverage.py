@@ -12,6 +12,7 @@ from itertools import combinations
 import numpy as np
 
 from indexspec.model.case import Array, Case
+from indexspec.model.dtypes import SMALL_FLOATS
 from indexspec.model.features import needed
 from indexspec.model.outcome import Permitted
 from indexspec.model.properties import PROPERTIES
@@ -62,7 +63,8 @@ def measure(cases: Iterable[Case], strengths: Iterable[int]) -> dict[int, dict[s
     """For each strength and operation, the combinations of that many conditions."""
     counts: dict[str, int] = defaultdict(int)
     holders: dict[str, dict[Condition, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for case in cases:
+    # The 8-bit floats are only moved, and are not crossed with the rest.
+    for case in (case for case in cases if case.x.dtype not in SMALL_FLOATS):
         name = operation(case)
         for condition in conditions(case):
             holders[name][condition].append(counts[name])

@@ -19,7 +19,7 @@ from indexspec.model.stored import encode, form
 Factors = Mapping[str, Sequence[Any]]
 
 # How many times its size a family runs.
-_SHARES: Mapping[Tier, float] = {"quick": 1 / 9, "standard": 1, "full": 32}
+_SHARES: Mapping[Tier, float] = {"quick": 1 / 11, "standard": 1, "full": 32}
 # A backend's `forms` are of a family of this size. Others run in proportion.
 _TYPICAL_SIZE = 500
 

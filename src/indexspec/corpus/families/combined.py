@@ -9,7 +9,7 @@ from indexspec.corpus.build.levels import actions, reads, writes
 from indexspec.corpus.design.crossing import cross
 from indexspec.corpus.design.family import Factors, Family, designed
 from indexspec.model.case import LAYOUTS
-from indexspec.model.dtypes import DTYPES
+from indexspec.model.dtypes import PLAIN_DTYPES
 
 _INDEXING: Factors = {
     "index_dtype": (*levels.INDEX_DTYPES * 3, *levels.NARROW_INDEX_DTYPES),
@@ -53,7 +53,7 @@ _EVEN: Factors = {
     "layout": LAYOUTS,
     "index_layout": LAYOUTS,
     "value_layout": LAYOUTS,
-    "dtype": DTYPES,
+    "dtype": PLAIN_DTYPES,
     "rank": (1, 2, 2, 3, 3, 4, 5),
     "step": (None, 2, 2, 3, 3, -1, -2),
     "length": (0, 0, 0, 0, 0, 300, 4099),

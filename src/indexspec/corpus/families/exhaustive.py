@@ -9,7 +9,7 @@ from indexspec.corpus.build.traits import Dice
 from indexspec.corpus.design.family import Family, contents_seed
 from indexspec.model.case import Array, Case, Count, Entry, Shape, Slice, one_call
 from indexspec.model.contents import python
-from indexspec.model.dtypes import DTYPES, KINDS, DType
+from indexspec.model.dtypes import KINDS, PLAIN_DTYPES, DType
 
 # A source's shape, a key, and the shape of what it selects.
 Keyed = tuple[Shape, tuple[Entry, ...], Shape]
@@ -72,7 +72,7 @@ def _every_scalar_write() -> Iterator[Case]:
     """Each edge of Python's numbers, and of the dtype itself, through each kind of write."""
     mask = Array("bool", (2, 3), (False, True, True, False, True, False))
     keys: list[tuple[Entry, ...]] = [(1, 2), (Slice(), 1), (Array("int64", (1,), (1,)),), (mask,)]
-    for dtype in DTYPES:
+    for dtype in PLAIN_DTYPES:
         x = Array(dtype, (2, 3), Count(7))
         for number in (*_SCALARS, *(() if KINDS[dtype] == "b" else data.edges(dtype))):
             value = _scalar(number)
