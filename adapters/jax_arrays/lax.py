@@ -29,7 +29,7 @@ from indexspec.adapters.spelling import (
     same_dtype,
     value_shape,
 )
-from indexspec.model.case import Array, Case, Shape, Slice, basic_entry
+from indexspec.model.case import Array, Case, Shape, Slice, ViewOf, basic_entry
 from indexspec.model.code import do, let
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import KINDS, NUMPY
@@ -152,7 +152,8 @@ def _of_one_shape(case: Case) -> bool:
 
 
 def _takes_starts(case: Case) -> bool:
-    return no_lists(case) and (not case.writes or _own_array(case))
+    is_array = isinstance(case.value, ViewOf) or _own_array(case)
+    return no_lists(case) and (not case.writes or is_array)
 
 
 def _dimension_numbers(call: Call, kind: str) -> Any:

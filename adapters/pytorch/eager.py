@@ -152,7 +152,8 @@ class TorchAdapter(Adapter):
         return native.flip(axes)
 
     def spellings(self, case: Case) -> list[str]:
-        if case.beside_eager and case.op in _BY_STRIDES and not self.has_views:
+        is_moot = case.beside_eager and not self.has_views
+        if is_moot and any(step.op in _BY_STRIDES for step in case.program.steps):
             return []
         # Whatever the function, torch gives no tangent to a tensor that overlaps itself.
         subject = case.subject if isinstance(case.derivative, Jvp) else None

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from indexspec import corpus
 from indexspec.adapters import registry
-from indexspec.adapters.spelling import Spelling
+from indexspec.adapters.spelling import Call, Spelling
+from indexspec.adapters.transforms import over_arrays
 from indexspec.judging.judge import judge
 from indexspec.judging.profile import Profile
 from indexspec.model.operations import OPERATIONS
@@ -178,3 +179,12 @@ def test_a_compilers_error_names_inductor_and_nothing_of_ours(monkeypatch):
 def test_no_nan_is_negated_for_a_lazy_view(line, is_taken):
     """CUDA's negation gives every NaN the same bits, which indexing would be blamed for."""
     assert ("[] on lazy views" in opened("torch-cpu").spellings(parse(line))) == is_taken
+
+
+@pytest.mark.parametrize(
+    ("line", "first"), [("x[0:] = v[0:]; v *= 2; x", "v"), ("x *= 2; x[0:] = v[0:]; x", "x")]
+)
+def test_a_compiler_gets_the_inputs_in_the_order_of_their_first_use(line, first):
+    case = typed(parse(f"x = count((2,)); v = count((2,), start=50); {line}"))
+    call = Call(None, case, "x", (), "v")
+    assert over_arrays(None, call)[1][0] == first

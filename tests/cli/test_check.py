@@ -143,3 +143,25 @@ def test_a_mode_is_also_run_beside_eager(check, monkeypatch):
     monkeypatch.setattr(NumpyAdapter, "features", ("comparison with eager mode",))
     status, output = check(*words)
     assert (status, "mode.agreement" in output) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "options", "backend", "said"),
+    [
+        ("np.roll(np.arange(4), np.uint64(1))", [], "numpy", "conforms    int64 (4,) [3, 0, 1, 2]"),
+        (
+            "lax.dynamic_update_slice(g, g[:1, :2], (2, 3))",
+            ["--shape=2,3"],
+            "jax-cpu",
+            "conforms    int64 (2, 3) [[0, 1, 2], [3, 0, 1]]",
+        ),
+        (
+            "i = torch.tensor([2, 0]); vmap(x.index_select(0, i), i=0)",
+            ["--shape=3"],
+            "torch-cpu",
+            "expected as in eager mode: int64 (2, 1) [[2], [0]]",
+        ),
+    ],
+)
+def test_unusual_operands_reach_the_framework(check, line, options, backend, said):
+    assert said in check(line, *options, f"--backend={backend}")[1]

@@ -39,8 +39,9 @@ def differences(case: Case, answer: Permitted, observed: Observed) -> set[Aspect
     if observed.status != "returned" and observed.result is not None:
         return _changes(observed.result.values(), contents(case.x), answer)
     found: set[Aspect] = set()
-    eager = [Output((blob.values(),)) for blob in observed.eager.outputs] if observed.eager else []
-    for got, output in zip(observed.outputs, eager or answer.outputs, strict=False):
+    if observed.eager:
+        answer = Permitted((), tuple(Output((blob.values(),)) for blob in observed.eager.outputs))
+    for got, output in zip(observed.outputs, answer.outputs, strict=False):
         found |= _output_differences(got.values(), output, case, answer)
     return found
 

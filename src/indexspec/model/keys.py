@@ -1,6 +1,7 @@
 """A key against a shape: which axes each entry covers, and the key that a function equals."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -151,7 +152,9 @@ def window_lengths(case: Case) -> tuple[int, ...]:
     """Of the windows that a write's value fills, on each axis of x."""
     shape, settings = getattr(case.value, "shape", ()), case.settings
     if isinstance(view := case.value, ViewOf):
-        shape = np.broadcast_to(0, case.x.shape)[basic_key(view.key)].transpose(view.axes).shape
+        whole: Any = np.broadcast_to(0, case.x.shape)
+        viewed = whole[basic_key(view.key)]
+        shape = viewed.transpose(view.axes).shape if view.axes else viewed.shape
     if "window_axes" not in settings:
         return shape
     lengths = iter([shape[axis] for axis in settings["window_axes"] if 0 <= axis < len(shape)])

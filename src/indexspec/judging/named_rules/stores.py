@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
 from indexspec.judging.named_rules.form import Evaluate, Rule, as_if
 from indexspec.model.batches import whole
@@ -190,6 +191,16 @@ def _zero_derivative(case: Case, got: Values | None, evaluate: Evaluate) -> Iter
             yield answer
 
 
+def _kept_where_written(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+    if not (case.writes and case.backward and case.grad == "x") or case.vmaps:
+        return
+    unwritten = replace(one_call("getitem", case.x, ("...",)), transforms=case.transforms)
+    for answer, plain in zip(evaluate(case), evaluate(unwritten), strict=False):
+        if answer.results and plain.results:
+            answer.first.results = (np.asarray(plain.results[0] - answer.results[0]),)
+            yield answer
+
+
 RULES = {
     "write-dropped": as_if("dropping the write", _dropped),
     "added-once": _combining("adding only once at a repeated position", "augment", "accumulate"),
@@ -212,6 +223,9 @@ RULES = {
         batched=True,
     ),
     "zero-derivative": Rule("giving zeros as the derivative", _zero_derivative, batched=True),
+    "gradient-where-written": Rule(
+        "keeping the target's gradient where it is overwritten", _kept_where_written
+    ),
     "partly-written": Rule(
         "leaving some selected positions unwritten", _partly_written, needs_result=True
     ),
