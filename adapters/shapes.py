@@ -9,10 +9,10 @@ import numpy as np
 
 from indexspec.adapters.rows import Bound, Integers, axis_of, shape_of
 from indexspec.adapters.spelling import Domain
-from indexspec.model.case import Array, Case, Shape, Slice
+from indexspec.model.case import Array, Case, Shape, Slice, ViewOf
 from indexspec.model.contents import contents
 from indexspec.model.errors import InputError
-from indexspec.model.keys import is_number, own_axis, window_lengths
+from indexspec.model.keys import is_number, own_axis, window_lengths, written_shape
 
 Adjust = Callable[[Bound, Integers], Bound | None]
 
@@ -121,7 +121,7 @@ def fills_selection(case: Case, shape: Shape | None) -> bool:
     """Whether the value is an array of the target's dtype, in this shape."""
     value = case.value
     is_own = isinstance(value, Array) and (value.place, value.dtype) == ("device", case.x.dtype)
-    return is_own and getattr(value, "shape", None) == shape
+    return (is_own or isinstance(value, ViewOf)) and written_shape(case) == shape
 
 
 def diagonal_shape(case: Case) -> Shape | None:

@@ -12,7 +12,7 @@ from indexspec.adapters.spelling import Call, Domain, Spelling, always, fitting
 from indexspec.model.case import Case
 from indexspec.model.dtypes import KINDS
 from indexspec.model.errors import InputError
-from indexspec.model.keys import is_number
+from indexspec.model.keys import is_number, written_shape
 from indexspec.model.operations import Op
 
 _ALIASES = 4  # one case in so many gets a function that only calls another
@@ -177,9 +177,7 @@ def _at_run_time(bound: Bound, integers: Integers) -> Bound | None:
 
 def _takes_diagonal(case: Case) -> bool:
     shape = shapes.diagonal_shape(case)
-    return shapes.fills_selection(
-        case, getattr(case.value, "shape", ()) if shape is None else shape
-    )
+    return shapes.fills_selection(case, written_shape(case) if shape is None else shape)
 
 
 def _arange(call: Call) -> Any:

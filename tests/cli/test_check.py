@@ -155,6 +155,8 @@ def test_a_mode_is_also_run_beside_eager(check, monkeypatch):
             "jax-cpu",
             "conforms    int64 (2, 3) [[0, 1, 2], [3, 0, 1]]",
         ),
+        ("torch.diagonal_scatter(g, g[0, :2])", ["--shape=2,3"], "torch-cpu", "cpu  conforms"),
+        ("lax.dynamic_update_slice(g, g[9], (0, 0))", ["--shape=2,3"], "numpy", "refused: "),
         (
             "i = torch.tensor([2, 0]); vmap(x.index_select(0, i), i=0)",
             ["--shape=3"],

@@ -148,13 +148,21 @@ def as_read(case: Case) -> Case:
     )
 
 
+def written_shape(case: Case) -> tuple[int, ...]:
+    """The shape of the value. A view whose key does not fit x has none, and counts as 0-d."""
+    if not isinstance(view := case.value, ViewOf):
+        return view.shape if view else ()
+    whole: Any = np.broadcast_to(0, case.x.shape)
+    try:
+        viewed = whole[basic_key(view.key)]
+        return tuple(viewed.transpose(view.axes).shape if view.axes else viewed.shape)
+    except (IndexError, TypeError, ValueError):
+        return ()
+
+
 def window_lengths(case: Case) -> tuple[int, ...]:
     """Of the windows that a write's value fills, on each axis of x."""
-    shape, settings = getattr(case.value, "shape", ()), case.settings
-    if isinstance(view := case.value, ViewOf):
-        whole: Any = np.broadcast_to(0, case.x.shape)
-        viewed = whole[basic_key(view.key)]
-        shape = viewed.transpose(view.axes).shape if view.axes else viewed.shape
+    shape, settings = written_shape(case), case.settings
     if "window_axes" not in settings:
         return shape
     lengths = iter([shape[axis] for axis in settings["window_axes"] if 0 <= axis < len(shape)])
