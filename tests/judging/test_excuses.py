@@ -64,6 +64,12 @@ def test_differs_excuses_only_its_own_aspects(aspect):
         assert bool(trial.deviation) == (own == aspect)
 
 
+def test_differs_can_excuse_zeros_alone():
+    assert trial_under(X + "x[[1]] = 9", [0, 9, 0, 0], differs=("zeros",)).deviation
+    for result in ([0, 9, 0, 7], *WRONG_WRITES.values()):
+        assert not trial_under(X + "x[[1]] = 9", result, differs=("zeros",)).deviation
+
+
 @pytest.mark.parametrize("result", WRONG_WRITES.values())
 def test_an_entry_that_does_not_say_what_differs_excuses_any_result(result):
     assert trial_under(X + "x[[1]] = 9", result).deviation

@@ -39,7 +39,8 @@ class DeviationRecord(Limited, frozen=True):
     when: Conditions = ()
     unless: Conditions = ()
     rule: str | None = None  # for "follows": one of `rules.names`
-    differs: tuple[Aspect, ...] = ()  # for "wrong" and "follows": all that may; by default anything
+    # For "wrong" and "follows": all that may, and by default anything.
+    differs: tuple[Literal[Aspect, "zeros"], ...] = ()
     error: tuple[str, ...] = ()  # for "refused": the message holds one of these
     intermittent: bool = False
     upstream: str | None = None  # the report, the documentation or the refusal behind `status`

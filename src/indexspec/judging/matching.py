@@ -16,7 +16,7 @@ from indexspec.judging.profile import Profile
 from indexspec.model.case import Case
 from indexspec.model.contents import contents
 from indexspec.model.dtypes import Values, differing, same_bits
-from indexspec.model.outcome import FAILURES, Observed, Output, Permitted
+from indexspec.model.outcome import FAILURES, Blob, Observed, Output, Permitted
 from indexspec.reference.cases import typed
 
 # Faults besides a single call's result of which `differs` can speak.
@@ -112,7 +112,17 @@ def describing(
 
 
 def _within(entry: DeviationRecord, case: Case, answer: Permitted, observed: Observed) -> bool:
+    if "zeros" in entry.differs:
+        mended = map(_without_zeros, observed.outputs, answer.outputs)
+        observed = replace(observed, outputs=tuple(mended))
     return not entry.differs or differences(case, answer, observed) <= set(entry.differs)
+
+
+def _without_zeros(blob: Blob, output: Output) -> Blob:
+    """With the right element in the place of each zero."""
+    got, expected = blob.values(), output.results[0]
+    is_alike = (got.shape, got.dtype) == (expected.shape, expected.dtype)
+    return Blob.of(np.where(got == 0, expected, got)) if is_alike else blob
 
 
 def following(
