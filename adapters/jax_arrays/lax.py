@@ -109,17 +109,17 @@ def _own_array(case: Case) -> bool:
     return isinstance(case.value, Array) and case.value.place == "device" and same_dtype(case)
 
 
-def _in_dim(bound: Bound, integers: Integers) -> Bound | None:
+def _in_dim(bound: Bound, integers: Integers) -> Bound:
     given = bound.arguments
     length = None if "update" in given else integers([given.get("slice_size", 1)])[0]
     start = given["index" if "index" in given else "start_index"]
-    if not given.get("keepdims", True):
-        return None
     return shapes.along_one_axis(bound, start, length)
 
 
 def _as_position(bound: Bound, integers: Integers) -> Bound:
     """A start is documented to count from the end, and then to move until it fits."""
+    if bound.arguments["keepdims"]:
+        return _in_dim(replace(bound, op="dynamic_slice"), integers)
     return replace(bound, key=(bound.arguments["index"],), mode="clamp")
 
 
@@ -290,13 +290,17 @@ CALLS: tuple[Row | Spelling, ...] = (
         *(_START, Parameter("slice_size"), _AXIS),
         adjust=_in_dim,
     ),
+    _along_axis("dynamic_slice", "dynamic_index_in_dim", lambda c, axis: (c.entries[axis],)),
     _row(
-        _along_axis("dynamic_slice", "dynamic_index_in_dim", lambda c, axis: (c.entries[axis],)),
+        Spelling(
+            "take",
+            "dynamic_index_in_dim",
+            lambda c: c.lib.lax.dynamic_index_in_dim(c.x, c.index, c.case.axis, keepdims=False),
+            _one_position,
+        ),
         *_INDEXED,
-        adjust=_in_dim,
-        watched=False,  # but as the next row, which also drops the axis
+        adjust=_as_position,
     ),
-    Row("take", "dynamic_index_in_dim", (_X, *_INDEXED), module="lax", adjust=_as_position),
     Row(
         "dynamic_update_slice",
         "dynamic_update_slice",
@@ -337,12 +341,6 @@ CALLS: tuple[Row | Spelling, ...] = (
         (_X, _START, Parameter("limit_index"), Parameter("stride", None, 1), _AXIS),
         module="lax",
         adjust=_as_slice,
-    ),
-    Spelling(
-        "take",
-        "dynamic_index_in_dim",
-        lambda c: c.lib.lax.dynamic_index_in_dim(c.x, c.index, c.case.axis, keepdims=False),
-        _one_position,
     ),
     replace(_REF, needs=("new_ref",)).sampled(12),
     replace(_REF, op="setitem", needs=("new_ref",)).sampled(12),

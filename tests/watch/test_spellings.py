@@ -56,6 +56,7 @@ def test_torch(watched, plant, name, call):
         (jax.lax, "dynamic_slice", lambda x: jax.lax.dynamic_slice(x, (jnp.array(9), -3), (2, 2))),
         (jax.lax, "dynamic_slice_in_dim", lambda x: jax.lax.dynamic_slice_in_dim(x, -1, 2, 1)),
         (jax.lax, "dynamic_index_in_dim", lambda x: jax.lax.dynamic_index_in_dim(x, 7, 1, False)),
+        (jax.lax, "dynamic_index_in_dim", lambda x: jax.lax.dynamic_index_in_dim(x, -1, 1)),
         (jax.lax, "dynamic_update_slice", lambda x: jax.lax.dynamic_update_slice(x, x.T.T, [1, 1])),
         (jnp, "put", lambda x: jnp.put(x, jnp.array([13]), 5, mode="wrap", inplace=False)),
         (jax.Ref, "__getitem__", lambda x: jax.new_ref(x)[1:, 0]),
