@@ -74,8 +74,11 @@ def _fills_window(case: Case) -> bool:
 
 def _one_position(case: Case) -> bool:
     index = index_of(case)
-    plain = KINDS[index.dtype] in "iu" and not index.shape and not case.mode
-    return plain and has_axis(case) and in_range(case)
+    if KINDS[index.dtype] not in "iu" or index.shape or not has_axis(case):
+        return False
+    if case.mode:  # it always clamps, which is how a program's own call of it is read
+        return (case.mode, case.spelling) == ("clamp", "dynamic_index_in_dim")
+    return in_range(case)
 
 
 def _through_ref(call: Call) -> Any:
