@@ -115,6 +115,11 @@ def true_positions(mask: Values, trace: Trace) -> Values:
 
 
 def repeats(positions: Values) -> bool:
+    is_dense = positions.size > 4096 and positions.max() < 4 * positions.size
+    if is_dense and positions.min() >= 0:  # marking them is quicker than sorting them
+        seen = np.zeros(4 * positions.size, bool)
+        seen[positions] = True
+        return bool(np.count_nonzero(seen) < positions.size)
     ordered = np.sort(positions, axis=None)
     return bool(np.count_nonzero(ordered[1:] == ordered[:-1]))
 

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from indexspec import reference
 from indexspec.model.operations import OPERATIONS, OPERATORS, PlainOp
+from indexspec.reference.positions import repeats
 
 ROUNDS = 150
 
@@ -361,3 +362,10 @@ def test_a_supporting_step_that_is_not_exact_is_undefined(op, operands, given):
 def test_bad_arguments_are_named(op, given, message):
     with pytest.raises(ValueError, match=message):
         reference.apply(op, np.eye(2), **given)
+
+
+@pytest.mark.parametrize("spread", [1, 3, 9])
+def test_a_repeated_position_is_found_among_many(spread):
+    positions = np.arange(5000) * spread
+    assert not repeats(positions)
+    assert repeats(np.append(positions, 7 * spread))
