@@ -2,14 +2,21 @@
 
 import dataclasses
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, starmap
 
 import numpy as np
 from msgspec.structs import replace
 
 from indexspec.judging import rules
 from indexspec.judging.judge import RESULT_CLAUSE, Judgement, faults, side_effect
-from indexspec.judging.known import SIDE_EFFECTS, Deviation, DeviationRecord, as_step, parts
+from indexspec.judging.known import (
+    SIDE_EFFECTS,
+    Deviation,
+    DeviationRecord,
+    all_parts,
+    as_step,
+    parts,
+)
 from indexspec.judging.matching import applicable, describing, following
 from indexspec.judging.named_rules import NAMED
 from indexspec.judging.profile import Profile
@@ -71,8 +78,10 @@ def is_blind(case: Case, answer: Permitted, profile: Profile, known: Sequence[De
 
 
 def _covering_parts(known: Sequence[Deviation], case: Case, answer: Permitted) -> list[Deviation]:
-    calls = parts(case, answer)
-    return [d for d in known if any(d.meets(*call) for call in calls)] if calls else []
+    calls = list(all_parts(case, answer))
+    kinds = {(call.op, call.spelling) for call, _ in calls}
+    likely = [d for d in known if any(starmap(d.may_cover, kinds))]
+    return [d for d in likely if any(starmap(d.covers, calls))]
 
 
 def _of_a_part(

@@ -1,7 +1,7 @@
 """Known deviations: which cases each covers, and what happens on them instead."""
 
 import re
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -103,7 +103,7 @@ class Deviation:
         return list(dict.fromkeys(names))
 
     def covers(self, case: Case, answer: Permitted) -> bool:
-        if not self._may_cover(case.op, case.spelling):
+        if not self.may_cover(case.op, case.spelling):
             return False
         plain = _plain_spelling(case)
         for test in self.when:
@@ -112,7 +112,7 @@ class Deviation:
         return False
 
     @cached_property
-    def _may_cover(self) -> Callable[[str, str | None], bool]:
+    def may_cover(self) -> Callable[[str, str | None], bool]:
         """Most entries name an operation or a spelling, which rules out most cases at once."""
 
         @cache
@@ -128,7 +128,7 @@ class Deviation:
 
     def meets(self, case: Case, answer: Permitted) -> bool:
         """Whether it covers the case, one of its steps or one of its members."""
-        return self.covers(case, answer) or any(self.meets(*part) for part in parts(case, answer))
+        return any(self.covers(*part) for part in [(case, answer), *all_parts(case, answer)])
 
 
 def parts(case: Case, answer: Permitted) -> list[tuple[Case, Permitted]]:
@@ -138,6 +138,14 @@ def parts(case: Case, answer: Permitted) -> list[tuple[Case, Permitted]]:
     return [
         (as_step(call, case, number), result) for number, (call, result) in enumerate(answer.calls)
     ]
+
+
+def all_parts(case: Case, answer: Permitted) -> Iterator[tuple[Case, Permitted]]:
+    """With the parts of each part."""
+    for part in parts(case, answer):
+        yield part
+        if part[1].calls:
+            yield from all_parts(*part)
 
 
 def _as_member(call: Case, batch: Case) -> Case:
