@@ -77,7 +77,7 @@ def lacking_dtypes(torch: Any, device: Any) -> tuple[str, ...]:
     # A torch too old to have this query has neither bfloat16 nor kernels for complex64.
     on_macos = getattr(torch.backends.mps, "is_macos_or_newer", None)
     recent = on_macos is not None and on_macos(14, 0)
-    return ("complex128",) if recent else ("complex128", "complex64", "bfloat16")
+    return ("complex128", *SMALL_FLOATS, *(() if recent else ("complex64", "bfloat16")))
 
 
 def synchronise(torch: Any, device: Any) -> None:

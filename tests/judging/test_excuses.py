@@ -334,3 +334,9 @@ def test_a_member_counts_as_under_the_derivative_of_its_batch():
         (trial,) = session.check(parse(text))
         assert trial.deviation.id == "reduce-tie-with-excluded"
         assert not session.is_blind(trial)
+
+
+def test_a_rule_can_take_a_whole_program():
+    text = X + "i = [0, 1, 0]; y = x[i] + 10; x[i] = y; x"
+    assert trial_under(text, [20, 11, 2, 3], "follows", rule="sum-accumulated").deviation
+    assert not trial_under(text, [30, 11, 2, 3], "follows", rule="sum-accumulated").deviation

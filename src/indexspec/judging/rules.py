@@ -54,7 +54,7 @@ def answers(
 
     under_rules: Evaluate = by_reference
     for rule in (NAMED[name] for name in rules if name in NAMED):
-        if case.is_one_call and (rule.batched or not case.vmaps):
+        if case.is_one_call != rule.of_programs and (rule.batched or not case.vmaps):
             under_rules = partial(_with_and_without, rule, got, under_rules)
     return under_rules(case)
 

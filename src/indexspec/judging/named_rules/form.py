@@ -19,6 +19,7 @@ class Rule:
     loose: bool = False  # it leaves open which value goes where
     needs_result: bool = False  # it has no answers without the backend's result
     batched: bool = False  # it takes a whole batch, and not only one member
+    of_programs: bool = False  # it takes a whole program, in the place of a call
 
 
 def as_if(words: str, others: Callable[[Case], Iterator[Case]], batched: bool = False) -> Rule:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from indexspec.judging.named_rules.form import Evaluate, Rule, as_if
 from indexspec.model.batches import whole
-from indexspec.model.case import Array, Case, ViewOf, one_call
+from indexspec.model.case import Array, Case, Made, ViewOf, one_call
 from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import NUMPY, Values, differing, flushed, kind
 from indexspec.model.operations import Combine
@@ -201,11 +201,27 @@ def _kept_where_written(case: Case, got: Values | None, evaluate: Evaluate) -> I
             yield answer
 
 
+def _sum_accumulated(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
+    steps = list(case.program.steps)
+    for number, write in enumerate(steps):
+        total = steps[write.value.step] if isinstance(write.value, Made) else None
+        read = steps[total.x.step] if total and isinstance(total.x, Made) else None
+        is_sum = total and read and (read.op, total.op, write.op) == ("getitem", "+", "setitem")
+        if total and read and is_sum and (read.x, read.key) == (write.x, write.key):
+            steps[number] = replace(write, value=total.value, combine="accumulate")
+    yield from evaluate(replace(case, program=replace(case.program, steps=tuple(steps))))
+
+
 RULES = {
     "write-dropped": as_if("dropping the write", _dropped),
     "added-once": _combining("adding only once at a repeated position", "augment", "accumulate"),
     "added-each-time": _combining(
         "adding at each occurrence of a position", "accumulate", "replace", "augment"
+    ),
+    "sum-accumulated": Rule(
+        "turning x[i] = x[i] + v into an addition at each occurrence",
+        _sum_accumulated,
+        of_programs=True,
     ),
     "not-added": _combining("overwriting instead of adding", "replace", "accumulate", "augment"),
     "overwritten-value": Rule(
