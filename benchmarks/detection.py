@@ -93,6 +93,11 @@ def by_operation(faults):
     return grouped
 
 
+def may_crash(session, case):
+    """NumPy's repeat ends the process on counts that overflow."""
+    return case.op == "repeat" and session.reason_not_to_run(case, session.permitted(case))
+
+
 def screen(faults, cases, enough=ENOUGH_CATCHES, counts=lambda label: True):
     """For each fault, the label of the first of the labelled cases that catches it; how many do.
 
@@ -115,6 +120,8 @@ def screen(faults, cases, enough=ENOUGH_CATCHES, counts=lambda label: True):
         for label, case in cases:
             if not any(waiting.values()):
                 break
+            if may_crash(session, case):
+                continue
             before = dict(kernel.recent)
             kernel.planted, kernel.listener = (), listen
             fired.clear()

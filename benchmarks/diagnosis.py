@@ -18,6 +18,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+from detection import may_crash
 from detection_faults import FAULTS, kernel
 
 from indexspec.corpus import all_families
@@ -45,6 +46,8 @@ def firing_cases(faults, tier):
     kernel.listener = lambda call: fired.update(f for f in by_operation[call.op] if f.fires(call))
     with Session(Settings(BACKEND, in_process=True)) as session, np.errstate(all="ignore"):
         for case in (case for family in all_families() for case in family.cases(tier)):
+            if may_crash(session, case):
+                continue
             fired.clear()
             runnable = typed(case)
             for spelling in session.backend.spellings(runnable):

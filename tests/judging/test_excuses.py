@@ -135,6 +135,11 @@ BY_RULE = {
     "early-start-wraps": (X + "x[-9::-1]", [3, 2, 1, 0]),
     "negative-zero-is-nonzero": ("x = [0.0, -0.0, 1.0]; nonzero(x)", [[1], [2]]),
     "value-cut": ("x = count((2, 1)); x[:] = [[[8], [9]]]", [[8], [8]]),
+    "sum-accumulated": (X + "i = [0, 1, 0]; y = x[i] + 10; x[i] = y; x", [20, 11, 2, 3]),
+    "gradient-where-written": (
+        "x = count((3,), float64); grad(x.at[1].set(9), x)",
+        [0.0, 2.0, 0.0],
+    ),
     "tile-as-repeat": ("x = [5, 6]; tile(x, (2,))", [5, 5, 6, 6]),
     "index-cut-to-32-bits": (X + "x[[2**32 + 1]]", [1]),
     "unsigned-as-signed": (X + "x[array([2**64 - 1], uint64)]", [3]),
@@ -336,7 +341,8 @@ def test_a_member_counts_as_under_the_derivative_of_its_batch():
         assert not session.is_blind(trial)
 
 
-def test_a_rule_can_take_a_whole_program():
-    text = X + "i = [0, 1, 0]; y = x[i] + 10; x[i] = y; x"
-    assert trial_under(text, [20, 11, 2, 3], "follows", rule="sum-accumulated").deviation
-    assert not trial_under(text, [30, 11, 2, 3], "follows", rule="sum-accumulated").deviation
+def test_a_known_crash_is_not_run_in_the_gates_own_process(tmp_path):
+    given = cases(X + "repeat(x, 2**62)", X + "x[1]")
+    run = gate(tmp_path, "--backend=numpy", "--spec-in-process", *given)
+    assert run.status == 0, run.output
+    assert "repeat-overflow" in run.output

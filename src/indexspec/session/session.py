@@ -80,7 +80,8 @@ class Session:
         except BaseException:
             self.close()
             raise
-        self._skips = [d for d in self.known if d.record.behaviour == "skip"]
+        unsafe = ("skip", "crash") if settings.in_process else ("skip",)
+        self._skips = [d for d in self.known if d.record.behaviour in unsafe]
         self._silent = [d for d in self.known if d.record.behaviour in ("wrong", "follows")]
         self._taking_any = [d for d in self.known if d.takes_any_values]
         self._lacking = set(DTYPES) - set(self.description.dtypes)
