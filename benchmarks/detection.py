@@ -116,7 +116,10 @@ def screen(faults, cases, enough=ENOUGH_CATCHES, counts=lambda label: True):
         )
         return any(trial.failed and not trial.deviation for trial in session.check(case))
 
-    with Session(Settings(BACKEND, in_process=True)) as session, np.errstate(all="ignore"):
+    with (
+        Session(Settings(BACKEND, in_process=True, skips_crashes=True)) as session,
+        np.errstate(all="ignore"),
+    ):
         for label, case in cases:
             if not any(waiting.values()):
                 break

@@ -44,7 +44,10 @@ def firing_cases(faults, tier):
     for fault in faults:
         by_operation[fault.op].append(fault)
     kernel.listener = lambda call: fired.update(f for f in by_operation[call.op] if f.fires(call))
-    with Session(Settings(BACKEND, in_process=True)) as session, np.errstate(all="ignore"):
+    with (
+        Session(Settings(BACKEND, in_process=True, skips_crashes=True)) as session,
+        np.errstate(all="ignore"),
+    ):
         for case in (case for family in all_families() for case in family.cases(tier)):
             if may_crash(session, case):
                 continue

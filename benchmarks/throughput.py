@@ -94,7 +94,10 @@ def shares(backend):
         finally:
             spent[part] += time.process_time() - started
 
-    with Session(Settings(backend, in_process=True)) as session, np.errstate(all="ignore"):
+    with (
+        Session(Settings(backend, in_process=True, skips_crashes=True)) as session,
+        np.errstate(all="ignore"),
+    ):
         adapter, perform = session.backend, session.backend.perform
         adapter.perform = lambda *given: timed("the operation itself", perform, *given)
         for family in all_families():

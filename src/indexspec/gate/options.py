@@ -55,6 +55,7 @@ def read(given: argparse.Namespace, fresh_seed: int) -> Options:
         shipped_known=not given.spec_no_known,
         timeout=given.spec_timeout,
         in_process=given.spec_in_process,
+        skips_crashes=given.spec_in_process,
     )
     report, write_known = _output(given.spec_report), _output(given.spec_write_known)
     case_files = [text.strip() for text in selection.cases if names_a_file(text)]

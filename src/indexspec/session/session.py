@@ -42,6 +42,7 @@ class Settings:
     shipped_known: bool = True
     timeout: float | None = None
     in_process: bool = False
+    skips_crashes: bool = False  # those that are known, for a run with no worker to lose
 
     def options(self) -> list[str]:
         """What a rerun must repeat to get the same verdicts."""
@@ -80,7 +81,7 @@ class Session:
         except BaseException:
             self.close()
             raise
-        unsafe = ("skip", "crash") if settings.in_process else ("skip",)
+        unsafe = ("skip", "crash") if settings.skips_crashes else ("skip",)
         self._skips = [d for d in self.known if d.record.behaviour in unsafe]
         self._silent = [d for d in self.known if d.record.behaviour in ("wrong", "follows")]
         self._taking_any = [d for d in self.known if d.takes_any_values]
