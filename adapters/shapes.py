@@ -140,7 +140,8 @@ def start_values(case: Case) -> list[int] | None:
 
 
 def window_shape(case: Case) -> Shape:
-    return tuple(case.settings.get("lengths", window_lengths(case)))
+    settings = case.settings
+    return tuple(settings["lengths"]) if "lengths" in settings else window_lengths(case)
 
 
 def is_python(start: object) -> bool:

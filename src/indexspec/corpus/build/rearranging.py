@@ -161,7 +161,8 @@ def _diagonal(d: Drawing) -> Case:
     offset = d.dice.pick((0, 0, d.within(lengths[1]), -d.within(lengths[0]), 1, -1))
     if d.traits.stray:
         offset = d.dice.pick((lengths[1] + 2, -lengths[0] - 1))
-    axes = d.dice.pick([(d.named(d.axis), d.named(other))] * 2 + [(0, 1)] * (not d.traits.stray))
+    drawn, default = (d.named(d.axis), d.named(other)), (0, 1)
+    axes = d.dice.pick([drawn, drawn] if d.traits.stray else [drawn, drawn, default])
     settings = {"offset": offset, "axis1": axes[0], "axis2": axes[1]}
     if d.op == "diagonal" or d.rank < 2:
         return d.call(**settings, value=None if d.op == "diagonal" else d.like_x(()))

@@ -204,10 +204,13 @@ def _kept_where_written(case: Case, got: Values | None, evaluate: Evaluate) -> I
 def _sum_accumulated(case: Case, got: Values | None, evaluate: Evaluate) -> Iterator[Permitted]:
     steps = list(case.program.steps)
     for number, write in enumerate(steps):
-        total = steps[write.value.step] if isinstance(write.value, Made) else None
-        read = steps[total.x.step] if total and isinstance(total.x, Made) else None
-        is_sum = total and read and (read.op, total.op, write.op) == ("getitem", "+", "setitem")
-        if total and read and is_sum and (read.x, read.key) == (write.x, write.key):
+        if write.op != "setitem" or not isinstance(write.value, Made):
+            continue
+        total = steps[write.value.step]
+        if total.op != "+" or not isinstance(total.x, Made):
+            continue
+        read = steps[total.x.step]
+        if (read.op, read.x, read.key) == ("getitem", write.x, write.key):
             steps[number] = replace(write, value=total.value, combine="accumulate")
     yield from evaluate(replace(case, program=replace(case.program, steps=tuple(steps))))
 
