@@ -41,6 +41,7 @@ class Adapter(Backend):
 
     lib: Any
     table: Sequence[Spelling] = ()
+    namesakes: Sequence[Spelling] = ()  # which run only where a case asks for them
     # What a reproducer calls `lib`, and the lines that it needs first.
     lib_name = "xp"
     preamble: Sequence[str] = ()
@@ -205,15 +206,31 @@ class Adapter(Backend):
             found = [s for s in found if not (s.variant or (is_shared and s.in_place))]
             for member in innermost_members(case, written_out):
                 found = [spelling for spelling in found if spelling.takes(member)]
-        return [spelling.name for spelling in found]
+        return list(dict.fromkeys(spelling.name for spelling in found))
 
     def _taking(self, call: Case) -> list[Spelling]:
         shared = shared_target(call)
+        asked = self._namesakes.get((call.op, call.spelling), ())
         return [
             spelling
-            for spelling in self.spellings_of(call.op)
+            for spelling in (*self.spellings_of(call.op), *asked)
             if not (shared and spelling.in_place) and spelling.takes(call)
         ]
+
+    def named(self, op: str, name: str) -> list[Spelling]:
+        """The spellings of the operation that have this name, for whatever operands."""
+        own = self._by_op.get(op, {}).get(name)
+        return [*self._namesakes.get((op, name), ()), *([own] if own else [])]
+
+    @cached_property
+    def _namesakes(self) -> dict[tuple[str, str | None], list[Spelling]]:
+        return {(spelling.op, spelling.name): [spelling] for spelling in self.namesakes}
+
+    def step_spellings(self, case: Case, number: int, asked: str | None = None) -> list[str]:
+        """Those of one step of a case whose operands are typed."""
+        if case.is_one_call:
+            return self.spellings(case.spelled(asked))
+        return list(self._language.options(case, number, asked))
 
     @property
     def _language(self) -> Language:
@@ -227,7 +244,9 @@ class Adapter(Backend):
         """With all that is particular to the case, but for `transforms`."""
         name = name or case.spelling or "[]"
         if case.is_one_call:
-            spelling = self._by_op[case.op][name].fitted(case)
+            if not (named := self.named(case.op, name)):
+                raise KeyError(name)
+            spelling = next((s for s in named[:-1] if s.takes(case)), named[-1]).fitted(case)
         else:
             spelling = self._language.spelling(case, name)
         if self.function_transforms and case.transforms:

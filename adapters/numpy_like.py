@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from indexspec.adapters import numpy_moves
+from indexspec.adapters import namesakes, numpy_moves
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.numpy_spellings import NUMPY_ONLY, TABLE
 from indexspec.adapters.programs import NUMPY_MOVES, Moves
@@ -238,6 +238,7 @@ class NumpyAdapter(ModuleAdapter):
     lib_name = "np"
     table: Sequence[Spelling] = (*TABLE, *NUMPY_ONLY, *numpy_moves.TABLE, *numpy_moves.NUMPY_ONLY)
     features = (*ModuleAdapter.features, SCALARS)
+    namesakes = namesakes.of_numpy()
 
     def __init__(self, name: str) -> None:
         super().__init__(name, "numpy")

@@ -13,7 +13,13 @@ from indexspec.model.batches import mapping_levels
 from indexspec.model.case import Case, Given, Made, Ref, Step, ViewOf, basic_entry
 from indexspec.model.code import augmented, let, result_name
 from indexspec.model.operations import COMPARISONS, OPERATORS
-from indexspec.model.programs import STEP_JOINT, call_of, is_indexing, written_inputs
+from indexspec.model.programs import (
+    STEP_JOINT,
+    call_of,
+    is_indexing,
+    step_spellings,
+    written_inputs,
+)
 from indexspec.model.stored import digest
 
 # By an operation's name: from the library, the array, and its new shape, order of axes or axis.
@@ -91,12 +97,15 @@ class Language:
         if not self._can_run(case):
             return []
         indexing = [number for number, step in enumerate(steps) if is_indexing(step)]
-        asked = (case.spelling or "").split(STEP_JOINT)
-        if case.spelling and len(asked) == len(indexing):
-            pairs = zip(indexing, asked, strict=True)
-            if all(name in self._options(case, number, name) for number, name in pairs):
-                return [case.spelling]
-        listed = [list(self._options(case, number)) for number in indexing]
+        asked = {number: name for number, name in enumerate(step_spellings(case)) if name}
+        fits = len(asked) == (case.spelling or "").count(STEP_JOINT) + 1 >= len(indexing)
+        if (
+            case.spelling
+            and fits
+            and all(n in self.options(case, at, n) for at, n in asked.items())
+        ):
+            return [case.spelling]
+        listed = [list(self.options(case, number)) for number in indexing]
         if not all(listed):
             return []
         first = int(digest(case), 16)
@@ -110,14 +119,16 @@ class Language:
             return False
         if self._copied(case) and "copy" not in self.moves:
             return False
-        steps = enumerate(case.program.steps)
-        return all(self._options(case, number) for number, step in steps if not is_indexing(step))
+        steps = enumerate(zip(case.program.steps, step_spellings(case), strict=True))
+        return all(
+            self.options(case, n, name) for n, (step, name) in steps if not is_indexing(step)
+        )
 
     def _copied(self, case: Case) -> list[Given]:
         """A transform takes a function that leaves its arguments as they are."""
         return written_inputs(case.program) if case.transforms and not self.immutable else []
 
-    def _options(self, case: Case, number: int, asked: str | None = None) -> dict[str, Spelling]:
+    def options(self, case: Case, number: int, asked: str | None = None) -> dict[str, Spelling]:
         """The spellings of one step. One that only a sample of cases get is there if `asked`."""
         step, found = case.program.steps[number], None
         for member in case.operand_types:
@@ -134,12 +145,12 @@ class Language:
         return {s.name: s for s in usable if on_copy or not s.in_place}
 
     def spelling(self, case: Case, name: str) -> Spelling:
-        names, program = iter(name.split(STEP_JOINT)), case.program
+        names, program = step_spellings(replace(case, spelling=name)), case.program
         plan: list[Any] = []
         results = 0
         for number, step in enumerate(program.steps):
-            asked = next(names) if is_indexing(step) else None
-            options = self._options(case, number, asked)
+            asked = names[number]
+            options = self.options(case, number, asked)
             chosen = options[asked] if asked else next(iter(options.values()))
             action = self._action(case, step, call_of(step, case.operand_types[0][number]), chosen)
             target = _place(step.x, case) if step.in_place and not chosen.in_place else None

@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from indexspec.adapters.spelling import Call, Domain, Spelling
 from indexspec.model.case import Case, Shape
 from indexspec.model.errors import InputError, unknown
-from indexspec.model.operations import OPERATIONS, Combine, Mode, Op, PlainCombine
+from indexspec.model.operations import FIRST_LANES, OPERATIONS, Combine, Mode, Op, PlainCombine
 
 Role = Literal[
     "x",
@@ -133,7 +133,9 @@ class Row:
         if (domain := self.domain) is None:
             return self.written
         by_role = {parameter.role: parameter for parameter in self.parameters}
-        modes = {None, *by_role["mode"].words.values()} if "mode" in by_role else {None}
+        modes = {None, *(by_role["mode"].words.values() if "mode" in by_role else ())}
+        if any(parameter.leniency == "first lanes" for parameter in self.parameters):
+            modes.add(FIRST_LANES)
         combines: tuple[Combine, ...] = (self.combine,)
         if "accumulate" in by_role:
             combines = get_args(PlainCombine)
@@ -192,6 +194,14 @@ def tables(*entries: Row | Spelling) -> tuple[tuple[Spelling, ...], tuple[Row, .
     spellings = (entry.spelling if isinstance(entry, Row) else entry for entry in entries)
     rows = (entry for entry in entries if isinstance(entry, Row))
     return tuple(dict.fromkeys(filter(None, spellings))), tuple(rows)
+
+
+def lanes_mode(x: Shape, index: Shape, value: Shape, axis: int | None) -> Mode | None:
+    """Of a call on the first lanes, with operands of these shapes. On all lanes it needs none."""
+    others = (other for other in range(len(x)) if axis not in (other, other - len(x)))
+    if len(index) != len(x) or (value in ((), index) and all(index[n] == x[n] for n in others)):
+        return None
+    return FIRST_LANES
 
 
 def _caller(row: Row) -> Callable[[Call], Any]:

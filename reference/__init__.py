@@ -18,7 +18,7 @@ from indexspec.model.clauses import CHOICES as _OFFERED
 from indexspec.model.contents import held
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import InputError, Refusal, unknown
-from indexspec.model.operations import OPERATIONS, Combine, Mode, PlainOp
+from indexspec.model.operations import OPERATIONS, BoundsMode, Combine, PlainOp
 from indexspec.model.stored import require_settings
 from indexspec.reference import keys, results, selection, tiling, writes
 from indexspec.reference.cases import evaluate
@@ -298,7 +298,7 @@ def apply(
     *arrays: Any,
     axis: int | None = None,
     sizes: Sequence[int] = (),
-    mode: Mode | None = None,
+    mode: BoundsMode | None = None,
     reduce: str | None = None,
     choices: Choices = None,
     **settings: Any,

@@ -25,7 +25,7 @@ from indexspec.model.contents import as_python, contents, written_out
 from indexspec.model.dtypes import NUMPY, SMALL_FLOATS, Values, kind
 from indexspec.model.errors import InputError, LacksMemory, Refusal
 from indexspec.model.keys import as_read, is_number
-from indexspec.model.operations import OPERATIONS, PlainOp
+from indexspec.model.operations import FIRST_LANES, OPERATIONS, PlainOp
 from indexspec.model.outcome import Output, Permitted, Summed
 from indexspec.reference import (
     batches,
@@ -180,6 +180,10 @@ def _call(case: Case, trace: Trace, answer: Permitted) -> None:
 
 def _apply(case: Case, trace: Trace, answer: Permitted) -> None:
     operation = case.operation
+    if case.mode == FIRST_LANES and (operation.index != "lanes" or case.axis is None):
+        raise InputError(
+            f'mode="{FIRST_LANES}" is for take_along_axis and put_along_axis on an axis'
+        )
     key = tuple([_operand(entry, "index", case, trace) for entry in case.key])
     call = Call(case, key, trace)
     if operation.has_value and not operation.read:
@@ -196,7 +200,7 @@ def _apply(case: Case, trace: Trace, answer: Permitted) -> None:
     results.describe(found, trace)
     if trace.wrt is not None:
         trace.jacobian = gradients.of_read(found, case.x.size, trace)
-    elif case.mode is None:
+    elif case.mode in (None, FIRST_LANES):
         zero_d_arrays = any(isinstance(entry, np.ndarray | np.generic) for entry in key)
         answer.shares = results.shares(found, zero_d_arrays, trace)
     trace.selection = found
@@ -232,6 +236,8 @@ def _write(
 ) -> None:
     value = _operand(case.value, "value", case, trace)
     arrange = _ARRANGEMENTS.get(case.op, writes.broadcast)
+    if case.mode == FIRST_LANES:
+        arrange = selection.covered
     if selected.refusal and bounds.refused_write(trace):
         answer.touched = writes.kept(selected.positions, selected)
     try:

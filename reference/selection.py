@@ -9,6 +9,7 @@ import numpy as np
 
 from indexspec.model.case import Shape
 from indexspec.model.dtypes import Values
+from indexspec.model.operations import FIRST_LANES
 from indexspec.reference import arrays, bounds, coercion, results
 from indexspec.reference.meanings import Call, Meanings
 from indexspec.reference.positions import (
@@ -99,14 +100,17 @@ def take_along_axis(
         if other == axis:
             lanes.append(arrays.Index(index, axis, length, stride))
             continue
-        if index.shape[other] != length:
+        count = min(index.shape[other], length) if mode == FIRST_LANES else length
+        if index.shape[other] != count:
             trace.apply("along.broadcast")
-        within_limits((length,), trace.limit)
-        coordinates = np.arange(length, dtype=np.int64).reshape(
-            (length,) + (1,) * (len(shape) - other - 1)
+            if mode == FIRST_LANES:
+                raise IndexRefusal("along.broadcast", f"the indices are longer on axis {other}")
+        within_limits((count,), trace.limit)
+        coordinates = np.arange(count, dtype=np.int64).reshape(
+            (count,) + (1,) * (len(shape) - other - 1)
         )
         lanes.append(arrays.Index(coordinates, other, length, stride, in_range=True))
-    policy = _policy(writing, mode)
+    policy = _policy(writing, None if mode == FIRST_LANES else mode)
     return arrays.select([arrays.zipped(lanes, policy, trace, "along.broadcast")], policy, trace)
 
 
@@ -178,6 +182,17 @@ def in_order(value: Values, selection: Selection, trace: Trace) -> Values:
     if value.size < needed:
         raise ValueRefusal("masked.too-few", f"{needed} values are needed; {value.size} are given")
     return value.reshape(-1)[:needed]
+
+
+def covered(value: Values, selection: Selection, trace: Trace) -> Values:
+    """On the first lanes, the part of the value that the index covers."""
+    if not value.ndim:
+        return spread(value, selection.shape)
+    part = value[tuple(map(slice, selection.shape[: value.ndim]))]
+    if part.shape != selection.shape:
+        reason = f"a value of shape {value.shape} does not cover {selection.shape}"
+        raise ValueRefusal("write.mismatch", reason)
+    return part
 
 
 def _on_axis(select: Callable[..., Selection], call: Call) -> Selection:

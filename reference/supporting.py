@@ -57,7 +57,23 @@ def arithmetic(call: Call) -> Values:
             sources = np.broadcast_to(np.arange(np.prod(shape, dtype=int)).reshape(shape), a.shape)
             factors: list[Values | float] = [b, a] if symbol == "*" else [1, float(f"{symbol}1")]
             call.trace.jacobian = gradients.of_gather(sources, factors[call.trace.wrt])
-        return result if symbol in COMPARISONS else result.astype(dtype)
+        return result.astype(dtype)
+
+
+def comparison(call: Call) -> Values:
+    compare, (a, b), dtype = OPERATORS[call.case.op], _pair(call), NUMPY[call.case.x.dtype]
+    with np.errstate(all="ignore"):
+        if call.kind != "f" and b.dtype.kind in "biu":
+            is_settled = (b.astype(dtype) == b).all()
+        else:
+            narrow = dtype if call.kind == "f" else NUMPY["float32"]
+            rounded = a.astype(narrow), b.astype(narrow)
+            a, b = _wide(a), _wide(b)
+            is_odd = any((side != side).any() or subnormal(side).any() for side in rounded)
+            is_settled = not is_odd and (compare(*map(_wide, rounded)) == compare(a, b)).all()
+        is_alike = _is_alike(call) or not hasattr(call.value, "dtype")
+        _require(call, "support.arithmetic", call.kind != "c" and is_alike and is_settled)
+        return np.asarray(compare(a, b))
 
 
 def logic(call: Call) -> Values:
@@ -165,6 +181,7 @@ def order(call: Call, k: int | None = None) -> Selection | Values:
 
 MEANINGS: Meanings = {
     **dict.fromkeys(OPERATORS, arithmetic),
+    **dict.fromkeys(COMPARISONS, comparison),
     **dict.fromkeys((*LOGIC, "invert"), logic),
     "@": matmul,
     "astype": astype,

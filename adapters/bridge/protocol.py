@@ -9,7 +9,7 @@ import numpy as np
 
 from indexspec.model.clauses import clauses
 from indexspec.model.dtypes import NUMPY, PlainDType, Values, dtype_name
-from indexspec.model.operations import Mode, PlainCombine, PlainOp
+from indexspec.model.operations import BoundsMode, PlainCombine, PlainOp
 
 VERSION = 1
 LINE_BYTES = 128 * 2**20
@@ -151,7 +151,7 @@ class Operation(Sent, frozen=True):
     value: Use | Part | None
     axis: int | None
     sizes: tuple[int, ...]
-    mode: Mode | None
+    mode: BoundsMode | None
     combine: PlainCombine
     grad: Literal["x", "value"] | None
 

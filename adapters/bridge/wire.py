@@ -10,7 +10,7 @@ from indexspec.model.case import Array, Case, Entry, Layout, Shape, Slice, ViewO
 from indexspec.model.dtypes import NUMPY
 from indexspec.model.features import needed
 from indexspec.model.layout import laid_out, view_of
-from indexspec.model.operations import PlainCombine, PlainOp
+from indexspec.model.operations import BoundsMode, PlainCombine, PlainOp
 
 _CACHED_ELEMENTS = 2048
 
@@ -40,7 +40,7 @@ def operation(case: Case) -> protocol.Operation:
         None if case.value is None else entry(case.value),
         None if case.axis is None else _int64(case.axis),
         tuple(map(_int64, case.sizes)),
-        case.mode,
+        cast(BoundsMode | None, case.mode),
         cast("PlainCombine", case.combine),
         case.grad,
     )

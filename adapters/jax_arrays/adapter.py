@@ -6,6 +6,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from indexspec.adapters import namesakes
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.function_transforms import FunctionTransforms, pulled_back, pushed_forward
 from indexspec.adapters.jax_arrays import host_reads, platforms, spellings
@@ -37,6 +38,7 @@ class JaxAdapter(Adapter):
     preloaded = ("jax",)
     table: Sequence[Spelling] = spellings.TABLE
     features = (*Adapter.features, "programs", "vmap", "forward mode", "cotangent layouts", SCALARS)
+    namesakes = namesakes.of_numpy("numpy.")
     immutable = True
     moves = {  # noqa: RUF012
         "reshape": lambda _, x, shape: x.reshape(shape),

@@ -10,6 +10,7 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from indexspec.adapters import namesakes
 from indexspec.adapters.adapter import Adapter
 from indexspec.adapters.function_transforms import FunctionTransforms, pulled_back, pushed_forward
 from indexspec.adapters.listing import Listing
@@ -23,7 +24,7 @@ from indexspec.model.code import let
 from indexspec.model.contents import WEIGHT_PERIOD
 from indexspec.model.dtypes import BITS, NUMPY, SMALL_FLOATS, Values
 from indexspec.model.errors import Unavailable
-from indexspec.model.features import SCALARS
+from indexspec.model.features import LANES, SCALARS
 from indexspec.model.layout import without_layouts
 from indexspec.model.outcome import Description, Observed
 from indexspec.model.programs import STEP_JOINT
@@ -54,7 +55,8 @@ class TorchAdapter(Adapter):
     known: Sequence[str] = ("torch",)
     preloaded: Sequence[str] = ("torch",)
     table: Sequence[Spelling] = (*TABLE, *MOVES, *settings.TABLE, *variants.EAGER)
-    features = (*Adapter.features, "programs", "vmap", "forward mode", "cotangent layouts")
+    features = (*Adapter.features, "programs", "vmap", "forward mode", "cotangent layouts", LANES)
+    namesakes = namesakes.TORCH
     moves = {  # noqa: RUF012
         "transpose": lambda _, x, axes: x.permute(axes),
         "copy": lambda torch, x, _: x.clone(),

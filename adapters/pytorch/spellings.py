@@ -21,7 +21,7 @@ from indexspec.adapters.spelling import (
 from indexspec.model.case import Array, Case, Jvp, Slice
 from indexspec.model.contents import contents
 from indexspec.model.keys import WHOLE, is_number, own_axis
-from indexspec.model.operations import Op
+from indexspec.model.operations import FIRST_LANES, Op
 
 
 def _all(*domains: Domain) -> Domain:
@@ -29,7 +29,8 @@ def _all(*domains: Domain) -> Domain:
 
     def within(case: Case) -> bool:
         asked = [domain for domain in domains if domain in _FORMS] if case.beside_eager else domains
-        return case.mode is None and _beside_x(case) and all(domain(case) for domain in asked)
+        modes = (None, FIRST_LANES) if _on_lanes in domains else (None,)
+        return case.mode in modes and _beside_x(case) and all(domain(case) for domain in asked)
 
     return within
 
@@ -63,6 +64,11 @@ def _on_axis(case: Case) -> bool:
     return case.axis is not None
 
 
+def _on_lanes(case: Case) -> bool:
+    """gather and scatter do not broadcast: a shorter index means fewer lanes to them."""
+    return case.mode == FIRST_LANES or same_lanes(case)
+
+
 def _flat(case: Case) -> bool:
     return case.axis is None
 
@@ -89,7 +95,8 @@ def _one_value(case: Case) -> bool:
 
 
 def _value_like_index(case: Case) -> bool:
-    return _tensor_value(case) and value_shape(case) == index_of(case).shape
+    is_covered = case.mode == FIRST_LANES and value_shape(case) != ()
+    return _tensor_value(case) and (is_covered or value_shape(case) == index_of(case).shape)
 
 
 def _value_like_selection(case: Case) -> bool:
@@ -288,12 +295,11 @@ _FORMS += (
     _labels,
     _has_short_bounds,
     has_axis,
-    same_lanes,
+    _on_lanes,
     _tensors_and_colons,
 )  # type: ignore[assignment]
 _POSITIONS = (has_axis, _vector, _not_from_the_end)
-# gather and scatter do not broadcast: a shorter index means fewer lanes to them.
-_LANES = (_long, same_lanes, _not_from_the_end)
+_LANES = (_long, _on_lanes, _not_from_the_end)
 _SLABS = (*_POSITIONS, _value_like_selection)
 _SCATTERED = (*_LANES, _value_like_index)
 

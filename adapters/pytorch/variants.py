@@ -30,7 +30,7 @@ def _widened(plain: Spelling) -> Spelling:
     def domain(case: Case) -> bool:
         # Under a gradient, or on a 16-bit NaN, a fault of `cat` could not be told from one here.
         simple = len(case.x.shape) > 1 and not case.grad and "float16" not in case.x.dtype
-        return simple and plain.domain(case)
+        return simple and not case.mode and plain.domain(case)
 
     return plain.varied("on a wider source", call=call, domain=domain)
 
@@ -44,7 +44,7 @@ def _with_larger_source(plain: Spelling) -> Spelling:
 
     def domain(case: Case) -> bool:
         is_tensor = isinstance(case.value, Array) and case.value.place == "device"
-        return is_tensor and "float16" not in case.x.dtype and plain.domain(case)
+        return is_tensor and not case.mode and "float16" not in case.x.dtype and plain.domain(case)
 
     return plain.varied("from a larger source", call=call, domain=domain)
 

@@ -70,10 +70,10 @@ def test_the_specification_is_told_as_explain_tells_it(check, capsys, expression
     assert "outcome" in specified
 
 
-def test_it_says_what_a_python_list_gives_and_keeps_its_status(check):
+def test_it_says_what_a_python_list_gives_and_fails_if_that_is_wrong(check):
     words = "x[[2, 0]]", "--shape=3", "--backend=module:crowded_faults"
     status, output = check(*words)
-    assert status == 0
+    assert status == 1
     assert "DEVIATES    with a Python list as the index: int64 (2,) [3, 1]" in output
     (told,) = json.loads(check(*words, "--json")[1])["backends"].values()
     assert (told["verdict"], told["as_list"]["verdict"]) == ("pass", "wrong")
@@ -94,12 +94,72 @@ def test_a_known_skip_can_be_overridden(check, monkeypatch, tmp_path):
 
 
 def test_a_line_is_checked_as_it_is_written(check):
-    words = "last = w[[0, 1], w.argmin(dim=1) - 1]", "--shape=2,3", f"--backend={ASSORTED}"
-    assert check(*words)[0] == 0
-    status, output = check(*words, faults="outer")
-    assert status == 1
-    assert "not run as written: w.argmin(dim=1)\n" in output
-    assert "y = i - 1; z = x[j, y]; z" in output
+    words = "last = w[[0, 1], w.argmax(axis=1) - 1]", "--shape=2,3", "--backend=numpy"
+    status, output = check(*words)
+    assert status == 0
+    assert "y = argmax(x, axis=1); z = y - 1; w = x[i, z]; w" in output
+
+
+@pytest.mark.parametrize(
+    ("line", "backend", "part"),
+    [
+        ("w[[0, 1], w.argmin(1)]", "numpy", "w.argmin(1)"),
+        ("w[0].prod()", "numpy", "w[0].prod()"),
+        ("w[w * 0.3 > 1]", "numpy", "w * 0.3"),
+        ("w[1:].gather(1, w[:1])", "numpy", "w[1:].gather"),
+        ("w.gather(1, w - 3)", "torch-cpu", "w.gather"),
+    ],
+)
+def test_a_part_that_is_not_run_as_written_is_pointed_at(capsys, line, backend, part):
+    assert main(["check", line, "--shape=2,3", f"--backend={backend}"]) == 2
+    said = capsys.readouterr().err
+    assert f"  {line}\n  {' ' * line.index(part)}^\n" in said
+    assert "indexspec watch" in said
+
+
+@pytest.mark.parametrize(
+    ("line", "options", "backend", "status", "spelling"),
+    [
+        (
+            "out.scatter_add_(0, tok[:, None].expand(-1, 16), y)",
+            ["--shape=3,32", "--dtype=float32", "--let=tok=[2, 0]", "--let=y=float32[2, 16]"],
+            "torch-cpu",
+            1,
+            "[] then expand then scatter_add_",
+        ),
+        ("x[::2] = x[:8][:5]", ["--shape=10"], "numpy", 1, "[] then [] then []"),
+        ("x.unfold(0, 2, 3)[0] = 9", ["--shape=6"], "torch-cpu", 0, "unfold then []"),
+        (
+            "x.T.flatten(0, 1).contiguous().mul(2).float().max(0).indices",
+            ["--shape=2,3"],
+            "torch-cpu",
+            0,
+            "T then flatten then contiguous then mul then float then max",
+        ),
+        (
+            "lax.dynamic_slice(x, (p,), (3,))",
+            ["--shape=4", "--let=p=array(9)"],
+            "jax-cpu",
+            0,
+            "dynamic_slice",
+        ),
+    ],
+)
+def test_the_lines_own_functions_run(check, line, options, backend, status, spelling):
+    found, output = check(line, *options, f"--backend={backend}", "--json")
+    told = json.loads(output)["backends"][backend]
+    assert (found, list(told["spellings"]), told["known"]) == (status, [spelling], bool(status))
+
+
+def test_it_says_whether_backends_give_the_same_answer(check):
+    backends = "--backend", "torch-cpu", "jax-cpu"
+    status, output = check("x[[7]]", "--shape=3", *backends)
+    assert status == 0
+    assert "The backends differ.\n  torch-cpu: raises\n  jax-cpu: int64 (1,) [2]" in output
+    told = json.loads(check("x.repeat(2)", "--shape=2", *backends, "--json")[1])
+    assert [each["values"] for each in told["backends"].values()] == [[0, 1, 0, 1], [0, 0, 1, 1]]
+    assert told["same_answer"] is False
+    assert json.loads(check("x[1:]", "--shape=2", *backends, "--json")[1])["same_answer"] is True
 
 
 def test_an_operand_may_be_a_view_of_another(check):

@@ -1,6 +1,8 @@
 """What a line is lowered to, how its operands are given, and what is said of a mistake."""
 
 import json
+import shlex
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -62,7 +64,7 @@ def test_a_line_is_lowered_to_the_notation(line, notated):
         "`h[:, \u22121]`",
         "```python\nimport torch\nlast: Tensor = self.h[\n    :, -1\n]\n```",
         "hidden=batch['h'][:, -1],",
-        "loss = self.head(h[:, -1], labels)",
+        "def last(h):\n    return h[:, -1]\nlast(x)",
         "for own in h[:, -1]:",
     ],
 )
@@ -94,6 +96,11 @@ def test_shapes_and_dtypes_are_read_as_they_print(explain, shape, dtype, read_as
         "1:3",
         "range(1, T)",
         "i32[2] + 1",
+        "tensor([1, 2], dtype=torch.int32)",
+        "Parameter containing:\ntensor([1, 2], requires_grad=True)",
+        "array([1, 2], dtype=int32)",
+        "tf.Tensor([1 2], shape=(2,), dtype=int32)",
+        "<tf.Tensor: shape=(2,), dtype=int32, numpy=array([1, 2], dtype=int32)>",
     ],
 )
 def test_operands_are_read_as_they_print(explain, value):
@@ -116,12 +123,23 @@ def test_an_operand_comes_from_a_file_that_is_never_unpickled(explain, tmp_path,
     [
         ("logits[:, -1]", [], "B C"),
         ("h[:, 1:, ::2]", [], "B T-1 (C+1)//2"),
-        ("h[:, :128, : h.size(-1) // 2]", [], "B 128 C//2"),
+        ("h[:, :128, : h.size(-1) // 2]", [], "B min(T,128) C//2"),
         ("h[:, :-1].reshape(-1, C)", [], "B*(T-1) C"),
         ("h[torch.arange(B), n - 1]", ["n=ones(B, dtype=long)"], "B C"),
         ("h[:, :T, None]", ["T=4"], "B T 1 C"),
         ("h[m]", ["m=[True, False]", "B=2"], "1 T C"),
         ("h[h > 0]", [], "?"),
+        ("h[h != -100]", [], "?"),
+        ("h[h.sum((1, 2)) >= 0]", [], "? T C"),
+        ("h[:, ::512]", [], "B (T+511)//512 C"),
+        ("h[:, 5:, -3:]", [], "B max(T-5,0) min(C,3)"),
+        ("h[:, : h[0, 0, 1]]", [], "B ? C"),
+        ("h[:, : T % 4]", [], "B ? C"),
+        ("h[:, : int(T * 0.5)]", [], "? ? ?"),
+        ("h[0] if T > 600 else h[1:, 0]", [], "? ?"),
+        ("h[range(B), 0].view(B, 2, -1)", [], "B 2 C//2"),
+        ("torch.cat([h[:, 1:], h], 1).sum(0)", [], "2*T-1 C"),
+        ("h.gather(2, h.argmax(2, keepdim=True))", [], "B T 1"),
     ],
 )
 def test_a_shape_of_names_is_answered_in_names(explain, line, lets, named):
@@ -140,21 +158,22 @@ def test_a_line_on_huge_arrays_gets_its_shape(explain):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        ("w[0, idx]", "unknown name 'idx'\n  w[0, idx]\n       ^\nGive it a value: --let idx=2"),
-        ("w[self.n]", "--let self.n=2"),
+        ("w[0, idx]", "unknown name 'idx'\n  w[0, idx]\n       ^\nGive it a value, as in --let"),
+        ("head(w[:, -1], labels)", "Ask about w[:, -1] by itself."),
+        ("w[0].median()", "unknown function 'median'"),
+        ("lax.max(w[0], 0)", "unknown function 'lax.max'"),
+        ("a = [0]; b = [1]; w[a + b]", "give it as list([0]) or as array([0])"),
+        ("w[(w % 2).argsort(1)[0] > 0]", "where rounding or a tie decides them"),
         ("w.scater(0, [0], 1)", "    ^\nWrite scatter(input, dim, index, src"),
         ("torch.gather(w, 1)", "write gather(input, dim, index"),
-        ("w[0] = f(1)", "--let 'f(1)=float32[2, 3]'"),
         ("w[0 < w < 2]", "(a < x) & (x < b)"),
         ("w[w > 0 and w < 2]", "write &, | and ~"),
         ("w[0] *= 0.5", "--dtype float32"),
-        ("w.gather(1, zeros((5, 1), int))", "does not broadcast"),
-        ("w[(lambda: 0)]", "give it with --let"),
-        ("y = w.detach(); y[0] = 9; w", "a view that no step of a program can make"),
+        ("w[{0}]", "give it with --let"),
+        ("y = w.cpu(); y[0] = 9; w", "a view that no step of a program can make"),
         ("y = w[0]; z = y.neg_(); w", "no step of a program does this in place"),
         ("w.scatter(0, [[0]], 1); w", "no write that a program can make"),
         ("w[0] = 9; w[w.abs() >= 2]", "not after a write to it"),
-        ("w[0] = w[1] = 5", "one write is read at a time"),
         (
             "vmap(w[w.abs()], w=0)",
             "for each member yet\n  vmap(w[w.abs()], w=0)\n         ^",
@@ -167,6 +186,71 @@ def test_a_line_on_huge_arrays_gets_its_shape(explain):
 def test_what_is_not_read_is_pointed_at_with_a_remedy(capsys, line, said):
     assert main(["explain", line, "--shape=2,3"]) == 2
     assert said in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "w[0, idx]",
+        "w[self.n]",
+        "w[0] = f(1)",
+        "w[pred[0]]",
+        "w[:, :half]",
+        "w.gather(1, j)",
+        "w[long[0]]",
+    ],
+)
+def test_the_hint_for_an_unknown_name_works(capsys, explain, line):
+    assert main(["explain", line, "--shape=2,3"]) == 2
+    words = shlex.split(capsys.readouterr().err.splitlines()[-1].removesuffix("."))
+    lets = [let for option, let in pairwise(words) if option == "--let"]
+    assert lets
+    assert all(explain(line, "--shape=2,3", f"--let={let}")["outcome"] == "result" for let in lets)
+
+
+def test_a_print_that_leaves_elements_out_is_refused(capsys):
+    assert main(["explain", "w[i]", "--shape=4", "--let=i=tensor([0, 1,  ..., 2, 3])"]) == 2
+    assert "leaves elements out" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("line", "values"),
+    [
+        ("cols = [0, 2]; x[:, cols + [1]]", [[0, 2, 1], [3, 5, 4], [6, 8, 7]]),
+        ("x[tuple(torch.triu_indices(3, 3))]", [0, 1, 2, 4, 5, 8]),
+        ("x[0] = x[1] = 5", [[5, 5, 5], [5, 5, 5], [6, 7, 8]]),
+        ("x[0], x[1] = x[1], x[0]", [[3, 4, 5], [3, 4, 5], [6, 7, 8]]),
+        ("torch.vmap(lambda row: row[1:])(x)", [[1, 2], [4, 5], [7, 8]]),
+        ("jnp.take(x[0], jnp.array([1, -1]))", [1, 2]),
+    ],
+)
+def test_a_line_means_what_python_makes_of_it(explain, line, values):
+    assert explain(line, "--shape=3,3")["values"] == values
+
+
+def test_each_reading_is_shown_where_nothing_decides(explain):
+    told = explain("logits.max(1)[1]", "--shape=8,10")
+    assert (told["outcome"], told["shape"]) == ("ambiguous", None)
+    shapes = {tuple(each["libraries"]): each["shape"] for each in told["readings"]}
+    assert shapes == {("numpy", "jax"): [], ("torch",): [8]}
+    assert explain("logits.max(1)[1]", "--shape=8,10", "--profile=torch")["shape"] == [8]
+    assert explain("logits.max(dim=1)[1]", "--shape=8,10")["readings"] == []
+
+
+@pytest.mark.parametrize(
+    ("line", "outcome", "shape"),
+    [
+        ("x[0, :, i]", "result", [3, 2]),
+        ("x[0, :, i].sum(0)", "result", [2]),
+        ("x[[[0, 1], [1, 0]]]", "result", [2, 4]),
+        ("x[0, 0].gather(0, i - 1)", "refused", None),
+        ("x[::-1]", "unknown", None),
+    ],
+)
+def test_a_profile_shows_what_its_framework_gives(explain, line, outcome, shape):
+    told = explain(line, "--shape=2,3,4", "--let=i=[0, 1]", "--profile=torch")
+    assert told["outcome"] == "result"
+    assert (told["framework"]["outcome"], told["framework"]["shape"]) == (outcome, shape)
 
 
 def test_a_refusal_within_a_line_is_the_answer(explain):
@@ -188,13 +272,15 @@ def test_the_gate_takes_a_line():
         ("w[w > 0][::2] * 2", []),
         ("w[: w.shape[0] - 1, torch.arange(2)]", []),
         ("w[w.abs() > 0]", ["w.abs()"]),
-        ("w[w > 0.3]", ["w > 0.3"]),  # which no program defines
+        ("w[w > 0.3]", []),
+        ("w[w * 0.3 > 1]", ["w * 0.3 > 1"]),  # which no program defines
+        ("w.at[0].add(1, unique_indices=True)", ["w.at[0].add(1, unique_indices=True)"]),
+        ("w[1][: w[0].shape[0]]", ["w[0]"]),
         ("w[: w[0, 1]]", ["w[0, 1]"]),
         ("w[w >= 2].unsqueeze(0).sum()", []),
-        ("w.detach()[0]", ["w.detach()"]),
+        ("w.cpu()[0]", ["w.cpu()"]),
         ("w[0].prod()", ["w[0].prod()"]),
-        ("w[0] *= 2", ["w[0] *= 2"]),
-        ("head(w[0])", ["head(w[0])"]),
+        ("w[0] *= 2", []),
     ],
 )
 def test_what_no_step_says_is_recorded(explain, line, parts):

@@ -22,7 +22,10 @@ WRITES = list({case.op: case for case in PLAIN}.values())
 MAY_NAME = ("model", "reference", "corpus", "adapters")
 MAY_NAME += ("watch/torch_operators", "watch/jax_graphs")
 MAY_NAME += (
-    "reading/arithmetic",
+    "reading/elementwise",
+    "reading/reducing",
+    "reading/makers",
+    "reading/lengths",
     "reading/indexing",
     "reading/program",
     "reading/subject",

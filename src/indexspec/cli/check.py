@@ -3,16 +3,17 @@
 import argparse
 import json
 import sys
+from collections.abc import Mapping
+from functools import partial
 
 from indexspec.adapters import registry
 from indexspec.cli import expression, issue
 from indexspec.cli.check_outcome import Outcome, run_on_backend
-from indexspec.cli.check_output import as_json, preface, table
+from indexspec.cli.check_output import as_json, as_text
 from indexspec.model.errors import InputError
 from indexspec.model.own_dimensions import canonical
 from indexspec.model.phrases import listed
 from indexspec.reading import lines
-from indexspec.reference.cases import permitted
 from indexspec.report import citation
 from indexspec.report.wording import plain
 from indexspec.session.session import Settings
@@ -20,6 +21,10 @@ from indexspec.session.session import Settings
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     expression.add_arguments(parser)
+    parser.epilog = (
+        "Exit 0 if all of the line ran as it is written on each backend, and conformed; 1 if it "
+        "deviated; and otherwise 2."
+    )
     parser.add_argument(
         "--backend", metavar="NAME", nargs="+", action="extend", required=True, help="one or more"
     )
@@ -35,8 +40,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    read = lines.read(arguments.expression, expression.given(arguments, arguments.backend))
-    case = lines.runnable(read)
     base_url = citation.configured_base_url(arguments.base_url)
     filing = arguments.issue or arguments.out is not None
     if filing and arguments.json:
@@ -44,21 +47,25 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.timeout is not None and not 0 < arguments.timeout < 1e6:
         raise InputError("--timeout takes a positive number of seconds")
     names = {b.name: b.own_dimensions for b in map(registry.resolve, arguments.backend)}
-    for name, level in case.levels:
-        # A level is for those of the backends that have its dimension.
-        having = [dimensions for dimensions in names.values() if name in dimensions]
-        for dimensions in having or [max(names.values(), key=len)]:
-            canonical(name, level, dimensions)
-    answer = permitted(case)
-    known, timeout = not arguments.no_known, arguments.timeout
+
+    def read(name: str, choices: Mapping[str, str]) -> lines.Reading:
+        return lines.read(arguments.expression, expression.given(arguments, name), choices)
+
+    readings = {name: read(name, {}) for name in names}
+    for reading in readings.values():
+        if not reading.script.stopped:  # where a backend's own choice may let the line go on
+            lines.runnable(reading)
+        for name, level in reading.case.levels:
+            # A level is for those of the backends that have its dimension.
+            having = [dimensions for dimensions in names.values() if name in dimensions]
+            for dimensions in having or [max(names.values(), key=len)]:
+                canonical(name, level, dimensions)
+    options = arguments.profile, (), not arguments.no_known, arguments.timeout
     outcomes = [
-        run_on_backend(case, Settings(name, arguments.profile, (), known, timeout), filing)
-        for name in names
+        run_on_backend(reading, partial(read, name), Settings(name, *options), filing)
+        for name, reading in readings.items()
     ]
-    if arguments.json:
-        print(json.dumps({**as_json(case, answer, outcomes), "worked_out": read.worked_out}))
-    else:
-        print("\n".join([*preface(read), *table(case, answer, outcomes)]))
+    print(json.dumps(as_json(outcomes)) if arguments.json else "\n".join(as_text(outcomes)))
     for number, report in enumerate([o.report for o in outcomes if o.report], 1):
         print()
         several = arguments.out and len(outcomes) > 1
@@ -72,7 +79,7 @@ def _folder_name(backend: str, number: int) -> str:
 
 
 def _status(outcomes: list[Outcome], hint: bool) -> int:
-    failed = [trial for outcome in outcomes for trial in outcome.trials if trial.failed]
+    failed = [trial for outcome in outcomes for trial in outcome.failures]
     if hint and any(trial.deviation is None for trial in failed):
         print("\nThis deviation is not a known one. Add --issue for a diagnosis and issue text.")
     if hint and any((outcome.reason or "").startswith("skipped: ") for outcome in outcomes):
@@ -80,7 +87,12 @@ def _status(outcomes: list[Outcome], hint: bool) -> int:
     if absent := [outcome.name for outcome in outcomes if not outcome.available]:
         print(f"indexspec: {plain(listed(absent, 'and'))} cannot run here", file=sys.stderr)
         return 2
-    if all(outcome.verdict == "unsupported" for outcome in outcomes):
-        print("indexspec: nothing was checked", file=sys.stderr)
-        return 2
-    return 1 if failed else 0
+    unchecked = [outcome for outcome in outcomes if not outcome.trials]
+    for outcome in unchecked:
+        print(
+            f"indexspec: {outcome.unrun or f'{plain(outcome.name)} is not checked'}",
+            file=sys.stderr,
+        )
+    if unchecked:
+        print(lines.BY_WATCHING, file=sys.stderr)
+    return 1 if failed else 2 if unchecked else 0

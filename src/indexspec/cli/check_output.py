@@ -7,24 +7,57 @@ from functools import partial
 from indexspec.cli.check_outcome import Outcome
 from indexspec.explaining import data, text
 from indexspec.explaining.account import outputs, sharing
-from indexspec.judging.trial import Trial
+from indexspec.judging.trial import Trial, difference
 from indexspec.model.case import Case
 from indexspec.model.outcome import Output, Permitted
 from indexspec.model.phrases import levels, listed
 from indexspec.reading import lines, notation
+from indexspec.reference.cases import permitted
 from indexspec.report.wording import MEANINGS, operand_texts, plain
 
 
-def preface(read: lines.Reading) -> Iterator[str]:
-    """The line, if it is not the case as that is printed below."""
-    if read.line.endswith(notation.expression(read.case)) and not (read.notes or read.worked_out):
-        return
-    yield text.heading(read)
-    yield from (f"  {plain(note)}" for note in read.notes)
-    if read.worked_out:
-        parts = plain("; ".join(read.worked_out), 600)
-        yield f"  Worked out here, and not run as written: {parts}"
-    yield f"In the notation, {'this part of it' if read.worked_out else 'that'} is:"
+def as_text(outcomes: list[Outcome]) -> Iterator[str]:
+    """A table for each way in which the backends read the line."""
+    by_case: dict[str, list[Outcome]] = {}
+    for outcome in outcomes:
+        by_case.setdefault(notation.text(outcome.read.case), []).append(outcome)
+    for number, alike in enumerate(by_case.values()):
+        read = alike[0].read
+        if number or not read.line.endswith(notation.expression(read.case)) or read.notes:
+            yield "" if number else text.heading(read)
+            yield from (f"  {plain(note)}" for note in read.notes)
+            whose = listed([plain(outcome.name) for outcome in alike], "and")
+            yield f"In the notation{f', to {whose}' if len(by_case) > 1 else ''}, that is:"
+        yield from _table(read.case, _answer(read), alike)
+    if len(answers := _answers(outcomes)) > 1:
+        told = (f"{listed(names, 'and')}: {answer}" for answer, names in answers)
+        yield from ("\nThe backends differ.", *(f"  {plain(each, 300)}" for each in told))
+    elif answers and answers[0][1][1:]:
+        yield f"\n{plain(listed(answers[0][1], 'and'))} give the same answer."
+
+
+def _answer(read: lines.Reading) -> Permitted:
+    """The specification's own, but that jax's functions clamp a start by definition."""
+    clamps = any(call.written.startswith("dynamic_") for call in read.calls)
+    return permitted(read.case, {"dynamic.range": "clamp"} if clamps else {})
+
+
+def _answers(outcomes: list[Outcome]) -> list[tuple[str, list[str]]]:
+    """Each thing that was seen, with the backends that did it."""
+    found: dict[object, tuple[str, list[str]]] = {}
+    for outcome in outcomes:
+        for seen in (
+            seen for seen in outcome.seen if seen.status not in ("unsupported", "transfer")
+        ):
+            blobs = seen.outputs[: len(outcome.read.case.program.outputs)]
+            same: object = seen.status
+            told = {"raised": "raises", "crash": "crashes"}.get(seen.status, "hangs")
+            if seen.status == "returned":
+                same = tuple((blob.dtype, blob.shape, bytes(blob.data)) for blob in blobs)
+                told = "; ".join(notation.described(blob.values()) for blob in blobs)
+            names = found.setdefault(same, (told, []))[1]
+            names += [] if outcome.name in names else [outcome.name]
+    return list(found.values()) if sum(bool(outcome.seen) for outcome in outcomes) > 1 else []
 
 
 def _specified(case: Case, answer: Permitted) -> str:
@@ -58,12 +91,16 @@ def _observed(trial: Trial) -> Permitted:
 
 
 def _got(trial: Trial) -> str:
+    if trial.judgement.clause == "program.order" and trial.judgement.verdict == "wrong":
+        pairs = zip(trial.observed.outputs, trial.answer.expected, strict=False)
+        differences = (difference(blob.values(), right) for blob, right in pairs)
+        return trial.got() + next(filter(None, differences), "")
     if trial.failed or trial.observed.status != "returned" or not trial.answer.outputs:
         return trial.got()
     return _outputs_text(trial.case, _observed(trial))
 
 
-def table(case: Case, answer: Permitted, outcomes: list[Outcome]) -> Iterator[str]:
+def _table(case: Case, answer: Permitted, outcomes: list[Outcome]) -> Iterator[str]:
     yield plain(notation.expression(case))
     yield f"  where {plain('; '.join(operand_texts(case)))}\n"
     width = min(max(len("spec"), *(len(outcome.name) for outcome in outcomes)), 30)
@@ -77,6 +114,11 @@ def table(case: Case, answer: Permitted, outcomes: list[Outcome]) -> Iterator[st
 def _rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
     if not outcome.trials:
         yield "not checked" if outcome.available else "cannot run", outcome.reason or ""
+        for seen in outcome.seen[:1]:
+            if seen.status == "raised":
+                yield "", f"it raises {seen.message}"
+            elif seen.status == "returned" and seen.result:
+                yield "", f"it gives {notation.described(seen.result.values())}"
     alike: dict[tuple[str, str, str], list[Trial]] = {}
     for trial in outcome.trials:
         alike.setdefault((trial.judgement.verdict, trial.clause, _got(trial)), []).append(trial)
@@ -127,7 +169,9 @@ def _list_rows(outcome: Outcome) -> Iterator[tuple[str, str]]:
             yield label, f"with a Python list as the index: {detail}" if label else detail
 
 
-def as_json(case: Case, answer: Permitted, outcomes: list[Outcome]) -> dict[str, object]:
+def as_json(outcomes: list[Outcome]) -> dict[str, object]:
+    read, answers = outcomes[0].read, _answers(outcomes)
+    case, answer = read.case, _answer(read)
     specified = {
         **data.array_json(answer.results[0] if answer.results else None),
         **data.outcome_json(case, answer, bool(answer.results)),
@@ -138,6 +182,7 @@ def as_json(case: Case, answer: Permitted, outcomes: list[Outcome]) -> dict[str,
         outcome.name: {
             **_trial_json(outcome.trials[0] if outcome.trials else None),
             "verdict": outcome.verdict,
+            "case": notation.text(outcome.read.case),
             "version": outcome.version,
             "choices": outcome.choices,
             "reason": outcome.reason,
@@ -153,7 +198,13 @@ def as_json(case: Case, answer: Permitted, outcomes: list[Outcome]) -> dict[str,
         }
         for outcome in outcomes
     }
-    return {"case": notation.text(case), "spec": specified, "backends": backends}
+    return {
+        "case": notation.text(case),
+        "spec": specified,
+        "backends": backends,
+        "same_answer": len(answers) == 1 if answers else None,
+        "worked_out": read.worked_out,
+    }
 
 
 def _spellings_json(trials: Sequence[Trial]) -> dict[str, object]:

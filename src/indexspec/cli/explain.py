@@ -24,16 +24,8 @@ def run(arguments: argparse.Namespace) -> int:
     name, choices = arguments.profile, shared_options.read_choices(arguments.choice)
     if arguments.float_index:
         choices["coerce.float"] = arguments.float_index
-    if name is not None:
-        from indexspec.explaining import deviations  # which a plain answer need not wait for
-
-        choices = {**deviations.newest_profile(name).choices, **choices}
-    explained = account(arguments.expression, expression.given(arguments, [name or ""]), choices)
-    if name is not None:
-        explained.framework, explained.departures = (
-            name,
-            deviations.departures(name, explained.reading),
-        )
+    given = expression.given(arguments, name or "")
+    explained = account(arguments.expression, given, choices, name)
     print(
         json.dumps(data.as_json(explained)) if arguments.json else "\n".join(text.lines(explained))
     )

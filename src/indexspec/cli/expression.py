@@ -1,12 +1,9 @@
 """The arguments with which `explain` and `check` are told their line."""
 
 import argparse
-from collections.abc import Iterable
 
+from indexspec.reading.dialects import dialect_for
 from indexspec.reading.given import Given
-from indexspec.reading.values import Dialect
-
-_DIALECTS: dict[str, Dialect] = {"numpy": "numpy", "torch": "torch", "jax": "jax"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,8 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
-def given(arguments: argparse.Namespace, frameworks: Iterable[str]) -> Given:
-    """The options that describe the line. Its dialect is that of `frameworks`, if they agree."""
-    meant = {_DIALECTS.get(name.strip().lower().partition("-")[0]) for name in frameworks}
-    dialect = meant.pop() if len(meant) == 1 else None
-    return Given(arguments.shape, arguments.dtype, arguments.let, dialect)
+def given(arguments: argparse.Namespace, framework: str) -> Given:
+    """The options that describe the line, for a backend or a profile of this name."""
+    return Given(arguments.shape, arguments.dtype, arguments.let, dialect_for(framework))

@@ -15,6 +15,36 @@ JSON_ELEMENTS = 10_000
 
 
 def as_json(account: Account) -> dict[str, object]:
+    every = [account, *account.others] if account.others else []
+    told = {
+        **_reading_json(account),
+        "readings": [{"libraries": each.libraries, **_reading_json(each)} for each in every],
+        "deviations": [asdict(departure) for departure in account.departures],
+        "framework": _theirs_json(account),
+    }
+    if account.is_ambiguous:
+        unsettled: dict[str, object] = {
+            "outcome": "ambiguous",
+            "named_shape": None,
+            "axes": [],
+            "results": [],
+        }
+        told |= {**array_json(None), **unsettled}
+    return told
+
+
+def _theirs_json(account: Account) -> dict[str, object] | None:
+    if (theirs := account.theirs) is None:
+        return None
+    return {
+        "name": account.framework,
+        "outcome": "result" if theirs.results else "refused" if theirs.refusal else "unknown",
+        **(_result_json(theirs.results[0]) if theirs.results else array_json(None)),
+        "reason": theirs.refusal or theirs.doubt or None,
+    }
+
+
+def _reading_json(account: Account) -> dict[str, object]:
     read, results = account.reading, account.results
     itemised = results if read.rest or len(results) > 1 else []
     return {
@@ -33,7 +63,6 @@ def as_json(account: Account) -> dict[str, object]:
         "lengths": dict(account.lengths),
         "notes": read.notes,
         "worked_out": read.worked_out,
-        "deviations": [asdict(departure) for departure in account.departures],
     }
 
 

@@ -1,7 +1,7 @@
 """An account for a person to read."""
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from indexspec.explaining.account import (
     Account,
@@ -31,8 +31,18 @@ _UNDEFINED = "undefined: the specification requires nothing here"
 def lines(account: Account) -> Iterator[str]:
     read = account.reading
     yield heading(read)
-    rows = [*_where(account), *_outcome(account), *(("note", note) for note in read.notes)]
-    yield from (f"  {label:<8} {plain(text, 1600)}" for label, text in rows)
+    yield from _table(_where(account))
+    if account.is_ambiguous:
+        yield "\nLibraries read this line differently. --profile picks one."
+        for each in (account, *account.others):
+            yield f"\nAs {_readers(each)} it:"
+            yield from _table(_outcome(each))
+        return
+    yield from _table(_outcome(account))
+    for other in account.others:
+        dtypes = listed([result.dtype for result in other.results], "and")
+        yield from _table([("or", f"{dtypes}, as {_readers(other)} it")])
+    yield from _table([*_theirs(account), *(("note", note) for note in read.notes)])
     if len(read.calls) > 1 or (read.calls and not _gives_result(read)):
         yield "\nIndexing, in the order done:"
         for number, call in enumerate(read.calls):
@@ -50,6 +60,31 @@ def lines(account: Account) -> Iterator[str]:
             yield f"  {'':<22} choice: {choice} (--choice {clause_id}=NAME takes {others})"
     if account.framework:
         yield from _departures(account, plain(account.framework))
+
+
+def _table(rows: Iterable[tuple[str, str]]) -> Iterator[str]:
+    return (f"  {label:<8} {plain(text, 1600)}" for label, text in rows)
+
+
+def _readers(account: Account) -> str:
+    names = [name.replace("numpy", "NumPy") for name in account.libraries]
+    return f"{listed(names, 'and')} {'read' if names[1:] else 'reads'}"
+
+
+def _theirs(account: Account) -> Iterator[tuple[str, str]]:
+    if (theirs := account.theirs) is None:
+        return
+    label = f"in {account.framework}"
+    if theirs.refusal:
+        yield label, f"it raises. {theirs.refusal}"
+    elif theirs.doubt:
+        yield label, f"it may not be so: {theirs.doubt}. `indexspec check` runs it."
+    for result in theirs.results:
+        if account.lengths and not account.fixed:
+            where = ", ".join(f"{name} = {length}" for name, length in account.lengths.items())
+            yield label, f"{result.dtype} {result.shape}, where {where}"
+        else:
+            yield label, f"{result.dtype} {result.shape} {_values(result)}"
 
 
 def heading(read: Reading) -> str:
@@ -166,7 +201,7 @@ def _outcome(account: Account) -> Iterator[tuple[str, str]]:
     if account.fixed:
         yield "in full", " and ".join(str(result.shape) for result in results)
     if any("?" in words for words in account.named.values()):
-        yield "note", "? is a length that the names alone do not settle, as when a mask selects."
+        yield "note", "? is a length that no rule gives in the names, as when a mask selects."
     if answer.first.candidates:
         yield "or", "a position that is written twice may keep any one of its values"
     yield from _memory(read)
@@ -206,7 +241,7 @@ def _memory(read: Reading) -> Iterator[tuple[str, str]]:
         for call in [call for call in chain if _is_copy(call)][:1]:
             target = chain[-1].source.name or "the array"
             yield "memory", f"{_written(call)} is a copy, so the write misses {target}"
-    if read.rest:
+    if read.rest or read.unrun:
         return
     if answer.shares and len(answer.outputs) < 2 and SOURCE not in case.program.outputs:
         clause_id, is_view = answer.shares

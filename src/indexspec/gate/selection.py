@@ -22,6 +22,8 @@ from indexspec.model.errors import InputError, unknown
 from indexspec.model.own_dimensions import Dimensions, at_drawn_levels, at_every_level, at_levels
 from indexspec.model.stored import StoredCase, case_id, digest, form, restored
 from indexspec.reading import lines, notation
+from indexspec.reading.dialects import dialect_for
+from indexspec.reading.given import Given
 from indexspec.reference.cases import typed
 from indexspec.report.schema import Selection
 from indexspec.report.wording import counted
@@ -154,7 +156,12 @@ def _resolve(text: str, backend: Backend) -> list[tuple[str, Case]]:
         stored = files.load(Path(text), CaseFile, "json")
         return [("given", _checked(text, n, case)) for n, case in enumerate(stored.cases)]
     if "=" in text or "(" in text or "[" in text:
-        return [("given", lines.runnable(lines.read(text)))]
+        return [
+            (
+                "given",
+                lines.runnable(lines.read(text, Given(dialect=dialect_for(backend.name)))),
+            )
+        ]
     families = {family.name: family for family in corpus.all_families()}
     prefix, slash, _ = text.lower().partition("/")
     wanted = text.lower() if slash else f"founding/{text.lower()}"

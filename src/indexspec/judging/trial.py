@@ -170,7 +170,7 @@ class Trial:
             return f"{described(got)} after {observed.message}"
         if got.dtype == object:
             return f"an object of type {observed.result.dtype}, shape {got.shape}"
-        return described(got) + "".join(_difference(got, r) for r in self.answer.results[:1])
+        return described(got) + "".join(difference(got, r) for r in self.answer.results[:1])
 
 
 def _placement(case: Case, observed: Observed) -> str | None:
@@ -180,7 +180,7 @@ def _placement(case: Case, observed: Observed) -> str | None:
     return next((names[0] for names in fitting), None)
 
 
-def _difference(got: Values, expected: Values) -> str:
+def difference(got: Values, expected: Values) -> str:
     """Point into arrays that are too large to compare by eye, or that differ only in NaN bits."""
     if got.shape != expected.shape or got.dtype != expected.dtype:
         return ""

@@ -19,7 +19,7 @@ from indexspec.model.errors import InputError, Refusal, unknown
 from indexspec.model.operations import METHODS
 from indexspec.reading import lines, table
 from indexspec.reading.explanation import BUILT
-from indexspec.reading.values import Tensor, holding, standing_in
+from indexspec.reading.values import Tensor, Work, holding, standing_in
 from indexspec.reference.trace import Trace
 from indexspec.watch.calls import Unchecked
 
@@ -51,13 +51,13 @@ def explaining(x: Any, profile: str | None, choices: Mapping[str, str]) -> Askin
     framework = framework_of(x)
     if profile is None and framework and framework.name != "numpy":
         profile = framework.name
-    if profile is not None:
-        choices = {**deviations.newest_profile(profile).choices, **choices}
-    return Asking(partial(_explained, x, profile, choices))
+    theirs = None if profile is None else deviations.Framework(profile)
+    choices = {**(theirs.profile.choices if theirs else {}), **choices}
+    return Asking(partial(_explained, x, theirs, choices))
 
 
 def _explained(
-    x: Any, profile: str | None, choices: Mapping[str, str], question: Question
+    x: Any, theirs: deviations.Framework | None, choices: Mapping[str, str], question: Question
 ) -> Explained:
     names: dict[str, Any] = {"x": _tensor(x)}
     key = question.key
@@ -72,9 +72,13 @@ def _explained(
         line = statements.get(
             question.combine, f"x.at[{written}].{METHODS[question.combine]}({value})"
         )
-    told = Account(lines.read_on(line, names, choices))
-    if profile is not None:
-        told.framework, told.departures = profile, deviations.departures(profile, told.reading)
+
+    def read(departs: lines.Departs = lambda call: None) -> lines.Reading:
+        return lines.read_on(line, names, Work(choices, departs=departs))
+
+    told = Account(read())
+    if theirs:
+        told.consult(theirs, read)
     return Explained(told)
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from indexspec.adapters import Adapter
 from indexspec.adapters.mlx_arrays import MlxAdapter
+from indexspec.model import strides
 from indexspec.model.case import Array, Layout, ViewOf
 from indexspec.model.contents import held
 from indexspec.model.dtypes import Values, dtype_name
 from indexspec.model.operations import REDUCTIONS
 from indexspec.model.outcome import Description
-from indexspec.watch import jax_arrays, strides, torch_arrays
+from indexspec.watch import jax_arrays, torch_arrays
 from indexspec.watch.calls import Framework, ProgramCall, Unchecked
 from indexspec.watch.capture import require_dtype, require_size
 
@@ -97,7 +98,7 @@ class _Numpy(_Unwatched):
         forwards = min((*x.strides, *array.strides), default=0) >= 0 and array.dtype == x.dtype
         if not (request.in_place and forwards and np.may_share_memory(array, x)):
             return None
-        key = strides.key_between(_view(x), _view(array))
+        key = strides._key_between(_view(x), _view(array))
         return None if key is None else ViewOf(key)
 
     def download(self, array: Any) -> Values:

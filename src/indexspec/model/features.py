@@ -6,6 +6,7 @@ One that does not know of a kind would take such a case for a plainer one, and b
 from typing import Literal
 
 from indexspec.model.case import Array, Case, Jvp, Slice, cotangent_of
+from indexspec.model.operations import FIRST_LANES
 
 Feature = Literal[
     "programs",
@@ -18,7 +19,9 @@ Feature = Literal[
     "tuples, mixed lists and NumPy bounds",
     "indexers",
     "NumPy scalars and `__index__` as arguments",
+    "an index that covers only the first lanes",
 ]
+LANES: Feature = "an index that covers only the first lanes"
 SCALARS: Feature = "NumPy scalars and `__index__` as arguments"
 
 
@@ -41,5 +44,6 @@ def needed(case: Case) -> list[Feature]:
         "tuples, mixed lists and NumPy bounds": forms,
         "indexers": case.operation.indexer,
         SCALARS: any(s.scalars for s in case.program.steps),
+        LANES: any(s.mode == FIRST_LANES for s in case.program.steps),
     }
     return [feature for feature, is_used in used.items() if is_used]

@@ -63,7 +63,11 @@ OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 LOGIC = ("&", "|", "^")
 
-Mode = Literal["clamp", "fill", "drop", "wrap", "clip"]
+# What becomes of an index that is out of range.
+BoundsMode = Literal["clamp", "fill", "drop", "wrap", "clip"]
+# With "first-lanes" nothing broadcasts: of a longer x or value, only what the index covers is used.
+Mode = Literal[BoundsMode, "first-lanes"]
+FIRST_LANES: Mode = "first-lanes"
 
 # What `Case.key` holds. `model.keys` says what each means against a shape.
 Index = Literal[

@@ -89,10 +89,13 @@ def is_indexing(step: Step) -> bool:
 
 
 def step_spellings(case: Case) -> list[str | None]:
-    """The spelling of each step, or None for one that has none."""
-    names = iter(case.spelling.split(STEP_JOINT) if case.spelling else ())
+    """The spelling of each step, or None. A program's names every step, or each that indexes."""
     if case.is_one_call:
         return [case.spelling]
+    listed = case.spelling.split(STEP_JOINT) if case.spelling else []
+    if len(listed) == len(case.program.steps) and listed != ["[]"]:
+        return list(listed)
+    names = iter(listed)
     return [next(names, None) if is_indexing(step) else None for step in case.program.steps]
 
 

@@ -49,9 +49,12 @@ class Function:
         first = self.likeliest(dialect)
         guess = next(own for own, row in self.rows if row is first)
         rows = [row for own, row in self.rows if own == guess]
+        own_rows = len(rows)
         rows += [row for own, row in self.rows if own != guess and row.op in {r.op for r in rows}]
-        errors = []
-        for row in rows:
+        errors: list[InputError] = []
+        for number, row in enumerate(rows):
+            if number == own_rows and not errors:  # its own took the arguments, as another use
+                break
             try:
                 if bound := row.bind(given, keywords, integers):
                     return bound

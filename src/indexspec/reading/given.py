@@ -15,20 +15,31 @@ from indexspec.model.case import Array, Count
 from indexspec.model.contents import as_dtype
 from indexspec.model.dtypes import NUMPY, DType, dtype_name
 from indexspec.model.errors import InputError
-from indexspec.reading import program, table
+from indexspec.reading import formulas, layouts, program, table
+from indexspec.reading.dialects import dialect_of
 from indexspec.reading.explanation import BUILT
 from indexspec.reading.operands import retyped
 from indexspec.reading.source import NotationError, path, pointing, statements
 from indexspec.reading.subject import indexed_names
 from indexspec.reading.values import Dialect, Stopped, Tensor, Work, holding
-from indexspec.reading.walk import Walk, dialect_of
+from indexspec.reading.walk import Walk
 
 _NUMBER = r"[0-9](?:_?[0-9]){0,29}"
 _NAME = r"[A-Za-z_][A-Za-z0-9_]{0,39}"
 # The first = that is neither in brackets nor part of a comparison.
 _LET = re.compile(r"((?:[^=()]|\([^()]*\))+)=(?!=)(.*)", re.DOTALL)
-_GRAD_FN = re.compile(r",\s*grad_fn=<\w+>")
-_NO_COMMA = re.compile(r"(?<=[\w.\]])\s+(?=[-\w.\[])")
+# What libraries print around an array, and what is left of each.
+_PRINTED = {
+    r"\AParameter containing:\s*|,\s*grad_fn=<\w+>": "",
+    r"(?s)\A<tf\.\w+[^>]*? numpy=(.*)>\Z": r"\1",
+    r"(?s)\Atf\.Tensor\((.*), shape=(\(.*\)), dtype=(\w+)\)\Z": r"array(\1, '\3', shape=\2)",
+}
+_PRINTERS: dict[str, Dialect] = {"tensor": "torch", "Array": "jax"}
+_MOST_NAMES = 8
+_MOST_LITERAL = 10**5
+# Between the elements of what NumPy's `print` gives.
+_NO_COMMA = re.compile(r"(?<=[\w.\]])\s+(?=-?[\w.\[])")
+_BARE_LIST = re.compile(r"(?<![\w\]])\[(?:[-+\d\s.ej\[\]]|nan|inf|True|False)*\]")
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,7 @@ class Given:
     @property
     def hinted(self) -> Dialect | None:
         words = " ".join([self.shape or "", self.dtype or "", *self.lets])
-        return self.dialect or ("torch" if re.search(r"\btorch\.|=\s*tensor\(", words) else None)
+        return self.dialect or ("torch" if re.search(r"\btorch\.|[=:]\s*tensor\(", words) else None)
 
 
 def read_shape(text: str) -> tuple[int | str, ...]:
@@ -84,9 +95,11 @@ def value_of(text: str, names: Mapping[str, Any], work: Work) -> Any:
         return _loaded(Path(text).expanduser())
     if (dtype := table.dtype_named(text)) is not None and text not in names:
         return dtype
-    text = _GRAD_FN.sub("", text)
-    if re.fullmatch(r"\[[-+\d\s.e\[\]]*\]|\[(?:True|False|[\s\[\]])*\]", text):
-        text = _NO_COMMA.sub(", ", text)  # as NumPy's `print` has it
+    for printed, plain in _PRINTED.items():
+        text = re.sub(printed, plain, text)
+    if re.search(r"[\d.e\]],?\s+\.\.\.,?\s+[-\w\[]", text) and re.match(r"[\w.]*\(?\[", text):
+        raise InputError("this print leaves elements out; give the array as a .npy file instead")
+    text = _BARE_LIST.sub(lambda found: _NO_COMMA.sub(", ", found[0]), text)
     if re.fullmatch(r"[^()\[\]{}'\"]*:[^()\[\]{}'\"]*", text):
         text = f"np.s_[{text}]"
     if (short := re.match(r"\w+(?=\[)", text)) and short[0] not in names:
@@ -97,29 +110,39 @@ def value_of(text: str, names: Mapping[str, Any], work: Work) -> Any:
     with pointing(text, advises=True) as cleaned:
         match statements(cleaned):
             case [ast.Expr(node)]:
-                work.dialect, names_read = dialect_of(cleaned, [node]), work.array_names_read
+                outer, calls = (work.dialect, work.is_guess), len(work.calls)
+                if shown := dialect_of([node]) or _PRINTERS.get(cleaned.partition("(")[0]):
+                    work.dialect, work.is_guess = shown, False
                 walk = Walk(work, names)
                 try:
                     with walk.at(node):
-                        result = walk.named(walk.value(node))
-                        return _operand(result, work.array_names_read > names_read)
+                        return _operand(walk.named(walk.value(node)), work, calls)
                 except Stopped:
                     raise InputError(f"the specification gives {text[:80]!r} no result") from None
                 finally:
-                    work.calls.clear()
+                    work.dialect, work.is_guess = outer
                     work.worked_out.clear()
     raise NotationError("expected one value, such as 4, [1, 2] or float32[2, 3]", text)
 
 
-def _operand(value: Any, is_derived: bool) -> Any:
+def _operand(value: Any, work: Work, calls: int) -> Any:
+    """An input, unless it is a view that only steps can make. Those after `calls` made it."""
     if not isinstance(value, Tensor):
+        del work.calls[calls:]
         return value
-    if (value.ndim or value.name) and (view := program.as_view(value)):
+    value.array  # noqa: B018 - which raises why it has none
+    chain = [value, *(call.source for call in program.sources(value))]
+    is_shared = any(each.name and each.memory is value.memory for each in chain)
+    view = program.as_view(value) if value.ndim or value.name else None
+    needs_steps = view is None and value.call and value.ndim
+    if needs_steps and (is_shared or layouts.layout_of(value) != "contiguous"):
+        return value
+    del work.calls[calls:]
+    if view is not None:
         return view
-    operand = Tensor(value.array, value.known)
-    operand.worked_out = is_derived and (value.worked_out or value.call is not None)
-    if value.call and value.ndim and is_derived:
-        value.memory.has_untraced_view = True
+    operand = Tensor(value.array, value.known, varies=value.varies, listed=value.listed)
+    # A view that no step makes would be lost.
+    operand.worked_out = bool(value.ndim and value.memory.has_untraced_view and not value.call)
     operand.share(value)
     return operand
 
@@ -142,8 +165,38 @@ def _loaded(file: Path) -> Tensor:
     return holding(np.array(mapped, native, order="C"))
 
 
+def fixed_lengths(given: Given) -> dict[str, int]:
+    """The names in the shape that `--let` gives a length."""
+    lets, lengths = dict(map(split, given.lets)), dict[str, int]()
+    for name in (n for n in lets if n in (given.lengths or ())):
+        value = value_of(lets[name], lengths, Work({}))
+        if type(value) is not int or value < 0:
+            raise InputError(f"{name} is a length in --shape, so --let must give it a whole number")
+        lengths[name] = value
+    return lengths
+
+
+def lengths_standing_in(text: str, given: Given, times: int = 4) -> dict[str, int]:
+    """A length for each name: unequal, and above the line's numbers so that no index is stray."""
+    names = list(dict.fromkeys(n for n in given.lengths or () if isinstance(n, str)))
+    if not names:
+        return {}
+    if len(names) > _MOST_NAMES:
+        raise InputError(f"--shape takes up to {_MOST_NAMES} names")
+    written = re.findall(r"(?<![\w.])\d{1,9}(?![\w.])", " ".join([text, *given.lets]))
+    first = max([2, *(n for n in map(int, written) if n <= _MOST_LITERAL)]) // 4 + 1
+    chosen = fixed_lengths(given)
+    return {name: chosen.get(name, times * (first + place + 1)) for place, name in enumerate(names)}
+
+
+def with_formulas(lengths: Mapping[str, int]) -> dict[str, int]:
+    """A name of length 0 gets none, since formulas take each name to be 1 or more."""
+    numbered = enumerate(lengths.items())
+    return {name: n and formulas.named(name, place, n) for place, (name, n) in numbered}
+
+
 def names_for(
-    body: list[ast.stmt], given: Given, lengths: Mapping[str, int], start: int, work: Work
+    body: list[ast.stmt], given: Given, lengths: Mapping[str, int], work: Work
 ) -> tuple[dict[str, Any], str]:
     """What each name stands for, and the name that --shape and --dtype describe."""
     lets = dict(map(split, given.lets))
@@ -157,7 +210,7 @@ def names_for(
     said = given.lengths
     shape = None if said is None else tuple(lengths[n] if isinstance(n, str) else n for n in said)
     if shape is not None:
-        names[subject] = Tensor(Array(dtype, shape, Count(start)), name=subject)
+        names[subject] = Tensor(Array(dtype, shape, Count()), name=subject)
     for name, text in lets.items():
         if name in lengths:
             continue

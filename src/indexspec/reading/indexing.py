@@ -17,8 +17,18 @@ from indexspec.model.dtypes import KINDS, DType, dtype_name, kind
 from indexspec.model.errors import InputError
 from indexspec.model.operations import COMPARISONS, GETITEM, KEYED, OPERATIONS, SETITEM, Combine, Op
 from indexspec.model.programs import call_of
-from indexspec.reading.arithmetic import binary, cast, elementwise
+from indexspec.reading import lengths
+from indexspec.reading.elementwise import (
+    as_float,
+    binary,
+    cast,
+    chosen,
+    default_int,
+    operate,
+    rank_of,
+)
 from indexspec.reading.explanation import BUILT, explain
+from indexspec.reading.formulas import Length
 from indexspec.reading.operands import listed_value
 from indexspec.reading.table import dtype_of, framework_functions, row
 from indexspec.reading.values import (
@@ -28,12 +38,12 @@ from indexspec.reading.values import (
     Stopped,
     Tensor,
     Work,
-    axis_of,
     holding,
     integer,
     number,
     scalar_type,
     standing_in,
+    varies,
 )
 
 if TYPE_CHECKING:
@@ -63,7 +73,7 @@ def bound_of(value: object) -> Any:
     bound = None if value is None else number(value)
     if isinstance(bound, complex) or not abs(bound or 0) < float("inf"):
         raise InputError("a slice bound is a finite number or None")
-    return int(bound) if isinstance(bound, int) else bound
+    return integer(bound) if isinstance(bound, int) else bound
 
 
 def _slice(given: slice) -> Slice:
@@ -79,7 +89,7 @@ def _slice(given: slice) -> Slice:
 def _entry(work: Work, given: object) -> BasicEntry | Tensor:
     if given is None or type(given) is int:
         return given
-    if isinstance(given, OnlyIndex):
+    if isinstance(given, OnlyIndex | Length):
         return int(given)
     if given is Ellipsis:
         return "..."
@@ -179,14 +189,20 @@ def evaluated(work: Work, call: Call) -> Tensor:
         arrays.append(standing_in(operand.dtype, array.shape).array if array.batch else array)
     case = call_of(call.step, arrays)
     call.case, call.told = case, (told := explain(case, work.choices))
-    if told.shape is None and operation.role != "indexes" and told.answer.as_numpy is not None:
-        return Tensor(held(told.answer.as_numpy), known=False)
+    call.told = told = work.departs(call) or told
     if told.shape is None:
         raise Stopped(call)
     work.elements += min(max(case.elements, math.prod(told.shape)), BUILT)
+    shape = lengths.of_result(call, tuple(map(int, told.shape)))
     if told.values is None:
-        return Tensor(Array(case.x.dtype, told.shape), known=False)
-    return Tensor(held(told.values), all(operand.has_values for operand in call.operands))
+        return Tensor(Array(case.x.dtype, shape), known=False)
+    values = told.values
+    if operation.name.startswith("nonzero"):
+        values = values.astype(default_int(work, call.source))
+    elif operation.name == "one_hot" and work.library == "jax":
+        values = values.astype(as_float(work, default_int(work, call.source)))
+    is_known = all(operand.has_values for operand in call.operands)
+    return Tensor(held(values), is_known).with_shape(shape)
 
 
 def _brackets(work: Work, op: Op, x: Any, key: Any, **fields: Any) -> Tensor:
@@ -205,19 +221,34 @@ def write(
 
 
 def augment(work: Work, x: Any, key: Any, operator: ast.operator, value: Any) -> Tensor:
-    """x after `x[key] op= value`: a read, the operator, and a write. Only `+=` has a clause."""
-    if isinstance(operator, ast.Add):
+    """x after `x[key] op= value`: a read, the operator in place, and a write."""
+    if isinstance(operator, ast.Add):  # which has a clause of its own
         return write(work, x, key, value, "augment")
     old = read(work, x, key)
-    new = binary(work, operator, old, value)
-    if "biufc".index(kind(new.dtype).replace("u", "i")) > "biufc".index(kind(old.dtype)):
-        raise InputError(
-            f"this gives {new.dtype}, which cannot be put back into {old.dtype} in place; "
-            "give the array another dtype, as in --dtype float32"
-        )
-    work.calls.remove(old.call)  # type: ignore[arg-type]
-    work.note("An augmented assignment reads the selection, computes, and then writes it back.")
-    return write(work, x, key, cast(work, new, old.dtype))
+    new = in_place(work, old, operate(work, operator, old, value))
+    return write(work, x, key, new)
+
+
+def in_place(work: Work, old: Tensor, new: Tensor) -> Tensor:
+    """What an operator or a method in place leaves in `old`, where otherwise it gives `new`."""
+    if isinstance(new.content, Array) and isinstance(old.content, Array):
+        if rank_of(new.dtype) > rank_of(old.dtype) or (kind(old.dtype), kind(new.dtype)) == (
+            "u",
+            "i",
+        ):
+            raise InputError(
+                f"this gives {new.dtype}, which cannot be put back into {old.dtype} in place; "
+                "give the array another dtype, as in --dtype float32"
+            )
+        if new.shape != old.shape:
+            raise InputError(f"this gives shape {new.shape}, which does not fit {old.shape}")
+        if new.dtype != old.dtype:
+            return cast(work, new, old.dtype)
+    if not (new.call and new.call.source is old):
+        return new
+    if any(other.memory is old.memory and other is not old for other in new.call.operands):
+        new.known &= work.follows_numpy  # which alone is sure to read what overlaps first
+    return work.write_in_place(new.call)
 
 
 def call(work: Work, bound: "Bound") -> Any:
@@ -229,6 +260,13 @@ def call(work: Work, bound: "Bound") -> Any:
     if "dtype" in bound.settings:
         bound.settings["dtype"] = dtype_name(dtype_of(bound.settings["dtype"]))
     others = dict(bound.others)
+    if work.written and bound.spelling != "[]":
+        work.written = bound.spelling
+    if others.pop("output_size", None) is not None:
+        work.written = f"{work.written} with output_size"
+    for promise in [name for name in others if name in ("unique_indices", "indices_are_sorted")]:
+        del others[promise]
+        work.work_out()
     if "alpha" in others:
         bound.value = binary(work, ast.Mult(), work.tensor(bound.value), others.pop("alpha"))
     fill, dtype = others.pop("fill_value", None), others.pop("dtype", None)
@@ -258,7 +296,7 @@ def _filled(work: Work, result: Tensor, fill: object) -> Tensor:
     selected = result.array and result.call.told and result.call.told.selection
     if not selected or (stray := selected.stray) is None:
         return result
-    filled = elementwise(work, np.where, holding(stray), fill, result)
+    filled = chosen(work, holding(np.broadcast_to(stray, result.shape)), fill, result)
     return cast(work, filled, result.dtype)
 
 
@@ -266,7 +304,9 @@ def _fitted(work: Work, bound: "Bound") -> "Bound":
     """The call with its operands as its operation takes them; see `rows.Leniency`."""
     if bound.leniency == "inferred depth":
         if bound.sizes == (-1,):
-            bound.sizes = (int(work.tensor(bound.x).values.max()) + 1,)
+            labels = work.tensor(bound.x)
+            depth = int(labels.values.max()) + 1
+            bound.sizes = (Length(depth) if varies(labels) else depth,)
         return bound
     index = work.tensor(bound.key[0])
     match bound.leniency:
@@ -284,60 +324,20 @@ def _fitted(work: Work, bound: "Bound") -> "Bound":
             if value.array.size > 1 and value.shape != index.shape:
                 bound.value = holding(np.resize(value.values, index.values.shape))
         case "first lanes":
-            if bound.value is not None:
-                bound.value = _covered(work, bound.value, index)
-            if key := _lanes(work.tensor(bound.x), bound.axis, index):
-                work.work_out()
-                op = SETITEM.name if OPERATIONS[bound.op].read else GETITEM.name
-                return dataclasses.replace(bound, op=op, key=key, axis=None)
+            from indexspec.adapters.rows import lanes_mode
+
+            sent = () if bound.value is None else work.tensor(bound.value).shape
+            bound.mode = lanes_mode(work.tensor(bound.x).shape, index.shape, sent, bound.axis)
     bound.key = (index,)
     return bound
 
 
-def _covered(work: Work, value: Any, index: Tensor) -> Any:
-    """The part of the value that the index covers."""
-    shape = work.tensor(value).shape
-    if len(shape) != index.ndim or shape == index.shape:
-        return value
-    if any(have < need for have, need in zip(shape, index.shape, strict=True)):
-        raise InputError(f"torch refuses values of shape {shape} for an index of {index.shape}")
-    return work.viewed(lambda values: values[tuple(map(slice, index.shape))], value)
-
-
-def _lanes(x: Tensor, axis: Any, index: Tensor) -> tuple[Tensor, ...] | None:
-    """A key for the first lanes, all that torch reaches with an index shorter than x; or None."""
-    if index.ndim != x.ndim or not -x.ndim <= integer(axis) < x.ndim:
-        return None
-    others = [other for other in range(x.ndim) if other != axis_of(x, axis)]
-    if any(index.shape[other] > x.shape[other] for other in others):
-        raise InputError(
-            f"torch refuses an index of shape {index.shape} for {x.shape}: it does not broadcast "
-            "here, as take_along_axis(x, indices, axis) does"
-        )
-    if all(index.shape[other] == x.shape[other] for other in others):
-        return None
-    limits.within("the index's longest axis", max(index.shape), 2**20)
-    lanes = np.ix_(*map(np.arange, index.shape))
-    return tuple(holding(lanes[other]) if other in others else index for other in range(x.ndim))
-
-
 @row("at.subtract subtract.at", indexing=True)
 def _subtract(work: Work, x: Any, key: Any, value: Any, *, mode: Any = None) -> Any:
-    given = x, key, binary(work, ast.Sub(), 0, value)
-    return call(work, framework_functions()["at.add"].bind(None, given, {"mode": mode}))
-
-
-@row("at.divide divide.at", indexing=True)
-def _divide(work: Work, x: Any, key: Any, value: Any, *, mode: Any = None) -> Any:
-    work.note("The division is read as a multiplication by the reciprocal, which can round apart.")
-    given = x, key, binary(work, ast.Div(), 1, value)
-    return call(work, framework_functions()["at.multiply"].bind(None, given, {"mode": mode}))
-
-
-@row("extract", indexing=True)
-def _extract(work: Work, condition: Any, x: Any) -> Any:
-    positions = holding(np.flatnonzero(work.tensor(condition).values))
-    return call(work, framework_functions()["take"].bind(None, (x, positions), {}))
+    work.work_out()
+    negated = -value if isinstance(value, int | float) else binary(work, ast.Sub(), 0, value)
+    bound = framework_functions()["at.add"].bind(None, (x, key, negated), {"mode": mode})
+    return call(work, dataclasses.replace(bound, in_place=work.written == "subtract.at"))
 
 
 @row("GatherDimensionNumbers")
@@ -384,21 +384,24 @@ def _nonzero(
     work: Work, x: Any, *, as_tuple: Any = None, size: Any = None, fill_value: Any = None
 ) -> Tensor | tuple[Tensor, ...]:
     found = _argwhere(work, x, size=size, fill_value=fill_value)
-    if as_tuple is None and work.dialect is None:
-        work.note("nonzero is read as NumPy's, which gives a tuple; --profile torch reads torch's.")
-    if number(work.dialect != "torch" if as_tuple is None else as_tuple):
-        return tuple(map(holding, found.values.T))
-    return found
+    if not number(work.library != "torch" if as_tuple is None else as_tuple):
+        return found
+    if not found.shape[1]:
+        raise InputError("libraries differ over the coordinates of a 0-d array")
+    columns = (
+        work.viewed(partial(np.take, indices=n, axis=1), found) for n in range(found.shape[1])
+    )
+    return tuple(column.with_shape(found.shape[:1]) for column in columns)
 
 
 @row("flatnonzero", indexing=True)
-def _flatnonzero(work: Work, x: Any, *, size: Any = None, fill_value: Any = None) -> Tensor:
+def _flatnonzero(work: Work, x: Any, *, size: Any = None, fill_value: Any = None) -> Any:
     flat = work.viewed(lambda values: values.reshape(-1), x)
-    return holding(_argwhere(work, flat, size=size, fill_value=fill_value).values[:, 0])
+    return _nonzero(work, flat, as_tuple=True, size=size, fill_value=fill_value)[0]  # type: ignore[index]
 
 
 @row("where")
 def _where(work: Work, condition: Any, x: Any = None, y: Any = None) -> Any:
     if x is None and y is None:
         return _nonzero(work, condition, as_tuple=True)
-    return elementwise(work, np.where, condition, x, y)
+    return chosen(work, condition, x, y)

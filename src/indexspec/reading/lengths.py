@@ -1,115 +1,165 @@
-"""Shapes with names in them, such as B,T,C: lengths that stand in, and the answer in those names.
-
-The line is read at several sets of lengths, on an array that counts from another number each time.
-A length of the answer is the first formula that holds at all of them, and `?` if none does.
-"""
+"""Shapes with names in them, such as B,T,C: the rule for each step's shape in those names."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import combinations, permutations
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from math import prod
+from typing import Any
 
-from indexspec.model.case import Shape
-from indexspec.model.errors import InputError
-from indexspec.reading import given as givens
-from indexspec.reading.given import Given
-from indexspec.reading.values import Work
+from msgspec.structs import replace
 
-Lengths = Mapping[str, int]
-Formula = tuple[str, Callable[[Lengths], int]]
+from indexspec.model.case import Given, Shape, Slice
+from indexspec.model.contents import contents
+from indexspec.model.operations import GETITEM, OPERATIONS
+from indexspec.reading.formulas import Length, greatest, is_at_least, least, text
+from indexspec.reading.values import Call, Tensor, varies
 
-_MOST_NAMES = 8
-_MOST_LITERAL = 10**5
-# Added to the lengths, times each name's place. Some keep a length divisible, and some do not.
-_STRIDES = (1, 2, 3, 5, 12, 24)
-
-
-def fixed(given: Given) -> dict[str, int]:
-    """The names in the shape that `--let` gives a length."""
-    lets, lengths = dict(map(givens.split, given.lets)), dict[str, int]()
-    for name in (n for n in lets if n in (given.lengths or ())):
-        value = givens.value_of(lets[name], lengths, Work({}))
-        if type(value) is not int or value < 0:
-            raise InputError(f"{name} is a length in --shape, so --let must give it a whole number")
-        lengths[name] = value
-    return lengths
+_KEEPING = frozenset("copy flip flip_axes roll roll_axes tril triu apply_at".split())
+# Each axis of their results is one of x's, whole, or else is new.
+_REORDERING = frozenset("select unbind transpose swapaxes moveaxis squeeze expand_dims".split())
 
 
-def standing_in(text: str, given: Given) -> dict[str, int]:
-    """A length for each name: unequal, and above the line's numbers so that no bound is cut."""
-    names = list(dict.fromkeys(n for n in given.lengths or () if isinstance(n, str)))
-    if not names:
-        return {}
-    if len(names) > _MOST_NAMES:
-        raise InputError(f"--shape takes up to {_MOST_NAMES} names")
-    written = re.findall(r"(?<![\w.])\d{1,9}(?![\w.])", " ".join([text, *given.lets]))
-    least = max([2, *(n for n in map(int, written) if n <= _MOST_LITERAL)])
-    chosen = fixed(given)
-    first = least // 2 + 1
-    return {name: chosen.get(name, 4 * (first + place)) for place, name in enumerate(names)}
+def of_result(call: Call, shape: Shape) -> Shape:
+    """The shape that the step has given, with each length's formula where a rule has one."""
+    if not varies([*call.operands, call.step.key, call.step.sizes, call.step.settings]):
+        return shape
+    ruled = tuple(_by_rule(call, shape))
+    return ruled if ruled == shape else unknown(shape)
 
 
-def named(
-    shapes: Sequence[Shape],
-    lengths: Lengths,
-    given: Given,
-    shapes_at: Callable[[Lengths, int], Sequence[Shape]],
-) -> list[tuple[str, ...]]:
-    def others(varied: Sequence[str]) -> Iterator[tuple[Lengths, Sequence[Shape]]]:
-        for turn, stride in enumerate(_STRIDES if varied else ()):
-            steps = {n: stride * (1 + (at + turn) ** 2 % 7) for at, n in enumerate(varied)}
-            changed = {name: length + steps.get(name, 0) for name, length in lengths.items()}
-            with suppress(InputError):
-                if list(map(len, found := shapes_at(changed, stride))) == list(map(len, shapes)):
-                    yield changed, found
-
-    # An operand that is written out fits only the lengths that were given.
-    for varied in (list(lengths), [name for name in lengths if name not in fixed(given)]):
-        if len(trials := [(lengths, shapes), *others(varied)]) > 2 or not varied:
-            return [
-                tuple(
-                    _fitted([(at, found[which][axis]) for at, found in trials], varied)
-                    for axis in range(len(shape))
-                )
-                for which, shape in enumerate(shapes)
-            ]
-    return [("?",) * len(shape) for shape in shapes]
+def selection(call: Call, shape: Shape) -> Shape:
+    """Of what the step reads or writes."""
+    if (op := OPERATIONS[call.step.op].read) is None:
+        return call.result.shape
+    operands = call.operands[:-1] if isinstance(call.step.value, Given) else call.operands
+    reading = Call(call.node, replace(call.step, op=op, value=None), operands, "", True)
+    reading.told = call.told
+    return of_result(reading, tuple(map(int, shape)))
 
 
-def _formulas(names: Sequence[str]) -> Iterator[Formula]:
-    def formula(text: str, terms: Sequence[tuple[int, Sequence[str]]]) -> Formula:
-        return text, lambda at: sum(times * prod(at[n] for n in term) for times, term in terms)
-
-    for count in range(1, len(names) + 1):
-        for factors in combinations(names, count):
-            for times in (1, 2, 3, 4) if count < 3 else (1,):
-                product = "*".join(factors)
-                yield formula(f"{times}*{product}" if times > 1 else product, [(times, factors)])
-    for a, b in permutations(names, 2):
-        yield formula(f"{a}+{b}", [(1, [a]), (1, [b])])
-        yield formula(f"{a}-{b}", [(1, [a]), (-1, [b])])
-        yield formula(f"{a}*({b}-1)", [(1, [a, b]), (-1, [a])])
+def unknown(shape: Shape) -> Shape:
+    return tuple(map(Length, shape))
 
 
-def _fitted(seen: Sequence[tuple[Lengths, int]], names: Sequence[str]) -> str:
-    if len({length for _, length in seen}) == 1:
-        return str(seen[0][1])
-    for text, value in _formulas(names):
-        if len(offsets := {length - value(at) for at, length in seen}) == 1:
-            return _plus(text, offsets.pop())
-    for divisor in range(2, 9):
-        for name in names:
-            for offset in sorted(range(-divisor, divisor), key=abs):
-                if all((at[name] + offset) // divisor == length for at, length in seen):
-                    return f"({_plus(name, offset)})//{divisor}" if offset else f"{name}//{divisor}"
-    for name in names:
-        if all(length and not length % at[name] for at, length in seen if at[name]):
-            quotients = [(at, length // at[name]) for at, length in seen if at[name]]
-            if (factor := _fitted(quotients, [other for other in names if other != name])) != "?":
-                return f"{name}*({factor})"
-    return "?"
+def broadcast(*shapes: Sequence[int]) -> Shape:
+    """Of shapes that are known to broadcast."""
+
+    def longest(lengths: Sequence[int]) -> int:
+        long = [n for n in lengths if text(n) != "1"] or [1]
+        fitting = [n for n in long if n != 1] or long
+        return min(fitting, key=lambda n: (text(n) == "?", not isinstance(n, Length)))
+
+    return tuple(map(longest, zip_longest(*map(reversed, shapes), fillvalue=1)))[::-1]
 
 
-def _plus(text: str, offset: int) -> str:
-    return f"{text}{offset:+}" if offset else text
+def _by_rule(call: Call, shape: Shape) -> Sequence[int]:
+    step, x = call.step, call.source.shape
+    settings: dict[str, Any] = dict(step.settings)
+    others = [operand.shape for operand in call.operands[1:]]
+    axis = (step.axis or 0) % max(len(shape if step.op == "stack" else x), 1)
+
+    def on_axis(*lengths: int) -> Shape:
+        return (*x[:axis], *lengths, *x[axis + 1 :])
+
+    match step.op:
+        case op if op in _KEEPING or OPERATIONS[op].read:
+            return x
+        case "transpose":
+            return [x[each] for each in step.sizes or reversed(range(len(x)))]
+        case op if op in _REORDERING:
+            found = (re.fullmatch(r"axis (\d+)", origin) for origin in _origins(call))
+            return [x[int(origin[1])] if origin else 1 for origin in found]
+        case GETITEM.name:
+            return list(_selected(call))
+        case "reshape" | "reshape_view":
+            rest = prod(n for n in step.sizes if n != -1) or 1
+            return [prod(x) // rest if n == -1 else n for n in step.sizes]
+        case "broadcast_to":
+            return step.sizes
+        case "take":
+            index = others[0] if others else ()
+            return index if step.axis is None else on_axis(*index)
+        case "take_along_axis" if step.mode == "first-lanes" or step.axis is None:
+            return others[0]
+        case "take_along_axis":
+            return broadcast(on_axis(1), others[0])
+        case "where":
+            return broadcast(x, *others)
+        case "narrow":
+            return on_axis(settings["length"])
+        case "dynamic_slice":
+            return tuple(settings["lengths"])
+        case "split" if len(settings["lengths"]) > 1:
+            return on_axis(Length(shape[axis]))
+        case "tile":
+            pairs = zip_longest(x[::-1], step.sizes[::-1], fillvalue=1)
+            return [length * times for length, times in pairs][::-1]
+        case "repeat" if not others[0]:
+            times = int(contents(call.operands[1].array))
+            count = Length(times) if call.operands[1].varies else times
+            return (prod(x) * count,) if step.axis is None else on_axis(x[axis] * count)
+        case "repeat" | "compress" | "delete" if step.axis is not None:
+            return on_axis(Length(shape[axis]))
+        case "concatenate" if step.axis is not None:
+            return on_axis(sum(each[axis] for each in (x, *others)))
+        case "stack":
+            return (*x[:axis], len(call.operands), *x[axis:])
+        case "pad":
+            return [sum(n) for n in zip(x, settings["before"], settings["after"], strict=True)]
+        case "one_hot":
+            return (*x, *step.sizes)
+        case "nonzero":
+            return Length(shape[0]), len(x)
+    return ()
+
+
+def _origins(call: Call) -> tuple[str, ...]:
+    return call.told.selection.origins if call.told and call.told.selection else ()
+
+
+def _selected(call: Call) -> Iterator[int]:
+    x = call.source.shape
+    key = [call.operands[e.number] if isinstance(e, Given) else e for e in call.step.key]
+    axis, sliced, blocks = 0, list(x), list[Shape]()
+    for entry in key:
+        if isinstance(entry, Slice):
+            sliced[axis] = _sliced(x[axis], entry)
+        elif isinstance(entry, Tensor):
+            blocks.append((_count(entry),) if entry.dtype == bool else entry.shape)
+        axis += len(x) - sum(map(_axes_taken, key)) if entry == "..." else _axes_taken(entry)
+    block = iter(broadcast(*blocks))
+    for origin in _origins(call):
+        if found := re.fullmatch(r"axis (\d+)", origin):
+            yield sliced[int(found[1])]
+        else:
+            yield 1 if origin == "new axis" else next(block, -1)
+
+
+def _axes_taken(entry: object) -> int:
+    if isinstance(entry, Tensor) and entry.dtype == bool:
+        return entry.ndim
+    return 0 if entry is None or entry == "..." else 1
+
+
+def _count(mask: Tensor) -> int:
+    count = int(contents(mask.array).sum())
+    return Length(count) if varies(mask) else count
+
+
+def _sliced(length: int, entry: Any) -> int:
+    start, stop, step = entry.start, entry.stop, entry.step or 1
+    count = len(range(length)[entry.python()])
+    if not varies([length, entry]):
+        return count
+    if start is None and stop is None and is_at_least(-step, 1):
+        return (length - step - 1) // -step
+    bounds = [bound for bound in (start, stop) if bound is not None]
+    if not is_at_least(step, 1) or not all(is_at_least(b, 0) or is_at_least(-b, 1) for b in bounds):
+        return Length(count)
+    if stop is None and start is not None and start < 0:
+        span = least(length, -start)
+    else:
+        first = 0 if start is None else start if start >= 0 else greatest(length + start, 0)
+        last = length if stop is None else least(length, stop) if stop >= 0 else length + stop
+        span = greatest(last - first, 0)
+    return (span + step - 1) // step

@@ -1,8 +1,10 @@
 """A line as people write it, read as a case, with what else the line does kept beside it."""
 
 import ast
+import dataclasses
+import shlex
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,18 +12,31 @@ from typing import Any
 
 import numpy as np
 
-from indexspec.model.case import Case, Ref
-from indexspec.model.errors import InputError
+from indexspec.model.case import Array, Case, Ref
+from indexspec.model.errors import InputError, LimitError
 from indexspec.model.operations import OPERATIONS
-from indexspec.model.programs import is_indexing
+from indexspec.model.programs import is_indexing, judged_refs
 from indexspec.reading import given as givens
-from indexspec.reading import lengths, printer, program, source
+from indexspec.reading import printer, program, scripts, source
+from indexspec.reading.dialects import dialect_of
 from indexspec.reading.explanation import Explanation, explain
 from indexspec.reading.given import Given
 from indexspec.reading.program import Lowered
 from indexspec.reading.statements import Script
-from indexspec.reading.values import Call, LacksValues, Stopped, Tensor, Work, standing_in, stored
-from indexspec.reading.walk import dialect_of
+from indexspec.reading.values import (
+    Call,
+    Dialect,
+    LacksValues,
+    Stopped,
+    Tensor,
+    Work,
+    standing_in,
+    stored,
+)
+
+BY_WATCHING = "To check the line where it stands, run its program under `indexspec watch`."
+LIBRARIES: tuple[Dialect, ...] = ("numpy", "torch", "jax")
+Departs = Callable[[Call], Explanation | None]
 
 
 @dataclass
@@ -74,17 +89,43 @@ class Reading:
             or not (value.call or isinstance(value.content, Exception))
         }
 
+    @property
+    def dialect(self) -> Dialect:
+        return self.script.work.dialect or "numpy"
+
+    @property
+    def ends(self) -> list[Tensor]:
+        """What the case is judged by."""
+        if self.held_case.is_one_call:
+            return [self.lowered.steps[-1].result]
+        return list(map(self.lowered.tensor, judged_refs(self.held_case)))
+
     @cached_property
-    def worked_out(self) -> list[str]:
+    def unrun(self) -> list[ast.AST]:
         """The parts of the line that the case does not do as they are written."""
-        parts = list(self.script.work.worked_out)
-        for tensor, given in zip(self.lowered.inputs, self.held_case.program.inputs, strict=False):
-            if tensor.call and given is tensor.content:
-                parts.append(tensor.call.node)
-            elif tensor.worked_out and tensor.node:
-                parts.append(tensor.node)
-        parts += [item.call.node for item in self.rest if isinstance(item, Tensor) and item.call]
-        return list(dict.fromkeys(map(ast.unparse, source.outermost(parts))))
+        work, case, lowered = self.script.work, self.held_case, self.lowered
+        parts, done = list(work.worked_out), {call.node for call in lowered.steps}
+        for tensor, given in zip(lowered.inputs, case.program.inputs, strict=False):
+            if tensor.call and not isinstance(given, Array):
+                done.add(tensor.call.node)
+            elif tensor.worked_out or not (tensor.known or tensor.view):
+                parts.append(tensor.node or self.script.last)
+        parts += [call.node for call in work.calls if call.node not in done]
+        if work.compiled is not None:
+            parts += [call.node for call in work.calls if call not in work.compiled]
+        if self.rest and not parts:
+            parts.append(self.script.last)
+        return source.outermost(parts)
+
+    @property
+    def worked_out(self) -> list[str]:
+        return list(dict.fromkeys(map(ast.unparse, self.unrun)))
+
+    def pointed(self, node: ast.AST, cause: str) -> InputError:
+        """With a caret under the node, if that is in the line and not in a `--let`."""
+        if not any(node in ast.walk(statement) for statement in self.script.body):
+            return InputError(f"{cause}\n  {ast.unparse(node)[:100]}")
+        return source.located(source.Unread(node, cause), self.line)
 
     def name(self, ref: Ref) -> str:
         """What the line calls an input or a result of the case."""
@@ -93,44 +134,110 @@ class Reading:
         return tensor.name or written or printer.ref_name(self.held_case, ref)
 
 
+def readings(text: str, given: Given, choices: Mapping[str, str]) -> list[Reading]:
+    """What the line means. If nothing says whose it is, what it means to each that can run it."""
+    found, errors = [], []
+    for library in LIBRARIES:
+        work = Work(choices, library, is_guess=True)
+        try:
+            found.append(_read(text, given, work, givens.lengths_standing_in(text, given)))
+        except LimitError:
+            raise
+        except InputError as error:
+            errors.append(error)
+        if not work.rests_on_guess:
+            break
+    if not found:
+        raise errors[0]
+    return [each for each in found if each.told.shape is not None] or found[:1]
+
+
+def framework_shown(text: str, given: Given) -> Dialect | None:
+    """torch or jax, if the line or what is given beside it can only be theirs."""
+    with source.pointing(source.unprompted(text), advises=True) as line:
+        shown = dialect_of(scripts.body_of(line))
+    return next((each for each in (shown, given.hinted) if each in ("torch", "jax")), None)
+
+
 def read(
-    text: str,
-    given: Given | None = None,
-    choices: Mapping[str, str] | None = None,
-    named_lengths: Mapping[str, int] | None = None,
-    start: int = 0,
+    text: str, given: Given | None = None, choices: Mapping[str, str] | None = None
 ) -> Reading:
-    """What the line means. `named_lengths` are of the shape's names, and x counts from `start`."""
-    given, work = given or Given(), Work(choices or {})
-    if named_lengths is None:
-        named_lengths = lengths.standing_in(text, given)
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        with source.pointing(source.unprompted(text), advises=True) as line:
-            body = source.body_of(line)
-            names, subject = givens.names_for(body, given, named_lengths, start, work)
-            work.dialect = dialect_of(line, body) or given.hinted
-            if work.dialect == "jax":  # whose dynamic slices clamp by definition
-                work.choices = {"dynamic.range": "clamp", **work.choices}
-            script = Script(body, names, work)
-            if subject in names and subject in script.inputs:
-                givens.require_as_given(script.inputs[subject], names[subject], given)
-            return _reading(line, script)
+    """The first of its readings."""
+    return readings(text, given or Given(), choices or {})[0]
 
 
-def read_on(line: str, names: Mapping[str, Any], choices: Mapping[str, str]) -> Reading:
+def again(
+    read: Reading, given: Given, lengths: Mapping[str, int], departs: Departs | None = None
+) -> Reading:
+    """In the same dialect, at other lengths or as a framework departs from the specification."""
+    work = Work(read.choices, read.dialect)
+    work.departs = departs or work.departs
+    return _read(read.line, dataclasses.replace(given, dialect=read.dialect), work, lengths)
+
+
+def read_on(line: str, names: Mapping[str, Any], work: Work) -> Reading:
     """What a line means whose names have their values already."""
-    with np.errstate(all="ignore"), source.pointing(line, advises=True):
-        return _reading(line, Script(source.body_of(line), names, Work(choices)))
+    with np.errstate(all="ignore"), source.pointing(line, advises=True) as cleaned:
+        return _reading(cleaned, Script(scripts.body_of(cleaned), names, work))
 
 
 def runnable(reading: Reading) -> Case:
-    if not reading.known:
-        raise InputError(
-            "an operand is computed from arrays that are too large to work out here, or that "
-            "have been written to; give smaller shapes, or the operand itself"
-        )
+    """The case, if it is all of the line."""
+    for part in reading.unrun:
+        cause = "the specification has no step, or no exact result, for this part as it is written"
+        raise InputError(f"{reading.pointed(part, cause)}\n{BY_WATCHING}")
     return reading.case
+
+
+def _read(text: str, given: Given, work: Work, lengths: Mapping[str, int]) -> Reading:
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        with source.pointing(source.unprompted(text), advises=True) as line:
+            try:
+                return _read_line(line, given, work, lengths)
+            except source.Unknown as fault:
+                fault.advice = _advice(fault, line, given, work, lengths)
+                raise
+
+
+def _read_line(line: str, given: Given, work: Work, lengths: Mapping[str, int]) -> Reading:
+    body = scripts.body_of(line)
+    shown = dialect_of(body)
+    if decided := (shown if shown != "numpy" else None) or given.hinted or shown:
+        work.dialect, work.is_guess = decided, False
+    if shown == "jax":  # whose dynamic slices clamp by definition
+        work.choices = {"dynamic.range": "clamp", **work.choices}
+    names, subject = givens.names_for(body, given, lengths, work)
+    script = Script(body, names, work)
+    if subject in names and subject in script.inputs:
+        givens.require_as_given(script.inputs[subject], names[subject], given)
+    return _reading(line, script)
+
+
+def _advice(
+    fault: source.Unread, line: str, given: Given, work: Work, lengths: Mapping[str, int]
+) -> str:
+    """Values for what is unknown, each of which has been tried."""
+    if (name := source.path(fault.node)) is None or name in dict(map(givens.split, given.lets)):
+        return ""
+    shape = ", ".join(map(str, given.lengths or (2, 3)))
+    values = ["2", "[0, 1]", "1", f"zeros(({shape},), int64)", f"float32[{shape}]", "[0]", "0"]
+    values += [f"bool[{shape}]", "[[0]]", "float32"]
+    answered, passing = [], []
+    for let in (f"{name}={value}" for value in values if value != "float32" or "type" in name):
+        trial = Work(work.choices, work.dialect, elements=work.elements)
+        try:
+            told = _read_line(
+                line, dataclasses.replace(given, lets=[*given.lets, let]), trial, lengths
+            ).told
+            answered += [let] if told.shape is not None else []
+        except source.Unknown as other:
+            passing += [] if name in ast.unparse(other.node) else [let]
+        except (InputError, source.Unread):
+            pass
+    if not (lets := (answered or passing)[:2]):
+        return f"Give it a value, with --let {shlex.quote(f'{name}=VALUE')}."
+    return f"Give it a value, as in {' or '.join(f'--let {shlex.quote(let)}' for let in lets)}."
 
 
 def _reading(line: str, script: Script) -> Reading:

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Mapping
 
 from indexspec.model.case import Array, Case
+from indexspec.reading.dialects import dialect_of
 from indexspec.reading.printer import (
     described,
     expression,
@@ -14,10 +15,11 @@ from indexspec.reading.printer import (
     step_text,
     text,
 )
-from indexspec.reading.source import NotationError, Unread, body_of, pointing, statements
+from indexspec.reading.scripts import body_of
+from indexspec.reading.source import NotationError, Unread, pointing, statements
 from indexspec.reading.statements import Script
 from indexspec.reading.values import Tensor, Work, stored
-from indexspec.reading.walk import Walk, dialect_of
+from indexspec.reading.walk import Walk
 
 __all__ = [
     "NotationError",
@@ -38,7 +40,7 @@ def parse(text: str, operands: Mapping[str, Array] | None = None) -> Case:
     """The steps as they are written. `operands` are arrays that the text need not define."""
     with pointing(text) as cleaned:
         body = body_of(cleaned)
-        work = Work({}, dialect_of(cleaned, body), evaluates=False)
+        work = Work({}, dialect_of(body), evaluates=False)
         script = Script(body, {name: Tensor(a) for name, a in (operands or {}).items()}, work)
         if not script.outputs:
             raise Unread(script.last, "no step of a program gives this")

@@ -23,6 +23,7 @@ from indexspec.reading.values import (
     integer,
     integers,
     require_shape,
+    varies,
 )
 
 RECIPES: dict[str, Any] = {recipe.__name__.lower(): recipe for recipe in get_args(Recipe)}
@@ -40,7 +41,7 @@ def made(dtype: np.dtype[Any], shape: Shape, values: Recipe | tuple[Any, ...]) -
         _try_values(array)
     elif array.size > SMALL and isinstance(values, tuple):
         _try_values(replace(array, shape=(len(values),)))
-    return Tensor(array)
+    return Tensor(array, varies=varies(values))
 
 
 def _try_values(array: Array) -> None:
@@ -78,7 +79,7 @@ def python_list(work: Work, nested: list[Any]) -> Tensor:
     telling = any(type(number) is int and not 0 <= number < 128 for number in numbers)
     if KINDS[array.dtype] in "fc" and telling:
         array = replace(array, values=numbers, container="as-written")
-    return Tensor(array)
+    return Tensor(array, listed=nested)
 
 
 def _recipe(name: str) -> Callable[..., Tensor]:

@@ -54,7 +54,7 @@ def root(tensor: Tensor, steps: Sequence[Call]) -> Tensor:
 def basic_key(call: Call | None) -> tuple[Any, ...] | None:
     """The key of a plain read by integers, slices, None and `...`; None for any other call."""
     if call and call.step.op == GETITEM.name and len(call.operands) == 1 and not call.step.mode:
-        return call.step.key
+        return call.step.key if call.is_notation and not call.step.scalars else None
     return None
 
 
@@ -84,6 +84,8 @@ def is_one_call(steps: Sequence[Call]) -> bool:
     apart = [operand for position, operand in enumerate(last.operands) if position not in views]
     is_join = OPERATIONS[last.step.op].role != "indexes"
     if any(operand.view for operand in last.operands) or (is_join and len({*apart}) < len(apart)):
+        return False
+    if last.step.in_place and last.source in apart[1:]:
         return False
     return {last.operands[position].call for position in views} >= {*steps[:-1]}
 
@@ -123,7 +125,7 @@ def _ranges(steps: Sequence[Call], first: Tensor) -> Iterator[Call]:
     written = {root(call.source, steps) for call in steps if call.step.in_place}
     for tensor in dict.fromkeys(operand for call in steps for operand in call.operands):
         if tensor.made_by and tensor.node and tensor not in (first, *written):
-            call = Call(tensor.node, tensor.made_by, (first,))
+            call = Call(tensor.node, tensor.made_by, (first,), "arange", True)
             call.result = tensor
             yield call
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import textwrap
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ _WHOLE_AXIS = re.compile(
 _PROMPT = re.compile(r"(?:>>>|In ?\[\d*\]:|\(Pdb\)|ipdb>|-+> *\d+ ) ?")
 _CONTINUATION = re.compile(r"\.\.\.:? ")
 _QUOTES = str.maketrans("\u201c\u201d\u2018\u2019\u2212\u00a0", "\"\"''- ")
+_BLOCK = re.compile(r"\s*(def \w+\(|try:)")
 _PATH_LENGTH = 200
 
 
@@ -43,19 +45,35 @@ class Unread(Exception):
         self.column: int = getattr(node, "col_offset", 0)
 
 
+class Unknown(Unread):
+    """A name or a call that `--let` could give a value."""
+
+
 @contextmanager
 def pointing(text: str, advises: bool = False) -> Iterator[str]:
-    """Gives the text without indentation. Advice speaks of the options of `explain` and `check`."""
-    cleaned = "\n".join(line.strip() for line in text.lstrip("\ufeff").strip().splitlines())
+    """Gives the text unindented. Advice speaks of the options of `explain` and `check`."""
+    cleaned = _unindented(text.lstrip("\ufeff").splitlines())
     try:
         yield cleaned
     except Unread as fault:
-        # Python counts a node's column in bytes.
-        before = cleaned.split("\n")[fault.line - 1].encode()[: fault.column]
-        error = NotationError(fault.cause, cleaned, fault.line, len(before.decode(errors="ignore")))
+        error = located(fault, cleaned)
         raise (
             InputError(f"{error}\n{fault.advice}") if advises and fault.advice else error
         ) from None
+
+
+def located(fault: Unread, text: str) -> NotationError:
+    lines = text.split("\n")
+    # Python counts a node's column in bytes.
+    before = lines[min(fault.line, len(lines)) - 1].encode()[: fault.column]
+    return NotationError(fault.cause, text, fault.line, len(before.decode(errors="ignore")))
+
+
+def _unindented(lines: list[str]) -> str:
+    """Only the body of a function or of a `try` needs its indentation."""
+    if any(map(_BLOCK.match, lines)):
+        return textwrap.dedent("\n".join(lines)).strip()
+    return "\n".join(map(str.strip, lines)).strip()
 
 
 def statements(text: str) -> list[ast.stmt]:
@@ -94,13 +112,13 @@ def _width(node: ast.expr | ast.stmt) -> int:
 def unprompted(text: str) -> str:
     """The code in what was pasted from a prompt, a traceback or a page. Output is left out."""
     limits.within("the expression's length", len(text), limits.EXPRESSION_LENGTH)
-    text = text.lstrip("\ufeff").translate(_QUOTES).replace("\u2026", "...").strip()
-    text = re.sub(r"\A```\w*\n|\A`+", "", text).rstrip("`")
-    lines = [line.strip() for line in text.splitlines()]
-    if any(map(_PROMPT.match, lines)):
-        marks = ((_PROMPT.match(line) or _CONTINUATION.match(line), line) for line in lines)
-        lines = [line[mark.end() :].strip() for mark, line in marks if mark]
-    return "\n".join(lines).strip()
+    text = text.lstrip("\ufeff").translate(_QUOTES).replace("\u2026", "...")
+    lines = re.sub(r"\A\s*(```\w*\r?\n|`+)", "", text).rstrip().rstrip("`").splitlines()
+    if any(_PROMPT.match(line.strip()) for line in lines):
+        stripped = map(str.strip, lines)
+        marks = ((_PROMPT.match(line) or _CONTINUATION.match(line), line) for line in stripped)
+        lines = [line[mark.end() :] for mark, line in marks if mark]
+    return _unindented(lines)
 
 
 def body_of(text: str) -> list[ast.stmt]:
@@ -116,9 +134,6 @@ def body_of(text: str) -> list[ast.stmt]:
     match body[-1:]:
         case [ast.Assign(value=ast.Tuple([only])) | ast.Expr(ast.Tuple([only])) as last]:
             last.value = only
-    body = [node for node in body if not isinstance(node, ast.Import | ast.ImportFrom)]
-    if not body:
-        raise NotationError("expected a line that indexes, such as x[0]", text)
     return body
 
 

@@ -4,20 +4,34 @@ import ast
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
 
-from indexspec.model.case import DIMENSION_NAME, LEVEL_NAME, ViewOf
+from indexspec.model import limits
+from indexspec.model.case import DIMENSION_NAME, LEVEL_NAME, Array, Case, ViewOf
+from indexspec.model.errors import InputError
 from indexspec.model.operations import OPERATIONS
 from indexspec.model.own_dimensions import RESERVED
-from indexspec.reading import arithmetic, indexing, program
+from indexspec.reading import elementwise, indexing, layouts, program
 from indexspec.reading.program import Lowered
 from indexspec.reading.source import Unread, path
-from indexspec.reading.subject import indexed_names, indexing_parts, is_brackets
+from indexspec.reading.subject import indexed_names, is_brackets
 from indexspec.reading.transforms import Wrappers
 from indexspec.reading.values import Call, Stopped, Tensor, Work
 from indexspec.reading.walk import Walk
+
+_COMPILERS = ("torch.compile", "jax.jit")
+_DEEPEST = 4  # calls of the line's own functions
+
+
+@dataclass(frozen=True)
+class Function:
+    """One that the line defines. A call of it is read as its statements."""
+
+    node: ast.FunctionDef | ast.Lambda
+    is_compiled: bool = False
 
 
 class Script(Walk):
@@ -27,10 +41,11 @@ class Script(Walk):
         super().__init__(work, {})
         self.last = body[-1]
         self.wrappers = Wrappers(self.last, self.value)
-        work.is_wrapped = self.wrappers.compares
+        work.is_wrapped, work.has_derivative = self.wrappers.compares, self.wrappers.derives
+        self._depth = 0
         self.inputs: dict[str, Tensor] = {}  # that have names, in the order given
         self.results: Sequence[Any] = ()
-        self._body = body
+        self.body = body
         self.stopped: Call | None = None
         self._setting_nodes: dict[str, ast.stmt] = {}
         for name, value in names.items():
@@ -40,8 +55,10 @@ class Script(Walk):
             for statement in body[:-1]:
                 self._earlier(statement)
             work.in_last_statement = True
-            result = self._last_or_its_indexing()
+            result = self._statement(self.last)
             self.results = result if isinstance(result, tuple | list) else [result]
+            if result is None or result == ():  # of a function that only writes
+                self.results = [call.result for call in work.calls if call.step.in_place][-1:]
         except Stopped as stop:
             self.stopped = stop.call
             work.worked_out.append(self.last)
@@ -67,10 +84,13 @@ class Script(Walk):
                 with self.at(node):
                     self.assign(target, self._defined(path(target), value))
             case ast.AugAssign(target) if not is_brackets(target):
-                result = self._statement(node)
-                if isinstance(self.value(target), Tensor) and not getattr(result, "call", None):
-                    raise Unread(node, "no step of a program does this in place yet")
-                self.assign(target, result)
+                self.assign(target, self._statement(node))
+            case ast.FunctionDef(name, decorator_list=decorators):
+                if any(not ast.unparse(each).startswith(_COMPILERS) for each in decorators):
+                    raise Unread(decorators[0], "this decorator is not read")
+                self.bind(name, Function(node, bool(decorators)))
+            case ast.Expr(ast.Constant(str())):
+                pass
             case ast.Expr(value):
                 self._write(node, self.value(value))
             case _:
@@ -79,7 +99,7 @@ class Script(Walk):
     def _defined(self, name: str | None, node: ast.expr) -> Any:
         """What mentions no other array is how an operand is written down, and has no steps.
 
-        An index that is worked out from a framework's range keeps them.
+        A view with other strides keeps them, and so does an index made from a framework's range.
         """
         work = self.work
         names_read, calls, parts = work.array_names_read, len(work.calls), len(work.worked_out)
@@ -87,11 +107,76 @@ class Script(Walk):
         if work.array_names_read > names_read or not isinstance(value, Tensor):
             return value
         is_range = program.root(value, work.calls).made_by
-        if is_range and name not in ("x", *indexed_names(self._body, ())[1]):
+        if is_range and name not in ("x", *indexed_names(self.body, ())[1]):
             return value
-        operand = Tensor(value.array, value.known)
+        if (len(work.calls), len(work.worked_out)) == (calls, parts):
+            return value
+        if work.evaluates and layouts.layout_of(value) != "contiguous":
+            return value
+        operand = Tensor(value.array, value.known, is_numpys=value.is_numpys, varies=value.varies)
         del work.calls[calls:], work.worked_out[parts:]
         return operand
+
+    def assign(self, target: ast.expr, value: Any) -> None:
+        if not (isinstance(target, ast.Subscript) and is_brackets(target)):
+            return super().assign(target, value)
+        x, key = self.value(target.value), self.value(target.slice)
+        self._written = indexing.write(self.work, x, key, value)
+
+    def _value(self, node: ast.expr) -> Any:
+        match node:
+            case ast.Lambda():
+                return Function(node)
+            case ast.Call(compiler, [compiled]) if path(compiler) in _COMPILERS:
+                others = {keyword.arg for keyword in node.keywords} - {"fullgraph", "dynamic"}
+                if others or not isinstance(function := self.value(compiled), Function):
+                    raise Unread(node, "this is read with a function of the line, and no options")
+                return Function(function.node, is_compiled=True)
+            case ast.Call(ast.Lambda() | ast.Call() as callee):
+                return self._inlined(node, self.value(callee))
+            case ast.Call(ast.Name(name)) if isinstance(self.names.get(name), Function):
+                return self._inlined(node, self.names[name])
+        return super()._value(node)
+
+    def _inlined(self, node: ast.Call, function: object) -> Any:
+        if not isinstance(function, Function):
+            raise Unread(node, "this call is not read")
+        work, defined = self.work, function.node
+        limits.within("the depth of calls", self._depth + 1, _DEEPEST)
+        work.spend_items(8 * sum(1 for _ in ast.walk(defined)))
+        given, parameters = self._each(node.args), [each.arg for each in defined.args.args]
+        if node.keywords or len(given) != len(parameters):
+            raise InputError(f"give each of its arguments by position: {', '.join(parameters)}")
+        if function.is_compiled:
+            given = list(map(self._compilers_input, given))
+            work.worked_out += [call.node for call in work.calls]
+        outer = self.names, work.in_last_statement
+        self.names = {**self.names, **dict(zip(parameters, given, strict=True))}
+        work.in_last_statement, self._depth = False, self._depth + 1
+        try:
+            return self._returned(defined.body)
+        finally:
+            (self.names, work.in_last_statement), self._depth = outer, self._depth - 1
+            if function.is_compiled:
+                work.compiled = list(work.calls)
+
+    def _compilers_input(self, given: Any) -> Any:
+        """A view that was made outside a compiled function is one of its inputs."""
+        if not (isinstance(given, Tensor) and given.call and (view := program.as_view(given))):
+            return given
+        made = program.sources(given)
+        self.work.calls[:] = [call for call in self.work.calls if call not in made]
+        view.name = given.name
+        return view
+
+    def _returned(self, body: ast.expr | list[ast.stmt]) -> Any:
+        if isinstance(body, ast.expr):
+            return self.value(body)
+        for statement in body:
+            if isinstance(statement, ast.Return):
+                return statement.value and self.value(statement.value)
+            self._earlier(statement)
+        return None
 
     def _view(self, node: ast.expr) -> Tensor:
         work = self.work
@@ -126,12 +211,6 @@ class Script(Walk):
     def _statement(self, node: ast.stmt) -> Any:
         """What a statement gives: its value, or after a write the array that was written."""
         match node:
-            case ast.Assign([_, _, *_] as targets) if any(map(is_brackets, targets)):
-                raise Unread(node, "one write is read at a time, as in x[0] = 1")
-            case ast.Assign([ast.Subscript(base, key) as target], value) if is_brackets(target):
-                given = self.value(base), self.value(key), self.value(value)
-                with self.at(node) as work:
-                    return indexing.write(work, *given)
             case ast.AugAssign(ast.Subscript(base, key) as target, symbol, value) if is_brackets(
                 target
             ):
@@ -141,15 +220,16 @@ class Script(Walk):
             case ast.AugAssign(target, symbol, value):
                 with self.at(node) as work:
                     old = self.value(target)
-                    new = arithmetic.operate(work, symbol, old, self.value(value))
-                    is_step = isinstance(new, Tensor) and new.call and new.call.source is old
-                    return self.in_place(new) if is_step else new
+                    new = elementwise.operate(work, symbol, old, self.value(value))
+                    is_array = isinstance(old, Tensor) and isinstance(new, Tensor)
+                    is_mutable = is_array and (work.dialect != "jax" or work.is_guess)
+                    return self.changed(old, new) if is_mutable else new
             case ast.Assign(targets, value):
-                result = self.value(value)
+                result = self._written = self.value(value)
                 with self.at(node):
                     for each in targets:
                         self.assign(each, result)
-                return result
+                return self._written
             case ast.AnnAssign(target, _, ast.expr() as value):
                 return self._statement(ast.copy_location(ast.Assign([target], value), node))
             case (
@@ -163,30 +243,16 @@ class Script(Walk):
                 return self.value(value)
         raise Unread(node, "expected an expression or an assignment, such as y = x[0] or x[0] = 1")
 
-    def _last_or_its_indexing(self) -> Any:
-        """The last statement's value, or that of its indexing alone if the rest cannot be read."""
-        work, before = self.work, len(self.work.calls)
-        try:
-            return self._statement(self.last)
-        except Unread as fault:
-            parts = list(indexing_parts(self.last))
-            writes = any(isinstance(getattr(part, "ctx", None), ast.Store) for part in parts)
-            if writes or not parts or not work.evaluates or self.wrappers.calls:
-                raise
-            del work.calls[before:]
-            result = self.value(parts[0])
-            for part in parts[1:]:
-                with suppress(Unread):
-                    self.value(part)
-            work.note(f"Only {path(parts[0]) or 'the indexing'} is read: {fault.cause}.")
-            work.worked_out.append(self.last)
-            return result
-
     @property
     def writes_early(self) -> bool:
         """Whether a statement before the last writes in place."""
         writes = [call.node for call in self.work.calls if call.step.in_place]
         return bool(writes) and not {*ast.walk(self.last)}.issuperset(writes)
+
+    @property
+    def writes_twice(self) -> bool:
+        writes = [call for call in self.work.calls if call.step.in_place]
+        return sum(OPERATIONS[call.step.op].read is not None for call in writes) > 1
 
     @property
     def outputs(self) -> Sequence[Tensor]:
@@ -199,7 +265,12 @@ class Script(Walk):
     @property
     def is_program(self) -> bool:
         """Whether it is written as one, so that its steps stand even if they are undefined."""
-        return self._ends_in_names or bool(self.wrappers.calls) or self.writes_early
+        return (
+            self._ends_in_names
+            or bool(self.wrappers.calls)
+            or self.writes_early
+            or self.writes_twice
+        )
 
     @property
     def _ends_in_names(self) -> bool:
@@ -229,7 +300,7 @@ class Script(Walk):
 
     def finished(self, lowered: Lowered) -> Lowered:
         """The same under its transforms, and with its settings."""
-        case = self.wrappers.wrap(lowered.case, lowered.inputs, self.inputs)
+        case = self.wrappers.wrap(self._hosted(lowered), lowered.inputs, self.inputs)
         if self.work.undocumented and case.is_one_call:
             case = replace(case, beside_eager=True, spelling=self.work.undocumented)
         elif self.work.undocumented:
@@ -237,6 +308,20 @@ class Script(Walk):
         if self.unused_words:
             case = replace(case, **self._settings())
         return Lowered(case, lowered.inputs, lowered.steps)
+
+    def _hosted(self, lowered: Lowered) -> Case:
+        """Beside a framework's array, one that `np` has made stays NumPy's."""
+        case, inputs = lowered.case, list(lowered.case.program.inputs)
+        sources = {call.source for call in lowered.steps}
+        for number, (tensor, given) in enumerate(zip(lowered.inputs, inputs, strict=False)):
+            if not tensor.is_numpys or lowered.inputs[0].is_numpys or not isinstance(given, Array):
+                continue
+            if tensor in sources:
+                self.work.worked_out += [c.node for c in lowered.steps if c.source is tensor]
+            else:
+                inputs[number] = replace(given, place="numpy")
+                case = replace(case, program=replace(case.program, inputs=tuple(inputs)))
+        return case
 
     def _settings(self) -> dict[str, Any]:
         settings, levels = {}, {}

@@ -2,10 +2,12 @@
 
 import ast
 from collections.abc import Collection, Iterator
+from typing import get_args
 
 from indexspec.model.operations import INDEXERS
 from indexspec.reading import table
 from indexspec.reading.source import path
+from indexspec.reading.values import Dialect
 
 
 def is_brackets(node: ast.AST) -> bool:
@@ -40,7 +42,14 @@ def indexed_names(body: list[ast.stmt], lets: Collection[str]) -> tuple[list[str
     # In `y = w * w; y[0]`, it is w that wants a shape.
     earlier = [_root(defined[root], lets) for root in roots if root in defined]
     behind = [root for root in earlier if root and "(" not in root]
-    return [root for root in (*roots, *behind) if root not in lets and root not in defined], roots
+    parts = [part for node in body if isinstance(node, ast.FunctionDef) for part in ast.walk(node)]
+    parts += [part for node in body for part in ast.walk(node) if isinstance(part, ast.arg)]
+    own = {part.arg for part in parts if isinstance(part, ast.arg)}
+    own |= {path(part) or "" for part in parts if isinstance(getattr(part, "ctx", 0), ast.Store)}
+    unpacked = (t for each in assignments for t in each.targets if isinstance(t, ast.Tuple))
+    own |= {path(name) or "" for target in unpacked for name in target.elts}
+    given = {*lets, *defined, *own}
+    return [root for root in (*roots, *behind) if root not in given], roots
 
 
 def _indexed(node: ast.AST) -> ast.expr | None:
@@ -77,9 +86,13 @@ def _root(node: ast.expr, names: Collection[str]) -> str | None:
     if inner := _indexed(node):
         return _root(inner, names)
     match node:
-        case ast.Attribute(inner, "T" | "mT" | "shape" | "data" | "flat" | "real" | "imag"):
+        case ast.Attribute(
+            inner, "T" | "mT" | "shape" | "data" | "flat" | "real" | "imag" | "indices"
+        ):
             return _root(inner, names)
         case ast.Attribute(inner, name) if name in INDEXERS:
+            return _root(inner, names)
+        case ast.Attribute(ast.Call() as inner, "values"):
             return _root(inner, names)
         case ast.Subscript(ast.Attribute(inner, "shape")):
             return _root(inner, names)
@@ -87,8 +100,8 @@ def _root(node: ast.expr, names: Collection[str]) -> str | None:
             return _root(inner, names)
         case ast.BinOp(inner) | ast.Compare(inner) | ast.UnaryOp(_, inner):
             return _root(inner, names)
-        case ast.Call(ast.Attribute(base, name) | (ast.Name(name) as base), arguments) if table.has(
-            name, "notation"
+        case ast.Call(ast.Attribute(base, name) | (ast.Name(name) as base), arguments) if any(
+            table.has(name, dialect) for dialect in get_args(Dialect)
         ):
             is_function = base is node.func or table.module_of(base)
             parts = arguments[:1] if is_function else [base]

@@ -28,13 +28,25 @@ R = TypeVar("R", bound=Row)
 
 # By name, or by "torch:name" where one library means something else by it.
 ROWS: dict[str, Row] = {}
+IN_PLACE: set[str] = set()
 _INDEXING = {"select", "narrow"}
 
 MODULES: dict[str, Dialect | None] = {
     **dict.fromkeys("np numpy onp cp cupy da".split(), "numpy"),
     **dict.fromkeys("torch th F nn".split(), "torch"),
     **dict.fromkeys("jnp jax lax".split(), "jax"),
-    **dict.fromkeys("xp mx mlx math".split()),
+    **dict.fromkeys("xp mx mlx math ml_dtypes".split()),
+}
+# What is read of a module within a library. Its other functions only share a name with a row.
+_ACTIVATIONS = "one_hot relu sigmoid softmax log_softmax"
+_SUBMODULES = {
+    "lax": r"dynamic_\w+|slice_in_dim|gather|scatter\w*|top_k|stop_gradient|\w+DimensionNumbers",
+    "jax": "device_put|block_until_ready",
+    "random": "rand|randn|randint|permutation",
+    "stride_tricks": "sliding_window_view|as_strided",
+    "math": "floor|ceil|sqrt|prod",
+    **dict.fromkeys(("F", "functional", "_nn"), f"{_ACTIVATIONS} pad embedding".replace(" ", "|")),
+    "nn": _ACTIVATIONS.replace(" ", "|"),
 }
 _KEYWORDS = {
     "x": "input a arr array A ary tensor tensors arrays operand self data object condition",
@@ -48,40 +60,47 @@ _KEYWORDS = {
     "low": "min a_min",
     "high": "max a_max",
     "k": "diagonal offset",
+    "m": "M",
+    "n": "N",
 }
-# These change neither the shape of a result nor, on a valid call, its values.
-IGNORED = frozenset(
-    """device requires_grad non_blocking copy memory_format pin_memory sparse_grad stream generator
-    unique_indices indices_are_sorted output_size out_sharding stable kind grad_fn weak_type
-    allow_negative_indices subok""".split()
-)
+# These say where an operand is made, and change nothing else of it.
+IGNORED = frozenset("device requires_grad non_blocking pin_memory generator weak_type".split())
+# These leave a result's shape, dtype and values as they are, but no step has them.
+PASSED_OVER = frozenset("copy memory_format stable kind out_sharding stream".split())
 
 _DTYPES = {
     **dict.fromkeys("int long intp int_ longlong".split(), "int64"),
     **dict.fromkeys("float double float_".split(), "float64"),
     **dict.fromkeys("complex cdouble".split(), "complex128"),
     **{"half": "float16", "single": "float32", "short": "int16", "intc": "int32"},
-    **{"bool_": "bool", "boolean": "bool", "pred": "bool", "byte": "uint8", "cfloat": "complex64"},
+    **{"bool_": "bool", "boolean": "bool", "byte": "uint8", "cfloat": "complex64"},
 }
 _TORCH_DTYPES = {"int": "int32", "float": "float32"}
 _LETTERS = {"f": "float", "fp": "float", "bf": "bfloat", "i": "int", "u": "uint", "c": "complex"}
 
 
-def row(names: str, indexing: bool = False) -> Callable[[R], R]:
+def row(names: str, indexing: bool = False, in_place: bool = False) -> Callable[[R], R]:
+    """With `in_place`, torch also has each with `_` after its name."""
+
     def enter(function: R) -> R:
         ROWS.update(dict.fromkeys(names.split(), function))
         _INDEXING.update(names.split() if indexing else ())
+        IN_PLACE.update(f"{name.rpartition(':')[2]}_" for name in names.split() if in_place)
         return function
 
     return enter
 
 
 def find(name: str, dialect: Dialect | None) -> Row | None:
-    """The row for a function's name, or None. torch's in-place methods use their plain forms."""
-    names = [f"{dialect}:{name}", name]
-    if name.endswith("_"):
-        names += [f"{dialect}:{name[:-1]}", name[:-1]]
-    return next((ROWS[candidate] for candidate in names if candidate in ROWS), None)
+    name = name.removesuffix("_") if name in IN_PLACE else name
+    return ROWS.get(f"{dialect or 'numpy'}:{name}") or ROWS.get(name)
+
+
+def differs(name: str) -> bool:
+    """Whether libraries have different functions of this name."""
+    function = framework_functions().get(name)
+    has_own = any(f"{library}:{name}" in ROWS for library in ("numpy", "torch", "jax"))
+    return has_own or bool(function and len(function.dialects - {"notation"}) > 1)
 
 
 def framework_functions() -> Mapping[str, "Function"]:
@@ -104,6 +123,14 @@ def module_of(node: ast.expr) -> str | None:
     return node.id if isinstance(node, ast.Name) and node.id in MODULES else None
 
 
+def is_in(module: ast.expr, name: str) -> bool:
+    """Whether the row of this name is the function that the module has."""
+    *outer, last = ast.unparse(module).split(".")
+    if last in _SUBMODULES and not (last == "random" and outer == ["jax"]):
+        return bool(re.fullmatch(_SUBMODULES[last], name))
+    return not outer or last == "numpy"
+
+
 def declared(name: str, dialect: Dialect | None) -> "Function | None":
     """The rows that bind the call. A library's function is not the notation's namesake."""
     function = framework_functions().get(name)
@@ -120,7 +147,7 @@ def takes_array(name: str) -> bool:
     """Whether the function's first argument is one."""
     if name in framework_functions():
         return True
-    function = find(name, None)
+    function = find(name, None) or find(name, "torch") or find(name, "numpy")
     return function is not None and list(signature(function).parameters)[1] == "x"
 
 
@@ -163,6 +190,8 @@ def dtype_named(text: str, dialect: Dialect | None = None) -> np.dtype[Any] | No
     """The dtype that is written or printed so: `torch.float32`, `bf16`, `dtype('int8')`."""
     said = re.sub(r"^dtype[(=]['\"]?|['\"]?\)$|^<class '|'>$", "", text.strip()[:100].lower())
     module, _, name = said.rpartition(".")
+    if not re.fullmatch(r"[\w.]*", module):
+        return None
     if module == "torch" or dialect == "torch":
         name = _TORCH_DTYPES.get(name, name)
     if (short := re.fullmatch(r"([a-z]+)(\d+)", name)) and short[1] in _LETTERS:

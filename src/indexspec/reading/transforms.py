@@ -14,17 +14,42 @@ from indexspec.reading.source import Unread, path
 from indexspec.reading.values import LacksValues, Tensor, stored
 
 _WRAPPERS = ("grad", "jvp", "vmap", "host_reads", "beside_eager")
+_MAPPERS = ("vmap", "torch.vmap", "torch.func.vmap", "jax.vmap")
 
 
 def _name(node: ast.expr) -> str:
     return getattr(node.func, "id", "") if isinstance(node, ast.Call) and node.args else ""
 
 
+def _as_notation(node: ast.expr) -> ast.expr:
+    """A framework's `vmap(f, axes)(a, b)` is `vmap(f(a, b), a=0, b=1)`."""
+    match node:
+        case ast.Call(ast.Call(mapper, [function, *rest], options), given, []) if (
+            path(mapper) in _MAPPERS
+        ):
+            stated = [*rest, *(o.value for o in options if o.arg in ("in_dims", "in_axes"))]
+            axes = stated[0] if stated else ast.Constant(0)
+            each = axes.elts if isinstance(axes, ast.Tuple | ast.List) else [axes] * len(given)
+            if len(stated) > 1 or len(stated) < len(rest + options) or len(each) != len(given):
+                raise Unread(node, "this is read with an axis for each argument, and no options")
+            mapped = [
+                ast.keyword(path(argument), axis)
+                for argument, axis in zip(given, each, strict=True)
+                if ast.unparse(axis) != "None"
+            ]
+            new = ast.Call(ast.Name("vmap"), [ast.Call(function, given, [])], mapped)
+            return ast.fix_missing_locations(ast.copy_location(new, node))
+    return node
+
+
 class Wrappers:
     def __init__(self, last: ast.stmt, value: Callable[[ast.expr], Any]) -> None:
         """Takes them off the last statement. `value` reads their options."""
         self.calls: list[ast.Call] = []  # the outermost first
-        while isinstance(last, ast.Expr | ast.Assign) and _name(last.value) in _WRAPPERS:
+        while isinstance(last, ast.Expr | ast.Assign):
+            last.value = _as_notation(last.value)
+            if _name(last.value) not in _WRAPPERS:
+                break
             assert isinstance(last.value, ast.Call)
             self.calls.append(last.value)
             last.value = last.value.args[0]
@@ -37,8 +62,14 @@ class Wrappers:
         """Whether there is a mode to set beside eager mode's single calls."""
         return any(_name(call) in ("vmap", "beside_eager") for call in self.calls)
 
+    @property
+    def derives(self) -> bool:
+        return any(_name(call) in ("grad", "jvp") for call in self.calls)
+
     def map(self, name: str, tensor: Tensor) -> None:
         """Make an input one member of each batch that maps it, as the steps will see it."""
+        if any(tensor is mapped for mapped, _ in self._lengths.values()):
+            return
         if self._vmaps and tensor.view:
             tensor.content = LacksValues("a view has no shape or values of its own under vmap")
         for level, call in zip(reversed(range(len(self._vmaps))), self._vmaps, strict=True):

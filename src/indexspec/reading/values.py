@@ -10,11 +10,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.model import limits
-from indexspec.model.case import Array, Case, Count, Shape, Step, ViewOf
+from indexspec.model.case import Array, Case, Count, Shape, Slice, Step, ViewOf
 from indexspec.model.contents import as_dtype, contents, held, python, written_out
 from indexspec.model.dtypes import NUMPY, Values, dtype_name, kind
 from indexspec.model.errors import InputError, LimitError
+from indexspec.model.operations import OPERATIONS, OPERATORS
 from indexspec.reading.explanation import BUILT, Explanation
+from indexspec.reading.formulas import Length
 
 Dialect = Literal["notation", "numpy", "torch", "jax"]
 Number = bool | int | float | complex
@@ -67,6 +69,9 @@ class Tensor:
     memory: Memory = field(default_factory=Memory)
     writes_seen: int = 0
     made_by: Step | None = None  # for a range: the step that a program can make it by
+    listed: list[Any] | None = None  # the Python list that it was written as
+    is_numpys: bool = False  # made by a function of `np`, whatever the rest of the line is in
+    varies: bool = False  # whether its values depend on what the names in a shape stand for
 
     @property
     def array(self) -> Array:
@@ -92,6 +97,11 @@ class Tensor:
         return self.name is None and self.call is None
 
     @property
+    def is_fresh(self) -> bool:
+        """Whether it is the array of no name, nor a view of one."""
+        return self.name is None and (self.call is None or self.call.source.is_fresh)
+
+    @property
     def has_values(self) -> bool:
         """Whether `array` holds what it has now, in every member of a batch."""
         return not self.array.batch and self.known and self.writes_seen == self.memory.writes
@@ -113,8 +123,14 @@ class Tensor:
         if not self.has_values or self.array.size > BUILT:
             raise LacksValues(
                 f"this needs the values of an array, which are worked out only up to {BUILT:,} "
-                "elements, and not after a write to it or under vmap"
+                "elements, and not after a write to it, under vmap, or where rounding or a tie "
+                "decides them"
             )
+
+    def with_shape(self, shape: Shape) -> "Tensor":
+        """For an array that has just been made: its shape, with formulas or rearranged."""
+        self.content = replace(self.array, shape=shape)
+        return self
 
     def share(self, base: "Tensor") -> None:
         self.memory, self.writes_seen = base.memory, base.memory.writes
@@ -127,10 +143,13 @@ class Call:
     node: ast.AST
     step: Step
     operands: tuple[Tensor, ...]
+    written: str  # the name of its function or its operator; empty for one of the notation's
+    is_notation: bool  # whether a backend that lacks that name may use another
     result: Tensor = field(init=False)
     # For an indexing step that the reference has answered: the step alone, and that answer.
     case: Case | None = None
     told: Explanation | None = None
+    moves: Callable[[Values], Values] | None = None  # for a step that NumPy has made instead
 
     @property
     def source(self) -> Tensor:
@@ -140,10 +159,22 @@ class Call:
 @dataclass
 class Work:
     choices: Mapping[str, str]
-    dialect: Dialect | None = None
+    dialect: Dialect | None = None  # of the call that is being read, or else of the line
     evaluates: bool = True  # False: a step is recorded, and its result is not found
     node: ast.AST = field(default_factory=ast.Pass)  # that is being read
+    written: str | None = None  # the function that is being called, as in `Call`
+    is_notation: bool = True
+    is_method: bool = False
+    arguments: Sequence[Any] = ()
     in_last_statement: bool = True
+    is_guess: bool = False  # whether nothing says that the line is in this dialect
+    rests_on_guess: bool = False
+    has_rules: bool = True  # False: the line takes a turn by a length that has a name
+    has_derivative: bool = False
+    compiled: list[Call] | None = None  # the steps that the line itself gives to a compiler
+    # What a framework is known to make of a call, in the place of the specified answer.
+    departs: Callable[[Call], Explanation | None] = lambda call: None
+    assigned: set[str] = field(default_factory=set)  # the names that the line itself gives
     is_wrapped: bool = False  # whether the line is under vmap, or beside eager mode
     undocumented: str = ""  # the spelling of a call on operands that its function only tolerates
     calls: list[Call] = field(default_factory=list)
@@ -152,6 +183,16 @@ class Work:
     array_names_read: int = 0
     elements: int = 0
     items: int = 0
+
+    @property
+    def library(self) -> Dialect:
+        """The dialect, for a row in which libraries differ."""
+        self.rests_on_guess |= self.is_guess
+        return "numpy" if self.dialect in (None, "notation") else self.dialect
+
+    @property
+    def follows_numpy(self) -> bool:
+        return self.library == "numpy"
 
     def note(self, text: str) -> None:
         self.notes[text] = None
@@ -163,13 +204,17 @@ class Work:
         self, step: Step, operands: Sequence[Tensor], evaluate: Callable[[Call], Tensor]
     ) -> Tensor:
         """Record a step. A lack of its result is an error only once something needs it."""
-        call, before = Call(self.node, step, tuple(operands)), len(self.worked_out)
+        symbol = "[]" if OPERATIONS[step.op].brackets else step.op.replace("invert", "~")
+        written = symbol if self.written is None else self.written
+        call = Call(self.node, step, tuple(operands), written, self.is_notation)
+        before = len(self.worked_out)
         if not self.evaluates:
             call.result = Tensor(LacksValues("the notation takes no shape or value from a step"))
         else:
             try:
                 made = evaluate(call)
                 call.result = Tensor(made.array, made.known)
+                call.result.varies = varies([*operands, step.key, step.value])
             except (LacksValues, LimitError, Stopped) as lack:
                 call.result = Tensor(lack)
         del self.worked_out[before:]
@@ -183,6 +228,8 @@ class Work:
         if memory.has_untraced_view and not self.in_last_statement:
             raise InputError("this array has a view that no step of a program can make yet")
         memory.writes += 1
+        if not call.step.in_place and call.written in OPERATORS:
+            call.written += "="
         call.step = replace(call.step, in_place=True)
         call.result.share(call.source)
         return call.result
@@ -217,7 +264,7 @@ class Work:
         if isinstance(value, Tensor):
             return value
         if isinstance(value, Number):
-            return Tensor(python(value))
+            return Tensor(python(value), varies=varies(value))
         if not isinstance(value, list | tuple | range):
             raise InputError(f"expected an array or a number here, not {described(value)}")
         self.count_items(value)
@@ -228,7 +275,28 @@ class Work:
             raise
         except ValueError:
             raise BadValue("the rows of this list differ in length", value) from None
-        return Tensor(array, worked_out=len(self.worked_out) > before)
+        listed = value if isinstance(value, list) else None
+        return Tensor(
+            array, worked_out=len(self.worked_out) > before, listed=listed, varies=varies(value)
+        )
+
+    def uploaded(self, x: Tensor) -> Tensor:
+        """An operand that has been written down in several calls."""
+        if x.call is None or x.call.moves or not x.known:
+            return self.viewed(None, x)
+        chain = [x.call]
+        while chain[-1].source.call:
+            chain.append(chain[-1].source.call)
+        if any(call.moves or (call.told and call.told.selection) for call in chain):
+            return self.viewed(None, x)
+        self.calls[:] = [call for call in self.calls if call not in chain]
+        return Tensor(x.array)
+
+    def unruled(self, values: object) -> Tensor:
+        """The result of the call that is being read, whose shape has no formula."""
+        result = holding(values)
+        result.varies = varies(self.arguments)
+        return result.with_shape(tuple(map(Length, result.shape))) if result.varies else result
 
     def _nested(self, value: object) -> object:
         if isinstance(value, Tensor):
@@ -236,7 +304,13 @@ class Work:
             return value.values
         return list(map(self._nested, value)) if isinstance(value, list | tuple) else value
 
-    def computed(self, function: Callable[..., Any], given: Sequence[Any], shape: Shape) -> Tensor:
+    def computed(
+        self,
+        function: Callable[..., Any],
+        given: Sequence[Any],
+        shape: Shape,
+        is_exact: Callable[..., Any] = lambda *values: True,
+    ) -> Tensor:
         """`function` of arrays and numbers, whose result is known to have this shape."""
         self.work_out()
         require_shape(shape)
@@ -244,11 +318,16 @@ class Work:
         arrays = [value for value in operands if isinstance(value, Tensor)]
         sizes = [prod(n or 1 for n in each) for each in (shape, *(a.shape for a in arrays))]
         if all(array.has_values for array in arrays) and self.affords(*sizes):
-            return holding(function(*(a.values if isinstance(a, Tensor) else a for a in operands)))
-        samples = (
-            np.ones((1,) * a.ndim, a.dtype) if isinstance(a, Tensor) else a for a in operands
-        )
-        return standing_in(np.asarray(function(*samples)).dtype, shape)
+            values = [a.values if isinstance(a, Tensor) else a for a in operands]
+            result = holding(function(*values)).with_shape(shape)
+            result.known = bool(is_exact(*values))
+        else:
+            samples = (
+                np.ones((1,) * a.ndim, a.dtype) if isinstance(a, Tensor) else a for a in operands
+            )
+            result = standing_in(np.asarray(function(*samples)).dtype, shape)
+        result.varies = varies(operands)
+        return result
 
     def rearranged(self, function: Callable[[Values], Values], x: Tensor) -> Tensor:
         """The result of a function that copies nothing, and so can be tried at any size."""
@@ -265,9 +344,24 @@ class Work:
             return x
         self.work_out()
         result = self.rearranged(function, x) if function else Tensor(x.array, x.has_values)
+        result.varies = varies(x)
+        if function and result.varies:
+            result.with_shape(tuple(map(Length, result.shape)))
         result.share(x)
         result.memory.has_untraced_view |= not x.is_new
         return result
+
+
+def varies(value: object) -> bool:
+    """Whether it depends on what the names in a shape stand for."""
+    match value:
+        case list() | tuple():
+            return any(map(varies, value))
+        case Tensor(content=Array(shape=shape)):
+            return value.varies or Length in map(type, shape)
+        case slice() | Slice():
+            return varies((value.start, value.stop, value.step))
+    return isinstance(value, Length)
 
 
 def require_shape(shape: Shape) -> None:
@@ -322,7 +416,10 @@ def described(value: object) -> str:
 def number(value: object) -> Any:
     if isinstance(value, Tensor) and value.array.size == 1:
         element = value.values.reshape(())
-        return (element.astype("float32") if element.dtype.kind == "V" else element).item()
+        found = (element.astype("float32") if element.dtype.kind == "V" else element).item()
+        if varies(value) and value.work and type(found) is not int:
+            value.work.has_rules = False
+        return Length(found) if varies(value) and type(found) is int else found
     if not isinstance(value, Number):
         raise InputError(f"expected one number here, not {described(value)}")
     return value
@@ -333,7 +430,14 @@ def integer(value: object) -> int:
         return int(contents(value.array))
     if not isinstance(found := number(value), int):
         raise InputError(f"expected an integer here, not {found}")
-    return int(found)
+    return found if isinstance(found, Length) else int(found)
+
+
+def lengths_in(given: tuple[Any, ...], shape: Any) -> Shape:
+    """Those that are given by position, or else by keyword."""
+    if given and shape is not None:
+        raise InputError("the shape or the axes are given twice")
+    return integers(*given) if shape is None else integers(shape)
 
 
 def integers(*given: object) -> tuple[int, ...]:
@@ -341,7 +445,8 @@ def integers(*given: object) -> tuple[int, ...]:
     match given:
         case [Tensor(shape=[count]) as vector]:
             limits.within("the number of lengths or axes", count, limits.RANK)
-            return tuple(map(integer, vector.values.tolist()))
+            numbers = map(integer, vector.values.tolist())
+            return tuple(map(Length, numbers) if varies(vector) else numbers)
         case [list() | tuple() | range() as items]:
             limits.within("the number of lengths or axes", len(items), limits.RANK)
             return tuple(map(integer, items))

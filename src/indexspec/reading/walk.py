@@ -2,54 +2,36 @@
 
 import ast
 import math
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from indexspec.model.case import Array, Count
+from indexspec.model.case import Count
+from indexspec.model.dtypes import NUMPY
 from indexspec.model.errors import InputError, LimitError
 from indexspec.model.operations import INDEXERS, OPERATIONS
-from indexspec.reading import arithmetic, indexing, operands, shaping, table
-from indexspec.reading.source import Unread, path, statements
-from indexspec.reading.subject import is_brackets
+from indexspec.reading import elementwise, indexing, makers, operands, reducing, shaping, table
+from indexspec.reading.dialects import NOTATION_METHODS
+from indexspec.reading.source import Unknown, Unread, path, statements
+from indexspec.reading.subject import indexing_parts
 from indexspec.reading.table import MODULES, module_of
-from indexspec.reading.values import BadValue, Dialect, Tensor, Work, described, integer, integers
+from indexspec.reading.values import BadValue, Tensor, Work, described, integer, integers, varies
 
 _CONSTANTS: dict[str, object] = {
     **dict.fromkeys(["newaxis", "null"]),
-    **{"Ellipsis": ..., "true": True, "false": False},
+    **{"Ellipsis": ..., "true": True, "false": False, "True_": True, "False_": False},
     **{"inf": math.inf, "nan": math.nan, "pi": math.pi},
 }
 # An attribute of an array, and the row that gives it.
-_ATTRIBUTES = {
-    **{name: name for name in ("shape", "ndim", "real", "imag")},
-    **{"T": "t", "size": "numel", "flat": "ravel", "data": "detach", "values": "detach"},
-}
-_TORCH_ONLY = frozenset(
-    """unsqueeze expand expand_as permute contiguous clone detach cpu cuda long numel to view_as
-    gather scatter scatter_ masked_fill masked_fill_ index_select repeat_interleave topk dim
-    keepdim as_tuple put_ copy_ device unfold narrow""".split()
-)
-_TELLING = re.compile(rf"\b(?:{'|'.join([*_TORCH_ONLY, *MODULES])})\b")
+_ATTRIBUTES = {name: name for name in ("shape", "ndim", "T", "mT")}
+_ATTRIBUTES |= {"size": "numel", "flat": "flat", "data": "detach"}
+_IN_JAX = {"int": "int32", "float": "float32", "complex": "complex64"}
 _WORDS = (*operands.TRAITS, "mode", "reduce")
+_UPLOADS = ("from_numpy", "device_put", "tensor", "as_tensor", "asarray", "array")
 _NODE_COST = 8  # in items, of reading one node again
 _FAULTS = (InputError, ValueError, TypeError, IndexError, ArithmeticError)
-
-
-def dialect_of(text: str, trees: Sequence[ast.AST]) -> Dialect | None:
-    """The library that the text's own names and keywords show."""
-    for node in (
-        (node for tree in trees for node in ast.walk(tree)) if _TELLING.search(text) else ()
-    ):
-        match node:
-            case ast.Attribute(attr=word) | ast.keyword(arg=word) if word in _TORCH_ONLY:
-                return "torch"
-            case ast.Attribute(ast.Name(module)) if MODULES.get(module):
-                return MODULES[module]
-    return None
 
 
 class Walk:
@@ -91,13 +73,16 @@ class Walk:
 
     def assign(self, target: ast.expr, value: Any) -> None:
         if isinstance(target, ast.Tuple | ast.List):
-            if isinstance(value, tuple | list) and len(value) == len(target.elts):
-                for element, item in zip(target.elts, value, strict=True):
-                    self.assign(element, item)
-            if any(map(is_brackets, target.elts)):
-                raise InputError("one write is read at a time, as in x[0] = 1")
+            items = shaping.items(self.work, value)
+            if len(items) != len(target.elts):
+                raise InputError(f"{len(items)} values do not fit {len(target.elts)} names")
+            for element, item in zip(target.elts, items, strict=True):
+                self.assign(element, item)
         elif name := path(target):
+            self.work.assigned.add(name)
             self.bind(name, self.named(value))
+        else:
+            raise Unread(target, "this is no name that can be given a value")
 
     def named(self, value: Any) -> Any:
         """The value as a name holds it: a list of numbers is an array, as in the notation."""
@@ -105,7 +90,7 @@ class Walk:
         while isinstance(first, list) and first:
             first = first[0]
         is_array = isinstance(value, list) and isinstance(first, list | int | float | complex)
-        return self.work.tensor(value) if is_array else value
+        return self.work.tensor(value) if is_array and not varies(value) else value
 
     def value(self, node: ast.expr) -> Any:
         work = self.work
@@ -134,7 +119,7 @@ class Walk:
     def _value(self, node: ast.expr) -> Any:
         match node:
             case ast.Constant(value) if not isinstance(value, bytes):
-                return arithmetic.bounded(value)
+                return elementwise.bounded(value)
             case ast.Name(name) if name in self.unused_words:
                 self.bind(name, self.unused_words.pop(name))
                 return self.value(node)
@@ -151,22 +136,28 @@ class Walk:
                     raise Unread(node, "this {} has no argument")
                 return self._arguments.pop(0)
             case ast.UnaryOp(sign, inner):
-                return arithmetic.unary(self.work, sign, self.value(inner))
+                return self._operated(elementwise.unary, sign, self.value(inner))
             case ast.BinOp(left, symbol, right):
-                return arithmetic.operate(self.work, symbol, self.value(left), self.value(right))
+                return self._operated(
+                    elementwise.operate, symbol, self.value(left), self.value(right)
+                )
             case ast.Compare(left, [comparison], [right]):
-                return arithmetic.operate(
-                    self.work, comparison, self.value(left), self.value(right)
+                return self._operated(
+                    elementwise.operate, comparison, self.value(left), self.value(right)
                 )
             case ast.Compare():
                 raise Unread(node, "comparisons of arrays do not chain", "Write (a < x) & (x < b).")
             case ast.BoolOp(joint, parts):
                 for part in parts[:-1]:
-                    if arithmetic.truth(outcome := self.value(part)) == isinstance(joint, ast.Or):
+                    if elementwise.truth(self.work, outcome := self.value(part)) == isinstance(
+                        joint, ast.Or
+                    ):
                         return outcome
                 return self.value(parts[-1])
             case ast.IfExp(test, first, second):
-                return self.value(first if arithmetic.truth(self.value(test)) else second)
+                return self.value(
+                    first if elementwise.truth(self.work, self.value(test)) else second
+                )
             case ast.Attribute(base, name):
                 return self._attribute(node, base, name)
             case ast.Subscript(base, key):
@@ -176,6 +167,25 @@ class Walk:
             case ast.ListComp(item, [loop]) | ast.GeneratorExp(item, [loop]):
                 return self._comprehension(node, item, loop)
         raise Unread(node, "this part is not read", "Put a name here, and give it with --let.")
+
+    def _operated(self, operate: Callable[..., Any], *given: Any, dialect: Any = None) -> Any:
+        """In a line of another library, what `np` has made follows NumPy."""
+        work, outer = self.work, (self.work.dialect, self.work.is_guess)
+        arrays = [each for each in given if isinstance(each, Tensor)]
+        if dialect is None and arrays and all(array.is_numpys for array in arrays):
+            dialect = "numpy"
+        if dialect is not None:
+            work.dialect, work.is_guess = dialect, False
+        try:
+            result = operate(work, *given)
+        finally:
+            work.dialect, work.is_guess = outer
+        if dialect == "numpy" and work.dialect in ("torch", "jax"):
+            several = result.values() if isinstance(result, dict) else result
+            for each in several if isinstance(result, tuple | dict) else [result]:
+                if isinstance(each, Tensor) and each.name is None:
+                    each.is_numpys = True
+        return result
 
     def _bound(self, node: ast.expr) -> Any:
         if isinstance(bound := self.value(node), float):
@@ -215,10 +225,12 @@ class Walk:
         each = shaping.items(self.work, self.value(loop.iter))
         self.work.spend_items(len(each) * _NODE_COST * sum(1 for _ in ast.walk(node)))
         inner, values = Walk(self.work, self.names), []
+        assigned = set(self.work.assigned)
         for element in each:
             inner.assign(loop.target, element)
-            if all(arithmetic.truth(inner.value(test)) for test in loop.ifs):
+            if all(elementwise.truth(self.work, inner.value(test)) for test in loop.ifs):
                 values.append(inner.value(item))
+        self.work.assigned = assigned
         local = {path(part) for part in ast.walk(loop.target)}
         self.used |= {name: value for name, value in inner.used.items() if name not in local}
         return values
@@ -239,8 +251,10 @@ class Walk:
     def _constant(self, node: ast.expr, name: str, module: str | None) -> Any:
         if name in _CONSTANTS:
             return _CONSTANTS[name]
-        # A short form such as i8 is as likely a variable that has not been given.
-        if len(name) > 3 or module or name == "int":
+        # A short form, such as i8 or half, is as likely a variable that has not been given.
+        if module or name in NUMPY or name in ("int", "float", "complex", "long"):
+            if not module and name in _IN_JAX and self.work.library == "jax":
+                return NUMPY[_IN_JAX[name]]
             dtype = table.dtype_named(name, MODULES.get(module or ""))
             if dtype is not None:
                 return dtype
@@ -252,7 +266,11 @@ class Walk:
         try:
             owner = self.value(base)
         except Unread as fault:
-            if fault.node is base and path(base) and name not in (*_ATTRIBUTES, "dtype", "mT"):
+            if (
+                fault.node is base
+                and path(base)
+                and name not in (*_ATTRIBUTES, "dtype", "device", "real", "imag")
+            ):
                 raise _missing(node) from None
             raise
         match owner, name:
@@ -262,17 +280,19 @@ class Walk:
                 return owner.dtype
             case Tensor(), "device":
                 return "device"
-            case Tensor(), "mT":
-                return table.ROWS["torch:transpose"](self.work, owner, -1, -2)
             case Tensor(), _ if name in _ATTRIBUTES:
-                return table.ROWS[_ATTRIBUTES[name]](self.work, owner)
-            case arithmetic.Found(), "values" | "indices":
+                self.work.written, self.work.is_notation = name, name == "T"
+                try:
+                    return self._operated(table.ROWS[_ATTRIBUTES[name]], owner)
+                finally:
+                    self.work.written, self.work.is_notation = None, True
+            case reducing.Found(), "values" | "indices":
                 return owner[0 if name == "values" else 1]
             case dict(), _ if name in owner:
                 return owner[name]
             case slice(), "start" | "stop" | "step":
                 return getattr(owner, name)
-        raise Unread(node, f"{name!r} of {described(owner)} is not read", _giving(node))
+        raise Unknown(node, f"{name!r} of {described(owner)} is not read")
 
     def _subscript(self, node: ast.expr, base: ast.expr, key: ast.expr) -> Any:
         match base:
@@ -290,23 +310,28 @@ class Walk:
             return indexing.read(self.work, self.value(base), self._index_string(key.value, []))
         owner, entries = self.value(base), self.value(key)
         if isinstance(owner, np.dtype):  # as jax prints an array's type
+            if path(base) not in NUMPY:
+                raise _missing(base)
             return operands.made(owner, integers(entries), Count())
         if isinstance(owner, list | tuple | range) and isinstance(entries, slice):
             bounds = entries.start, entries.stop, entries.step
             self.work.spend_items(len(owner))
+            self.work.has_rules &= not varies(entries)
             return owner[slice(*(None if bound is None else integer(bound) for bound in bounds))]
-        if isinstance(owner, tuple | range) or (type(owner) is list and type(entries) is int):
+        if isinstance(owner, tuple | range) or (type(owner) is list and isinstance(entries, int)):
+            self.work.has_rules &= not varies(entries)
             return owner[integer(entries)]
-        return indexing.read(self.work, owner, entries)
+        return self._operated(lambda work, x: indexing.read(work, x, entries), owner)
 
     def _spanned(self, part: Any) -> Any:
         if not isinstance(part, slice):
             return part
-        return table.ROWS["arange"](self.work, part.start or 0, part.stop, part.step or 1)
+        numbers = part.start or 0, part.stop, part.step or 1
+        return self._operated(makers.arange, *map(integer, numbers), dialect="numpy")
 
     def _call(self, node: ast.Call) -> Any:
         first: list[ast.expr] = []
-        dialect: Any = self.work.dialect
+        dialect: Any = None  # unless the call itself shows one
         match node.func:
             case ast.Name("in_place") if len(node.args) == 1:
                 return self.in_place(self.value(node.args[0]))
@@ -314,12 +339,18 @@ class Walk:
                 dialect = "python"
             case ast.Name(name):
                 if name in operands.MAKERS or name in OPERATIONS:
-                    dialect = "notation"
+                    is_printed = name == "tensor" and self.work.dialect == "torch"
+                    dialect = "torch" if is_printed else "notation"
             case ast.Attribute(ast.Subscript(ast.Attribute(base, "at"), key), method):
                 name, first = f"at.{method}", [base, key]
+                dialect = (
+                    "jax" if self.work.dialect == "jax" and not self.work.is_guess else "notation"
+                )
             case ast.Attribute(ast.Attribute(library, ufunc), "at") if self._module(library):
-                name = f"{ufunc}.at"
+                name, dialect = f"{ufunc}.at", "numpy"
             case ast.Attribute(base, name) if module := self._module(base):
+                if not table.is_in(base, name):
+                    raise Unknown(node, f"unknown function {ast.unparse(node.func)!r}")
                 dialect = "math" if module == "math" else MODULES[module] or "numpy"
                 dialect = "notation" if name in operands.RECIPES else dialect
             case ast.Attribute(base, "get" | "set" as name):
@@ -327,29 +358,43 @@ class Walk:
             case ast.Attribute(base, name):
                 first = [base]
             case _:
-                raise Unread(node, "this call is not read", _giving(node))
-        if not table.has(name, dialect):
+                raise Unknown(node, "this call is not read")
+        if dialect is None and table.differs(name):
+            self.work.rests_on_guess |= self.work.is_guess
+        if not table.has(name, dialect or self.work.dialect):
             raise _unknown_function(node, name)
         if name == "at.apply" and node.args:  # which takes a function, known here by its name
             named = getattr(node.args[0], "attr", None) or getattr(node.args[0], "id", "")
             node.args[0] = ast.copy_location(ast.Constant(named), node.args[0])
-        moving = name in ("to", "cuda")
+        moving = name in ("to", "cuda", "device_put")
         given = self._each([*first, *(a for a in node.args if not (moving and _is_device(a)))])
         keywords = {
             keyword.arg or "**": self._option(keyword)
             for keyword in node.keywords
             if keyword.arg not in table.IGNORED
         }
-        if first:
-            dialect = self._method_dialect(name, given, keywords)
-            if name in ("compress", "where") and given[1:]:  # whose functions take the mask first
-                given[:2] = given[1], given[0]
-        outer = self.work.dialect
-        self.work.dialect = outer if dialect in ("python", "math") else dialect
-        try:
-            return self._apply(name, dialect, given, keywords)
-        finally:
-            self.work.dialect = outer
+        is_reversed = (
+            name in ("compress", "where") if first else path(node.func) == "torch.embedding"
+        )
+        if is_reversed and given[1:]:  # beside the function that the row is
+            given[:2] = given[1], given[0]
+        is_notation = dialect == "notation" or name.startswith("at.") or name in NOTATION_METHODS
+
+        def apply(work: Work, *_: Any) -> Any:
+            work.written = "" if dialect == "notation" and not first else name
+            work.is_notation, work.is_method = is_notation, bool(first)
+            work.arguments = (*given, *keywords.values())
+            try:
+                return self._apply(name, dialect or work.dialect, given, keywords)
+            finally:
+                work.written, work.is_notation, work.is_method = None, True, False
+
+        result = self._operated(
+            apply, *given[: len(first)], dialect=None if dialect in ("python", "math") else dialect
+        )
+        if name in _UPLOADS and dialect in ("torch", "jax") and isinstance(result, Tensor):
+            result.is_numpys = False
+        return result
 
     def _option(self, keyword: ast.keyword) -> Any:
         """One of a closed set of words may be written without its quotes."""
@@ -361,6 +406,9 @@ class Walk:
     def _apply(self, name: str, dialect: Any, given: list[Any], keywords: dict[str, Any]) -> Any:
         work = self.work
         function = table.find(name, dialect)
+        for keyword in [keyword for keyword in keywords if keyword in table.PASSED_OVER]:
+            del keywords[keyword]
+            work.work_out()
         if name not in operands.MAKERS and (declared := table.declared(name, dialect)):
             try:
                 bound = declared.bind(dialect, given, keywords)
@@ -374,20 +422,22 @@ class Walk:
                     return self._renamed(result)
                 work.calls.remove(result.call)
         assert function is not None
-        # The row gives a new array, where torch's method changes the one that it has.
-        if name.endswith("_") and given and isinstance(given[0], Tensor) and not given[0].is_new:
-            result = table.apply(name, function, work, given, keywords)
-            if name in table.ROWS or not (result.call and result.call.source is given[0]):
-                if name not in table.ROWS and not work.in_last_statement:
-                    raise InputError("no step of a program does this in place yet")
-                work.work_out()
-                return result
-            return self.in_place(result)
         traits = {word: keywords.pop(word) for word in operands.TRAITS if word in keywords}
         if traits and name not in operands.MAKERS:
             raise InputError(f"{name} takes no keyword argument {next(iter(traits))!r}")
         result = table.apply(name, function, work, given, keywords)
+        if name in table.IN_PLACE and not work.tensor(given[0]).is_new:
+            return self.changed(given[0], result)
         return operands.with_traits(result, traits) if traits else result
+
+    def changed(self, old: Tensor, new: Tensor) -> Tensor:
+        """After an operator or a method in place."""
+        result = indexing.in_place(self.work, old, new)
+        if not (result.call and result.call.step.in_place):
+            if not self.work.in_last_statement:
+                raise InputError("no step of a program does this in place yet")
+            self.work.work_out()
+        return self._renamed(result)  # type: ignore[no-any-return]
 
     def in_place(self, result: Any) -> Tensor:
         """Make the step that gave the result change its x."""
@@ -402,35 +452,6 @@ class Walk:
             self.names |= {name: result for name, old in self.names.items() if old is call.source}
         return result
 
-    def _method_dialect(self, name: str, given: list[Any], keywords: dict[str, Any]) -> Any:
-        """The framework whose method is meant. Where they differ, its arguments may tell."""
-        x, *rest = given
-        dialect = self.work.dialect
-        rank = len(x.content.shape) if isinstance(getattr(x, "content", None), Array) else 2
-        match name:
-            case "size":
-                return "torch"
-            case "copy":
-                return "numpy"
-            case "split":
-                return dialect or "torch"
-            case "transpose" if len(rest) != 2 or rank != 2:
-                return "torch" if len(rest) == 2 else "numpy"
-            case _ if name.startswith("at."):
-                return dialect or "notation"
-            case "transpose" if rest == [1, 0]:
-                return "numpy"  # to which it means the same, and which needs no rank
-            case "transpose" if dialect is None:
-                return "torch"  # NumPy's transpose(0, 1) does nothing, so no one writes it
-            case "repeat" if keywords or len(rest) > 2:
-                return "numpy" if keywords else "torch"
-            case "repeat" if dialect is None:
-                tiles = len(rest) == 2 or isinstance(next(iter(rest), None), tuple)
-                whose, other = ("torch", "numpy") if tiles else ("numpy", "torch")
-                self.work.note(f"repeat is read as {whose}'s; --profile {other} reads {other}'s.")
-                return whose
-        return dialect
-
 
 def _is_open(result: Any) -> bool:
     """Whether the specification leaves a call open, so that only NumPy can say what it gives."""
@@ -439,10 +460,13 @@ def _is_open(result: Any) -> bool:
 
 
 def _unknown_function(node: ast.Call, name: str) -> Unread:
-    fault = Unread(node, f"unknown function {name!r}", _giving(node))
+    fault: Unread = Unknown(node, f"unknown function {name!r}")
     if close := table.nearest(name):
-        fault.cause += f"; did you mean {close[0]!r}?"
-        fault.advice = f"Write {''.join(close)}."
+        fault = Unread(
+            node, f"{fault.cause}; did you mean {close[0]!r}?", f"Write {''.join(close)}."
+        )
+    if parts := [part for part in indexing_parts(node) if part is not node]:
+        fault = Unread(node, fault.cause, f"Ask about {ast.unparse(parts[0])[:200]} by itself.")
     if isinstance(called := node.func, ast.Attribute) and called.end_lineno == node.lineno:
         fault.column = (called.end_col_offset or 0) - len(called.attr.encode())
     return fault
@@ -456,18 +480,5 @@ def _is_device(node: ast.expr) -> bool:
     return "device" in (path(node) or "").lower()
 
 
-def _giving(node: ast.expr) -> str:
-    name = path(node)
-    return f"Give its result, as in --let {_quoted(f'{name}=float32[2, 3]')}." if name else ""
-
-
 def _missing(node: ast.expr) -> Unread:
-    name = path(node) or "NAME"
-    examples = (_quoted(f"{name}={value}") for value in ("2", "[0, 2]", "float32[2, 3]"))
-    advice = "Give it a value: --let {}, --let {} or --let {}.".format(*examples)
-    return Unread(node, f"unknown name {name!r}", advice)
-
-
-def _quoted(word: str) -> str:
-    plain = word.replace("=", "").replace(".", "").replace("_", "").isalnum()
-    return word if plain else "'" + word.replace("'", '"') + "'"
+    return Unknown(node, f"unknown name {path(node) or 'NAME'!r}")

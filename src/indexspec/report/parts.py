@@ -150,6 +150,8 @@ def _clauses(call: Case, _: bytes) -> tuple[str, ...]:
 
 def spelled(case: Case, names: Sequence[str | None]) -> Case:
     """The case with these spellings. If an indexing step lacks one, the backend picks all."""
+    if all(names):
+        return replace(case, spelling=STEP_JOINT.join(filter(None, names)))
     pairs = zip(case.program.steps, names, strict=True)
     indexing = [name or "" for step, name in pairs if is_indexing(step)]
     return replace(case, spelling=STEP_JOINT.join(indexing) if indexing and all(indexing) else None)

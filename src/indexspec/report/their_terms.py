@@ -5,7 +5,7 @@ import re
 from indexspec.model.case import Case, Jvp
 from indexspec.model.clauses import clause
 from indexspec.model.operations import OPERATIONS
-from indexspec.model.programs import STEP_JOINT, is_indexing
+from indexspec.model.programs import is_indexing, step_spellings
 from indexspec.report.markdown import code, prose
 from indexspec.report.schema import Finding, Report
 from indexspec.report.trackers import tracker_of
@@ -89,9 +89,12 @@ _DESCRIBED = re.compile(r"\w+ (\([\d, ]*\))")
 def functions(report: Report, case: Case) -> list[str]:
     """The framework's names for the functions called. "gather with out" counts as `gather`."""
     framework = tracker_of(report.backend).name
-    steps = filter(is_indexing, case.program.steps)
-    usual = ["[]" if OPERATIONS[step.op].brackets else step.op for step in steps]
-    spelled = case.spelling.split(STEP_JOINT) if case.spelling else usual or ["[]"]
+    steps = list(zip(case.program.steps, step_spellings(case), strict=True))
+    spelled = [
+        name or ("[]" if OPERATIONS[step.op].brackets else step.op)
+        for step, name in steps
+        if is_indexing(step) or (name and case.is_one_call)
+    ] or ["[]"]
     writes = any(step.in_place for step in case.program.steps)
     names = []
     for word in (re.split(r"[ +]", name.strip())[0] for name in spelled):

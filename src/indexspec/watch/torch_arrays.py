@@ -12,12 +12,13 @@ import numpy as np
 from indexspec.adapters import Adapter
 from indexspec.adapters.pytorch import devices
 from indexspec.adapters.pytorch.eager import as_numpy
+from indexspec.model import strides
 from indexspec.model.case import Array, Place, ViewOf
 from indexspec.model.contents import held
 from indexspec.model.dtypes import DTYPES, Values
 from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Description
-from indexspec.watch import strides, torch_calls, torch_graphs
+from indexspec.watch import torch_calls, torch_graphs
 from indexspec.watch.calls import TRACED, Door, Framework, ProgramCall, Unchecked
 from indexspec.watch.capture import require_dtype, require_size
 from indexspec.watch.interception import Watched
@@ -130,7 +131,7 @@ class Arrays(Framework):
         x = request.x
         if not (request.in_place and array.numel() and x.numel() and self.shares(array, x)):
             return None
-        key = strides.key_between(_view(x), _view(array)) if array.dtype is x.dtype else None
+        key = strides._key_between(_view(x), _view(array)) if array.dtype is x.dtype else None
         plain = (array.is_conj(), array.is_neg()) == (x.is_conj(), x.is_neg())
         if key is not None and plain and request.spelling == "[]":
             return ViewOf(key)

@@ -1,12 +1,18 @@
 """Reading a strided view in the model's terms: its layout, and the key that makes it."""
 
+from itertools import permutations
 from typing import NamedTuple
 
-from indexspec.model.case import BasicEntry, Layout, Slice
+import numpy as np
+
+from indexspec.model.case import BasicEntry, Layout, Slice, ViewOf
+from indexspec.model.dtypes import Values
+
+_MOST_TURNED = 5  # axes
 
 
 class Strided(NamedTuple):
-    """In elements. No stride is negative."""
+    """In elements. Only `layout` takes a stride that is negative."""
 
     shape: tuple[int, ...]
     strides: tuple[int, ...]
@@ -29,6 +35,8 @@ def _dense(axes: list[tuple[int, int]]) -> bool:
 def layout(view: Strided) -> Layout:
     """The named layout that is most like the view, for a replay to use."""
     axes = view.long_axes()
+    if any(stride < 0 for stride, _ in axes):
+        return "reversed"
     if 0 in view.shape or _dense(axes):
         return "offset" if view.offset else "contiguous"
     if view.shape[0] > 1 and not view.strides[0]:
@@ -44,6 +52,15 @@ def layout(view: Strided) -> Layout:
     return "cropped" if axes[-1][0] == 1 else "stepped"
 
 
+def of_cells(cells: Values) -> Strided | None:
+    """From the place in memory of each element, if a view can have them there."""
+    jumps = [np.unique(np.diff(cells, axis=axis)) for axis in range(cells.ndim)]
+    if not cells.size or any(len(each) > 1 for each in jumps):
+        return None
+    steps = tuple(int(each[0]) if len(each) else 1 for each in jumps)
+    return Strided(cells.shape, steps, int(cells.flat[0]))
+
+
 def overlaps_itself(view: Strided) -> bool:
     """Whether two elements may share memory. It is also true of some axes that interleave."""
     reach = 0
@@ -54,8 +71,17 @@ def overlaps_itself(view: Strided) -> bool:
     return False
 
 
-def key_between(whole: Strided, part: Strided) -> tuple[BasicEntry, ...] | None:
-    """The integers and slices that make `part` from `whole`, if there are such."""
+def view_between(whole: Strided, part: Strided) -> ViewOf | None:
+    """The key and the order of axes that make `part` from `whole`, if there are such."""
+    axes = range(len(part.shape))
+    for order in permutations(axes) if len(axes) <= _MOST_TURNED else [tuple(axes)]:
+        shape, steps = (tuple(each[axis] for axis in order) for each in (part.shape, part.strides))
+        if (key := _key_between(whole, Strided(shape, steps, part.offset))) is not None:
+            return ViewOf(key, None if order == tuple(axes) else tuple(map(order.index, axes)))
+    return None
+
+
+def _key_between(whole: Strided, part: Strided) -> tuple[BasicEntry, ...] | None:
     starts, rest = [0] * len(whole.shape), part.offset - whole.offset
     for axis in sorted(range(len(starts)), key=lambda axis: -whole.strides[axis]):
         if whole.shape[axis] > 1 and whole.strides[axis]:
