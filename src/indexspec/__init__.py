@@ -25,6 +25,8 @@ def explain(x: Any, *, profile: str | None = None, choices: Mapping[str, str] | 
 def check(x: Any) -> Any:
     """`check(x)[key]` runs `x[key]` where x lives, and judges what it gives.
 
-    `check(x).at[key].set(value)` does so for a write, on a copy of x that has its strides.
+    `check(x).at[key].set(value)` does so for a write, on a copy of x that has its strides, and
+    `check(x).gather(1, i)` for a function of x. `check(function)(x, y)` judges one call of a
+    function of yours, which may be compiled.
     """
     return import_module("indexspec.live.checked").checking(x)

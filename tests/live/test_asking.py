@@ -35,7 +35,7 @@ def test_explain_answers_of_a_live_array(array):
 def test_reads_and_writes_conform_and_change_nothing(array):
     x, i = array(VALUES).swapaxes(0, 2), array([1, 1, 0])
     asked = indexspec.check(x)
-    verdicts = [asked[i, 1:], asked[0, 0, 0], asked.at[1:, 0].set(7.0), asked.at[i].add(x[:3])]
+    verdicts = [asked[i, 1:], asked[0, 0, 0], asked.at[1:, 0].set(7.0), asked.at[i].add(x[:3] + 0)]
     assert [own.conforms for own in verdicts] == [True] * 4, verdicts
     assert verdicts[0].issue is None
     assert indexspec.explain(x).at[i].add(1.0).values[1, 0, 0] == 3
@@ -149,3 +149,42 @@ def test_values_that_a_failure_needs_are_in_the_text_but_not_in_the_link(monkeyp
     assert "31337" in checked.issue
     assert checked.link == "https://github.com/pytorch/pytorch/issues/new?template=blank.md"
     assert "holds values of yours" in repr(checked)
+
+
+def test_an_overlap_is_kept():
+    torch = pytest.importorskip("torch")
+    x = torch.arange(16).view(4, 4)
+    checked = indexspec.check(x).at[1:3, 1:3].set(x.T[:2, :2])
+    assert (checked.conforms, checked.clause) == (False, "write.overlap")
+    assert x.tolist() == np.arange(16).reshape(4, 4).tolist()
+    y = np.arange(10)
+    assert indexspec.check(y).at[::2].set(y[:8][:5]).conforms is False
+    assert indexspec.check(y).at[1:].set(y[:-1]).conforms is True
+
+
+def test_a_function_of_the_array_is_checked_and_explained():
+    torch = pytest.importorskip("torch")
+    out, index = torch.zeros(3, 32), torch.tensor([2, 0])[:, None].expand(-1, 16)
+    checked = indexspec.check(out).scatter_add_(0, index, torch.ones(2, 16))
+    assert (checked.conforms, checked.clause, out.sum()) == (False, "layout.independent", 0)
+    assert indexspec.check(out).gather(0, index).conforms
+    assert indexspec.check(VALUES).take(np.array([1, 0]), axis=1).conforms
+    assert indexspec.explain(out).gather(dim=0, index=index).shape == (2, 16)
+    with pytest.raises(InputError, match="did you mean 'gather'"):
+        indexspec.check(out).gathr(0, index)
+
+
+def test_a_compiled_function_is_checked_on_copies():
+    torch = pytest.importorskip("torch")
+
+    def windows(x, step):
+        x.unfold(0, 2, step)[0] = 9
+
+    x, function = torch.arange(1.0, 7), torch.compile(windows, backend="aot_eager", dynamic=False)
+    function(x.clone(), 3)  # what has been compiled already is seen too
+    checked = indexspec.check(function)(x, 3)
+    assert (checked.conforms, x.tolist()) == (False, [1, 2, 3, 4, 5, 6])
+    assert "unfold" in checked.issue
+    assert indexspec.check(function)(x, 2).conforms
+    jax = pytest.importorskip("jax")
+    assert indexspec.check(jax.jit(lambda x: x[::-1] * 2))(jax.numpy.arange(3)).conforms

@@ -8,9 +8,9 @@ import torch
 
 from indexspec import corpus
 from indexspec.adapters.pytorch import spellings
+from indexspec.model import strides
 from indexspec.reference.cases import typed
 from indexspec.session.session import Session, Settings
-from indexspec.watch import strides
 
 
 def test_no_corpus_case_that_the_gate_accepts_raises_an_alarm(watched):
@@ -38,7 +38,8 @@ def test_the_key_between_two_views_makes_the_second(whole, key):
     def view(tensor):
         return strides.Strided(tuple(tensor.shape), tensor.stride(), tensor.storage_offset())
 
-    found = strides.key_between(view(whole), view(whole[key]))
+    found = strides.view_between(view(whole), view(whole[key])).key
     remade = whole[tuple(e if isinstance(e, int) else e.python() for e in found)]
     assert remade.tolist() == whole[key].tolist()
-    assert strides.key_between(view(whole), view(whole.t())) is None
+    assert strides.view_between(view(whole), view(whole.t())).axes == (1, 0)
+    assert strides.view_between(view(whole), view(whole.diagonal())) is None

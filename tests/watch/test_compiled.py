@@ -1,11 +1,14 @@
 """Compiled code beside eager mode: faults are found, rounding is none, nothing happens twice."""
 
+import re
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
 
+from indexspec.cli import main
 from indexspec.watch import WrongResult, agreement, watching
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -75,6 +78,62 @@ def test_a_compilers_fault_is_found(watched, function, second, fault, clause):
     assert f"{clause}: compiled code differs from eager mode on torch-cpu-compile" in told
     assert watch.summary.splitlines()[-1].startswith("FAILED")
     assert told in watch.reports[0].notes
+
+
+def test_a_graph_that_no_case_can_say_is_shrunk_and_written_up(watched, tmp_path, capsys):
+    def long(x, w):
+        y = (x @ w).tanh() + 1
+        y.erf().unfold(0, 2, 3)[0] = 9
+        x.view(-1).unfold(0, 2, 3)[0] = y.erf().sum()
+        return y * 2
+
+    secret = torch.full((3, 3), 0.625)
+    with watched(shrink_seconds=60, report=tmp_path / "report.json") as watch:
+        torch.compile(long, backend="aot_eager")(secret.clone(), secret)
+    assert "first in  the backend aot_eager" in watch.summary
+    assert main(["issue", str(tmp_path / "report.json"), "--known", "--as-recorded"]) == 0
+    said = capsys.readouterr().out
+    assert "The first backend that shows it is" in said
+    assert ("tanh" in said, "0.625" in said) == (False, False)
+
+
+def test_a_write_up_has_a_script_that_fails_only_with_the_compiler(watched, tmp_path):
+    def backend(graph, _):
+        spoiled = any(node.target == "erf" for node in graph.graph.nodes)
+        return lambda *inputs: [each + spoiled for each in graph(*inputs)]
+
+    torch._dynamo.register_backend(backend, "spoils_erf")
+    with watched(shrink_seconds=60, report=tmp_path / "report.json"):
+        torch.compile(lambda x: x[I].cos().erf().sin(), backend="spoils_erf")(torch.ones(3))
+    assert main(["issue", str(tmp_path / "report.json"), f"--out={tmp_path}"]) == 0
+    script = (tmp_path / "compiled-1.py").read_text()
+    assert (".erf()" in script, ".cos()" in script, ".sin()" in script) == (True, False, False)
+    named = re.search(r"backend='(\w+)'", script)[1]
+    exec(script.replace(f"'{named}'", "'eager'"), {})  # noqa: S102
+    with pytest.raises(AssertionError, match="not close"):
+        exec(script.replace(f"'{named}'", "'spoils_erf'"), {})  # noqa: S102
+
+
+def test_code_that_does_not_index_is_compared_and_a_backward_pass_is_listed(watched):
+    def added(x, y):
+        torch._foreach_add_([x], [y])
+        return y + 1
+
+    with watched() as watch:
+        compiled(added, before=copies)(torch.ones(2), torch.ones(2))
+        torch.compile(lambda x: x[1:] * 2, backend="aot_eager")(torch.ones(3, requires_grad=True))
+    assert (len(watch.disagreements), watch.unchecked) == (1, {agreement.BACKWARD: 1})
+
+
+def test_compiled_code_that_is_as_wrong_as_eager_mode_is_found_at_its_line(watched):
+    def summed(out, i, v):
+        index = i[:, None].expand(-1, 16)
+        return out.scatter_add(0, index, v)
+
+    with watched() as watch:
+        compiled(summed)(torch.zeros(3, 32), I, torch.ones(3, 16))
+    assert watch.wrong[0].endswith(f"test_compiled.py:{summed.__code__.co_firstlineno + 2}")
+    assert [f.deviation for f in watch.reports[0].findings] == ["scatter-add-expanded"]
 
 
 def test_a_disagreement_ends_a_block():

@@ -160,19 +160,40 @@ def test_sampling_checks_the_first_calls_of_each_site_and_signature(watched):
     assert watch.unchecked == {SAMPLED_OUT: 1000 - 11}
 
 
-def test_known_deviations_and_other_backends_rules_are_notes(watched):
+def test_a_known_bug_is_a_failure_and_a_rule_by_design_is_a_note():
     x, i = torch.arange(24).reshape(2, 3, 4), torch.tensor([0, 1])
-    with watched() as watch:
+    with watching() as watch:
+        x[0, :, i]
+    assert "The shape is (3, 2) here, and (2, 3) by the specification" in watch.notes[0]
+    with pytest.raises(WrongResult) as raised, watching() as watch:
+        torch.zeros(3, 32).scatter_add_(0, i[:, None].expand(-1, 16), torch.ones(2, 16))
+        x[1:, 1:] = x[:-1, :-1]
+        square = torch.arange(16).view(4, 4)
+        square[1:3, 1:3] = square.T[:2, :2]
+    assert str(raised.value).splitlines()[1] == "2 lines gave wrong results."
+    known = {finding.deviation for finding in watch.reports[0].findings}
+    assert (known, watch.findings) == ({"scatter-add-expanded", "overlapping-value"}, [])
+
+
+def test_lines_are_made_again_on_another_backend(watched):
+    x, i = torch.arange(24).reshape(2, 3, 4), torch.tensor([0, 1])
+    with watched(against="jax-cpu") as watch:
         x[:, i]
         x[0, :, i]
-        x[torch.tensor([1, 1])] = i.reshape(2, 1, 1)
-        with pytest.warns(UserWarning, match="uint8"):
-            x[torch.tensor([1, 0], dtype=torch.uint8)]
-    assert not watch.findings
-    placement, duplicates, mask = watch.notes
-    assert "The shape is (3, 2) here, and (2, 3) by the specification" in placement
-    assert "write.duplicates" in duplicates
-    assert "Here the index is a mask; on numpy" in mask
+        x[0]
+        x[[0, 1]]
+        with pytest.raises(IndexError):
+            x[i + 5]
+        x[i * 0] = i.reshape(2, 1, 1)
+        x.gather(0, i.reshape(2, 1, 1))
+    said = "\n".join(watch.notes)
+    assert len(watch.notes) == 6  # with the note on torch's own rule for x[0, :, i]
+    assert "On jax-cpu it gives int64 (2, 3), and here int64 (3, 2)." in said
+    assert "On jax-cpu it gives a copy, and here a view." in said
+    assert "On jax-cpu it raises." in said
+    assert "It raises here, and on jax-cpu it gives a result." in said
+    assert "Different values go to one position" in said
+    assert ["not made again on jax-cpu" in reason for reason in watch.unchecked] == [True]
 
 
 def test_a_fault_in_watching_is_counted_and_spares_the_program(monkeypatch):
@@ -183,7 +204,9 @@ def test_a_fault_in_watching_is_counted_and_spares_the_program(monkeypatch):
     assert "NOTHING CHECKED" in watch.summary
 
 
-@pytest.mark.parametrize("options", [{"max_elements": 0}, {"shrink_seconds": -1}, {"report": "."}])
+@pytest.mark.parametrize(
+    "options", [{"against": "jaxx"}, {"max_elements": 0}, {"shrink_seconds": -1}, {"report": "."}]
+)
 def test_bad_options_are_refused_before_the_block(options):
     with pytest.raises(InputError), watching(**options):
         pytest.fail("the block ran")

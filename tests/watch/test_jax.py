@@ -20,14 +20,15 @@ def test_eager_calls_are_checked_and_traced_ones_counted(watched):
     assert jax.config.jax_enable_x64 == x64
 
 
-def test_a_clamped_read_is_a_note(watched):
-    with watched() as watch:
+def test_a_clamped_read_raises_elsewhere(watched):
+    with watched(against="numpy") as watch:
         jnp.arange(3)[7]
     (note,) = watch.notes
-    assert (
-        "bounds.read: Here an index out of range is clamped; on numpy and torch it raises" in note
+    assert "bounds.integer: On numpy it raises." in note
+    assert "jnp.arange(3)[7]\n    here int32 () 2; there IndexError" in watch.summary.replace(
+        "int64", "int32"
     )
-    assert not watch.findings
+    assert not watch.wrong
 
 
 def test_a_dropped_write_is_found_when_planted_during_the_watch(watched):

@@ -1,5 +1,7 @@
 """Each further spelling is checked, and a wrong result from it is found."""
 
+import inspect
+
 import jax
 import jax.numpy as jnp
 import pytest
@@ -80,12 +82,22 @@ def test_a_write_through_a_ref_is_checked(watched):
     assert (watch.checked, watch.findings, ref[...].tolist()) == (1, [], [0, 7, 8])
 
 
-def test_the_summary_starts_and_ends_with_what_was_not_checked(watched):
+def test_what_was_not_checked_is_listed_by_line(watched):
     with watched() as watch:
-        torch.ones(3, requires_grad=True)[1:].sum().backward()
-        torch.vmap(lambda row: row[0])(X)
+        torch.ones(3)[1:]
+        torch.eye(2).to_sparse()[0]
+        line = inspect.currentframe().f_lineno - 1
     lines = watch.summary.splitlines()
     assert lines[1] == "Not checked:"
-    assert "vmap" in lines[2]
-    assert "the derivative" in lines[3]
-    assert lines[-1].startswith("PARTLY CHECKED: 1 call and 1 derivative could not be;")
+    assert "sparse" in lines[2]
+    assert lines[3].endswith(f"test_spellings.py:{line}")
+    assert lines[-1].startswith("PARTLY CHECKED: 1 call could not be;")
+    assert f"test_spellings.py:{line}: not checked: a sparse" in watch.reports[0].notes[0]
+
+
+def test_calls_under_transforms_are_made_again_and_judged(watched):
+    with watched() as watch:
+        torch.vmap(lambda row: row[1:], in_dims=1)(torch.ones(3, 2))
+        torch.func.grad(lambda x: x[torch.tensor([0, 0])].sum())(torch.ones(3))
+        jax.vmap(jax.grad(lambda x: x[1]))(jnp.ones((2, 3)))
+    assert (watch.checked, watch.unchecked, watch.wrong) == (3, {}, [])

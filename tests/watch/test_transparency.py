@@ -154,7 +154,7 @@ def test_compilers_work(watched, function, transform):
 @pytest.mark.parametrize(
     ("call", "reason"),
     [
-        (lambda: torch.vmap(lambda row: row[0])(torch.ones(2, 2)), "vmap"),
+        (lambda: torch.func.hessian(lambda x: x[0] ** 3)(torch.ones(2)), "second derivative"),
         (lambda: trace(lambda x: x[0], torch.ones(2), check_trace=False), "traced"),
         (lambda: torch.ones(2, device="meta")[0], "meta"),
         (lambda: torch.eye(2).to_sparse()[0], "sparse"),

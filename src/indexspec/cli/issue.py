@@ -4,7 +4,7 @@ import argparse
 import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,7 +15,7 @@ from indexspec.cli import shared_options
 from indexspec.diagnosis import resuming
 from indexspec.model import files
 from indexspec.model.errors import InputError, Unavailable
-from indexspec.report import citation, environment, schema
+from indexspec.report import citation, environment, schema, write_ups
 from indexspec.report.issue_text import Draft, Script
 from indexspec.report.schema import Finding, Report
 from indexspec.report.wording import counted, plain
@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.as_recorded:
         report = _finished(report, arguments.profile)
     findings = list(report.findings) if arguments.known else report.new_findings
-    if not findings:
+    if not (findings or report.write_ups):
         known = counted(len(report.findings), "known finding")
         hint = f"; --known includes its {known}" if report.findings else ""
         print(f"The report has no new finding{hint}.", file=sys.stderr)
@@ -107,18 +107,24 @@ def publish(
     """To files in `folder`, or else to standard output. Advice goes to standard error."""
     if folder:
         _check_names(findings)
-    for number, (finding, program, draft) in enumerate(
-        filing.drafts(report, findings, base_url, running)
-    ):
+    of_findings = (
+        (finding.name, finding.known, program, draft)
+        for finding, program, draft in filing.drafts(report, findings, base_url, running)
+    )
+    of_graphs = (
+        (f"compiled-{number}", False, write_ups.script(each), write_ups.draft(each))
+        for number, each in enumerate(report.write_ups, 1)
+    )
+    for number, (name, is_known, program, draft) in enumerate(chain(of_findings, of_graphs)):
         if folder is None:
             if number:
                 print("\n---\n")
             print(draft.text, end="", flush=True)
         else:
             contents = {".md": draft.text, **({program.suffix: program.text} if program else {})}
-            _write_beside(folder, finding.name, contents)
-        for advice in _advice(finding, program, draft):
-            print(f"{plain(finding.name)}: {advice}", file=sys.stderr)
+            _write_beside(folder, name, contents)
+        for advice in _advice(is_known, program, draft):
+            print(f"{plain(name)}: {advice}", file=sys.stderr)
 
 
 def _write_beside(folder: Path, name: str, contents: Mapping[str, str]) -> None:
@@ -142,13 +148,13 @@ def _holds_other_text(path: Path, text: str) -> bool:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 
 
-def _advice(finding: Finding, program: Script | None, draft: Draft) -> Iterator[str]:
+def _advice(is_known: bool, program: Script | None, draft: Draft) -> Iterator[str]:
     if program is None:
-        yield "this finding has no script; its text gives the gate's own command instead."
+        yield "this has no script; its text says how else to see it."
     if draft.dissuasion:
         yield plain(draft.dissuasion.partition("\n")[0].replace("**", ""))
     elif draft.link:
-        if finding.known:
+        if is_known:
             yield "a known deviation is not shrunk; `indexspec check --no-known --issue` does that."
         yield from filter(None, [draft.tracker.caution])
         state = "filled in"

@@ -6,7 +6,7 @@ from pathlib import Path
 from indexspec.model import files
 from indexspec.model.errors import InputError
 from indexspec.watch.command import supervise
-from indexspec.watch.options import Options
+from indexspec.watch.options import Options, require_backend
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--report", type=Path, metavar="FILE", help="write a report, for `indexspec issue`"
+    )
+    parser.add_argument(
+        "--against",
+        metavar="BACKEND",
+        help="make each checked call there too, and say which differ",
     )
     parser.add_argument(
         "--max-elements",
@@ -49,7 +54,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise InputError("watch needs a program: `indexspec watch train.py`, or `-m MODULE`")
     if not arguments.is_module and not Path(words[0]).exists():
         raise InputError(f"no such script: {words[0]}")
-    options = Options(arguments.all, arguments.max_elements, arguments.shrink_seconds)
+    against = arguments.against and require_backend(arguments.against)
+    options = Options(arguments.all, arguments.max_elements, arguments.shrink_seconds, against)
     report = arguments.report and arguments.report.absolute()
     if report:
         if report.exists() and Path(words[0]).exists() and report.samefile(words[0]):

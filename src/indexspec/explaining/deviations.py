@@ -17,6 +17,7 @@ from indexspec.model.contents import contents, held
 from indexspec.model.dtypes import KINDS, same_bits
 from indexspec.model.errors import InputError, Refusal
 from indexspec.model.outcome import Description, Permitted
+from indexspec.model.programs import with_writes_in_place
 from indexspec.reading import as_written, layouts, notation
 from indexspec.reading.explanation import BUILT, Explanation, explain
 from indexspec.reading.lines import LIBRARIES, Reading
@@ -96,6 +97,8 @@ class Framework:
         if not is_plain_call or case.spelling or case.levels:
             for each in self._spelled(read):
                 yield each, answer
+                if self._adapter and self._adapter.immutable and not each.is_one_call:
+                    yield with_writes_in_place(each), answer
                 yield from known.all_parts(each, answer.plain or answer)
         for call in read.script.work.calls if not (case.spelling and case.is_one_call) else ():
             if call.told:

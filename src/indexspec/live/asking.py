@@ -1,7 +1,7 @@
 """The square brackets through which a question is put."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from indexspec.model.operations import Combine
@@ -14,6 +14,10 @@ class Question:
     key: Any
     value: Any = None
     combine: Combine | None = None  # None: a read
+    # For a function of x, in the place of the rest: its name and its other arguments.
+    function: str = ""
+    args: tuple[Any, ...] = ()
+    kwargs: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Asking(Generic[T]):
@@ -30,8 +34,13 @@ class Asking(Generic[T]):
         """An assignment has no value, so its answer is printed."""
         print(self.at[key].set(value))
 
+    def __getattr__(self, name: str) -> Callable[..., T]:
+        if name.startswith("_"):  # as a notebook or a debugger looks for
+            raise AttributeError(name)
+        return lambda *args, **kwargs: self._answer(Question((), None, None, name, args, kwargs))
+
     def __repr__(self) -> str:
-        return "<indexspec: follow this with [key], or with .at[key].set(value)>"
+        return "<indexspec: follow this with [key], .at[key].set(value) or a call such as .take(i)>"
 
 
 class _At(Generic[T]):

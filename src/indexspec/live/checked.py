@@ -1,5 +1,6 @@
 """`indexspec.check`: the user's own call on the user's own array, before the gate's judge."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -15,28 +16,35 @@ from indexspec.filing import drafts
 from indexspec.judging.trial import Trial
 from indexspec.live.asking import Asking, Question
 from indexspec.live.frameworks import Live, framework_of
+from indexspec.live.functions import CheckedFunction, checked_function
 from indexspec.model import limits
-from indexspec.model.case import Array, Case, ViewOf, basic_key
-from indexspec.model.errors import InputError
+from indexspec.model.case import Case, one_call
+from indexspec.model.errors import InputError, unknown
 from indexspec.model.operations import GETITEM, SETITEM
 from indexspec.model.outcome import Permitted
 from indexspec.model.stored import case_id
 from indexspec.reading import notation
 from indexspec.reading.values import stored
 from indexspec.report import citation
-from indexspec.report.issue_text import OWN_VALUES, Draft, holds_user_values
+from indexspec.report.issue_text import Draft, holds_user_values
 from indexspec.report.schema import Example, Report, Selection
 from indexspec.report.tally import Tally
 from indexspec.report.wording import MEANINGS, diagnosis_rows, operand_texts, operation, plain
 from indexspec.session.session import Session, Settings
 from indexspec.watch import neutral, rounding, shrinking
-from indexspec.watch.calls import Unchecked, subscript
+from indexspec.watch.calls import (
+    OTHER_ARGUMENTS,
+    TRACED,
+    ProgramCall,
+    Unchecked,
+    bound_call,
+    on_lanes,
+    subscript,
+)
 from indexspec.watch.capture import Capture, capture
 from indexspec.watch.local import LocalSession
 
 _SHRINKING_SECONDS = 120.0
-_OWN = f"{OWN_VALUES} where it passes with neutral ones."
-_NEUTRAL = "The case holds neutral values, and none of the program's data."
 _PRIVATE = "print(result.issue), which holds values of yours, so result.link opens an empty form"
 _NOT = "The case has the shapes of the call and neutral values, and is not known to fail."
 _APART = "run in a process of its own, on a copy, since it could end or damage this one"
@@ -122,23 +130,26 @@ class Checked:
         return [*rows, ("to report it", "print(result.issue), or open result.link")]
 
 
-def checking(x: Any) -> Asking[Checked]:
-    if (framework := framework_of(x)) is None:
-        raise InputError(
-            f"check takes an array of NumPy, torch, jax or MLX, not {type(x).__name__}"
-        )
-    return Asking(partial(_checked, x, framework))
+def checking(x: Any) -> Asking[Checked] | Callable[..., CheckedFunction]:
+    if (framework := framework_of(x)) is not None:
+        return Asking(partial(_checked, x, framework))
+    if callable(x):
+        return partial(checked_function, x)
+    raise InputError(
+        f"check takes an array of NumPy, torch, jax or MLX, or a function, not {type(x).__name__}"
+    )
 
 
 def _checked(x: Any, framework: Live, question: Question) -> Checked:
-    writes = question.combine is not None
-    request = subscript((SETITEM if writes else GETITEM).name, "[]", x, question.key)
-    request.value, request.combine = question.value, question.combine or "replace"
-    request.in_place = writes
     try:
         framework.require_eager()
+        if any(wrap.level for wrap in framework.unwrapped(x)[1]):
+            raise Unchecked(TRACED)
         framework.trait(x)
         with framework.quietly(), np.errstate(all="ignore"):
+            request = _request(x, framework, question)
+            if request.in_place:
+                _on_copies(request, framework)
             captured = capture(request, framework, limits.RESULT_ELEMENTS)
             session = LocalSession(captured.backend, framework)
             with session:
@@ -147,11 +158,41 @@ def _checked(x: Any, framework: Live, question: Question) -> Checked:
         return Checked(framework.name, str(lack))
 
 
+def _request(x: Any, framework: Live, question: Question) -> ProgramCall:
+    if not question.function:
+        writes = question.combine is not None
+        request = subscript((SETITEM if writes else GETITEM).name, "[]", x, question.key)
+        request.value, request.combine = question.value, question.combine or "replace"
+        request.in_place = writes
+        return request
+    rows = [row for row in framework.rows if row.spelling and row.takes_x_first]
+    if question.function not in (names := {row.name for row in rows}):
+        raise InputError(unknown("function", question.function, names))
+    for row in (row for row in rows if row.name == question.function):
+        with suppress(Unchecked):
+            call = bound_call(row, (x, *question.args), question.kwargs, understood=())
+            if call and call.parts is None:
+                return on_lanes(call)
+    raise Unchecked(OTHER_ARGUMENTS)
+
+
+def _on_copies(request: ProgramCall, framework: Live) -> None:
+    operands = [request.x, *request.key, request.value]
+    places = [n for n, each in enumerate(operands) if isinstance(each, framework.array_type)]
+    for place in places:
+        framework.trait(operands[place])
+    for place, copy in zip(
+        places, framework.scratch_copies([operands[n] for n in places]), strict=True
+    ):
+        operands[place] = copy
+    request.x, request.key, request.value = operands[0], tuple(operands[1:-1]), operands[-1]
+
+
 def _judged(captured: Capture, framework: Live, session: LocalSession) -> Checked:
     x, adapter = captured.request.x, session.backend
     assert isinstance(adapter, Adapter)
-    spelling = _spelling(adapter, captured.case)
-    case = replace(captured.case, spelling=spelling.name)
+    spelling = _spelling(adapter, captured)
+    case = captured.case.spelled(spelling.name)
     answer, checked = session.permitted(case), Checked(captured.backend, _case=captured.case)
     if reason := session.reason_not_to_run(case, answer):
         return Checked(captured.backend, reason, captured.case)
@@ -160,7 +201,7 @@ def _judged(captured: Capture, framework: Live, session: LocalSession) -> Checke
         checked._remarks.append(_APART)
         with Session(Settings(captured.backend)) as apart:
             (trial,) = apart.check(case.map_arrays(stored))
-            example = _example_apart(apart, trial) if trial.failed else None
+            example = _example(apart, trial) if trial.failed else None
     else:
         trial = _trial(captured, framework, session, spelling, answer)
     if trial.judgement.verdict == "unsupported":
@@ -174,12 +215,19 @@ def _judged(captured: Capture, framework: Live, session: LocalSession) -> Checke
     return checked
 
 
-def _spelling(adapter: Adapter, case: Case) -> Spelling:
-    """The first is the one that people write."""
-    fitting = (s for s in adapter.table if s.op == case.op and case.combine in s.combines)
-    if (spelling := next(fitting, None)) is None or not spelling.takes(case):
+def _spelling(adapter: Adapter, captured: Capture) -> Spelling:
+    """For brackets, the first is the one that people write."""
+    request = captured.request
+    call = one_call(request.op, captured.case.x) if not captured.case.is_one_call else captured.case
+    if request.spelling != "[]":
+        named = adapter.named(request.op, request.spelling)
+        for spelling in (each for each in named if each.takes(call.spelled(request.spelling))):
+            return spelling
+        raise Unchecked(f"its manual does not give {request.spelling} for such operands")
+    fitting = (s for s in adapter.table if s.op == request.op and request.combine in s.combines)
+    if (first := next(fitting, None)) is None or not first.takes(call):
         raise Unchecked(f"{adapter.framework} has no call for this write with such a key")
-    return spelling
+    return first
 
 
 def _is_dangerous(session: LocalSession, case: Case, answer: Permitted) -> bool:
@@ -194,18 +242,13 @@ def _trial(
 ) -> Trial:
     request, case = captured.request, captured.case
     request.spelling, request.in_place = spelling.name, spelling.in_place
-    if spelling.in_place:
-        request.x = framework.scratch_copy(request.x)
-
-    def operand(entry: object, given: Any) -> Any:
-        return request.x[basic_key(entry.key)] if isinstance(entry, ViewOf) else given
-
+    seen = case if case.is_one_call else one_call(request.op, case.x, **request.fields)
     returned, error = None, None
     try:
-        entries = tuple(map(operand, case.key, request.key))
-        value = operand(case.value, request.value)
-        call = Call(getattr(session.backend, "lib", None), case, request.x, entries, value)
-        returned = spelling.call(call)
+        call = Call(
+            getattr(session.backend, "lib", None), seen, request.x, request.key, request.value
+        )
+        returned = spelling.fitted(seen).call(call)
         if isinstance(returned, np.generic):
             returned = np.array(returned)
         # A lazy framework raises only when the result is read.
@@ -217,40 +260,19 @@ def _trial(
     return rounding.reconsider(session, trial) if trial.failed and not trial.deviation else trial
 
 
-def _example_apart(session: Session, trial: Trial) -> Example:
-    """Make one operand after another neutral, for as long as the call fails alike."""
+def _example(session: Session, trial: Trial) -> Example:
+    """With none of the user's values, if the failure can do without them."""
+    if not trial.deviation:
+        return neutral.example(session, trial)
     blank = neutral.replaced(trial.case)
-    if again := _failing_alike(session, trial, blank):
-        return replace(again.example(case_id("given", blank)), remarks=(_NEUTRAL,))
-    if trial.deviation:
-        return neutral.outline(case_id("given", blank), blank, trial, _NOT)
-    for place, (_, stand_in) in enumerate(blank.arrays()):
-        trial = _failing_alike(session, trial, _with_operand(trial.case, place, stand_in)) or trial
-    return replace(trial.example(case_id("given", trial.case)), remarks=(_OWN,))
-
-
-def _failing_alike(session: Session, trial: Trial, case: Case) -> Trial | None:
-    return next((new for new in session.check(case) if new.group_key == trial.group_key), None)
-
-
-def _with_operand(case: Case, place: int, operand: Array) -> Case:
-    old = [array for _, array in case.arrays()][place]
-    return case.map_arrays(lambda array: operand if array is old else array)
+    again, name = neutral.again(session, blank), case_id("given", blank)
+    if again and again.deviation == trial.deviation:
+        return again.example(name)
+    return neutral.outline(name, blank, trial, _NOT)
 
 
 def _report(session: LocalSession, trial: Trial, laid_out: str, apart: Example | None) -> Report:
-    """With none of the user's values, if the failure can do without them."""
-    if apart:
-        example = apart
-    elif trial.deviation:
-        blank = neutral.replaced(trial.case)
-        again, name = session.replay(blank), case_id("given", blank)
-        alike = again is not None and again.deviation == trial.deviation
-        example = (
-            again.example(name) if again and alike else neutral.outline(name, blank, trial, _NOT)
-        )
-    else:
-        example = neutral.example(session, trial)
+    example = apart or _example(session, trial)
     tally = Tally(cases=1)
     tally.add_group(trial.group(example))
     shrinking.shrink(session.backend.name, tally, _SHRINKING_SECONDS, None if apart else session)

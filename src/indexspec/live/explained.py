@@ -18,6 +18,7 @@ from indexspec.model.dtypes import Values
 from indexspec.model.errors import InputError, Refusal, unknown
 from indexspec.model.operations import METHODS
 from indexspec.reading import lines, table
+from indexspec.reading.dialects import dialect_for
 from indexspec.reading.explanation import BUILT
 from indexspec.reading.values import Tensor, Work, holding, standing_in
 from indexspec.reference.trace import Trace
@@ -72,9 +73,14 @@ def _explained(
         line = statements.get(
             question.combine, f"x.at[{written}].{METHODS[question.combine]}({value})"
         )
+    if question.function:
+        given = [_operand(argument, names) for argument in question.args]
+        given += [f"{word}={_operand(value, names)}" for word, value in question.kwargs.items()]
+        line = f"x.{question.function}({', '.join(given)})"
+    dialect = dialect_for(framework.name if (framework := framework_of(x)) else "numpy")
 
     def read(departs: lines.Departs = lambda call: None) -> lines.Reading:
-        return lines.read_on(line, names, Work(choices, departs=departs))
+        return lines.read_on(line, names, Work(choices, dialect, departs=departs))
 
     told = Account(read())
     if theirs:
@@ -84,14 +90,17 @@ def _explained(
 
 def _entry(given: Any, names: dict[str, Any]) -> str:
     if not isinstance(given, slice):
-        return "..." if given is Ellipsis else _operand(given, names)
+        is_array = isinstance(given, tuple)  # within a key
+        return "..." if given is Ellipsis else _operand(list(given) if is_array else given, names)
     bounds = ("" if end is None else _operand(end, names) for end in (given.start, given.stop))
     return ":".join([*bounds, *([] if given.step is None else [_operand(given.step, names)])])
 
 
 def _operand(given: Any, names: dict[str, Any], name: str | None = None) -> str:
-    if given is None or type(given) in (bool, int, float):
+    if given is None or type(given) in (bool, int, float, str):
         return repr(given)
+    if type(given) is tuple and not name:
+        return f"({''.join(f'{_operand(item, names)}, ' for item in given)})"
     if type(given) is list and len(given) <= 8 and all(type(item) in (bool, int) for item in given):
         return repr(given)
     value = _tensor(given)

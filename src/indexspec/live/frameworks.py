@@ -1,14 +1,19 @@
 """Looking at a user's arrays. torch's and jax's are read as `watch` reads them."""
 
+import inspect
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
-from indexspec.adapters import Adapter
+from indexspec.adapters import Adapter, numpy_moves, numpy_spellings
+from indexspec.adapters.jax_arrays import spellings as jax_spellings
 from indexspec.adapters.mlx_arrays import MlxAdapter
+from indexspec.adapters.pytorch import moves as torch_moves
+from indexspec.adapters.pytorch import spellings as torch_spellings
+from indexspec.adapters.rows import Row
 from indexspec.model import strides
 from indexspec.model.case import Array, Layout, ViewOf
 from indexspec.model.contents import held
@@ -16,16 +21,22 @@ from indexspec.model.dtypes import Values, dtype_name
 from indexspec.model.operations import REDUCTIONS
 from indexspec.model.outcome import Description
 from indexspec.watch import jax_arrays, torch_arrays
-from indexspec.watch.calls import Framework, ProgramCall, Unchecked
+from indexspec.watch.calls import OVERLAP, Framework, ProgramCall, Unchecked
 from indexspec.watch.capture import require_dtype, require_size
+from indexspec.watch.torch_graphs import copies
 
 
 class Live(Framework):
     name: str  # of its profile
 
-    def scratch_copy(self, x: Any) -> Any:
-        """An array like x, down to its strides, that can be written without changing x."""
-        return x
+    rows: Sequence[Row] = ()
+
+    def scratch_copies(self, arrays: Sequence[Any]) -> list[Any]:
+        """Arrays that can be written in the place of these, with their strides and overlaps."""
+        return list(arrays)
+
+    def forget(self, function: Any) -> None:
+        """Have a compiled function compiled again, when it is next called."""
 
     def laid_out(self, x: Any) -> str:
         """Its strides, in words."""
@@ -34,20 +45,32 @@ class Live(Framework):
 
 class _Torch(torch_arrays.Arrays, Live):
     name = "torch"
+    rows = (*torch_spellings.ROWS, *torch_moves.ROWS)
 
     def alias(self, array: Any, request: ProgramCall) -> ViewOf | None:
-        """An operand that no key describes stays as it is, and so apart from the copy of x."""
-        found = None if request.combine in REDUCTIONS else super().alias(array, request)
-        request.doubt = ""
+        if (found := super().alias(array, request)) and request.combine in REDUCTIONS:
+            request.doubt = OVERLAP
+            return None
         return found
 
-    def scratch_copy(self, x: Any) -> Any:
-        if x.device.type in ("lazy", "xla") or not x.numel():  # which have no strides to keep
-            return x.detach().clone()
-        offset = x.storage_offset()
-        span = offset + 1 + sum((n - 1) * step for n, step in zip(x.shape, x.stride(), strict=True))
-        memory = x.detach().as_strided((span,), (1,), 0).clone()
-        return memory.as_strided(x.shape, x.stride(), offset)
+    def scratch_copies(self, arrays: Sequence[Any]) -> list[Any]:
+        made = list(arrays)
+        for device in {array.device for array in arrays}:
+            places = [number for number, array in enumerate(arrays) if array.device == device]
+            there = [arrays[number].detach() for number in places]
+            # These have no strides to keep, or values that their memory alone does not give.
+            is_plain = device.type not in ("lazy", "xla") and not any(
+                a.is_conj() or a.is_neg() for a in there
+            )
+            new = copies(self.torch, there, device) if is_plain else [a.clone() for a in there]
+            for number, array in zip(places, new, strict=True):
+                made[number] = array
+        return made
+
+    def forget(self, function: Any) -> None:
+        inner = getattr(getattr(function, "_orig_mod", None), "forward", function)
+        if code := getattr(inspect.unwrap(inner), "__code__", None):
+            self.torch._C._dynamo.eval_frame.reset_code(code)
 
     def laid_out(self, x: Any) -> str:
         return f"strides {tuple(x.stride())} and offset {x.storage_offset()}"
@@ -55,9 +78,16 @@ class _Torch(torch_arrays.Arrays, Live):
 
 class _Jax(jax_arrays.Arrays, Live):
     name = "jax"
+    rows = tuple(row for row in jax_spellings.ROWS if row.module != jax_spellings.AT)
+
+    def forget(self, function: Any) -> None:
+        if hasattr(function, "clear_cache"):
+            function.clear_cache()
 
 
 class _Unwatched(Live):
+    rows = (*numpy_spellings.ROWS, *numpy_moves.ROWS)
+
     def doors(self) -> Iterator[Any]:
         return iter(())
 
@@ -95,11 +125,14 @@ class _Numpy(_Unwatched):
 
     def alias(self, array: Any, request: ProgramCall) -> ViewOf | None:
         x = request.x
-        forwards = min((*x.strides, *array.strides), default=0) >= 0 and array.dtype == x.dtype
-        if not (request.in_place and forwards and np.may_share_memory(array, x)):
+        if not (request.in_place and np.may_share_memory(array, x)):
             return None
-        key = strides._key_between(_view(x), _view(array))
-        return None if key is None else ViewOf(key)
+        forwards = min((*x.strides, *array.strides), default=0) >= 0 and array.dtype == x.dtype
+        view = strides.view_between(_view(x), _view(array)) if forwards else None
+        if view and request.spelling == "[]":
+            return view
+        request.doubt = OVERLAP
+        return None
 
     def download(self, array: Any) -> Values:
         return np.array(array, order="C")
@@ -107,13 +140,19 @@ class _Numpy(_Unwatched):
     def shares(self, result: Any, x: Any) -> bool | None:
         return bool(np.may_share_memory(result, x)) if result.size else None
 
-    def scratch_copy(self, x: Any) -> Any:
-        reach = [(n - 1) * step for n, step in zip(x.shape, x.strides, strict=True) if x.size]
-        before, after = -sum(r for r in reach if r < 0), sum(r for r in reach if r > 0)
-        memory = np.zeros(before + after + x.itemsize, "uint8")
-        copy: Values = np.ndarray(x.shape, x.dtype, memory, before, x.strides)
-        copy[...] = x
-        return copy
+    def scratch_copies(self, arrays: Sequence[Any]) -> list[Any]:
+        x = arrays[0]
+        shared = [array for array in arrays if array is x or np.may_share_memory(array, x)]
+        ends = [end for array in shared for end in _byte_range(array)]
+        memory = np.zeros(max(ends) - min(ends) + x.itemsize, "uint8")
+
+        def copied(array: Any) -> Any:
+            offset = array.__array_interface__["data"][0] - min(ends)
+            copy: Values = np.ndarray(array.shape, array.dtype, memory, offset, array.strides)
+            copy[...] = array
+            return copy
+
+        return [copied(a) if any(a is each for each in shared) else a for a in arrays]
 
     def laid_out(self, x: Any) -> str:
         return f"strides {x.strides}, in bytes"
@@ -144,8 +183,18 @@ class _Mlx(_Unwatched):
     def download(self, array: Any) -> Values:
         return np.ascontiguousarray(self._adapter.download(array)).reshape(array.shape)
 
-    def scratch_copy(self, x: Any) -> Any:
-        return self.mx.array(x)
+    def scratch_copies(self, arrays: Sequence[Any]) -> list[Any]:
+        return [self.mx.array(arrays[0]), *arrays[1:]]
+
+
+def _byte_range(array: Values) -> tuple[int, int]:
+    start = array.__array_interface__["data"][0]
+    reach = [
+        (n - 1) * step for n, step in zip(array.shape, array.strides, strict=True) if array.size
+    ]
+    return start + sum(min(r, 0) for r in reach), start + sum(
+        max(r, 0) for r in reach
+    ) + array.itemsize
 
 
 def _steps(in_bytes: tuple[int, ...] | None, itemsize: int) -> tuple[int, ...]:

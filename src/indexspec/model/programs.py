@@ -105,6 +105,22 @@ def call_of(step: Step, operands: Sequence[Array]) -> Case:
     return case_of(flat_step(step, iter([*operands, *number])))
 
 
+def with_writes_in_place(case: Case) -> Case:
+    """Where arrays never change, a write whose target is not used again is the same in place."""
+    steps, outputs = list(case.program.steps), case.program.outputs
+    for number in range(len(steps)):
+        step, later = steps[number], steps[number + 1 :]
+        used = {*outputs, *(ref for each in later for ref in each.refs)}
+        if OPERATIONS[step.op].read and not step.in_place and step.x not in used:
+            renamed: dict[Ref, Ref] = {ref: step.x if ref == Made(number) else ref for ref in used}
+            steps[number:] = (
+                replace(step, in_place=True),
+                *(s.map_refs(renamed.__getitem__) for s in later),
+            )
+            outputs = tuple(renamed[ref] for ref in outputs)
+    return replace(case, program=replace(case.program, steps=tuple(steps), outputs=outputs))
+
+
 def written_inputs(program: Program) -> list[Given]:
     """Those that the target of a write in place is derived from."""
     found = set()

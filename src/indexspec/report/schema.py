@@ -267,6 +267,21 @@ class Totals(Record, frozen=True):
     blind: int | None = None
 
 
+class WriteUp(Record, frozen=True):
+    """Compiled code that differs from eager mode, and that no case can say."""
+
+    clause: str
+    backend: str
+    version: str
+    called_at: str
+    stage: str  # the first backend of torch.compile that shows it
+    language: Literal["python", "text"]  # a script, or the compiler's own listing
+    text: str  # which is shown and saved, and never run
+    is_private: bool  # whether that holds the program's values
+    eager: str = ""  # with neutral values, if it fails with them
+    compiled: str = ""
+
+
 class Report(Record, frozen=True):
     format: int
     complete: bool
@@ -299,6 +314,7 @@ class Report(Record, frozen=True):
     # By entry, the calls that it lists and that no longer fail.
     mended: dict[str, int] = msgspec.field(default_factory=dict)
     also_seen: tuple[str, ...] = ()  # entries that explain a failure which another was given
+    write_ups: tuple[WriteUp, ...] = ()  # of a watch
 
     def choices_of(self, spelling: str | None) -> dict[str, str]:
         """Those that this version knows."""

@@ -13,7 +13,7 @@ from indexspec.judging import excuses, known, memory, profile
 from indexspec.judging.blame import rarest
 from indexspec.judging.declarations import at
 from indexspec.judging.judge import Judgement
-from indexspec.judging.known import Deviation
+from indexspec.judging.known import Deviation, DeviationRecord
 from indexspec.judging.trial import Trial, judged
 from indexspec.model import files, limits, own_dimensions
 from indexspec.model.case import Case
@@ -25,6 +25,7 @@ from indexspec.model.keys import entry_kind, indices
 from indexspec.model.memory import free_bytes
 from indexspec.model.operations import GETITEM
 from indexspec.model.outcome import Observed, Permitted
+from indexspec.model.programs import with_writes_in_place
 from indexspec.reference import sums
 from indexspec.reference.cases import evaluate
 from indexspec.reference.trace import Trace
@@ -178,11 +179,24 @@ class Session:
             left = Judgement("unsupported", rarest(answer), got=memory.OUT_OF_MEMORY)
             return Trial(case, answer, runs[-1], left)
         trials = [judged(case, answer, observed, self.profile, self.known) for observed in runs]
+        for trial in trials if getattr(self.backend, "immutable", False) else ():
+            if trial.failed and not (trial.deviation or case.is_one_call):
+                trial.deviation = self._excuse_in_place(trial)
         if len(trials) == 1:
             return trials[0]
         worst = min(trials, key=lambda trial: trial.severity)
         worst.faults = tuple(fault for trial in trials for fault in trial.faults)
         return worst
+
+    def _excuse_in_place(self, trial: Trial) -> DeviationRecord | None:
+        """An entry may have a write in place for what a line has as `x.at[i].set(v)`."""
+        twin = with_writes_in_place(trial.case)
+        if (
+            twin.program.steps == trial.case.program.steps
+            or (answer := self.permitted(twin)).undefined
+        ):
+            return None
+        return judged(twin, answer, trial.observed, self.profile, self.known).deviation
 
     def is_excused(self, trial: Trial, entries: Sequence[Deviation]) -> bool:
         """Whether these entries alone would excuse the failure."""

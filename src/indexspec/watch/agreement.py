@@ -5,10 +5,10 @@ runs may round differently, so each result is compared with a tolerance of its o
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import ml_dtypes
 import numpy as np
@@ -16,12 +16,17 @@ import numpy as np
 from indexspec.model.dtypes import Values, kind
 from indexspec.reading.notation import described
 from indexspec.watch.calls import Framework, Unchecked
+from indexspec.watch.places import Place
+
+if TYPE_CHECKING:
+    from indexspec.watch.graph_programs import Source
 
 NOT_COMPARED = "compiled, and not compared with eager mode: "
 EFFECTS = NOT_COMPARED + "it calls something that may have effects"
 TOO_LARGE = NOT_COMPARED + "it is too large"
 OTHER_INPUT = NOT_COMPARED + "an input is no plain array or number"
 RACED = NOT_COMPARED + "another thread or process may write to an input"
+BACKWARD = NOT_COMPARED + "the backward pass"
 PARTLY = (
     "compiled, and compared with eager mode only in part: a result rests on rounding, a tie, "
     "a repeated index or memory that was never set"
@@ -67,7 +72,7 @@ class Run:
     results: list[Result] = field(default_factory=list)
     shared: set[tuple[int, int]] = field(default_factory=set)  # places among the results
     epsilon: float = 0.0  # of the coarsest float that it used
-    refusal: str = ""  # eager mode's error, if an indexing call raised it
+    refusal: str = ""  # eager mode's error, if its operands are at fault
 
     def note_dtype(self, dtype: np.dtype[Any]) -> None:
         if kind(dtype) in "fc":
@@ -84,11 +89,29 @@ class Noise:
         return np.asarray(1 + self._size * self._random.uniform(-1, 1, tuple(shape)))
 
 
+class Disagreement(NamedTuple):
+    clause: str
+    eager: str
+    compiled: str
+
+
+class Shrunk(NamedTuple):
+    """What is left of a graph that is compiled wrongly; see `WriteUp`."""
+
+    text: str
+    language: Literal["python", "text"]
+    stage: str
+    shown: Disagreement | None  # on neutral values
+    is_private: bool
+    sources: Sequence["Source"]  # that a Program may be read from
+
+
 class Graph(ABC):
     """What a compiler was given."""
 
     framework: Framework
     backend = ""  # the gate's name for it, once `snapshot` has seen the inputs
+    version: str  # of the framework
     elements = 0  # of the inputs, likewise
 
     @property
@@ -111,11 +134,15 @@ class Graph(ABC):
     def raced(self, snapshot: Any, inputs: Sequence[Any], eager: Run) -> bool:
         return False
 
+    def has_backward_pass(self, outputs: Sequence[Any]) -> bool:
+        return False
 
-class Disagreement(NamedTuple):
-    clause: str
-    eager: str
-    compiled: str
+    def call_by_call(self, snapshot: Any) -> Iterator[Place | None]:
+        """Make its calls as a program would. Before each, yield the line that it stands for."""
+        return iter(())
+
+    @abstractmethod
+    def shrunk(self, snapshot: Any, found: Disagreement, limit: int, deadline: float) -> Shrunk: ...
 
 
 def compare(

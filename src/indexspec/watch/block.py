@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from indexspec.watch.options import MAX_ELEMENTS, Options
+from indexspec.watch.options import MAX_ELEMENTS, Options, require_backend
 from indexspec.watch.watcher import Watcher
 
 if TYPE_CHECKING:
@@ -25,7 +25,8 @@ class Watch:
     """What a watched block did. It is filled in when the block ends."""
 
     reports: list["Report"] = field(default_factory=list)  # one for each backend, worst first
-    notes: list[str] = field(default_factory=list)  # on portability
+    wrong: list[str] = field(default_factory=list)  # the places that gave wrong results
+    notes: list[str] = field(default_factory=list)  # on lines that mean something else elsewhere
     summary: str = ""
     compared: int = 0  # calls of compiled code, with eager mode
     disagreements: list[str] = field(default_factory=list)  # where those two differed
@@ -53,6 +54,7 @@ def watching(
     report: str | os.PathLike[str] | None = None,
     shrink_seconds: float = Options.shrink_seconds,
     raising: bool = True,
+    against: str | None = None,
 ) -> Iterator[Watch]:
     """Check the torch and jax indexing calls that any thread makes during the block.
 
@@ -63,7 +65,7 @@ def watching(
     from indexspec.watch.conclusion import conclude
     from indexspec.watch.summary import disagreements
 
-    options = Options(check_all, max_elements, shrink_seconds)
+    options = Options(check_all, max_elements, shrink_seconds, against and require_backend(against))
     path = None if report is None else Path(report).absolute()
     if path:
         check_writable(path)
@@ -83,6 +85,7 @@ def watching(
                 ended.ledger.save(outer.new_ledger_path())
             watch.reports, watch.notes, watch.summary = ended.reports, ended.notes, ended.summary
             watch.compared, watch.disagreements = ended.ledger.compared, disagreements(ended.ledger)
+            watch.wrong = ended.ledger.wrong_places
             print(watch.summary, file=sys.stderr)
-    if raising and (watch.findings or watch.disagreements):
+    if raising and watch.wrong:
         raise WrongResult(watch.summary)

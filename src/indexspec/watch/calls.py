@@ -10,21 +10,27 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 from indexspec.adapters import Adapter
-from indexspec.adapters.rows import Bound, Row, entries_of
+from indexspec.adapters.rows import Bound, Row, entries_of, lanes_mode
 from indexspec.adapters.spelling import attribute
 from indexspec.model.case import Array, ViewOf
 from indexspec.model.dtypes import Values
 from indexspec.model.errors import InputError
 from indexspec.model.operations import Op
 from indexspec.model.outcome import Description
+from indexspec.watch.transforms import Wrap
 
 TRACED = "traced or compiled, so that there are no values to look at"
 OTHER_ARGUMENTS = "an argument that the specification does not cover"
+OVERLAP = "a write whose operands overlap in memory in a way that no key describes"
 RAISED = "raised an error, which the program saw for itself"
 
 
 class Unchecked(Exception):
     """A call gets no verdict. The message is the reason that it is counted under."""
+
+
+class InGraph(Unchecked):
+    """A compiler is tracing the call. It is checked, or counted, with its graph."""
 
 
 @dataclass
@@ -36,6 +42,7 @@ class ProgramCall(Bound):
     result: Callable[[], Any] | None = None
     # Why a failure of this call would prove nothing, if there is such a reason.
     doubt: str = ""
+    variant: str = ""  # the words that its spelling gains, if that has a variant on such operands
 
 
 # Takes the arguments of the framework's function. None: this use of it is not indexing.
@@ -81,6 +88,13 @@ def bound_call(
     return ProgramCall(**vars(bound)) if bound else None
 
 
+def on_lanes(call: ProgramCall) -> ProgramCall:
+    if call.leniency == "first lanes":
+        x, index, value = (tuple(getattr(a, "shape", ())) for a in (call.x, *call.key, call.value))
+        call.mode = lanes_mode(x, index, value, call.axis)
+    return call
+
+
 def _integers(given: Any) -> tuple[int, ...]:
     several = isinstance(given, tuple | list) or getattr(given, "ndim", 0) == 1
     return tuple(map(operator.index, given if several else [given]))
@@ -108,7 +122,7 @@ class Framework(ABC):
 
     @abstractmethod
     def graphs_hooked(self) -> AbstractContextManager[None]:
-        """Sends each call of compiled code that indexes to `interception.compiled_call`."""
+        """Sends each call of compiled code to `interception.compiled_call`."""
 
     def introduce(self, stand_in: Any) -> None:  # noqa: B027
         """Tell the framework's compilers of an object that stands for one of its functions."""
@@ -149,9 +163,9 @@ class Framework(ABC):
     def shares(self, result: Any, x: Any) -> bool | None:
         return None
 
-    def has_derivative(self, array: Any) -> bool:
-        """Whether a gradient or a tangent may go through the array."""
-        return False
+    def unwrapped(self, array: Any) -> tuple[Any, list[Wrap]]:
+        """The array that has the values, and the transforms of it, the innermost first."""
+        return array, []
 
     def stamp(self, array: Any) -> object:
         """Something that differs afterwards if a write may have come between."""

@@ -12,7 +12,9 @@ from indexspec.model.dtypes import NUMPY, Values, dtype_name, same_bits
 from indexspec.model.errors import InputError
 from indexspec.model.operations import GETITEM
 from indexspec.model.outcome import Blob, Observed, encodable, error_text
+from indexspec.watch import transforms
 from indexspec.watch.calls import Framework, ProgramCall, Unchecked
+from indexspec.watch.transforms import Wrap
 
 _PYTHON_ELEMENTS = 2**16
 _OTHER_OPERAND = "an index or value of a type that the specification does not cover"
@@ -35,7 +37,8 @@ def require_dtype(name: str) -> None:
 def signature(argument: Any, framework: Framework) -> Hashable:
     """What kind of call this is. It leaves out values and exact lengths, which keep changing."""
     if isinstance(argument, framework.array_type):
-        return framework.trait(argument)
+        array, wraps = framework.unwrapped(argument)
+        return framework.trait(array), *[wrap.kind for wrap in wraps]
     kind: Any = type(argument)
     if kind is tuple:
         return tuple([signature(item, framework) for item in argument[:_SIGNED_ITEMS]])
@@ -59,7 +62,23 @@ class Capture:
     case: Case
     limit: int
     arrays: list[_Seen]
-    has_derivative: bool = False  # of the result, once that is observed
+    wraps: list[list[Wrap]]  # of each of the case's arrays
+    is_first: bool = True  # of its kind at its place
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether a transform has wrapped an operand, and so the result."""
+        return any(wrap.level for each in self.wraps for wrap in each)
+
+    def transformed(self) -> list[Case]:
+        """The call under its transforms, if it has any."""
+        levels = {wrap.level for each in self.wraps for wrap in each if wrap.kind != "vmap"}
+        if len(levels) > 1 or (levels and not self.case.is_one_call):
+            raise Unchecked(transforms.NESTED)
+        found = list(transforms.cases(self.case.spelled(self.request.spelling), self.wraps))
+        if self.is_hidden and not found:
+            raise Unchecked("the specification has no derivative for this dtype")
+        return found
 
     def observe(self, returned: Any, error: Exception | None) -> Observed:
         request, framework = self.request, self.framework
@@ -72,13 +91,14 @@ class Capture:
             columns = [self._download(column) for column in result]
             return Observed(request.spelling, "returned", (Blob.of(np.stack(columns, axis=1)),))
         blob = Blob.of(self._download(result))
-        self.has_derivative = framework.has_derivative(result)
-        shares = framework.shares(result, request.x) if request.op == GETITEM.name else None
+        ends = (framework.unwrapped(each)[0] for each in (result, request.x))
+        shares = framework.shares(*ends) if request.op == GETITEM.name else None
         return Observed(request.spelling, "returned", (blob,), shares=shares)
 
     def _download(self, result: Any) -> Values:
         if not isinstance(result, self.framework.array_type):
             raise Unchecked("a wrapper returned something other than the framework's array")
+        result, _ = self.framework.unwrapped(result)
         self.framework.trait(result)
         require_size(self.framework.size(result), self.limit)
         return self.framework.download(result)
@@ -99,14 +119,17 @@ def capture(request: ProgramCall, framework: Framework, limit: int) -> Capture:
     if not isinstance(request.x, framework.array_type):
         raise Unchecked("a source that is not the framework's own array")
     operands = _Operands(request, framework, limit)
-    backend = framework.backend(request.x)
+    x = operands.array(request.x)
+    backend = framework.backend(operands.arrays[0][0])
     key = tuple([operands.entry(entry) for entry in request.key])
     value = None if request.value is None else operands.operand(request.value)
-    x = operands.array(request.x)
     case = one_call(request.op, x, key, value, **request.fields)
     if case.writes and value is None:
         raise Unchecked(_OTHER_OPERAND)
-    return Capture(framework, request, backend, case, limit, operands.arrays)
+    if any(isinstance(given, ViewOf) and given.axes for given in case.program.inputs):
+        case = Case(case.program)  # which is no single call
+    wraps = [operands.wraps.get(id(array), []) for _, array in case.arrays()]
+    return Capture(framework, request, backend, case, limit, operands.arrays, wraps)
 
 
 class _Operands:
@@ -115,12 +138,15 @@ class _Operands:
     def __init__(self, request: ProgramCall, framework: Framework, limit: int) -> None:
         self.request, self.framework, self.limit = request, framework, limit
         self.arrays: list[_Seen] = []
+        self.wraps: dict[int, list[Wrap]] = {}  # by the id of each operand
 
     def array(self, array: Any) -> Array:
+        array, wraps = self.framework.unwrapped(array)
         self.framework.trait(array)
         stamp = self.framework.stamp(array)
         operand = self.framework.operand(array, self.request, self.limit)
         self.arrays.append((array, contents(operand), stamp))
+        self.wraps[id(operand)] = wraps
         return operand
 
     def entry(self, given: Any) -> Entry:
@@ -137,6 +163,9 @@ class _Operands:
         if given is None:
             return None
         if isinstance(given, self.framework.array_type):
+            given, wraps = self.framework.unwrapped(given)
+            if any(wrap.kind == "vmap" for wrap in wraps):
+                raise Unchecked(_OTHER_OPERAND)
             self.framework.trait(given)
             require_size(self.framework.size(given), self.limit)
             values = self.framework.download(given)
@@ -147,8 +176,12 @@ class _Operands:
 
     def operand(self, given: Any) -> Array | ViewOf:
         if isinstance(given, self.framework.array_type):
-            self.framework.trait(given)
-            return self.framework.alias(given, self.request) or self.array(given)
+            plain = [self.framework.unwrapped(each)[0] for each in (given, self.request.x)]
+            self.framework.trait(plain[0])
+            is_plain = plain[0] is given and plain[1] is self.request.x
+            return (self.framework.alias(given, self.request) if is_plain else None) or self.array(
+                given
+            )
         if type(given) is np.ndarray or isinstance(given, np.generic):
             require_size(given.size, self.limit)
             require_dtype(dtype_name(given.dtype))

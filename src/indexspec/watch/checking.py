@@ -2,57 +2,70 @@
 
 import linecache
 import sys
+import time
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from msgspec.structs import replace
 
+from indexspec.judging import rules
+from indexspec.judging.known import DeviationRecord
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Case
 from indexspec.model.outcome import SILENT, Observed
 from indexspec.model.stored import case_id
-from indexspec.report.schema import Selection
+from indexspec.report.schema import Example, Selection, WriteUp
 from indexspec.report.tally import Tally
 from indexspec.report.wording import MEANINGS, plain
-from indexspec.watch import agreement, neutral, rounding, shrinking
-from indexspec.watch.agreement import Graph
+from indexspec.session.session import Session
+from indexspec.watch import agreement, graph_programs, neutral, replays, rounding, shrinking
+from indexspec.watch.agreement import Disagreement, Graph
 from indexspec.watch.calls import RAISED, Unchecked
 from indexspec.watch.capture import Capture
 from indexspec.watch.ledger import DISAGREES, Ledger, Note, WrongLine
 from indexspec.watch.local import LocalSession
 from indexspec.watch.places import Place
-from indexspec.watch.portability import Portability
+from indexspec.watch.replays import Replay
 
 _RACED = "another thread or process may have written to an operand during the call"
 
 
 class Checker:
-    def __init__(self) -> None:
-        self.ledger = Ledger()
-        self._sessions: dict[str, tuple[LocalSession, Portability]] = {}
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self._sessions: dict[str, LocalSession] = {}
+        self._wrong_graphs: list[tuple[Graph, Any, Disagreement, WrongLine]] = []
 
     def check(self, captured: Capture, observed: Observed, place: Place) -> bool:
         """Whether the call showed something new. `Unchecked` says why it has no verdict."""
         if captured.backend not in self._sessions:
-            opened = LocalSession(captured.backend, captured.framework)
-            self._sessions[captured.backend] = opened, Portability(opened)
-        session, portability = self._sessions[captured.backend]
+            self._sessions[captured.backend] = LocalSession(captured.backend, captured.framework)
+        session = self._sessions[captured.backend]
         with np.errstate(all="ignore"):  # the program may have asked NumPy to raise
             trial = _trial(session, captured, observed)
             if trial.failed and captured.request.doubt:
                 raise Unchecked(captured.request.doubt)
-            if trial.failed and not trial.deviation:
-                return self._wrong(session, captured, trial, place)
-            notes = [Note(str(place), *note) for note in portability.notes(trial)]
-            tally = self._count(session, trial)
-            if captured.has_derivative:
-                self.ledger.derivatives += 1
-            if trial.deviation:
-                _count_known(tally, trial)
-            if trial.deviation and trial.judgement.verdict in SILENT:
-                self.ledger.add_wrong(_line(captured, trial, place), known=True)
-        added = [self.ledger.add_note(note) for note in notes]
-        return any(added)
+            is_new = trial.failed and not trial.deviation
+            if is_new and captured.may_have_raced() and not neutral.recurs(session, trial):
+                raise Unchecked(_RACED)
+            return self.enter(session, trial, str(place), place.source)
+
+    def enter(self, session: Session, trial: Trial, place: str, source: str) -> bool:
+        """Whether it is the first of its kind at that place."""
+        self._count(session, trial)
+        if not trial.failed:
+            return False
+        entry, verdict = trial.deviation, trial.judgement.verdict
+        if entry and (verdict not in SILENT or _is_intended(entry)):
+            return self.ledger.add_note(Note(place, entry.clause, _known(session, trial)))
+        told = _operands(trial.case), trial.expected(), trial.got()
+        line = WrongLine(session.backend.name, trial.group_key, place, source, *told)
+        if is_new := self.ledger.add_wrong(line):
+            _announce(place, trial.clause, MEANINGS[verdict])
+        return is_new
 
     def compare(
         self,
@@ -61,13 +74,13 @@ class Checker:
         call: tuple[Sequence[Any], Sequence[Any]],
         place: Place,
         limit: int,
-    ) -> bool:
-        """Like `check`, for a compiled call with these inputs and outputs."""
+    ) -> bool | None:
+        """Like `check`, for a compiled call with these inputs and outputs. None if it agrees."""
         with np.errstate(all="ignore"):
             found = agreement.compare(graph, snapshot, *call, limit)
         self.ledger.compared += 1
         if found is None:
-            return False
+            return None
         # torch names the first line of a compiled function, which may be a decorator.
         lines = linecache.getlines(place.file)[place.line - 1 :]
         source = next((text for text in lines if not text.lstrip().startswith("@")), "")
@@ -75,52 +88,96 @@ class Checker:
             graph.backend, found.clause, str(place), source, "", found.eager, found.compiled
         )
         if is_new := self.ledger.add_disagreement(line):
-            notice = f"indexspec watch: {place}: {found.clause}: {DISAGREES}"
-            print(plain(notice), file=sys.stderr, flush=True)
+            _announce(line.place, found.clause, DISAGREES)
+            self._wrong_graphs.append((graph, snapshot, found, line))
         return is_new
 
-    def shrink(self, seconds: float) -> None:
-        for name, tally in self.ledger.tallies.items():
-            shrinking.shrink(name, tally, seconds, self._sessions[name][0])
+    def explain_disagreement(self, session: Session, trial: Trial, place: str) -> None:
+        """The trial is of the Program that the compiled code at that place was read as."""
+        self._count(session, trial)
+        for line in self.ledger.disagreements.values():
+            if (line.backend, line.place) == (session.backend.name, place) and not line.case_group:
+                line.case_group, line.write_up = trial.group_key, None
+                return
 
-    def _count(self, session: LocalSession, trial: Trial) -> Tally:
+    def shrink(self, seconds: float, limit: int, folder: Path) -> None:
+        for name, tally in self.ledger.tallies.items():
+            shrinking.shrink(name, tally, seconds, self._sessions[name])
+        end = time.monotonic() + seconds
+        while self._wrong_graphs:
+            share = (end - time.monotonic()) / len(self._wrong_graphs)
+            graph, snapshot, found, line = self._wrong_graphs.pop(0)
+            with graph.framework.quietly(), np.errstate(all="ignore"):
+                shrunk = graph.shrunk(snapshot, found, limit, time.monotonic() + share)
+            line.stage, shown = shrunk.stage, shrunk.shown
+            line.write_up = WriteUp(
+                *(line.group, line.backend, graph.version, line.place, shrunk.stage),
+                *(shrunk.language, shrunk.text, shrunk.is_private),
+                *((shown.eager, shown.compiled) if shown else ()),
+            )
+            with suppress(Unchecked):
+                is_refused = found.clause == "mode.agreement"
+                cases = graph_programs.cases(shrunk.sources, line.backend, is_refused)
+                if seconds and cases:
+                    Replay("graph", line.backend, line.place, "", replays.encoded(cases)).save(
+                        folder
+                    )
+
+    def _count(self, session: Session, trial: Trial) -> None:
         name = session.backend.name
+        is_counted = trial.group_key in self.ledger.tallies.get(name, Tally()).groups
+        group = trial.group(_example(session, trial)) if trial.failed and not is_counted else None
         if name not in self.ledger.tallies:
             self.ledger.blanks[name] = session.blank_report(Selection(tier=None))
             self.ledger.tallies[name] = Tally()
-        tally, verdict = self.ledger.tallies[name], trial.judgement.verdict
+        tally = self.ledger.tallies[name]
         tally.cases += 1
         if session.is_blind(trial):
             tally.blind += 1
-        tally.count_verdict(verdict)
-        if verdict == "pass":
+        tally.count_verdict(trial.judgement.verdict)
+        if group:
+            tally.add_group(group)
+        elif trial.failed:
+            tally.count_again(trial.group_key)
+        elif trial.judgement.verdict == "pass":
             for clause in trial.upheld:
                 tally.count(clause, "pass")
-        return tally
-
-    def _wrong(self, session: LocalSession, captured: Capture, trial: Trial, place: Place) -> bool:
-        if captured.may_have_raced() and not neutral.recurs(session, trial):
-            raise Unchecked(_RACED)
-        verdict = trial.judgement.verdict
-        if trial.group_key in self.ledger.tallies.get(captured.backend, Tally()).groups:
-            self._count(session, trial).count_again(trial.group_key)
-        else:
-            group = trial.group(neutral.example(session, trial))
-            self._count(session, trial).add_group(group)
-        if is_new := self.ledger.add_wrong(_line(captured, trial, place)):
-            notice = f"indexspec watch: {place}: {trial.clause}: {MEANINGS[verdict]}"
-            print(plain(notice), file=sys.stderr, flush=True)
-        return is_new
 
 
-def _line(captured: Capture, trial: Trial, place: Place) -> WrongLine:
-    source = linecache.getline(place.library_file or place.file, place.library_line or place.line)
-    operands, expected, got = _operands(trial.case), trial.expected(), trial.got()
-    return WrongLine(captured.backend, trial.group_key, str(place), source, operands, expected, got)
+def _announce(place: str, clause: str, meaning: str) -> None:
+    print(plain(f"indexspec watch: {place}: {clause}: {meaning}"), file=sys.stderr, flush=True)
+
+
+def _example(session: Session, trial: Trial) -> Example:
+    """A known deviation needs no values to show it, so the program's stay out of the report."""
+    if not trial.deviation:
+        return neutral.example(session, trial)
+    case = neutral.replaced(trial.case)
+    return neutral.outline(case_id(neutral.FAMILY, case), case, trial)
+
+
+def _is_intended(entry: DeviationRecord) -> bool:
+    """Whether the framework means to define indexing so, and its users may rely on that."""
+    if entry.status not in ("by-design", "documented") or entry.behaviour == "wrong":
+        return False
+    return not entry.rule or (rules.is_general(entry.rule) and not rules.is_loose(entry.rule))
+
+
+def _known(session: Session, trial: Trial) -> str:
+    assert trial.deviation
+    words = [f"A known deviation of {session.backend.framework}.", trial.deviation.summary]
+    blob, results = trial.observed.result, trial.answer.results
+    if blob and results and blob.shape != results[0].shape:
+        words.append(
+            f"The shape is {blob.shape} here, and {results[0].shape} by the specification."
+        )
+    return " ".join([*words, trial.deviation.upstream or ""]).strip()
 
 
 def _trial(session: LocalSession, captured: Capture, observed: Observed) -> Trial:
-    case = captured.case
+    case, variant = captured.case, f"{observed.spelling} {captured.request.variant}"
+    if captured.request.variant and case.is_one_call and session.spells(case, variant):
+        observed = replace(observed, spelling=variant)
     if not session.spells(case, observed.spelling):
         raise Unchecked(f"a use of {observed.spelling} that the specification does not cover")
     answer = session.permitted(case)
@@ -134,15 +191,6 @@ def _trial(session: LocalSession, captured: Capture, observed: Observed) -> Tria
     elif trial.failed and not trial.deviation:
         trial = rounding.reconsider(session, trial)
     return trial
-
-
-def _count_known(tally: Tally, trial: Trial) -> None:
-    """A known deviation needs no values to show it, so the program's stay out of the report."""
-    if trial.group_key in tally.groups:
-        tally.count_again(trial.group_key)
-        return
-    case = neutral.replaced(trial.case)
-    tally.add_group(trial.group(neutral.outline(case_id(neutral.FAMILY, case), case, trial)))
 
 
 def _operands(case: Case) -> str:

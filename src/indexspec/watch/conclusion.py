@@ -11,8 +11,8 @@ from indexspec.report import schema
 from indexspec.report.schema import Group, Report, Selection
 from indexspec.report.tally import Tally
 from indexspec.session.session import Session, Settings
-from indexspec.watch import summary
-from indexspec.watch.ledger import Ledger, collect
+from indexspec.watch import replaying, replays, summary
+from indexspec.watch.ledger import OWN_FAULT, Ledger, collect
 from indexspec.watch.local import path_kept
 from indexspec.watch.options import Options
 from indexspec.watch.shrinking import shrink
@@ -29,7 +29,7 @@ class Conclusion:
 
     @property
     def wrong(self) -> bool:
-        return bool(self.ledger.disagreements) or any(r.new_findings for r in self.reports)
+        return bool(self.ledger.wrong_places)
 
     @property
     def blind(self) -> bool:
@@ -42,19 +42,26 @@ def conclude(
     folder: Path, options: Options, seconds: float, complete: bool, path: Path | None
 ) -> Conclusion:
     ledger = collect(folder)
+    try:
+        with path_kept():
+            replaying.run(replays.waiting(folder), ledger, options.against)
+    except Exception as error:
+        ledger.leave_unchecked(f"{OWN_FAULT}: {error!r}", "")
     for backend, tally in ledger.tallies.items():
         try:  # what failed in a worker, or in a process that then died
             shrink(backend, tally, options.shrink_seconds)
         except Exception as error:
             print(f"indexspec watch: a fault in indexspec: {error!r}", file=sys.stderr)
     notes = summary.notes(ledger)
-    reports = _reports(ledger, seconds, complete, [*summary.disagreements(ledger), *notes])
+    listed = [*summary.disagreements(ledger), *notes, *summary.unchecked(ledger)]
+    reports = _reports(ledger, seconds, complete, listed)
     saved = _save(reports, path) if path else []
-    return Conclusion(ledger, reports, notes, "\n".join(summary.lines(ledger, reports, saved)))
+    told = "\n".join(summary.lines(ledger, reports, saved, options.against))
+    return Conclusion(ledger, reports, notes, told)
 
 
 def _reports(ledger: Ledger, seconds: float, complete: bool, notes: list[str]) -> list[Report]:
-    """The first report takes the notes, and the calls that were not checked on any backend."""
+    """The first report takes the notes, the write-ups and the calls that were not checked."""
     reports = []
     for backend, tally in ledger.tallies.items():
         located = Tally()
@@ -63,8 +70,9 @@ def _reports(ledger: Ledger, seconds: float, complete: bool, notes: list[str]) -
         reports.append(located.fill(replace(ledger.blanks[backend], complete=complete), seconds))
     reports.sort(key=lambda report: (not report.new_findings, -report.totals.cases))
     first, *others = reports or [Tally().fill(_empty_report(), seconds)]
-    unchecked = dict(sorted(ledger.unchecked.items()))
-    return [replace(first, unchecked=unchecked, notes=tuple(notes)), *others]
+    unchecked = dict(sorted(ledger.unchecked_calls.items()))
+    write_ups = tuple(line.write_up for line in ledger.disagreements.values() if line.write_up)
+    return [replace(first, unchecked=unchecked, notes=tuple(notes), write_ups=write_ups), *others]
 
 
 def _empty_report() -> Report:
@@ -75,7 +83,11 @@ def _empty_report() -> Report:
 def _located(group: Group, backend: str, ledger: Ledger) -> Group:
     wanted = backend, group.key
     places = tuple(w.place for w in ledger.wrong.values() if (w.backend, w.group) == wanted)
-    group = replace(group, example=replace(group.example, called_at=places))
+    graphs = [w for w in ledger.disagreements.values() if (w.backend, w.case_group) == wanted]
+    places += tuple(line.place for line in graphs)
+    stages = [f"The first backend that shows it is {w.stage}." for w in graphs if w.stage][:1]
+    example = replace(group.example, called_at=places, remarks=(*group.example.remarks, *stages))
+    group = replace(group, example=example)
     if not group.diagnosis:
         return group
     remarks = (*group.example.remarks, *group.diagnosis.minimal.remarks)

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from indexspec.watch.agreement import Graph
 from indexspec.watch.calls import RAISED, Framework, Translate, Unchecked
 from indexspec.watch.capture import Capture
-from indexspec.watch.places import Place
+from indexspec.watch.places import Place, place_of
 
 
 class CallListener(Protocol):
@@ -40,12 +40,14 @@ class CallListener(Protocol):
         outputs: Sequence[Any],
     ) -> None: ...
 
-    def leave_unchecked(self, error: Exception) -> None: ...
+    def leave_unchecked(self, error: Exception, place: Place | None = None) -> None: ...
 
 
 class _Thread(threading.local):
     # Inside a watched call or a check. Indexing done there is no call of the program's.
     busy = False
+    # While a compiled graph is run call by call: the line of the program that each stands for.
+    place: Place | None = None
 
 
 thread = _Thread()
@@ -110,7 +112,7 @@ def counted_if_it_fails() -> Iterator[None]:
 
 def count_unchecked(reason: Exception) -> None:
     for monitor in monitors:
-        monitor.leave_unchecked(reason)
+        monitor.leave_unchecked(reason, Place(*place_of(sys._getframe())[:2]))
 
 
 class Watched:

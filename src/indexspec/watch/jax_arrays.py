@@ -16,6 +16,7 @@ from indexspec.model.outcome import Description
 from indexspec.watch import jax_calls, jax_graphs
 from indexspec.watch.calls import TRACED, Door, Framework, ProgramCall, Unchecked
 from indexspec.watch.capture import require_dtype, require_size
+from indexspec.watch.transforms import Wrap
 
 _KINDS = {"cpu": "cpu", "tpu": "tpu", "metal": "metal", "mps": "metal"}
 _NARROWER = {"int64": "int32", "uint64": "uint32"}
@@ -39,6 +40,13 @@ def _rounded(value: Any, target: Any) -> bool:
         return given.dtype == "float64" and bool(np.any(given.astype("float32") != given))
 
 
+def _level(trace: Any) -> int:
+    """Older releases number their traces, and newer ones chain them."""
+    if hasattr(trace, "level"):
+        return int(trace.level)
+    return 1 + _level(trace.parent_trace) if hasattr(trace, "parent_trace") else 0
+
+
 class Arrays(Framework):
     def __init__(self, jax: Any) -> None:
         self.jax = jax
@@ -60,6 +68,24 @@ class Arrays(Framework):
         if type(argument) is list and argument and isinstance(argument[0], self.jax.core.Tracer):
             raise Unchecked(TRACED)
         return (argument.array, argument.index) if type(argument) is self._at else None
+
+    def unwrapped(self, array: Any) -> tuple[Any, list[Wrap]]:
+        wraps = []
+        while isinstance(array, self.jax.core.Tracer):
+            kind, level = type(array).__name__, _level(array._trace)
+            if kind == "BatchTracer":
+                if type(axis := array.batch_dim) is int:
+                    wraps.append(Wrap(level, "vmap", axis, array.val.shape[axis]))
+                array = array.val
+            elif kind in ("JVPTracer", "LinearizeTracer"):
+                # A gradient's tangents have no values: they are traced, to be transposed.
+                tangent = type(array.tangent).__name__
+                if tangent != "Zero":
+                    wraps.append(Wrap(level, "grad" if "Jaxpr" in tangent else "jvp"))
+                array = array.primal
+            else:
+                raise Unchecked(TRACED)
+        return array, wraps
 
     def trait(self, array: Any) -> Hashable:
         if isinstance(array, self.jax.core.Tracer):

@@ -11,7 +11,7 @@ import numpy as np
 
 from indexspec.model.dtypes import NUMPY, kind
 from indexspec.watch import agreement
-from indexspec.watch.agreement import Graph, Noise, Result, Run, Tolerance
+from indexspec.watch.agreement import Disagreement, Graph, Noise, Result, Run, Shrunk, Tolerance
 from indexspec.watch.calls import Framework, Unchecked
 from indexspec.watch.interception import compiled_call, counted_if_it_fails, monitors, thread
 
@@ -50,7 +50,7 @@ def graphs_hooked(framework: Framework, jax: Any) -> Iterator[None]:
             jaxpr = params["jaxpr"].jaxpr
             defined_at = getattr(jaxpr.debug_info, "func_src_info", None)
             is_programs = defined_at and jax_folder not in defined_at
-            if is_programs and not thread.busy and _indexes(jaxpr):
+            if is_programs and not thread.busy:
                 graph = JaxGraph(framework, jax, params["jaxpr"], params["donated_invars"])
         if graph is None:
             return run(*inputs, **params)
@@ -87,10 +87,6 @@ def _names(jaxpr: Any) -> Iterator[str]:
             yield from _names(inner)
 
 
-def _indexes(jaxpr: Any) -> bool:
-    return any(name.startswith(_INDEXING) for name in _names(jaxpr))
-
-
 def _kind(array: Any) -> str:
     """The dtype's kind letter. A random key's is none of NumPy's, and counts as an integer's."""
     return kind(array.dtype) if array.dtype in NUMPY.values() else "i"
@@ -101,15 +97,17 @@ class JaxGraph(Graph):
         self, framework: Framework, jax: Any, closed: Any, donated: Sequence[bool]
     ) -> None:
         self.framework = framework
-        self._jax, self._closed, self._donated = jax, closed, donated
+        self.jax, self.closed, self._donated = jax, closed, donated
+        self.version = jax.__version__
+        self.core: Any = import_module("jax._src.core")
 
     @property
     def identity(self) -> int:
-        return id(self._closed)
+        return id(self.closed)
 
     def snapshot(self, inputs: Sequence[Any], limit: int) -> list[Any]:
-        jax, names = self._jax, list(_names(self._closed.jaxpr))
-        if self._closed.effects or any(word in name for name in names for word in _FOREIGN):
+        jax, names = self.jax, list(_names(self.closed.jaxpr))
+        if self.closed.effects or any(word in name for name in names for word in _FOREIGN):
             raise Unchecked(agreement.EFFECTS)
         self.elements = sum(int(np.size(operand)) for operand in inputs)
         if self.elements > limit or len(names) > _EQUATIONS:
@@ -125,10 +123,10 @@ class JaxGraph(Graph):
         ]
 
     def run_eagerly(self, snapshot: list[Any], limit: int, noise: Noise | None = None) -> Run:
-        jax, run = self._jax, Run()
+        jax, run = self.jax, Run()
         inputs = [(operand, Tolerance.EXACT) for operand in snapshot]
         with jax.log_compiles(False), jax.debug_nans(False), jax.debug_infs(False):
-            outputs = _Interpreter(jax, run, limit, noise).closed(self._closed, inputs)
+            outputs = _Interpreter(jax, run, limit, noise).closed(self.closed, inputs)
         results = self.observed((), [value for value, _ in outputs]).results
         run.results = [
             result._replace(tolerance=tolerance)
@@ -138,9 +136,14 @@ class JaxGraph(Graph):
 
     def observed(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
         """A constant that a jaxpr returns is no array until it is made one."""
-        arrays = [self._jax.numpy.asarray(output) for output in outputs]
+        arrays = [self.jax.numpy.asarray(output) for output in outputs]
         values = [self.framework.download(a) if a.dtype in NUMPY.values() else None for a in arrays]
         return Run([Result(f"output {number}", host) for number, host in enumerate(values)])
+
+    def shrunk(self, snapshot: Any, found: Disagreement, limit: int, deadline: float) -> Shrunk:
+        from indexspec.watch import jax_shrinking
+
+        return jax_shrinking.shrunk(self, snapshot, found, limit, deadline)
 
 
 Evaluated = tuple[Any, Tolerance]

@@ -4,11 +4,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from msgspec.structs import replace
-
 from indexspec.adapters import Adapter, registry
 from indexspec.judging.trial import Trial
 from indexspec.model.case import Case
+from indexspec.reference.cases import typed
 from indexspec.session.session import Session, Settings
 from indexspec.watch.calls import Framework
 
@@ -36,17 +35,20 @@ class LocalSession(Session):
         with path_kept():
             super().__init__(Settings(name, in_process=True), adapter)
         self.framework = framework
-        self._domains = {(s.op, s.name): s.takes for s in adapter.table}
+        self._adapter = adapter
 
     def spells(self, case: Case, spelling: str) -> bool:
         """Whether the case is within what the framework documents for the spelling."""
-        domain = self._domains.get((case.op, spelling))
-        return domain is not None and domain(replace(case, spelling=spelling))
+        if not case.is_one_call:  # brackets, with an operand that is a turned view of x
+            return True
+        return any(
+            each.takes(case.spelled(spelling)) for each in self._adapter.named(case.op, spelling)
+        )
 
     def replay(self, case: Case) -> Trial | None:
         """Run the case's spelling on operands of its own."""
         answer = self.permitted(case)
         if self.reason_not_to_run(case, answer):
             return None
-        observed = self.backend.observe(case, case.spelling or "[]")
+        observed = self.backend.observe(typed(case, answer), case.spelling or "[]")
         return self.judged(case, answer, [observed])

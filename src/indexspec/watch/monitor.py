@@ -13,22 +13,26 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
+from indexspec.model.case import Case
 from indexspec.model.errors import LimitError
-from indexspec.watch import hooks
+from indexspec.model.outcome import Observed
+from indexspec.watch import agreement, hooks, replays
 from indexspec.watch.agreement import Graph
-from indexspec.watch.calls import OTHER_ARGUMENTS, Framework, Translate, Unchecked
+from indexspec.watch.calls import OTHER_ARGUMENTS, Framework, InGraph, Translate, Unchecked
 from indexspec.watch.capture import Capture, capture, signature
 from indexspec.watch.checking import Checker
 from indexspec.watch.interception import Watched, monitors, thread
 from indexspec.watch.ledger import OWN_FAULT, SAMPLED_OUT, Ledger
 from indexspec.watch.options import Options
 from indexspec.watch.places import Place, place_of
+from indexspec.watch.replays import NOT_AGAIN, UNDER_TRANSFORM, Purpose, Replay
 
 FIRST_CALLS = 3
 # A prime, so that samples do not keep landing on the same step of a loop.
 _LONGEST_GAP = 1009
 _ELEMENTS_A_CALL = 64
 _SITES = 50_000
+_REPLAYS = 2000
 _SAVE_SECONDS = 0.25
 
 
@@ -36,6 +40,7 @@ _SAVE_SECONDS = 0.25
 class _Site:
     """The calls of one signature from one place."""
 
+    place: Place
     calls: int = 0
     due: int = 1
     skipped: int = 0
@@ -61,7 +66,6 @@ class Monitor:
         self._new_path = new_path
         self._hooks = ExitStack()
         self._attached: set[str] = set()
-        self._checker = Checker()
         self.begin()
 
     @property
@@ -70,10 +74,12 @@ class Monitor:
 
     def begin(self) -> None:
         """Start a ledger. A forked process does so again, lest its parent's calls count twice."""
-        self._checker.ledger = self._ledger = Ledger()
+        self._ledger = Ledger()
+        self._checker = Checker(self._ledger)
         self._lock = threading.RLock()
         self._sites: dict[Hashable, _Site] = {}
         self._path = self._new_path()
+        self._postponed: set[int] = set()
         self._saved = 0.0
         self._attempts = 0
 
@@ -109,14 +115,14 @@ class Monitor:
     def before(
         self, watched: Watched, caller: FrameType, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> tuple[Capture, Place] | None:
-        framework = watched.framework
+        framework, place = watched.framework, None
         try:
+            place = thread.place or place_of(caller)
             framework.require_eager()
             with framework.quietly():
-                place = place_of(caller)
                 kind = signature((*args, *kwargs.values()), framework)
-                site = self._site((place, watched.translate, kind))
-                if not (site.indexing and site.is_due(self.checks_all)):
+                site = self._site(place, watched.translate, kind)
+                if not (site.indexing and site.is_due(self.checks_all or bool(thread.place))):
                     return None
                 try:
                     request = watched.translate(*args, **kwargs)
@@ -127,34 +133,83 @@ class Monitor:
                     return None
                 captured = capture(request, framework, self._options.max_elements)
                 site.schedule(captured.case.elements)
-                return captured, place
+                captured.is_first = site.calls == 1 or self.checks_all
+                if not captured.is_hidden:
+                    return captured, place
+                site.skipped += not captured.is_first
+                self._postpone_transforms(captured, place)
+                return None
         except Exception as error:
-            self.leave_unchecked(error)
+            self.leave_unchecked(error, place)
             return None
+
+    def _postpone_transforms(self, captured: Capture, place: Place) -> None:
+        """A call is made again under its transforms once, or with --all each time."""
+        try:
+            for number, case in enumerate(captured.transformed() if captured.is_first else ()):
+                is_only_check = captured.is_hidden and not number
+                self._postpone(
+                    "transform" if is_only_check else "derivative", captured, place, case
+                )
+        except Unchecked as lack:
+            self.leave_unchecked(Unchecked(f"{UNDER_TRANSFORM}{lack}"), place)
+
+    def _postpone(
+        self,
+        purpose: Purpose,
+        captured: Capture,
+        place: Place,
+        case: Case,
+        seen: Observed | None = None,
+    ) -> None:
+        encoded = replays.encoded([case])
+        if (known := hash((purpose, place, encoded))) in self._postponed:
+            return
+        if len(self._postponed) >= _REPLAYS:
+            raise Unchecked(f"more than {_REPLAYS:,} calls to make again")
+        self._postponed.add(known)
+        with suppress(FileNotFoundError):
+            Replay(purpose, captured.backend, str(place), place.source, encoded, seen).save(
+                self._path.parent
+            )
+        self._attempted(is_new=False)
 
     def after(self, pending: tuple[Capture, Place], result: Any, error: Exception | None) -> None:
         captured, place = pending
         try:
             with self._lock, captured.framework.quietly():
-                is_new = self._checker.check(captured, captured.observe(result, error), place)
-                self._attempted(is_new)
+                observed = captured.observe(result, error)
+                self._postpone_against(captured, observed, place)
+                self._attempted(self._checker.check(captured, observed, place))
+                if error is None:
+                    self._postpone_transforms(captured, place)
         except Exception as fault:
-            self.leave_unchecked(fault)
+            self.leave_unchecked(fault, place)
+
+    def _postpone_against(self, captured: Capture, observed: Observed, place: Place) -> None:
+        try:
+            if self._options.against:
+                case = captured.case.spelled(observed.spelling)
+                self._postpone("against", captured, place, case, observed)
+        except Unchecked as lack:
+            self.leave_unchecked(
+                Unchecked(f"{NOT_AGAIN.format(self._options.against)}{lack}"), place
+            )
 
     def before_graph(
         self, graph: Graph, frame: FrameType, inputs: Sequence[Any]
     ) -> tuple[Any, Place] | None:
+        place = Place(*place_of(frame)[:2])
         try:
             graph.framework.require_eager()
             with graph.framework.quietly():
-                place = Place(*place_of(frame)[:2])
-                if not (site := self._site((place, graph.identity))).is_due(self.checks_all):
+                if not (site := self._site(place, graph.identity)).is_due(self.checks_all):
                     return None
                 snapshot = graph.snapshot(inputs, self._options.max_elements)
                 site.schedule(graph.elements)
                 return snapshot, place
         except Exception as error:
-            self.leave_unchecked(error)
+            self.leave_unchecked(error, place)
             return None
 
     def after_graph(
@@ -166,17 +221,32 @@ class Monitor:
     ) -> None:
         (snapshot, place), limit = pending, self._options.max_elements
         try:
+            if graph.has_backward_pass(outputs):
+                self.leave_unchecked(Unchecked(agreement.BACKWARD), place)
             with self._lock, graph.framework.quietly():
-                self._attempted(
-                    self._checker.compare(graph, snapshot, (inputs, outputs), place, limit)
-                )
+                is_new = self._checker.compare(graph, snapshot, (inputs, outputs), place, limit)
+                self._attempted(bool(is_new))
+                if is_new is None:
+                    self._check_calls(graph, snapshot, place)
         except Exception as fault:
-            self.leave_unchecked(fault)
+            self.leave_unchecked(fault, place)
+
+    def _check_calls(self, graph: Graph, snapshot: Any, place: Place) -> None:
+        """Compiled code that agrees with eager mode is wrong wherever that is."""
+        thread.busy = False
+        try:
+            for line in graph.call_by_call(snapshot):
+                thread.place = line or place
+        finally:
+            thread.busy, thread.place = True, None
 
     def shrink(self) -> None:
+        options = self._options
         with self._outside_the_program():
             try:
-                self._checker.shrink(self._options.shrink_seconds)
+                self._checker.shrink(
+                    options.shrink_seconds, options.max_elements, self._path.parent
+                )
             finally:
                 self._save()
 
@@ -195,16 +265,19 @@ class Monitor:
         finally:
             thread.busy = busy
 
-    def _site(self, key: Hashable) -> _Site:
+    def _site(self, place: Place, *kind: Hashable) -> _Site:
+        key = place, kind
         site = self._sites.get(key)
         if site is None:
             if len(self._sites) >= _SITES:  # a program that keeps generating code
                 self._count_skipped()
                 self._sites.clear()
-            site = self._sites[key] = _Site()
+            site = self._sites[key] = _Site(place)
         return site
 
-    def leave_unchecked(self, error: Exception) -> None:
+    def leave_unchecked(self, error: Exception, place: Place | None = None) -> None:
+        if isinstance(error, InGraph):
+            return
         if isinstance(error, Unchecked):
             reason = str(error)
         elif isinstance(error, LimitError | MemoryError):
@@ -213,7 +286,7 @@ class Monitor:
             cause = str(error).partition("\n")[0][:80]
             reason = f"{OWN_FAULT}: {type(error).__name__}: {cause}"
         with suppress(Exception), self._lock:
-            self._ledger.leave_unchecked(reason)
+            self._ledger.leave_unchecked(reason, str(place or ""))
             self._attempted(is_new=False)
 
     def _attempted(self, is_new: bool) -> None:
@@ -230,7 +303,7 @@ class Monitor:
             for site in list(self._sites.values()):
                 if skipped := site.skipped:
                     site.skipped -= skipped
-                    self._ledger.leave_unchecked(SAMPLED_OUT, skipped)
+                    self._ledger.leave_unchecked(SAMPLED_OUT, str(site.place), skipped)
 
     def _save(self, finished: bool = False) -> None:
         self._count_skipped()

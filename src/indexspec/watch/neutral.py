@@ -7,11 +7,13 @@ import numpy as np
 from msgspec.structs import replace
 
 from indexspec.judging.trial import Trial
+from indexspec.model.batches import whole
 from indexspec.model.case import Array, Case, Coins, Count, Distinct, Drawn
 from indexspec.model.contents import contents, held, written_out
 from indexspec.model.dtypes import KINDS, Values
 from indexspec.model.stored import case_id, stored
 from indexspec.report.schema import Example
+from indexspec.session.session import Session
 from indexspec.watch import rounding
 from indexspec.watch.local import LocalSession
 
@@ -35,7 +37,7 @@ _NOT_TRIED = (
 
 def _stand_ins(role: str, array: Array, case: Case) -> Iterator[Array]:
     """Recipes that may take an operand's place, the likeliest first."""
-    values = contents(array)
+    values = contents(whole(array, case))
     if not values.size:
         yield replace(array, values=Count())
     elif array.dtype == "bool":
@@ -55,9 +57,7 @@ def _stand_ins(role: str, array: Array, case: Case) -> Iterator[Array]:
 
 def _with(case: Case, arrays: list[Array]) -> Case:
     others = iter(arrays)
-    x = next(others)
-    key = tuple(next(others) if isinstance(entry, Array) else entry for entry in case.key)
-    return case.changed(x=x, key=key, value=next(others, case.value))
+    return case.map_arrays(lambda _: next(others))
 
 
 def replaced(case: Case) -> Case:
@@ -78,14 +78,20 @@ def outline(name: str, case: Case, trial: Trial, *remarks: str) -> Example:
     )
 
 
-def _again(session: LocalSession, trial: Trial, case: Case) -> Trial | None:
+def again(session: Session, case: Case) -> Trial | None:
+    if isinstance(session, LocalSession):
+        return session.replay(case)
+    return next(iter(session.check(case)), None)
+
+
+def _failing_alike(session: Session, trial: Trial, case: Case) -> Trial | None:
     """The case's own trial, if it fails as `trial` did."""
     with suppress(Exception):
-        again = session.replay(case)
-        if again and again.failed:
-            again = rounding.reconsider(session, again)
-        if again and not again.deviation and again.judgement.verdict == trial.judgement.verdict:
-            return again
+        new = again(session, case)
+        if new and new.failed:
+            new = rounding.reconsider(session, new)
+        if new and not new.deviation and new.judgement.verdict == trial.judgement.verdict:
+            return new
     return None
 
 
@@ -107,11 +113,12 @@ def _runnable(case: Case) -> Case:
     )
 
 
-def _risky(session: LocalSession, trial: Trial) -> bool:
-    return not trial.answer.results and session.description.device != "cpu"
+def _risky(session: Session, trial: Trial) -> bool:
+    is_on_device = isinstance(session, LocalSession) and session.description.device != "cpu"
+    return is_on_device and not trial.answer.results
 
 
-def recurs(session: LocalSession, trial: Trial) -> bool:
+def recurs(session: Session, trial: Trial) -> bool:
     """Whether the call also fails on copies that nothing else can write to."""
     if _risky(session, trial):
         return True
@@ -119,18 +126,18 @@ def recurs(session: LocalSession, trial: Trial) -> bool:
     private = _runnable(trial.case).map_arrays(
         lambda a: held(contents(a).copy(), a.layout, a.place) if _is_held(a) else a
     )
-    return _again(session, trial, private) is not None
+    return _failing_alike(session, trial, private) is not None
 
 
-def example(session: LocalSession, trial: Trial) -> Example:
+def example(session: Session, trial: Trial) -> Example:
     """Replace one operand after another, for as long as the call still fails."""
     blank = replaced(trial.case)
     if _risky(session, trial):
         return outline(case_id(FAMILY, blank), blank, trial, _NOT_TRIED)
-    if failing := _again(session, trial, blank):
+    if failing := _failing_alike(session, trial, blank):
         return replace(failing.example(case_id(FAMILY, blank)), remarks=(_NEUTRAL,))
     case = _runnable(trial.case)
-    if not (failing := _again(session, trial, case)):
+    if not (failing := _failing_alike(session, trial, case)):
         return outline(case_id(FAMILY, blank), blank, trial, _NOT_AGAIN)
 
     needed: dict[str, None] = {}  # the operands whose values the failure needs, in order
@@ -138,8 +145,8 @@ def example(session: LocalSession, trial: Trial) -> Example:
         arrays = [kept for _, kept in case.arrays()]
         for stand_in in _stand_ins(role, array, case):
             arrays[number] = stand_in
-            if again := _again(session, trial, _with(case, arrays)):
-                case, failing = again.case, again
+            if new := _failing_alike(session, trial, _with(case, arrays)):
+                case, failing = new.case, new
                 break
         else:
             needed["source" if role == "x" else role] = None

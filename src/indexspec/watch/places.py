@@ -1,5 +1,6 @@
 """Where in the program a call was made."""
 
+import linecache
 import os
 import re
 import sysconfig
@@ -21,6 +22,10 @@ class Place(NamedTuple):
     line: int
     library_file: str = ""
     library_line: int = 0
+
+    @property
+    def source(self) -> str:
+        return linecache.getline(self.library_file or self.file, self.library_line or self.line)
 
     def __str__(self) -> str:
         users_line = f"{_short(self.file)}:{self.line}"
@@ -44,6 +49,13 @@ def place_of(caller: FrameType) -> Place:
     return Place(frame.f_code.co_filename, frame.f_lineno, file, line)
 
 
+def place_in(traceback: str) -> Place | None:
+    """The last line of the user's own that a printed traceback names."""
+    frames = [Place(file, int(n)) for file, n in re.findall(r'File "(.*)", line (\d+)', traceback)]
+    return next((place for place in reversed(frames) if not _is_library(place.file)), None)
+
+
+@lru_cache(maxsize=4096)
 def _short(file: str) -> str:
     """The shortest path that still finds the file, since it goes into a report."""
     if installed := _INSTALLED.match(file):

@@ -24,12 +24,13 @@ BOOT = (
 def command(options: Options, folder: str, is_module: bool, words: list[str]) -> list[str]:
     """What follows the interpreter and its flags on the command line."""
     settings = int(options.check_all), options.max_elements, options.shrink_seconds, int(is_module)
-    return ["-c", BOOT, folder, *map(str, settings), *words]
+    return ["-c", BOOT, folder, *map(str, settings), options.against or "", *words]
 
 
 def main() -> None:
-    _, folder, check_all, max_elements, seconds, is_module, *words = sys.argv
-    watcher = Watcher(Options(check_all == "1", int(max_elements), float(seconds)), folder)
+    _, folder, check_all, max_elements, seconds, is_module, against, *words = sys.argv
+    options = Options(check_all == "1", int(max_elements), float(seconds), against or None)
+    watcher = Watcher(options, folder)
     namespace = vars(sys.modules["__main__"])
     del namespace["sys"]
     process = os.getpid()

@@ -27,10 +27,10 @@ def reconsider(session: Session, trial: Trial) -> Trial:
     fine = np.isnan(got) & np.isnan(expected)
     if answer.first.summed:  # a framework may add in a wider dtype than the target's
         fine = fine | sums.within(answer.first, got, any_precision=True).reshape(got.shape)
-    if trial.case.writes:
+    if trial.case.writes and not trial.case.transforms:
         fine = fine | _as_written(trial, got, expected)
     output = replace_field(answer.first, results=(np.where(fine, got, expected), *answer.results))
-    widened = replace_field(answer, outputs=(output,))
+    widened = replace_field(answer, outputs=(output, *answer.outputs[1:]))
     again = session.judged(trial.case, widened, [trial.observed])
     return trial if again.failed else again
 

@@ -1,8 +1,9 @@
 """Looking at a program's tensors."""
 
+import sys
 import threading
 from collections.abc import Hashable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib import import_module
 from types import CodeType
 from typing import Any
@@ -19,13 +20,13 @@ from indexspec.model.dtypes import DTYPES, Values
 from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Description
 from indexspec.watch import torch_calls, torch_graphs
-from indexspec.watch.calls import TRACED, Door, Framework, ProgramCall, Unchecked
+from indexspec.watch.calls import OVERLAP, TRACED, Door, Framework, InGraph, ProgramCall, Unchecked
 from indexspec.watch.capture import require_dtype, require_size
 from indexspec.watch.interception import Watched
+from indexspec.watch.transforms import NESTED, Wrap
 
 # A source of a read that is larger than this, and on the host, is looked at where it lies.
 _COPIED = 2**16
-_OVERLAP = "a write whose operands overlap in memory in a way that no key describes"
 _OUT = "an out= that shares memory with an operand, or has another dtype"
 
 
@@ -66,16 +67,19 @@ class Arrays(Framework):
                 builtins._register_builtin(stand_in, operator)
                 _SCRIPTABLE.append(stand_in)
 
-    def quietly(self) -> AbstractContextManager[object]:
-        return self.torch._C.DisableTorchFunction()  # type: ignore[no-any-return]
+    @contextmanager
+    def quietly(self) -> Iterator[None]:
+        with self.torch._C.DisableTorchFunction(), self.torch._C._DisableFuncTorch():
+            yield
 
     def require_eager(self) -> None:
         core = self.torch._C
         if core._get_tracing_state():
             raise Unchecked(TRACED)
-        if core._functorch.peek_interpreter_stack() is not None:
-            raise Unchecked("under vmap, grad or another function transform")
         if core._len_torch_dispatch_stack():
+            context = getattr(sys.modules.get("torch._guards"), "CompileContext", None)
+            if context and context.try_get():
+                raise InGraph
             raise Unchecked("under a dispatch mode, as while torch.compile or torch.export traces")
 
     def parts(self, argument: Any) -> None:
@@ -110,6 +114,8 @@ class Arrays(Framework):
         out = request.out
         if out is not None and (self.shares(out, array) or out.dtype is not x.dtype):
             request.doubt = _OUT
+        if array.is_conj() or array.is_neg():
+            request.variant = "on lazy views"
         view = _view(array)
         if array is x and request.in_place and strides.overlaps_itself(view):
             raise Unchecked("a write to a tensor whose elements share memory")
@@ -131,11 +137,11 @@ class Arrays(Framework):
         x = request.x
         if not (request.in_place and array.numel() and x.numel() and self.shares(array, x)):
             return None
-        key = strides._key_between(_view(x), _view(array)) if array.dtype is x.dtype else None
+        view = strides.view_between(_view(x), _view(array)) if array.dtype is x.dtype else None
         plain = (array.is_conj(), array.is_neg()) == (x.is_conj(), x.is_neg())
-        if key is not None and plain and request.spelling == "[]":
-            return ViewOf(key)
-        request.doubt = _OVERLAP
+        if view and plain and request.spelling == "[]":
+            return view
+        request.doubt = OVERLAP
         return None
 
     def download(self, array: Any) -> Values:
@@ -154,10 +160,34 @@ class Arrays(Framework):
             return None
         return bool(result.untyped_storage().data_ptr() == x.untyped_storage().data_ptr())
 
-    def has_derivative(self, array: Any) -> bool:
+    def unwrapped(self, array: Any) -> tuple[Any, list[Wrap]]:
+        functorch, wraps = self.torch._C._functorch, list[Wrap]()
+        while functorch.is_functorch_wrapped_tensor(array):
+            level, inner = functorch.maybe_get_level(array), functorch.get_unwrapped(array)
+            if functorch.is_batchedtensor(array):
+                axis = functorch.maybe_get_bdim(array)
+                wraps.append(Wrap(level, "vmap", axis, inner.shape[axis]))
+            elif not functorch.is_gradtrackingtensor(array):
+                raise Unchecked(NESTED)
+            elif level > 0:  # or else its transform has ended
+                wraps += self._derivative(array, level)
+            array = inner
+        return array, wraps + self._derivative(array, 0)
+
+    def _derivative(self, array: Any, level: int) -> list[Wrap]:
         forward = self.torch.autograd.forward_ad
-        is_dual = forward._current_level >= 0 and forward.unpack_dual(array).tangent is not None
-        return bool(is_dual or (array.requires_grad and self.torch.is_grad_enabled()))
+        if array.requires_grad and self.torch.is_grad_enabled():
+            return [Wrap(level, "grad")]
+        if forward._current_level < 0:
+            return []
+        if level:  # its tangent cannot be seen from outside its transform
+            return [Wrap(level, "jvp")] if level in self._forward_levels() else []
+        return [] if forward.unpack_dual(array).tangent is None else [Wrap(0, "jvp")]
+
+    def _forward_levels(self) -> set[int]:
+        functorch = self.torch._C._functorch
+        stack = functorch.get_interpreter_stack() or ()
+        return {each.level() for each in stack if each.key() == functorch.TransformType.Jvp}
 
     def stamp(self, array: Any) -> object:
         """The version misses other processes, and a write that is still under way.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from indexspec.adapters.pytorch.spellings import ROWS
+from indexspec.adapters.pytorch import moves, spellings
 from indexspec.adapters.pytorch.variants import TRACEABLE
 from indexspec.adapters.rows import Row
 from indexspec.model.operations import GETITEM, OPERATIONS, SETITEM
@@ -15,10 +15,12 @@ from indexspec.watch.calls import (
     Translate,
     Unchecked,
     bound_call,
+    on_lanes,
     row_doors,
     subscript,
 )
 
+ROWS = (*spellings.ROWS, *(row for row in moves.ROWS if OPERATIONS[row.op].read))
 _VARIANTS = {spelling.name for spelling in TRACEABLE}
 
 
@@ -38,12 +40,6 @@ def _translate(row: Row, /, *args: Any, out: Any = None, **kwargs: Any) -> Progr
     call = bound_call(row, args, kwargs, understood=("as_tuple", "output_size"))
     if call is None:
         return None
-    if call.leniency == "first lanes":
-        (index,) = call.key
-        if OPERATIONS[call.op].read:
-            call.value = _lanes(call.value, index)
-        else:
-            call.x = _lanes(call.x, index, call.axis)
     if call.leniency == "inferred depth" and call.sizes == (-1,) and call.x.numel():
         call.sizes = (int(call.x.max()) + 1,)
     if "as_tuple" in call.others and not call.x.ndim:
@@ -54,14 +50,4 @@ def _translate(row: Row, /, *args: Any, out: Any = None, **kwargs: Any) -> Progr
         call.out = out
         if f"{call.spelling} with out" in _VARIANTS:
             call.spelling += " with out"
-    return call
-
-
-def _lanes(array: Any, index: Any, dim: int | None = None) -> Any:
-    """The part of a longer operand that the index covers."""
-    if getattr(array, "ndim", None) != index.ndim:
-        return array
-    for axis, length in enumerate(index.shape):
-        if length < array.shape[axis] and dim not in (axis, axis - index.ndim):
-            array = array.detach().narrow(axis, 0, length)
-    return array
+    return on_lanes(call)

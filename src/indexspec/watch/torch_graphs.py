@@ -11,17 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from indexspec.adapters.pytorch.spellings import ROWS
 from indexspec.model.dtypes import same_bits
 from indexspec.model.outcome import encodable, error_text
 from indexspec.watch import agreement
-from indexspec.watch.agreement import NOT_COMPARED, Graph, Noise, Result, Run
-from indexspec.watch.calls import Framework, Unchecked
+from indexspec.watch.agreement import NOT_COMPARED, Disagreement, Graph, Noise, Result, Run, Shrunk
+from indexspec.watch.calls import TRACED, Framework, Unchecked
 from indexspec.watch.imports import ImportListener
 from indexspec.watch.interception import compiled_call, count_unchecked, counted_if_it_fails, thread
+from indexspec.watch.places import Place, place_in
 
 _DYNAMO = "torch._dynamo.output_graph"
-_INDEXING = {"__getitem__", "__setitem__", "copy_", *(row.name for row in ROWS)}
 # Their functions do nothing but call operators, each of which is looked at before it runs.
 _PLAIN_MODULES = (
     "torch torch.functional torch.nn.functional torch._tensor torch._ops.aten torch._C._nn "
@@ -59,8 +58,10 @@ def _compiler(original: Callable[..., Any], framework: Framework, torch: Any) ->
         with counted_if_it_fails():
             # What is exported or packaged must stay the compiler's own object.
             leaves = output.export or getattr(output, "package", None) is not None
-            if not leaves and any(_indexes(node, torch) for node in module.graph.nodes):
-                graph = TorchGraph(framework, torch, module)
+            if leaves:
+                count_unchecked(Unchecked(TRACED))
+            else:
+                graph = TorchGraph(framework, torch, module.graph, output.compiler_fn)
         busy, thread.busy = thread.busy, True  # a compiler's own indexing is not the program's
         try:
             compiled = original(output, module, *rest)
@@ -81,14 +82,6 @@ def _name(node: Any) -> str:
     return str(getattr(node.target, "__name__", node.target)).partition(".")[0]
 
 
-def _indexes(node: Any, torch: Any) -> bool:
-    if not node.op.startswith("call_"):
-        return False
-    if f"__{_name(node)}__" in _INDEXING:  # square brackets, which also unpack a tuple
-        return isinstance(getattr(node.args[0], "meta", {}).get("example_value"), torch.Tensor)
-    return _name(node) in _INDEXING
-
-
 def _is_plain(node: Any) -> bool:
     if node.op != "call_function":
         return node.op not in ("get_attr", "call_module")
@@ -99,21 +92,39 @@ def _is_plain(node: Any) -> bool:
 
 
 class TorchGraph(Graph):
-    def __init__(self, framework: Framework, torch: Any, module: Any) -> None:
+    def __init__(self, framework: Framework, torch: Any, graph: Any, compiler: Any) -> None:
         """The graph is copied, since a backend may change it."""
-        self.framework = framework
-        self._torch, self._module = torch, None
-        nodes = list(module.graph.nodes)
+        self.framework, self.torch, self.version = framework, torch, str(torch.__version__)
+        self.device = torch.device("cpu")
+        self.compiler = getattr(compiler, "_torchdynamo_orig_backend", compiler)
+        self.module: Any = None
+        nodes = list(graph.nodes)
         self._names = [_input_name(node.name) for node in nodes if node.op == "placeholder"]
+        self._places = [place_in(node.stack_trace or "") for node in nodes]
         if all(map(_is_plain, nodes)):
-            graph = copy.deepcopy(module.graph)
+            graph = copy.deepcopy(graph)
             for node in graph.nodes:
                 node.meta = {}
-            self._module = self._torch.fx.GraphModule({}, graph)
+            self.module = torch.fx.GraphModule({}, graph)
+
+    @property
+    def compiler_name(self) -> str:
+        return str(
+            getattr(self.compiler, "compiler_name", None)
+            or getattr(self.compiler, "__name__", "inductor")
+        )
+
+    def like(self, graph: Any) -> "TorchGraph":
+        other = TorchGraph(self.framework, self.torch, graph, self.compiler)
+        other.device = self.device
+        return other
+
+    def copied(self) -> Any:
+        return copy.deepcopy(self.module.graph)
 
     def snapshot(self, inputs: Sequence[Any], limit: int) -> list[Any]:
-        torch = self._torch
-        if self._module is None:
+        torch = self.torch
+        if self.module is None:
             raise Unchecked(agreement.EFFECTS)
         if torch._C._is_any_autocast_enabled():
             raise Unchecked(NOT_COMPARED + "autocast is on")
@@ -124,46 +135,57 @@ class TorchGraph(Graph):
             self.framework.trait(tensor)
             if tensor.is_cpu and tensor.is_shared():
                 raise Unchecked(agreement.RACED)
-        sizes = {_storage(t): t.untyped_storage().nbytes() // t.element_size() for t in tensors}
+        sizes = {storage_of(t): t.untyped_storage().nbytes() // t.element_size() for t in tensors}
         self.elements = sum(sizes.values())
         if self.elements > limit:
             raise Unchecked(agreement.TOO_LARGE)
-        device = next((tensor.device.type for tensor in tensors if not tensor.is_cpu), "cpu")
-        self.backend = f"torch-{device}-compile"
-        return self._copies(inputs)
+        self.device = next((tensor.device for tensor in tensors if not tensor.is_cpu), self.device)
+        self.backend = f"torch-{self.device.type}-compile"
+        return copies(torch, inputs, "cpu")  # where a bad index harms no device
 
-    def _copies(self, inputs: Sequence[Any]) -> list[Any]:
-        """Copies on the CPU, where a bad index harms no device. Strides and sharing stay."""
-        torch, storages = self._torch, dict[int, Any]()
+    def stepped(self, snapshot: list[Any]) -> Iterator[tuple[Any, Any]]:
+        """Each node and its value, in a run on copies that calls what the program would."""
+        torch, interpreter = self.torch, self.torch.fx.Interpreter(self.module)
+        interpreter.args_iter = iter(copies(torch, snapshot, "cpu"))
+        for node in self.module.graph.nodes:
+            # The module's attribute is what a watch stands in front of.
+            function = getattr(torch, _name(node), None) if node.op == "call_function" else None
+            with _warnings_ignored(), torch.inference_mode(False), torch.no_grad():
+                if function is not None and function == node.target:
+                    args, kwargs = interpreter.fetch_args_kwargs_from_env(node)
+                    interpreter.env[node] = function(*args, **kwargs)
+                else:
+                    interpreter.env[node] = interpreter.run_node(node)
+            yield node, interpreter.env[node]
 
-        def copied(tensor: Any) -> Any:
-            if _storage(tensor) not in storages:
-                storage = torch.UntypedStorage(tensor.untyped_storage().nbytes(), device="cpu")
-                storages[_storage(tensor)] = storage.copy_(tensor.untyped_storage())
-            empty = torch.empty(0, dtype=tensor.dtype, device="cpu")
-            storage = storages[_storage(tensor)]
-            return empty.set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
+    def call_by_call(self, snapshot: list[Any]) -> Iterator[Place | None]:
+        steps = self.stepped(snapshot)
+        for place in self._places if self.device.type == "cpu" else ():
+            yield place
+            next(steps)
 
-        with torch.inference_mode(False):
-            return [
-                copied(operand) if isinstance(operand, torch.Tensor) else operand
-                for operand in inputs
-            ]
+    def has_backward_pass(self, outputs: Sequence[Any]) -> bool:
+        return any(getattr(output, "grad_fn", None) is not None for output in outputs)
+
+    def shrunk(self, snapshot: Any, found: Disagreement, limit: int, deadline: float) -> Shrunk:
+        from indexspec.watch import torch_shrinking
+
+        with _warnings_ignored():
+            return torch_shrinking.shrunk(self, snapshot, found, limit, deadline)
 
     def run_eagerly(self, snapshot: list[Any], limit: int, noise: Noise | None = None) -> Run:
         # That module imports torch, which must not be loaded before the program loads it.
         from indexspec.watch.torch_operators import ToleranceTracker
 
-        torch, inputs = self._torch, self._copies(snapshot)
+        torch, inputs = self.torch, copies(self.torch, snapshot, "cpu")
         tracker = ToleranceTracker(limit, noise)
-        assert self._module is not None
         try:
             with _warnings_ignored(), torch.inference_mode(False), torch.no_grad(), tracker:
-                outputs = self._module(*inputs)
+                outputs = self.module(*inputs)
         except Unchecked:
             raise
         except Exception as error:
-            if error is not tracker.refusal:
+            if not tracker.is_refusal(error, self.device.type == "cpu"):
                 raise Unchecked(NOT_COMPARED + "it does not run on the CPU") from None
             return Run(refusal=encodable(error_text(error)))
         run = self.observed(inputs, outputs)
@@ -181,8 +203,8 @@ class TorchGraph(Graph):
         return run
 
     def _same_storage(self, first: Any, second: Any) -> bool:
-        tensors = all(isinstance(value, self._torch.Tensor) for value in (first, second))
-        return tensors and _storage(first) == _storage(second)
+        tensors = all(isinstance(value, self.torch.Tensor) for value in (first, second))
+        return tensors and storage_of(first) == storage_of(second)
 
     def observed(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Run:
         from indexspec.watch.torch_operators import overlap
@@ -192,7 +214,7 @@ class TorchGraph(Graph):
         every, run = [*outputs, *inputs], Run()
         for name, value in zip(names, every, strict=True):
             values = np.asarray(value) if type(value) in (int, bool) else None
-            if isinstance(value, self._torch.Tensor):
+            if isinstance(value, self.torch.Tensor):
                 self.framework.trait(value)
                 values = self.framework.download(value)
             run.results.append(Result(name, values))
@@ -209,12 +231,28 @@ class TorchGraph(Graph):
             same_bits(download(before), result.values)
             and not same_bits(download(now), result.values)
             for before, now, result in zip(snapshot, inputs, after, strict=True)
-            if result.values is not None and isinstance(now, self._torch.Tensor)
+            if result.values is not None and isinstance(now, self.torch.Tensor)
             if self.framework.exposed(now)
         )
 
 
-def _storage(tensor: Any) -> int:
+def copies(torch: Any, inputs: Sequence[Any], device: Any) -> list[Any]:
+    """With their strides, and sharing memory as they do."""
+    storages: dict[int, Any] = {}
+
+    def copied(tensor: Any) -> Any:
+        if storage_of(tensor) not in storages:
+            storage = torch.UntypedStorage(tensor.untyped_storage().nbytes(), device=device)
+            storages[storage_of(tensor)] = storage.copy_(tensor.untyped_storage())
+        empty = torch.empty(0, dtype=tensor.dtype, device=device)
+        storage = storages[storage_of(tensor)]
+        return empty.set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
+
+    with torch.inference_mode(False):
+        return [copied(each) if isinstance(each, torch.Tensor) else each for each in inputs]
+
+
+def storage_of(tensor: Any) -> int:
     return int(tensor.untyped_storage()._cdata)
 
 

@@ -42,6 +42,7 @@ _TIES = _names("sort topk max min argmax argmin kthvalue median nanmedian mode c
 # Memory that was never set, a layout that a compiler may choose, or one of several right answers.
 _UNDETERMINED = re.compile(r"(new_)?empty|resize|as_strided|set$|linalg_|fake_quantize")
 _RANDOM = NOT_COMPARED + "it draws random numbers"
+_LACK = re.compile(r"not implemented|allocate memory")
 _OF_AN_INDEX = re.compile(r"(?i)out of (range|bounds)")
 
 
@@ -69,7 +70,7 @@ class ToleranceTracker(_Mode):  # type: ignore[misc]
         super().__init__()
         self._limit, self._noise = limit, noise
         self._tolerances: dict[int, Tolerance] = {}  # by storage, so that views have their base's
-        self.refusal: Exception | None = None
+        self._refusal: Exception | None = None
         self.epsilon = 0.0
         self.moved = False  # whether the graph names a device other than the CPU
 
@@ -77,6 +78,14 @@ class ToleranceTracker(_Mode):  # type: ignore[misc]
         if not isinstance(tensor, torch.Tensor):
             return Tolerance.EXACT
         return self._tolerances.get(tensor.untyped_storage()._cdata, Tolerance.EXACT)
+
+    def is_refusal(self, error: Exception, on_its_device: bool) -> bool:
+        """Whether the program's own eager call would raise too. Only a stray index is sure to
+        elsewhere than on the CPU, and nothing is after a result that may come out either way.
+        """
+        is_lack = isinstance(error, NotImplementedError | MemoryError) or _LACK.search(str(error))
+        is_sure = error is self._refusal or (on_its_device and not (self.moved or is_lack))
+        return is_sure and Tolerance.ANY not in self._tolerances.values()
 
     def __torch_dispatch__(self, func: Any, _: Any, args: Any = (), kwargs: Any = None) -> Any:
         name, schema = func.overloadpacket.__name__.strip("_"), func._schema.arguments
@@ -97,18 +106,16 @@ class ToleranceTracker(_Mode):  # type: ignore[misc]
         try:
             result = func(*args, **(kwargs or {}))
         except (IndexError, RuntimeError) as error:
-            if (
-                name in _INDEXING
-                and Tolerance.ANY not in before
-                and _OF_AN_INDEX.search(str(error))
-            ):
-                self.refusal = error
+            if name in _INDEXING and _OF_AN_INDEX.search(str(error)):
+                self._refusal = error
             raise
         made = _tensors(result)
         if not made and any(tolerance is not Tolerance.EXACT for tolerance in before):
             raise Unchecked(agreement.PARTLY)  # it has become a Python number
         unsure = (
-            _UNDETERMINED.match(name) or _repeats(name, named) or _reads_its_target(written, given)
+            _UNDETERMINED.match(name)
+            or _collides(name, named, result)
+            or _reads_its_target(written, given)
         )
         jumps = name in _JUMPS or named.get("rounding_mode") is not None
         for tensor in (*made, *written):
@@ -164,8 +171,8 @@ def _reads_its_target(written: Sequence[Any], given: Sequence[Any]) -> bool:
     return any(overlap(a, b) and place(a) != place(b) for a in written for b in given)
 
 
-def _repeats(name: str, named: dict[str, Any]) -> bool:
-    """Whether a write sends values that may differ to one position."""
+def _collides(name: str, named: dict[str, Any], result: Any) -> bool:
+    """Whether a write has sent different values to one position."""
     value = next((named[n] for n in ("values", "src", "source") if n in named), None)
     if name not in _WRITES or named.get("accumulate") or value is None or value.numel() < 2:
         return False
@@ -178,4 +185,9 @@ def _repeats(name: str, named: dict[str, Any]) -> bool:
     else:
         read = places.gather if name == "scatter" else places.index_select
         selected = read(named["dim"], named["index"])
-    return bool(selected.unique().numel() < selected.numel())
+    if selected.unique().numel() == selected.numel():
+        return False
+    if name == "scatter":
+        value = value[tuple(map(slice, selected.shape))]
+    sent = value.reshape(selected.shape) if value.numel() == selected.numel() else value
+    return not bool((result.take(selected) == sent).all())
