@@ -15,7 +15,7 @@ FRAMEWORK := $(VENV)/has-$(if $(PLUGIN),$(PLUGIN),$(EXTRA))
 EVERYTHING := $(addprefix $(VENV)/has-,dev docs $(FRAMEWORKS))
 export BACKEND
 
-.PHONY: gate report rehearsal test lint docs bench bench-watch recall agreement mutation stacks record
+.PHONY: gate report rehearsal test lint docs bench bench-watch recall recall-watch agreement mutation stacks record
 .NOTPARALLEL:
 
 gate: $(FRAMEWORK)
@@ -55,6 +55,9 @@ bench: $(EVERYTHING)
 
 recall: $(VENV)/has-core
 	$(RUN) benchmarks/recall.py $(ARGS)
+
+recall-watch: $(VENV)/has-core
+	$(RUN) benchmarks/watch_recall.py
 
 bench-watch: $(VENV)/has-bench-watch
 	$(RUN) benchmarks/watch_overhead.py

@@ -1,22 +1,23 @@
-"""Indexing lines from other projects' sources: does `explain` give the framework's own shape?
+"""Does `explain` give a line's shape, dtype, values and sharing, as its framework does?
 
-    python benchmarks/lines.py --seed 1 FOLDER/transformers FOLDER/sklearn FOLDER/jax
+    python benchmarks/lines.py --lines 20000
+    python benchmarks/lines.py --lines 300 FOLDER/transformers FOLDER/sklearn FOLDER/jax
 
-Lines are drawn in equal numbers from each folder, by their syntax alone. Operands are then searched
-for until the line's own framework runs it, with no help from indexspec. A line for which none are
-found, as when it calls a layer of its model, is cut down to its first indexing expression. If that
-does not run either, the line is passed over and counted.
+With no folder, lines are drawn from the rows of the reader's table, as in its test.
 
-This runs the lines that it draws, on small arrays: give it only sources that you would import.
+Otherwise they are drawn in equal numbers from each folder, by their syntax alone. Operands are then
+searched for until the line's own framework runs it, with no help from indexspec. A line for which
+none are found, as when it calls a layer of its model, is cut down to its first indexing expression.
+If that does not run either, the line is passed over and counted. This runs the lines that it draws,
+on small arrays: give it only sources that you would import.
 """
 
 import argparse
 import ast
 import contextlib
-import io
-import json
 import random
 import re
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -28,7 +29,8 @@ import jax
 import numpy as np
 import torch
 
-from indexspec import cli
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+import drawn_lines
 
 CALLS = re.compile(
     r"(gather|scatter\w*|take\w*|put_along_axis|index_(select|add|copy|fill|put)|masked_\w+|ix_"
@@ -41,6 +43,7 @@ MODULES |= {"math": __import__("math")}
 BUILTINS = [len, range, slice, int, float, bool, min, max, abs, sum, tuple, list, round]
 SCOPE = {**MODULES, **{own.__name__: own for own in BUILTINS}, "Ellipsis": ...}
 ATTRIBUTES = {"shape", "T", "ndim", "dtype", "device", "size", "at", "data", "flat", "real", "imag"}
+FRAMEWORKS = {"jax": ["jax"], "flax": ["jax"], "sklearn": ["numpy"]}
 TRIES = 400
 
 
@@ -147,9 +150,10 @@ def guess(name: str, role: str, shape: tuple[int, ...], rng: random.Random) -> A
 def run(statement: ast.stmt, operands: dict[str, Any], framework: str) -> Any:
     convert = {"torch": torch.tensor, "jax": jax.numpy.array, "numpy": np.array}[framework]
     scope: dict[str, Any] = {"__builtins__": {"__import__": __import__}, **SCOPE}
+    arrays = {}
     for name, value in operands.items():
         if isinstance(value, np.ndarray):
-            value = convert(value)
+            value = arrays[name] = convert(value)
         elif isinstance(value, np.dtype) and framework == "torch":
             value = torch.float32
         *owners, last = name.split(".")
@@ -167,7 +171,9 @@ def run(statement: ast.stmt, operands: dict[str, Any], framework: str) -> Any:
         code = f"result = {ast.unparse(statement.value)}"
     exec(code, scope)  # noqa: S102
     result = scope["result"]
-    return tuple((result[0] if isinstance(result, tuple | list) else result).shape)
+    if not hasattr(result[0] if isinstance(result, tuple | list) else result, "shape"):
+        raise TypeError("the line gives no array")
+    return drawn_lines.seen(framework, result, arrays)
 
 
 def solved(line: str, frameworks: list[str], rng: random.Random) -> tuple[Any, ...] | None:
@@ -182,56 +188,52 @@ def solved(line: str, frameworks: list[str], rng: random.Random) -> tuple[Any, .
         with contextlib.suppress(Exception):
             if framework == "jax" and ".at[" not in line and not re.search("jnp|lax|jax", line):
                 framework = "numpy"  # jax takes an index that is out of range
-            return operands, framework, run(statement, operands, framework)
+            if theirs := run(statement, operands, framework):
+                given = {name: as_given(value, framework) for name, value in operands.items()}
+                return drawn_lines.Drawn(framework, line, given), theirs
     return None
 
 
-def explained(line: str, operands: dict[str, Any], framework: str) -> Any:
-    lets = [
-        f"array({value.tolist()}, '{value.dtype}')"
-        if isinstance(value, np.ndarray)
-        else repr(value)
-        for value in (own.name if isinstance(own, np.dtype) else own for own in operands.values())
-    ]
-    words = [f"--let={name}={text}" for name, text in zip(operands, lets, strict=True)]
-    out, errors = io.StringIO(), io.StringIO()
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(errors):
-        status = cli.main(["explain", "--json", f"--profile={framework}", *words, "--", line])
-    if status:
-        return errors.getvalue().strip()
-    told = json.loads(out.getvalue())
-    return (told["refusal"] or "undefined") if told["shape"] is None else tuple(told["shape"])
+def as_given(value: Any, framework: str) -> Any:
+    if isinstance(value, np.ndarray) and framework == "jax":
+        return np.asarray(jax.numpy.array(value))
+    return value.name if isinstance(value, np.dtype) else value
+
+
+def from_packages(folders: list[Path], count: int, seed: int) -> Iterator[tuple[Any, str]]:
+    rng, taken = random.Random(seed), 0
+    sources = [(folder.name, drawn(folder, random.Random(rng.random()))) for folder in folders]
+    while taken < count:
+        package, lines = sources[taken % len(sources)]
+        line = next(lines)
+        frameworks = FRAMEWORKS.get(package, ["torch", "torch", "numpy"])
+        part = ast.unparse(next(filter(is_indexing, ast.walk(ast.parse(line)))))
+        if found := solved(line, frameworks, rng) or solved(part, frameworks, rng):
+            taken += 1
+            yield found[0], drawn_lines.verdict(*found)
+        if not found or found[0].line != line:
+            yield None, "cut down" if found else "passed over"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folders", nargs="+", type=Path)
+    parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--lines", type=int, default=100)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    rng, counts, sample = random.Random(arguments.seed), Counter[str](), []
-    sources = [(own.name, drawn(own, random.Random(rng.random()))) for own in arguments.folders]
-    while len(sample) < arguments.lines:
-        package, lines = sources[len(sample) % len(sources)]
-        line = next(lines)
-        frameworks = {"jax": ["jax"], "sklearn": ["numpy"]}.get(
-            package, ["torch", "torch", "numpy"]
-        )
-        part = ast.unparse(next(filter(is_indexing, ast.walk(ast.parse(line)))))
-        for extent, text in (("whole", line), ("cut down", part)):
-            if found := solved(text, frameworks, rng):
-                sample.append((extent, text, *found))
-                break
-        else:
-            counts["passed over"] += 1
-    for extent, line, operands, framework, shape in sample:
-        got = explained(line, operands, framework)
-        counts[f"{extent}, {'right' if got == shape else 'missed'}"] += 1
-        if got != shape:
-            shapes = {name: getattr(own, "shape", own) for name, own in operands.items()}
-            print(f"{line}\n  {shapes}\n  {framework}: {shape}\n  explain: {got}")
-    print(*(f"{count:>4} {what}" for what, count in sorted(counts.items())), sep="\n")
+    count, seed, counts = arguments.lines, arguments.seed, Counter[str]()
+    # jax compiles each new line, and so gets fewer.
+    shares = {"numpy": count * 2 // 5, "torch": count * 2 // 5, "jax": count // 5}
+    found = (pair for name, n in shares.items() for pair in drawn_lines.verdicts(name, n, seed))
+    for case, verdict in (
+        from_packages(arguments.folders, count, seed) if arguments.folders else found
+    ):
+        is_wrong = case and verdict not in ("right", "shape only", "refused")
+        counts["wrong" if is_wrong else verdict] += 1
+        if is_wrong or (arguments.folders and verdict == "refused"):
+            print(f"{case.framework}: {case.line}\n  {verdict[:200]}", flush=True)
+    print(*(f"{count:>6} {what}" for what, count in counts.most_common()), sep="\n")
 
 
 if __name__ == "__main__":

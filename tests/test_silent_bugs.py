@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from indexspec.cli import check_outcome, main
-from indexspec.explaining import deviations
 from indexspec.model.outcome import SILENT
 from indexspec.reading import lines, notation
 from indexspec.reading.given import Given
@@ -68,15 +67,14 @@ def test_explain_and_check_name_it(backend, capsys, monkeypatch):
     with ExitStack() as stack:
         shared = cache(lambda settings: Kept(stack.enter_context(opened(settings))))
         monkeypatch.setattr(check_outcome, "Session", shared)
-        monkeypatch.setattr(deviations, "Framework", cache(deviations.Framework))
-        for name, (report, finding) in BUGS[backend].items():
-            line, summary = notation.text(finding.shown.case), report.deviations[name].summary
+        for name, (_, finding) in BUGS[backend].items():
+            line = notation.text(finding.shown.case)
             main(["explain", line, f"--profile={backend.partition('-')[0]}", "--json"])
             assert name in [
                 each["id"] for each in json.loads(capsys.readouterr().out)["deviations"]
             ]
-            assert main(["check", line, f"--backend={backend}"]) == 1, line
-            assert summary[:60] in capsys.readouterr().out, line
+            assert main(["check", line, f"--backend={backend}", "--json"]) == 1, line
+            assert json.loads(capsys.readouterr().out)["backends"][backend]["deviation"] == name
 
 
 class Kept:

@@ -319,24 +319,27 @@ def run(case):
             exec("\n".join(code), scope)  # noqa: S102
     except Exception:
         return None
-    result = scope["a" if is_write else "result"]
-    result = result[0] if isinstance(result, tuple) else result
+    return seen(case.framework, scope["a" if is_write else "result"], arrays)
+
+
+def seen(framework, result, arrays):
+    result = result[0] if isinstance(result, tuple | list) else result
     if "complex32" in str(getattr(result, "dtype", "")):  # which the specification does not have
         return None
-    if case.framework == "torch" and hasattr(result, "untyped_storage"):
+    if framework == "torch" and hasattr(result, "untyped_storage"):
         address = result.untyped_storage().data_ptr()
         shared = {n for n, a in arrays.items() if a.untyped_storage().data_ptr() == address}
         if str(result.dtype) == "torch.bfloat16":
             return result.float().numpy().astype(ml_dtypes.bfloat16), shared
-        return result.resolve_conj().numpy(), shared
-    views = arrays.items() if case.framework == "numpy" else ()
+        return result.detach().resolve_conj().numpy(), shared
+    views = arrays.items() if framework == "numpy" else ()
     return np.asarray(result), {name for name, a in views if np.shares_memory(result, a)}
 
 
 def verdict(case, theirs):
     """Whether `explain` is right, gives a shape only, refuses, or else how it is wrong."""
     lets = [
-        f"{name}=array({a.tolist()}, {a.dtype})" if isinstance(a, np.ndarray) else f"{name}={a}"
+        f"{name}=array({a.tolist()}, '{a.dtype}')" if isinstance(a, np.ndarray) else f"{name}={a!r}"
         for name, a in case.operands.items()
     ]
     try:

@@ -80,7 +80,7 @@ def test_a_compilers_fault_is_found(watched, function, second, fault, clause):
     assert told in watch.reports[0].notes
 
 
-def test_a_graph_that_no_case_can_say_is_shrunk_and_written_up(watched, tmp_path, capsys):
+def test_a_long_graph_is_shrunk_to_a_known_deviation(watched, tmp_path, capsys):
     def long(x, w):
         y = (x @ w).tanh() + 1
         y.erf().unfold(0, 2, 3)[0] = 9
@@ -91,9 +91,9 @@ def test_a_graph_that_no_case_can_say_is_shrunk_and_written_up(watched, tmp_path
     with watched(shrink_seconds=60, report=tmp_path / "report.json") as watch:
         torch.compile(long, backend="aot_eager")(secret.clone(), secret)
     assert "first in  the backend aot_eager" in watch.summary
+    assert [f.deviation for f in watch.reports[0].findings] == ["gapped-windows-write"]
     assert main(["issue", str(tmp_path / "report.json"), "--known", "--as-recorded"]) == 0
     said = capsys.readouterr().out
-    assert "The first backend that shows it is" in said
     assert ("tanh" in said, "0.625" in said) == (False, False)
 
 
@@ -106,6 +106,7 @@ def test_a_write_up_has_a_script_that_fails_only_with_the_compiler(watched, tmp_
     with watched(shrink_seconds=60, report=tmp_path / "report.json"):
         torch.compile(lambda x: x[I].cos().erf().sin(), backend="spoils_erf")(torch.ones(3))
     assert main(["issue", str(tmp_path / "report.json"), f"--out={tmp_path}"]) == 0
+    assert "The first backend that shows it is" in (tmp_path / "compiled-1.md").read_text()
     script = (tmp_path / "compiled-1.py").read_text()
     assert (".erf()" in script, ".cos()" in script, ".sin()" in script) == (True, False, False)
     named = re.search(r"backend='(\w+)'", script)[1]

@@ -165,22 +165,25 @@ def test_a_known_bug_is_a_failure_and_a_rule_by_design_is_a_note():
     with watching() as watch:
         x[0, :, i]
     assert "The shape is (3, 2) here, and (2, 3) by the specification" in watch.notes[0]
-    with pytest.raises(WrongResult) as raised, watching() as watch:
+
+    def program():
         torch.zeros(3, 32).scatter_add_(0, i[:, None].expand(-1, 16), torch.ones(2, 16))
-        x[1:, 1:] = x[:-1, :-1]
         square = torch.arange(16).view(4, 4)
         square[1:3, 1:3] = square.T[:2, :2]
+
+    with pytest.raises(WrongResult) as raised, watching() as watch:
+        program()
     assert str(raised.value).splitlines()[1] == "2 lines gave wrong results."
     known = {finding.deviation for finding in watch.reports[0].findings}
     assert (known, watch.findings) == ({"scatter-add-expanded", "overlapping-value"}, [])
 
 
 def test_lines_are_made_again_on_another_backend(watched):
-    x, i = torch.arange(24).reshape(2, 3, 4), torch.tensor([0, 1])
+    x, i = torch.arange(24).reshape(2, 3, 4).clone(), torch.tensor([0, 1])
     with watched(against="jax-cpu") as watch:
         x[:, i]
         x[0, :, i]
-        x[0]
+        x[0][1:] = 7
         x[[0, 1]]
         with pytest.raises(IndexError):
             x[i + 5]
@@ -189,7 +192,7 @@ def test_lines_are_made_again_on_another_backend(watched):
     said = "\n".join(watch.notes)
     assert len(watch.notes) == 6  # with the note on torch's own rule for x[0, :, i]
     assert "On jax-cpu it gives int64 (2, 3), and here int64 (3, 2)." in said
-    assert "On jax-cpu it gives a copy, and here a view." in said
+    assert "It writes through a view. On jax-cpu the array behind that would not change." in said
     assert "On jax-cpu it raises." in said
     assert "It raises here, and on jax-cpu it gives a result." in said
     assert "Different values go to one position" in said

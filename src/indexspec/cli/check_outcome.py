@@ -84,7 +84,7 @@ def _with_lists(read: Reading) -> Case:
     """The notation takes a list between brackets for an array, where Python passes the list."""
     case, inputs = read.case, list(read.case.program.inputs)
     for call, step in zip(read.lowered.steps, case.program.steps, strict=True):
-        for number, ref in enumerate(step.refs):
+        for number, ref in enumerate(step.refs[: len(call.operands)]):
             if isinstance(ref, Given) and layouts.is_list_in_key(call, number):
                 given = inputs[ref.number]
                 assert isinstance(given, Array)

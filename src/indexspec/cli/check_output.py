@@ -229,5 +229,6 @@ def _trial_json(trial: Trial | None) -> dict[str, object]:
         "error": (trial.observed.message or None) if trial else None,
         "clause": trial.clause if trial and trial.failed else None,
         "known": deviation is not None,
+        "deviation": deviation.id if deviation else None,
         "upstream": deviation.upstream if deviation else None,
     }

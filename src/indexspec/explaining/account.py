@@ -113,9 +113,9 @@ def account(
     """With no profile, a line that shows itself to be torch's or jax's has that one's."""
     framework = None
     if name := profile or lines.framework_shown(text, given):
-        from indexspec.explaining.deviations import Framework  # which others need not wait for
+        from indexspec.explaining.deviations import framework_named  # which takes a while to load
 
-        framework = Framework(name)
+        framework = framework_named(name)
         choices = {**framework.profile.choices, **choices}
     first, *others = found = _distinct(lines.readings(text, given, choices))
     first.others = others

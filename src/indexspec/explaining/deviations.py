@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from msgspec.structs import replace
@@ -172,6 +173,14 @@ class Framework:
                 if self._takes(case.changed(key=(from_start,))):
                     return _refused("select.negative", f"{case.spelling} takes no negative index.")
         raise Unforeseen(f"its manual does not give {case.spelling} for such operands")
+
+
+def framework_named(name: str) -> Framework:
+    """What is shipped is read once, and a file of the user's each time."""
+    return _shipped(name) if name in LIBRARIES else Framework(name)
+
+
+_shipped = cache(Framework)
 
 
 def _refused(clause_id: str, reason: str) -> Explanation:

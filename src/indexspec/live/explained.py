@@ -52,7 +52,7 @@ def explaining(x: Any, profile: str | None, choices: Mapping[str, str]) -> Askin
     framework = framework_of(x)
     if profile is None and framework and framework.name != "numpy":
         profile = framework.name
-    theirs = None if profile is None else deviations.Framework(profile)
+    theirs = None if profile is None else deviations.framework_named(profile)
     choices = {**(theirs.profile.choices if theirs else {}), **choices}
     return Asking(partial(_explained, x, theirs, choices))
 

@@ -42,7 +42,7 @@ class Script(Walk):
         self.last = body[-1]
         self.wrappers = Wrappers(self.last, self.value)
         work.is_wrapped, work.has_derivative = self.wrappers.compares, self.wrappers.derives
-        self._depth = 0
+        self._depth, self._has_inlined = 0, False
         self.inputs: dict[str, Tensor] = {}  # that have names, in the order given
         self.results: Sequence[Any] = ()
         self.body = body
@@ -150,6 +150,7 @@ class Script(Walk):
         if function.is_compiled:
             given = list(map(self._compilers_input, given))
             work.worked_out += [call.node for call in work.calls]
+        self._has_inlined = True
         outer = self.names, work.in_last_statement
         self.names = {**self.names, **dict(zip(parameters, given, strict=True))}
         work.in_last_statement, self._depth = False, self._depth + 1
@@ -287,6 +288,9 @@ class Script(Walk):
         if calls is None and not self.work.worked_out:
             kept += [call.result for call in self.work.calls if call.result.name]
         steps = program.needed(self.work.calls if calls is None else calls, kept)
+        last_target = [call.source for call in steps[-1:] if call.step.in_place]
+        if self._has_inlined and last_target == list(outputs) and program.is_one_call(steps):
+            outputs = [steps[-1].result]  # a function that gives back what it has written to
         is_last = bool(steps) and [steps[-1].result] == list(outputs)
         if is_last and not self._ends_in_names and program.is_one_call(steps):
             return self.finished(program.one_call(steps[-1]))

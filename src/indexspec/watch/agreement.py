@@ -146,7 +146,12 @@ class Graph(ABC):
 
 
 def compare(
-    graph: Graph, snapshot: Any, inputs: Sequence[Any], outputs: Sequence[Any], limit: int
+    graph: Graph,
+    snapshot: Any,
+    inputs: Sequence[Any],
+    outputs: Sequence[Any],
+    limit: int,
+    may_race: bool = True,
 ) -> Disagreement | None:
     """None if they agree in everything. `Unchecked` if they do in all that can be compared."""
     eager = graph.run_eagerly(snapshot, limit)
@@ -154,7 +159,7 @@ def compare(
         return Disagreement("mode.agreement", eager.refusal, "no error")
     compiled = graph.observed(inputs, outputs)
     if found := _value_disagreement(graph, snapshot, eager, compiled, limit):
-        if graph.raced(snapshot, inputs, eager):
+        if may_race and graph.raced(snapshot, inputs, eager):
             raise Unchecked(RACED)
         return found
     for pair in sorted(compiled.shared - eager.shared):

@@ -163,6 +163,9 @@ class Framework(ABC):
     def shares(self, result: Any, x: Any) -> bool | None:
         return None
 
+    def is_view(self, array: Any) -> bool:
+        return False
+
     def unwrapped(self, array: Any) -> tuple[Any, list[Wrap]]:
         """The array that has the values, and the transforms of it, the innermost first."""
         return array, []

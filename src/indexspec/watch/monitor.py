@@ -13,6 +13,8 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
+from msgspec.structs import replace
+
 from indexspec.model.case import Case
 from indexspec.model.errors import LimitError
 from indexspec.model.outcome import Observed
@@ -190,7 +192,11 @@ class Monitor:
         try:
             if self._options.against:
                 case = captured.case.spelled(observed.spelling)
-                self._postpone("against", captured, place, case, observed)
+                request = captured.request
+                is_through_view = request.in_place and captured.framework.is_view(request.x)
+                self._postpone(
+                    "against", captured, place, case, replace(observed, shares=is_through_view)
+                )
         except Unchecked as lack:
             self.leave_unchecked(
                 Unchecked(f"{NOT_AGAIN.format(self._options.against)}{lack}"), place

@@ -136,12 +136,8 @@ def _differences(here: Observed, trial: Trial, name: str) -> Iterator[tuple[str,
         theirs, ours, Output((ours,), any_nan=True, summed=trial.answer.first.summed)
     ).any():
         yield f"On {name} it gives other values.", shown
-    elif None not in (here.shares, there.shares) and here.shares != there.shares and ours.ndim:
-        kinds = ("a copy", "a view")
-        yield (
-            f"On {name} it gives {kinds[not here.shares]}, and here {kinds[bool(here.shares)]}.",
-            "",
-        )
+    elif here.shares and there.functional:
+        yield f"It writes through a view. On {name} the array behind that would not change.", ""
     elif trial.answer.first.ambiguous:
         yield _REPEATED, ""
 

@@ -32,7 +32,7 @@ class Replay(Record, frozen=True):
     place: str
     source: str
     encoded: bytes  # the cases, as JSON, which takes integers of any size
-    observed: Observed | None = None
+    observed: Observed | None = None  # in which `shares` says that it wrote through a view
 
     @property
     def cases(self) -> list[Case]:

@@ -76,10 +76,10 @@ class Arrays(Framework):
         core = self.torch._C
         if core._get_tracing_state():
             raise Unchecked(TRACED)
+        context = getattr(sys.modules.get("torch._guards"), "CompileContext", None)
+        if context and context.try_get():
+            raise InGraph
         if core._len_torch_dispatch_stack():
-            context = getattr(sys.modules.get("torch._guards"), "CompileContext", None)
-            if context and context.try_get():
-                raise InGraph
             raise Unchecked("under a dispatch mode, as while torch.compile or torch.export traces")
 
     def parts(self, argument: Any) -> None:
@@ -159,6 +159,9 @@ class Arrays(Framework):
         if x.device.type in ("lazy", "xla") or result.device != x.device:
             return None
         return bool(result.untyped_storage().data_ptr() == x.untyped_storage().data_ptr())
+
+    def is_view(self, array: Any) -> bool:
+        return array._base is not None
 
     def unwrapped(self, array: Any) -> tuple[Any, list[Wrap]]:
         functorch, wraps = self.torch._C._functorch, list[Wrap]()

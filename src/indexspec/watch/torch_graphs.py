@@ -73,6 +73,7 @@ def _compiler(original: Callable[..., Any], framework: Framework, torch: Any) ->
             thread.busy = busy
         if graph is None:
             return compiled
+        graph.compiled = compiled
         return lambda *inputs: compiled_call(graph, inputs, lambda: compiled(*inputs))
 
     return call_user_compiler
@@ -98,6 +99,7 @@ class TorchGraph(Graph):
         self.device = torch.device("cpu")
         self.compiler = getattr(compiler, "_torchdynamo_orig_backend", compiler)
         self.module: Any = None
+        self.compiled: Callable[..., Any] | None = None
         nodes = list(graph.nodes)
         self._names = [_input_name(node.name) for node in nodes if node.op == "placeholder"]
         self._places = [place_in(node.stack_trace or "") for node in nodes]
@@ -227,13 +229,19 @@ class TorchGraph(Graph):
     def raced(self, snapshot: list[Any], inputs: Sequence[Any], eager: Run) -> bool:
         """Whether an input that the graph leaves alone has changed, with other threads about."""
         download, after = self.framework.download, eager.results[len(eager.results) - len(inputs) :]
-        return any(
-            same_bits(download(before), result.values)
-            and not same_bits(download(now), result.values)
-            for before, now, result in zip(snapshot, inputs, after, strict=True)
+        changed = [
+            number
+            for number, (now, result) in enumerate(zip(inputs, after, strict=True))
             if result.values is not None and isinstance(now, self.torch.Tensor)
-            if self.framework.exposed(now)
-        )
+            if self.framework.exposed(now) and same_bits(download(snapshot[number]), result.values)
+            if not same_bits(download(now), result.values)
+        ]
+        if not (changed and self.compiled and self.device.type == "cpu"):
+            return bool(changed)
+        # No other thread has these copies.
+        private = copies(self.torch, snapshot, "cpu")
+        self.compiled(*private)
+        return not all(same_bits(download(private[n]), download(inputs[n])) for n in changed)
 
 
 def copies(torch: Any, inputs: Sequence[Any], device: Any) -> list[Any]:

@@ -52,14 +52,16 @@ def run(call):
     given = inputs()
     return [each for each in (*call(*given), *given) if isinstance(each, torch.Tensor)]
 
+got, expected = run(compiled), run(function)
+torch.testing.assert_close(got, expected, equal_nan=True)
+"""
+_SHARING = """
 def sharing(tensors):
     places = [each.untyped_storage().data_ptr() for each in tensors]
     return [places.index(place) for place in places]
 
-got, expected = run(compiled), run(function)
-torch.testing.assert_close(got, expected, equal_nan=True)
+assert sharing(got) == sharing(expected), "they share memory otherwise"
 """
-_SHARING = 'assert sharing(got) == sharing(expected), "they share memory otherwise"\n'
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ class _Attempt:
             # A module of its own has code of its own, for which nothing has been compiled.
             module = torch.fx.GraphModule({}, graph.copied())
             outputs = torch.compile(module, backend=self.backend, dynamic=False)(*given)
-            return agreement.compare(graph, self.inputs, given, outputs, limit)
+            return agreement.compare(graph, self.inputs, given, outputs, limit, may_race=False)
         return None
 
 
@@ -90,7 +92,7 @@ def shrunk(
     def shown_by(other: _Attempt) -> Disagreement | None:
         is_safe = not is_stray or (other.backend in _STAGES and graph.device.type == "cpu")
         again = other.disagreement(limit) if is_safe and time.monotonic() < deadline else None
-        return again if again and (again.clause == "mode.agreement") == is_stray else None
+        return again if again and again.clause == found.clause else None
 
     first = next((name for name in _STAGES if shown_by(replace(attempt, backend=name))), None)
     attempt = replace(attempt, backend=first or graph.compiler)
@@ -210,8 +212,8 @@ def _script(attempt: _Attempt, backend: str, found: Disagreement, with_own_value
     inputs = "\n".join(f"    {line}" for line in lines)
     head = _SCRIPT.format(function=ast.unparse(_function(attempt)), inputs=inputs, backend=backend)
     if found.clause == "mode.agreement":
-        return head + _REFUSAL
-    return head + _COMPARISON + (_SHARING if found.clause == "program.sharing" else "")
+        return f"{head}\n{_REFUSAL}"
+    return f"{head}\n{_COMPARISON}{_SHARING if found.clause == 'program.sharing' else ''}"
 
 
 def _source(attempt: _Attempt) -> Source | None:
