@@ -206,7 +206,8 @@ def from_packages(folders: list[Path], count: int, seed: int) -> Iterator[tuple[
     while taken < count:
         package, lines = sources[taken % len(sources)]
         line = next(lines)
-        frameworks = FRAMEWORKS.get(package, ["torch", "torch", "numpy"])
+        either = ["torch"] if "torch." in line else ["torch", "torch", "numpy"]
+        frameworks = FRAMEWORKS.get(package, either)
         part = ast.unparse(next(filter(is_indexing, ast.walk(ast.parse(line)))))
         if found := solved(line, frameworks, rng) or solved(part, frameworks, rng):
             taken += 1

@@ -157,6 +157,10 @@ def test_an_overlap_is_kept():
     checked = indexspec.check(x).at[1:3, 1:3].set(x.T[:2, :2])
     assert (checked.conforms, checked.clause) == (False, "write.overlap")
     assert x.tolist() == np.arange(16).reshape(4, 4).tolist()
+    assert indexspec.check(x).at[1:, 1].set(x.diagonal()[:3]).conforms is True
+    assert indexspec.check(x).at[0].set(x.flatten()[::5].flip(0)).conforms is True
+    z = torch.arange(16)[::2]
+    assert indexspec.check(z).at[1:].set(z.unfold(0, 7, 1)[0]).conforms is False
     y = np.arange(10)
     assert indexspec.check(y).at[::2].set(y[:8][:5]).conforms is False
     assert indexspec.check(y).at[1:].set(y[:-1]).conforms is True

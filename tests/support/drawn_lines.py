@@ -133,7 +133,7 @@ X.put_along_axis(a, j[:1], 3, 0); a
 X.fill_diagonal(g, 3); g
 X.<unique|diff|bincount>(i)[:1]
 g[X.unravel_index(i, g.shape)]
-X.<int64|uint64|float64|complex128|double|half|short|asanyarray>(a[i])
+X.<int64|uint64|float64|complex128|double|half|short|asanyarray|ascontiguousarray>(a[i])
 v[:X.random.permutation(3).size]
 X.empty((2, 3))[0].shape[0] + v[0] + X.empty_like(v).shape[0]
 X.lib.stride_tricks.sliding_window_view(v, 2)[1]
@@ -154,7 +154,7 @@ X.<max|min>(a[i]<|, b[i]>)
 <u|a>[:2].sort(<|A|dim=A, descending=K>)<[0]|[1]>
 u[:2].argsort(dim=A, descending=K)
 <u|a>.topk(2<|, A|, dim=A, largest=K>)<.values|.indices>[0]
-g[:2].mm(g)
+<g[:2].mm(g)|g[None].bmm(g[None])>
 a[i].<float|double|half|bfloat16|long|int|short|byte|bool>()
 a[i].<to(D)|to(dtype=D)|to(b)|type(D)|type_as(b)|to("cpu")|to(X.device("cpu"), D)>
 a.<clone|contiguous|detach|cpu>()[0]

@@ -29,7 +29,7 @@ def as_json(account: Account) -> dict[str, object]:
             "axes": [],
             "results": [],
         }
-        told |= {**array_json(None), **unsettled}
+        told |= {**array_json(None), **unsettled, "outputs": {}, "sharing": []}
     return told
 
 

@@ -48,10 +48,9 @@ class _Torch(torch_arrays.Arrays, Live):
     rows = (*torch_spellings.ROWS, *torch_moves.ROWS)
 
     def alias(self, array: Any, request: ProgramCall) -> ViewOf | None:
-        if (found := super().alias(array, request)) and request.combine in REDUCTIONS:
-            request.doubt = OVERLAP
-            return None
-        return found
+        """A reduction's call is documented for a tensor, which a view in a case is not."""
+        found = super().alias(array, request)
+        return None if request.combine in REDUCTIONS else found
 
     def scratch_copies(self, arrays: Sequence[Any]) -> list[Any]:
         made = list(arrays)
@@ -131,7 +130,8 @@ class _Numpy(_Unwatched):
         view = strides.view_between(_view(x), _view(array)) if forwards else None
         if view and request.spelling == "[]":
             return view
-        request.doubt = OVERLAP
+        if array is not request.value:  # which is to be read first, however it overlaps
+            request.doubt = OVERLAP
         return None
 
     def download(self, array: Any) -> Values:

@@ -410,6 +410,7 @@ def _matmul(work: Work, x: Any, value: Any, ranks: Sequence[int] = ()) -> Tensor
 
 
 row("torch:mm")(lambda work, x, value: _matmul(work, x, value, [2]))
+row("torch:bmm")(lambda work, x, value: _matmul(work, x, value, [3]))
 row("torch:dot")(lambda work, x, value: _matmul(work, x, value, [1]))
 row("dot")(lambda work, x, value: _matmul(work, x, value, [1, 2]))
 
@@ -496,7 +497,12 @@ def _to(work: Work, x: Any, *like: Any, dtype: Any = None) -> Tensor:
 
 def _cast_by_step(work: Work, x: Tensor, dtype: Dtype) -> Tensor:
     step = Step("astype", SOURCE, settings=OPERATIONS["astype"].settings(dtype=dtype_name(dtype)))
-    result = work.supported(step, [x], lambda: cast(work, x, dtype))
+
+    def compute() -> Tensor:
+        is_same = x.dtype == dtype and not x.is_new
+        return work.computed(np.asarray, [x], x.shape) if is_same else cast(work, x, dtype)
+
+    result = work.supported(step, [x], compute)
     if not isinstance(x.content, Exception) and x.dtype == dtype:
         result.share(x)
     return result

@@ -113,14 +113,14 @@ def value_of(text: str, names: Mapping[str, Any], work: Work) -> Any:
                 outer, calls = (work.dialect, work.is_guess), len(work.calls)
                 if shown := dialect_of([node]) or _PRINTERS.get(cleaned.partition("(")[0]):
                     work.dialect, work.is_guess = shown, False
-                walk = Walk(work, names)
+                walk, work.is_defining = Walk(work, names), True
                 try:
                     with walk.at(node):
                         return _operand(walk.named(walk.value(node)), work, calls)
                 except Stopped:
                     raise InputError(f"the specification gives {text[:80]!r} no result") from None
                 finally:
-                    work.dialect, work.is_guess = outer
+                    (work.dialect, work.is_guess), work.is_defining = outer, False
                     work.worked_out.clear()
     raise NotationError("expected one value, such as 4, [1, 2] or float32[2, 3]", text)
 

@@ -51,6 +51,7 @@ if TYPE_CHECKING:
 
 CALLS = 32
 PARTS = 256
+_IN_JAX: dict[DType, DType] = {"int64": "int32", "float64": "float32", "complex128": "complex64"}
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,8 @@ def lowered(
     operation, source = OPERATIONS[op], work.tensor(x)
     if isinstance(source.content, Array) and source.content.place == "python":
         source.content = replace(source.content, place="device")
+        if work.dialect == "jax" and (narrow := _IN_JAX.get(source.content.dtype)):
+            source.content = replace(source.content, dtype=narrow)
     limits.within("the number of entries in a key", len(entries), 4 * limits.RANK)
     calls = sum(OPERATIONS[call.step.op].role == "indexes" for call in work.calls)
     limits.within("the number of indexing operations in a line", calls + 1, CALLS)
@@ -146,6 +149,8 @@ def lowered(
 
     are_operands = operation.index in ("starts", "arrays")
     key = tuple([ref(work.tensor(e) if are_operands else _entry(work, e)) for e in entries])
+    if operation.index == "counts" and isinstance(entries[0], Length):
+        key = entries  # which keeps its formula
     if "index" in map(scalar_type, entries):
         fields["scalars"] = (("key", "index"), *fields.get("scalars", ()))
     if not operation.brackets and not all(isinstance(entry, int | Given) for entry in key):

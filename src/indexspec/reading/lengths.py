@@ -94,9 +94,7 @@ def _by_rule(call: Call, shape: Shape) -> Sequence[int]:
         case "tile":
             pairs = zip_longest(x[::-1], step.sizes[::-1], fillvalue=1)
             return [length * times for length, times in pairs][::-1]
-        case "repeat" if not others[0]:
-            times = int(contents(call.operands[1].array))
-            count = Length(times) if call.operands[1].varies else times
+        case "repeat" if isinstance(count := step.key[0], int):
             return (prod(x) * count,) if step.axis is None else on_axis(x[axis] * count)
         case "repeat" | "compress" | "delete" if step.axis is not None:
             return on_axis(Length(shape[axis]))

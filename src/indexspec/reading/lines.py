@@ -136,11 +136,16 @@ class Reading:
 
 def readings(text: str, given: Given, choices: Mapping[str, str]) -> list[Reading]:
     """What the line means. If nothing says whose it is, what it means to each that can run it."""
-    found, errors = [], []
+    found: list[Reading] = []
+    errors = []
     for library in LIBRARIES:
         work = Work(choices, library, is_guess=True)
         try:
-            found.append(_read(text, given, work, givens.lengths_standing_in(text, given)))
+            read = _read(text, given, work, givens.lengths_standing_in(text, given))
+            is_invalid = (
+                work.is_guess and library == "jax" and any(c.step.in_place for c in work.calls)
+            )
+            found += [] if is_invalid and found else [read]
         except LimitError:
             raise
         except InputError as error:

@@ -28,7 +28,13 @@ from indexspec.reading.values import (
     varies,
 )
 
-_RANDOM = "Fixed values stand in for random or uninitialised ones."
+
+def _arbitrary(work: Work, array: Tensor) -> Tensor:
+    """Random or uninitialised. Only as an operand that is given a name does it have values."""
+    array.known = work.is_defining or not work.evaluates
+    if array.known:
+        work.note("Fixed values stand in for random or uninitialised ones.")
+    return array
 
 
 def _built(work: Work, size: float, build: Callable[[], Any]) -> Any:
@@ -58,6 +64,11 @@ def _asarray(work: Work, x: Any, dtype: Any = None, *, shape: Any = None) -> Ten
     if math.prod(lengths) and not numbers:
         raise InputError(f"no values to fill the shape {lengths}")
     return made(resolved, lengths, numbers)
+
+
+@row("numpy:ascontiguousarray")
+def _contiguous(work: Work, x: Any, dtype: Any = None) -> Tensor:
+    return work.viewed(np.atleast_1d, _asarray(work, x, dtype))
 
 
 @row("array tensor Array")
@@ -146,10 +157,10 @@ def _constant(value: int | None) -> Callable[..., Tensor]:
     def make(work: Work, *lengths: Any, shape: Any = None, dtype: Any = None) -> Tensor:
         if lengths and isinstance(lengths[-1], np.dtype | str):
             lengths, dtype = lengths[:-1], lengths[-1]
+        resolved, lengths = dtype_of(dtype, default_float(work)), lengths_in(lengths, shape)
         if value is None:
-            work.note(_RANDOM)
-        resolved = dtype_of(dtype, default_float(work))
-        return made(resolved, lengths_in(lengths, shape), Count() if value is None else (value,))
+            return _arbitrary(work, made(resolved, lengths, Count()))
+        return made(resolved, lengths, (value,))
 
     return make
 
@@ -201,15 +212,14 @@ def _randint(work: Work, low: Any, high: Any = None, shape: Any = (), dtype: Any
     first, last = map(integer, (0, low) if high is None else (low, high))
     if not -(2**63) <= first < last < 2**63:
         raise InputError("randint needs a low below its high, both of 64 bits")
-    work.note(_RANDOM)
-    return made(dtype_of(dtype, "int64"), integers(shape), Drawn(first, last))
+    return _arbitrary(work, made(dtype_of(dtype, "int64"), integers(shape), Drawn(first, last)))
 
 
 @row("randperm permutation")
 def _randperm(work: Work, n: Any) -> Tensor:
-    work.note(_RANDOM)
     limits.within("the length of a permutation", integer(n), BUILT)
-    return made(dtype_of("int64"), (integer(n),), Distinct(0, max(integer(n), 1)))
+    values = Distinct(0, max(int(integer(n)), 1))
+    return _arbitrary(work, made(dtype_of("int64"), (integer(n),), values))
 
 
 @row("eye")

@@ -144,7 +144,7 @@ def _reshape(work: Work, x: Any, *given: Any, shape: Any = None) -> Tensor:
     )
     if is_recipe and not varies([array, sizes]):
         # As in arange(6).reshape(2, 3), it only finishes writing an operand down.
-        return Tensor(array.array).with_shape(array.outline.reshape(sizes).shape)
+        return Tensor(array.array, array.known).with_shape(array.outline.reshape(sizes).shape)
     return _moved(work, "reshape", array, lambda values: values.reshape(sizes), sizes=sizes)
 
 
@@ -158,7 +158,8 @@ row("ravel jax:flatten")(lambda work, x: _reshape(work, x, -1))
 @row("flat")
 def _flat(work: Work, x: Any) -> Tensor:
     """It is written through as a view is, but a read of it copies."""
-    return work.viewed(lambda values: values.reshape(-1), x)
+    work.work_out()
+    return _reshape(work, x, -1)
 
 
 @row("flatten")

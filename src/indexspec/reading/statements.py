@@ -103,7 +103,9 @@ class Script(Walk):
         """
         work = self.work
         names_read, calls, parts = work.array_names_read, len(work.calls), len(work.worked_out)
+        work.is_defining = True
         value = self.value(node)
+        work.is_defining = False
         if work.array_names_read > names_read or not isinstance(value, Tensor):
             return value
         is_range = program.root(value, work.calls).made_by

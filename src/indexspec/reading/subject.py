@@ -46,6 +46,8 @@ def indexed_names(body: list[ast.stmt], lets: Collection[str]) -> tuple[list[str
     parts += [part for node in body for part in ast.walk(node) if isinstance(part, ast.arg)]
     own = {part.arg for part in parts if isinstance(part, ast.arg)}
     own |= {path(part) or "" for part in parts if isinstance(getattr(part, "ctx", 0), ast.Store)}
+    loops = (p for node in body for p in ast.walk(node) if isinstance(p, ast.comprehension))
+    own |= {path(name) or "" for loop in loops for name in ast.walk(loop.target)}
     unpacked = (t for each in assignments for t in each.targets if isinstance(t, ast.Tuple))
     own |= {path(name) or "" for target in unpacked for name in target.elts}
     given = {*lets, *defined, *own}

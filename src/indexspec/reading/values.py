@@ -167,6 +167,7 @@ class Work:
     is_method: bool = False
     arguments: Sequence[Any] = ()
     in_last_statement: bool = True
+    is_defining: bool = False  # whether what is being read is how an operand is written down
     is_guess: bool = False  # whether nothing says that the line is in this dialect
     rests_on_guess: bool = False
     has_rules: bool = True  # False: the line takes a turn by a length that has a name
@@ -225,7 +226,7 @@ class Work:
     def write_in_place(self, call: Call) -> Tensor:
         """Make a write change its target, whose values and its views' are then no longer known."""
         memory = call.source.memory
-        if memory.has_untraced_view and not self.in_last_statement:
+        if memory.has_untraced_view and not (self.in_last_statement and call.source.name):
             raise InputError("this array has a view that no step of a program can make yet")
         memory.writes += 1
         if not call.step.in_place and call.written in OPERATORS:

@@ -21,7 +21,7 @@ from indexspec.watch.transforms import Wrap
 
 TRACED = "traced or compiled, so that there are no values to look at"
 OTHER_ARGUMENTS = "an argument that the specification does not cover"
-OVERLAP = "a write whose operands overlap in memory in a way that no key describes"
+OVERLAP = "a write whose index overlaps its target in a way that no key describes"
 RAISED = "raised an error, which the program saw for itself"
 
 

@@ -243,6 +243,10 @@ class Monitor:
         try:
             for line in graph.call_by_call(snapshot):
                 thread.place = line or place
+        except Exception:
+            raise Unchecked(
+                agreement.NOT_COMPARED + "its calls raise when made one by one"
+            ) from None
         finally:
             thread.busy, thread.place = True, None
 

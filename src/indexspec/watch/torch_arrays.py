@@ -3,7 +3,7 @@
 import sys
 import threading
 from collections.abc import Hashable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from importlib import import_module
 from types import CodeType
 from typing import Any
@@ -69,8 +69,16 @@ class Arrays(Framework):
 
     @contextmanager
     def quietly(self) -> Iterator[None]:
-        with self.torch._C.DisableTorchFunction(), self.torch._C._DisableFuncTorch():
-            yield
+        # Before 2.1 this guard is no context manager, and holds for as long as it lives.
+        guard = self.torch._C._DisableFuncTorch()
+        try:
+            with (
+                self.torch._C.DisableTorchFunction(),
+                guard if hasattr(guard, "__enter__") else nullcontext(),
+            ):
+                yield
+        finally:
+            del guard
 
     def require_eager(self) -> None:
         core = self.torch._C
@@ -141,7 +149,8 @@ class Arrays(Framework):
         plain = (array.is_conj(), array.is_neg()) == (x.is_conj(), x.is_neg())
         if view and plain and request.spelling == "[]":
             return view
-        request.doubt = OVERLAP
+        if array is not request.value:  # which is to be read first, however it overlaps
+            request.doubt = OVERLAP
         return None
 
     def download(self, array: Any) -> Values:

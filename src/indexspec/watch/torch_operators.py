@@ -128,7 +128,8 @@ class ToleranceTracker(_Mode):  # type: ignore[misc]
                 self.epsilon = max(self.epsilon, torch.finfo(tensor.dtype).eps)
                 # An overflow that wider intermediate results would have been spared.
                 unsure = unsure or (not moves and finite and not tensor.isfinite().all())
-            chosen = not _is_float(tensor) and (name in _TIES or _truncates(name, given, tensor))
+            is_tied = name in _TIES and (name.startswith("arg") or tensor is not made[0])
+            chosen = not _is_float(tensor) and (is_tied or _truncates(name, given, tensor))
             self._tolerances[tensor.untyped_storage()._cdata] = (
                 Tolerance.ANY if unsure or chosen else found
             )
