@@ -43,6 +43,7 @@ v[-T:] if T > 1 else v
 """
 NUMPY = """
 g[range(3), i]
+np.power(m[1:], 2) * 200
 np.arange(g.shape[1])[None] < np.arange(T)[:, None]
 g[np.ix_(i, [0, 3])]
 g[np.where(g > 2)]

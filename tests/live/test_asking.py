@@ -9,6 +9,7 @@ import pytest
 
 import indexspec
 from indexspec.model.errors import InputError
+from indexspec.watch import slots
 
 VALUES = np.arange(24, dtype="float32").reshape(2, 3, 4)
 
@@ -143,9 +144,10 @@ def test_values_that_a_failure_needs_are_in_the_text_but_not_in_the_link(monkeyp
         result = honest(self, key)
         return result + 1 if isinstance(key, torch.Tensor) and (self == 31337).any() else result
 
-    monkeypatch.setattr(torch.Tensor, "__getitem__", faulty)
     monkeypatch.setattr("indexspec.filing._probe", lambda report: None)
-    checked = indexspec.check(torch.tensor([5, 31337, 6]))[torch.tensor([1, 0])]
+    with slots.sequences_kept(torch.Tensor), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch.Tensor, "__getitem__", faulty)
+        checked = indexspec.check(torch.tensor([5, 31337, 6]))[torch.tensor([1, 0])]
     assert "31337" in checked.issue
     assert checked.link == "https://github.com/pytorch/pytorch/issues/new?template=blank.md"
     assert "holds values of yours" in repr(checked)
@@ -157,8 +159,8 @@ def test_an_overlap_is_kept():
     checked = indexspec.check(x).at[1:3, 1:3].set(x.T[:2, :2])
     assert (checked.conforms, checked.clause) == (False, "write.overlap")
     assert x.tolist() == np.arange(16).reshape(4, 4).tolist()
-    assert indexspec.check(x).at[1:, 1].set(x.diagonal()[:3]).conforms is True
-    assert indexspec.check(x).at[0].set(x.flatten()[::5].flip(0)).conforms is True
+    assert indexspec.check(x).at[1:, 1].set(x.diagonal()[:3]).clause == "write.overlap"
+    assert indexspec.check(x).at[0, 1:].set(x.diagonal()[1:]).conforms is True
     z = torch.arange(16)[::2]
     assert indexspec.check(z).at[1:].set(z.unfold(0, 7, 1)[0]).conforms is False
     y = np.arange(10)

@@ -31,7 +31,7 @@ from indexspec.report.schema import Example, Report, Selection
 from indexspec.report.tally import Tally
 from indexspec.report.wording import MEANINGS, diagnosis_rows, operand_texts, operation, plain
 from indexspec.session.session import Session, Settings
-from indexspec.watch import neutral, rounding, shrinking
+from indexspec.watch import neutral, shrinking
 from indexspec.watch.calls import (
     OTHER_ARGUMENTS,
     TRACED,
@@ -257,7 +257,7 @@ def _trial(
     except Exception as raised:
         error = raised
     trial = session.judged(case, answer, [captured.observe(returned, error)])
-    return rounding.reconsider(session, trial) if trial.failed and not trial.deviation else trial
+    return session.reconsidered(trial, request)
 
 
 def _example(session: Session, trial: Trial) -> Example:

@@ -21,7 +21,7 @@ from indexspec.model.dtypes import Values, dtype_name
 from indexspec.model.operations import REDUCTIONS
 from indexspec.model.outcome import Description
 from indexspec.watch import jax_arrays, torch_arrays
-from indexspec.watch.calls import OVERLAP, Framework, ProgramCall, Unchecked
+from indexspec.watch.calls import Framework, ProgramCall, Unchecked
 from indexspec.watch.capture import require_dtype, require_size
 from indexspec.watch.torch_graphs import copies
 
@@ -130,8 +130,7 @@ class _Numpy(_Unwatched):
         view = strides.view_between(_view(x), _view(array)) if forwards else None
         if view and request.spelling == "[]":
             return view
-        if array is not request.value:  # which is to be read first, however it overlaps
-            request.doubt = OVERLAP
+        request.note_overlap(array)
         return None
 
     def download(self, array: Any) -> Values:

@@ -123,7 +123,6 @@ _AS_OPERATORS: dict[str, Any] = {
     "torch:div divide true_divide": ast.Div(),
     "floor_divide": ast.FloorDiv(),
     "mod remainder": ast.Mod(),
-    "pow power": ast.Pow(),
     "lt less": ast.Lt(),
     "le less_equal": ast.LtE(),
     "gt greater": ast.Gt(),
@@ -159,6 +158,7 @@ _OF_ONE = {
 }
 MAXIMUM, MINIMUM = Rule(np.maximum, "biuf"), Rule(np.minimum, "biuf")
 _OF_TWO = {
+    "pow power": Rule(np.power, is_exact=_is_small_power),
     "maximum": MAXIMUM,
     "minimum": MINIMUM,
     "logical_and": _comparison(np.logical_and),
@@ -435,7 +435,7 @@ def _as_operator(symbol: ast.operator | ast.cmpop) -> Callable[..., Any]:
 for _name, _rule in _OF_ONE.items():
     row(_name, in_place=True)(_of_one(_rule))
 for _name, _rule in _OF_TWO.items():
-    row(_name)(_of_two(_rule))
+    row(_name, in_place=True)(_of_two(_rule))
 for _name, _symbol in _AS_OPERATORS.items():
     row(_name, in_place=True)(_as_operator(_symbol))
 

@@ -21,7 +21,7 @@ from indexspec.watch.transforms import Wrap
 
 TRACED = "traced or compiled, so that there are no values to look at"
 OTHER_ARGUMENTS = "an argument that the specification does not cover"
-OVERLAP = "a write whose index overlaps its target in a way that no key describes"
+_OVERLAP = "a write whose index overlaps its target in a way that no key describes"
 RAISED = "raised an error, which the program saw for itself"
 
 
@@ -42,7 +42,15 @@ class ProgramCall(Bound):
     result: Callable[[], Any] | None = None
     # Why a failure of this call would prove nothing, if there is such a reason.
     doubt: str = ""
+    overlaps: bool = False  # whether its value shares memory with x, in a way that no key describes
     variant: str = ""  # the words that its spelling gains, if that has a variant on such operands
+
+    def note_overlap(self, operand: Any) -> None:
+        """A value is to be read first, however it overlaps."""
+        if operand is self.value:
+            self.overlaps = True
+        else:
+            self.doubt = _OVERLAP
 
 
 # Takes the arguments of the framework's function. None: this use of it is not indexing.

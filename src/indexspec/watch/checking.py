@@ -21,7 +21,7 @@ from indexspec.report.schema import Example, Selection, WriteUp
 from indexspec.report.tally import Tally
 from indexspec.report.wording import MEANINGS, plain
 from indexspec.session.session import Session
-from indexspec.watch import agreement, graph_programs, neutral, replays, rounding, shrinking
+from indexspec.watch import agreement, graph_programs, neutral, replays, shrinking
 from indexspec.watch.agreement import Disagreement, Graph
 from indexspec.watch.calls import RAISED, Unchecked
 from indexspec.watch.capture import Capture
@@ -188,9 +188,8 @@ def _trial(session: LocalSession, captured: Capture, observed: Observed) -> Tria
         # Autograd, devices and memory all have errors that are no fault of indexing.
         if trial.judgement.verdict != "pass" and not trial.deviation:
             raise Unchecked(RAISED)
-    elif trial.failed and not trial.deviation:
-        trial = rounding.reconsider(session, trial)
-    return trial
+        return trial
+    return session.reconsidered(trial, captured.request)
 
 
 def _operands(case: Case) -> str:

@@ -9,7 +9,8 @@ from indexspec.judging.trial import Trial
 from indexspec.model.case import Case
 from indexspec.reference.cases import typed
 from indexspec.session.session import Session, Settings
-from indexspec.watch.calls import Framework
+from indexspec.watch import rounding
+from indexspec.watch.calls import Framework, ProgramCall
 
 
 @contextmanager
@@ -44,6 +45,15 @@ class LocalSession(Session):
         return any(
             each.takes(case.spelled(spelling)) for each in self._adapter.named(case.op, spelling)
         )
+
+    def reconsidered(self, trial: Trial, request: ProgramCall) -> Trial:
+        """A new failure, with what real data permits and what its case cannot show."""
+        if trial.failed and not trial.deviation:
+            trial = rounding.reconsider(self, trial)
+        if trial.failed and not trial.deviation and request.overlaps:
+            entries = (known.record for known in self.known if known.record.rule)
+            trial.deviation = next((e for e in entries if e.clause == "write.overlap"), None)
+        return trial
 
     def replay(self, case: Case) -> Trial | None:
         """Run the case's spelling on operands of its own."""

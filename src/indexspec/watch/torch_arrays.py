@@ -20,7 +20,7 @@ from indexspec.model.dtypes import DTYPES, Values
 from indexspec.model.operations import OPERATIONS
 from indexspec.model.outcome import Description
 from indexspec.watch import torch_calls, torch_graphs
-from indexspec.watch.calls import OVERLAP, TRACED, Door, Framework, InGraph, ProgramCall, Unchecked
+from indexspec.watch.calls import TRACED, Door, Framework, InGraph, ProgramCall, Unchecked
 from indexspec.watch.capture import require_dtype, require_size
 from indexspec.watch.interception import Watched
 from indexspec.watch.transforms import NESTED, Wrap
@@ -149,8 +149,7 @@ class Arrays(Framework):
         plain = (array.is_conj(), array.is_neg()) == (x.is_conj(), x.is_neg())
         if view and plain and request.spelling == "[]":
             return view
-        if array is not request.value:  # which is to be read first, however it overlaps
-            request.doubt = OVERLAP
+        request.note_overlap(array)
         return None
 
     def download(self, array: Any) -> Values:
