@@ -216,6 +216,7 @@ const Definition = (() => {
       before_array: entries.slice(0, Math.max(0, entries.findLastIndex((own) => own?.shape?.length))).map(plainKind),
       before_zero_d_mask: entries.slice(0, Math.max(0, entries.findLastIndex((own) => isMask(own) && !own.shape.length))).map(kind),
       integer: entries.filter((own) => typeof own === "bigint"),
+      bound: entries.flatMap((own) => own?.bounds?.slice(0, 2)).filter((own) => typeof own === "bigint"),
       step: entries.map((own) => own?.bounds?.[2]).filter((own) => typeof own === "bigint"),
       arrays: [arrays.length], index_dtype: arrays.map((own) => own.dtype), index_rank: arrays.map((own) => own.shape.length),
       index_size: arrays.map((own) => own.values.length), index_length: arrays.flatMap((own) => own.shape.slice(0, 1)),

@@ -6,6 +6,7 @@ class Unread extends Error {}
 const KeyReader = (() => {
   const TOKEN = /\s*(\d[\d_]*(?:\.(?!\.)\d*)?|[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*|\.\.\.|\*\*|[-+*\[\](),:;=]|\S)/gy;
   const WORDS = new Map([["None", null], ["newaxis", null], ["np.newaxis", null], ["True", true], ["False", false], ["Ellipsis", "..."], ["...", "..."]]);
+  const NAME = /^[A-Za-z_][\w.]*$/;
   const MOST_RANK = 32, MOST_BITS = 257n;
 
   class Reader {
@@ -64,6 +65,7 @@ const KeyReader = (() => {
         return digits.includes(".") ? Number(digits) : limited(BigInt(digits));
       }
       if (WORDS.has(this.next)) return WORDS.get(this.tokens.shift());
+      if (this.array && this.next === this.array) throw new Unread("A key that is computed from the array is not read here.");
       if (this.names.has(this.next)) return this.names.get(this.tokens.shift());
       if (this.take("[")) return this.items("]", () => this.sum())[0];
       if (this.take("(")) {
@@ -71,7 +73,7 @@ const KeyReader = (() => {
         return found.length === 1 && !comma ? found[0] : Object.assign(found, { tuple: true });
       }
       if (/^[A-Za-z_]\w*$/.test(this.next ?? "") && this.tokens[1] !== "(") {
-        throw new Unread(`“${this.next}” has no value. Give it one first, as in: ${this.next} = [0, 1]; x[${this.next}]`);
+        throw new Unread(`“${this.next}” has no value here. Write a number, or a list of numbers or of True and False, in its place.`);
       }
       return this.fail("an integer, a slice, None, ... or a list");
     }
@@ -86,14 +88,20 @@ const KeyReader = (() => {
     }
 
     expression() {
+      const other = this.tokens.find((token, n) => /^[<>!~&|^%/@.]$/.test(token) || (token === "=" && !NAME.test(this.tokens[n - 1])) || (NAME.test(token) && this.tokens[n + 1] === "("));
+      if (other) throw new Unread(`“${other}” is not read here.`);
       while (this.tokens[1] === "=" && this.tokens.includes(";")) {
         const [name] = this.tokens.splice(0, 2);
+        if (name.includes(".")) throw new Unread(`“${name} =” is not read here.`);
         this.names.set(name, this.sum());
         this.expect(";");
       }
       if (this.tokens[1] === "=") this.tokens.splice(0, 2); // y = x[...]
       if (!/^[A-Za-z_]/.test(this.next ?? "")) this.fail("an array's name and a key, such as x[0]");
-      const indexer = this.tokens.shift().match(/\.([ov]index)$/)?.[1] ?? "";
+      const [name, ...attributes] = this.tokens.shift().split("."), indexer = attributes.join(".");
+      if (!["", "oindex", "vindex"].includes(indexer)) throw new Unread(`“.${indexer}” is not read here.`);
+      if (this.names.has(name)) throw new Unread(`The array “${name}” takes no value here, only the shape beside it.`);
+      this.array = name;
       this.expect("[");
       if (this.next === "]") this.fail("an entry");
       let [key, tupled] = this.items("]", () => this.entry());

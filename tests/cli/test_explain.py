@@ -153,6 +153,18 @@ def test_a_profile_says_where_its_framework_deviates(explain):
     assert deviations("t[0, :, [0, 1]]", "numpy") == deviations("t[0]", "torch") == []
 
 
+@pytest.mark.parametrize("profile", ["mlx", "tensorflow", "sparse", "cupy", "zarr", "tinygrad"])
+@pytest.mark.parametrize("line", ["x[::2]", "x[:9, -1]", "x[[1, 0]]"])
+def test_an_everyday_key_is_not_taken_for_a_corner(explain, line, profile):
+    assert explain(line, "--shape=2,3,4", f"--profile={profile}")["deviations"] == []
+
+
+@pytest.mark.parametrize(("factor", "values"), [(0.5, [1.5, 2.5]), (0.3, None)])
+def test_a_number_that_half_precision_cannot_hold_gives_no_values(explain, factor, values):
+    line = f"a = torch.tensor([3.0, 5.0], dtype=torch.float16); a[[0, 1]].multiply({factor})"
+    assert explain(line)["values"] == values
+
+
 def test_explaining_loads_no_backend_and_no_corpus():
     program = (
         "import sys; from indexspec.cli import main; main(['explain', 'w[w > 0]', '--shape=3'])\n"

@@ -116,13 +116,30 @@ def test_a_valid_key_gets_its_shape_picture_clauses_and_an_address(visit, width)
         ("x[0]", "10**30, 10**30", "more than"),
         ("x" + "[" * 900, "3", "nest too deeply"),
         (MARKUP, MARKUP, "Expected a shape"),
+        ("x.T[0]", "2, 3", "“.T” is not read"),
+        ("x = [[1, 2], [3, 4]]; x[0]", "2, 3, 4", "takes no value"),
+        ("x[x > 0]", "3", "“>” is not read"),
+        ("x[x]", "3", "computed from the array"),
+        ("x[mask] = 0", "3", "“=” is not read"),
+        ("torch.gather(x, 1, idx)", "3", "“torch.gather” is not read"),
     ],
-    ids=["refused", "nonsense", "huge", "past the limit", "nested", "markup"],
+    ids=lambda value: value[:20],
 )
 def test_any_other_input_gets_a_plain_answer(visit, width, expression, shape, said):
     page, answer = ask(visit, width, expression, shape)
     expect(answer.locator(".verdict")).to_have_text(re.compile(said))
     expect(page.locator(".planted")).to_have_count(0)
+
+
+def test_a_plain_step_accuses_no_framework(visit):
+    _, answer = ask(visit, 1280, "x[::2]", "2, 3, 4")
+    expect(answer.locator(".verdict b")).to_have_text("(1, 3, 4)")
+    expect(answer.locator(".badge.deviates")).to_have_count(0)
+
+
+def test_a_nested_list_names_the_framework_that_reads_it_otherwise(visit):
+    _, answer = ask(visit, 1280, "x[[[0, 1], [1, 0]]]", "2, 3, 4")
+    expect(answer.locator("li", has_text="taken for a tuple").first).to_contain_text("torch-cpu")
 
 
 def test_markup_in_a_shared_address_stays_text(visit):

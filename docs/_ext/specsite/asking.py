@@ -16,9 +16,9 @@ from specsite.site import Site
 # The properties that definition.js works out. Every case that the box can make has the same others.
 COMPUTED = frozenset(
     """op clauses any_clause rank size length equal_lengths axis entry entries key after_wide_mask
-    before_array before_zero_d_mask integer step arrays index_dtype index_rank index_size
-    index_layout index_place index_value true_entries repeated index_length result_size
-    growth selected_rank""".split()
+    before_array before_zero_d_mask integer bound step arrays index_dtype index_rank
+    index_size index_layout index_place index_value true_entries repeated index_length
+    result_size growth selected_rank""".split()
 )
 # How backends spell a plain read by a key.
 _PLAIN = ("[]", "getindex", "get(ndindex)", "oindex", "vindex")
@@ -52,6 +52,7 @@ def _differences(site: Site) -> Iterator[dict[str, Any]]:
             if entry.record and entry.sightings and (own := _deviation(entry.record))["when"]:
                 yield own | {
                     "backends": list(dict.fromkeys(seen.column.name for seen in entry.sightings)),
+                    "silent": entry.silent,
                     "style": "deviates silently" if entry.silent else "deviates refuses",
                     "word": "deviates silently" if entry.silent else "deviates",
                     "text": entry.record.summary,

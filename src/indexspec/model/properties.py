@@ -135,6 +135,11 @@ def _steps(case: Case) -> list[int]:
     return [e.step for e in case.key if isinstance(e, Slice) and isinstance(e.step, int)]
 
 
+def _bounds(case: Case) -> list[int]:
+    slices = [entry for entry in case.key if isinstance(entry, Slice)]
+    return [n for each in slices for n in (each.start, each.stop) if isinstance(n, int)]
+
+
 def _slice_positions(case: Case) -> list[range]:
     """The positions that each slice selects, on a case that is valid."""
     pairs, shape = zip(case.key, spans(case), strict=True), case.x.shape
@@ -331,6 +336,7 @@ PROPERTIES: dict[str, Property] = {
     "before_zero_d_mask": Property(lambda case, _: _before_zero_d_mask(case), ENTRY_KINDS),
     "integer": _number(lambda case, _: [e for e in case.key if isinstance(e, int)], _sign),
     "step": _number(lambda case, _: _steps(case), _step_band),
+    "bound": _number(lambda case, _: _bounds(case)),
     "backward_start": _number(
         lambda case, _: [chosen.start for chosen in _slice_positions(case) if chosen.step < 0]
     ),

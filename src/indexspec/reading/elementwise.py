@@ -256,7 +256,7 @@ def elementwise(work: Work, rule: Rule, *given: Any, condition: Tensor | None = 
 
     def is_exact(*values: Any) -> bool:
         # Libraries differ over what does not fit, and round to 16 bits by different ways.
-        pairs = zip(values, in_dtype(values), strict=True)
+        pairs = zip(map(np.asarray, values), in_dtype(values), strict=True)  # no number is weak
         fits = (dtype.itemsize > 2 and kind(dtype) in "fc") or all((a == b).all() for a, b in pairs)
         return fits and rule.is_exact(*in_dtype(values))
 
