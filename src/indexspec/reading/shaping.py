@@ -136,7 +136,7 @@ def _view(work: Work, x: Any, *given: Any, shape: Any = None, dtype: Any = None)
 @row("reshape")
 def _reshape(work: Work, x: Any, *given: Any, shape: Any = None) -> Tensor:
     array, sizes = work.tensor(x), lengths_in(given, shape)
-    if not given and shape is None:
+    if not given and shape is None and work.dialect in ("numpy", "torch"):
         raise InputError("this needs a shape")
     written = array.array if array.is_new and not array.worked_out else None
     is_recipe = (
