@@ -46,7 +46,7 @@ _PATTERNS = {
     r"numpy": "numpy_like:NumpyAdapter",
     r"module:.+": "numpy_like:ModuleAdapter",
     r"array-api-strict": "strict:StrictAdapter",
-    r"torch-[a-z_][a-z_0-9]*(:\d+)?-compile": "pytorch.compiled:CompiledTorchAdapter",
+    r"torch-[a-z_][a-z_0-9]*(:\d+)?-compile(:.*)?": "pytorch.compiled:CompiledTorchAdapter",
     r"torch-[a-z_][a-z_0-9]*(:\d+)?": "pytorch.eager:TorchAdapter",
     r"jax-(cpu|cuda|metal|tpu|rocm)(-jit)?": "jax_arrays.adapter:JaxAdapter",
     r"mlx-(cpu|gpu)": "mlx_arrays:MlxAdapter",
@@ -60,7 +60,8 @@ _PATTERNS = {
     r"julia(:.+)?": "julia.backend:JuliaBackend",
     r"bridge:.+": "bridge.backend:BridgeBackend",
 }
-# The adapters that the user has named in this process, each under its name without a folder.
+_COMPILER = re.compile(r"(?is)(torch-[\w:]+?-compile):(.*)")
+# The user's own code that they have named in this process, each under its name without a folder.
 _vouched: dict[str, str] = {}
 
 
@@ -74,6 +75,9 @@ def resolve(given: str) -> Backend:
     name = prefix.lower() + colon + (rest.strip() if free_form else rest.lower())
     if name.startswith("adapter:"):
         return _adapter(name)
+    if compiler := compiler_of(given):
+        name = f"{without_compiler(given).lower()}:{compiler}".removesuffix(":inductor")
+        _vouched[name] = name
     # Another package may claim a name that only a pattern would match, such as torch-mydevice.
     if name not in NAMES and not free_form:
         for entry in entry_points(group=ENTRY_POINT_GROUP):
@@ -93,8 +97,8 @@ class NotVouchedFor(InputError):
 
 
 def recorded(name: str) -> Backend:
-    """The backend that a report names. A report may be a stranger's, so it loads no adapter."""
-    if not name.strip().lower().startswith("adapter:"):
+    """The backend that a report names. A report may be a stranger's, so it imports no module."""
+    if not (name.strip().lower().startswith("adapter:") or ":" in compiler_of(name)):
         return resolve(name)
     if given := _vouched.get(without_folder(name)):
         return resolve(given)
@@ -102,6 +106,17 @@ def recorded(name: str) -> Backend:
     raise NotVouchedFor(
         f"code that a report names is not loaded; to allow it, add --backend={name[:200]}{where}"
     )
+
+
+def compiler_of(name: str) -> str:
+    """NAME or MODULE:CALLABLE, if this is torch.compile with a compiler other than its own."""
+    found = _COMPILER.fullmatch(name.strip())
+    return found[2].strip() if found else ""
+
+
+def without_compiler(name: str) -> str:
+    found = _COMPILER.fullmatch(name.strip())
+    return found[1] if found else name
 
 
 def without_folder(name: str) -> str:

@@ -1,4 +1,4 @@
-"""torch.compile with inductor. A case that was not really compiled is never counted."""
+"""torch.compile, with inductor or another compiler. A case that was not compiled never counts."""
 
 import contextlib
 import re
@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from indexspec.adapters.batching import BatchingAdapter
 from indexspec.adapters.pytorch import kernel_cache, variants
+from indexspec.adapters.pytorch.compilers import Compiler
 from indexspec.adapters.pytorch.eager import TorchAdapter, differentiable
 from indexspec.adapters.pytorch.moves import TABLE as MOVES
 from indexspec.adapters.pytorch.spellings import TABLE
@@ -62,6 +63,8 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
         super().__init__(name)
         self.variables = {**self.variables, "TORCHINDUCTOR_COMPILE_THREADS": "1"}
         self.preamble = (*self.preamble, *(f"torch._dynamo.config.{c} = True" for c in _CAPTURES))
+        self._compiler = Compiler(name)
+        self.preamble += self._compiler.imports
         self.fragile = True  # a generated kernel's bounds check can abort the process
         self._last: tuple[object, Run] | None = None  # what was compiled for a form and a spelling
         self._graph_runs = 0
@@ -75,6 +78,7 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
             remedy = "set TORCHINDUCTOR_CACHE_DIR to a folder that can be written"
             raise Unavailable(f"cannot use inductor's cache ({error}); {remedy}") from None
         self._dynamo = import_module("torch._dynamo")
+        self._generate = self._compiler.load(self.lib)
         for capture in _CAPTURES:
             setattr(self._dynamo.config, capture, True)
         self._dynamo.config.specialize_float = True  # see `_entered`; no float is an argument
@@ -82,9 +86,8 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
             self._compile(lambda x: x + 1, "static")(self.lib.ones(2, device=self.device))
         except Exception as error:
             cause = " ".join(str(error).split())[:300]
-            raise Unavailable(
-                f"torch.compile fails here (is there a C++ compiler?): {cause}"
-            ) from None
+            hint = " (is there a C++ compiler?)" if self._compiler.is_default else ""
+            raise Unavailable(f"torch.compile fails here on x + 1{hint}: {cause}") from None
         self._is_open = True
         self._record_kernels()
         return description
@@ -101,11 +104,10 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
         """The compiled function. Without `generate` its graph is only traced, and run as is."""
         options = {"fullgraph": True, "dynamic": _DYNAMIC[level]}
         if isinstance(run, Code):
-            return let("compiled", self.lib.compile(run, **options))
+            return let("compiled", self.lib.compile(run, **self._compiler.keyword(run), **options))
 
-        # torch's errors call the backend by this function's name.
-        def inductor(graph: Any, inputs: Any) -> Run:
-            kernel = self.lib._inductor.compile(graph, inputs) if generate else graph.forward
+        def backend(graph: Any, inputs: Any) -> Run:
+            kernel = self._generate(graph, inputs) if generate else graph.forward
 
             def counted(*arguments: Any) -> Any:
                 self._graph_runs += 1
@@ -113,13 +115,14 @@ class CompiledTorchAdapter(TorchAdapter, BatchingAdapter):
 
             return counted
 
+        backend.__name__ = self._compiler.name  # which torch's errors give
         if generate:
             self._record_kernels()
         # Starting afresh keeps clear of the recompile limit, past which torch runs eagerly.
         self._last = None
         self._dynamo.reset()
         _compiling[:] = [run]
-        return self.lib.compile(_entered, backend=inductor, **options)
+        return self.lib.compile(_entered, backend=backend, **options)
 
     def transforms(self, spelling: Spelling, case: Case) -> Sequence[Transform]:
         return [partial(self._alone, spelling), *super().transforms(spelling, case)]

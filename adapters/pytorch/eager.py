@@ -69,7 +69,7 @@ class TorchAdapter(Adapter):
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
-        self.device_name = name.removeprefix("torch-").removesuffix("-compile")
+        self.device_name = name.removeprefix("torch-").partition("-compile")[0]
         kind = self.device_name.partition(":")[0]
         self.on_host = kind == "cpu"
         if name != "torch-cpu":

@@ -53,10 +53,13 @@ def _others(report: Report, stack: ExitStack) -> Iterator[tuple[str, Session]]:
     if tracker_of(report.backend).mirrored:
         return
     wanted = {}
-    if parts := re.fullmatch(r"(torch|jax|mlx)-([a-z]+(?::\d+)?)(-compile|-jit)?", report.backend):
+    backend = registry.without_compiler(report.backend)
+    if parts := re.fullmatch(r"(torch|jax|mlx)-([a-z]+(?::\d+)?)(-compile|-jit)?", backend):
         framework, device, mode = parts.groups()
         if mode:
             wanted["Eager mode"] = f"{framework}-{device}"
+        if backend != report.backend:
+            wanted['`torch.compile` with "aot_eager"'] = f"{backend}:aot_eager"
         if device != "cpu":
             wanted["The CPU, in eager mode," if mode else "The CPU"] = f"{framework}-cpu"
     for who, name in {**wanted, "NumPy": "numpy"}.items():

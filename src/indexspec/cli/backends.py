@@ -32,5 +32,6 @@ def run(arguments: argparse.Namespace) -> int:
         for name, status in zip(names, pool.map(_probe, names), strict=True):
             print(f"{name:<19} {status}", flush=True)
     if not arguments.names:
-        print("\nAlso torch-DEVICE, module:NAME, adapter:MODULE:CLASS, julia:TYPE, bridge:COMMAND.")
+        print("\nAlso torch-DEVICE, torch-DEVICE-compile:COMPILER, module:NAME,")
+        print("adapter:MODULE:CLASS, julia:TYPE and bridge:COMMAND.")
     return 0

@@ -1,5 +1,6 @@
 """Running the case of `indexspec check` on one backend."""
 
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,7 +24,7 @@ from indexspec.report.tally import Tally
 from indexspec.session.session import Session, Settings
 from indexspec.session.worker import Job
 
-_COMPILING = ("-compile", "-jit")
+_COMPILING = re.compile(r"-(compile|jit)(:|$)")
 
 
 @dataclass
@@ -99,7 +100,7 @@ def _as_written(read: Reading, case: Case, session: Session) -> Outcome:
     outcome = Outcome(name, read, session.description.version, dimensions=session.dimensions)
     case = replace(case, levels=tuple(p for p in case.levels if p[0] in session.dimensions))
     answer, calls = session.permitted(case), list(read.lowered.steps)
-    if read.script.work.compiled is not None and not name.endswith(_COMPILING):
+    if read.script.work.compiled is not None and not _COMPILING.search(name):
         outcome.reason = "the line compiles its function, and this backend is an eager one"
     elif reason := session.reason_not_to_run(case, answer):
         outcome.reason = reason

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--as-recorded", action="store_true", help="run nothing: use only what the report holds"
     )
     parser.add_argument(
-        "--backend", metavar="NAME", help="repeat the report's adapter:MODULE:CLASS to let it load"
+        "--backend", metavar="NAME", help="repeat the report's backend, to let its module load"
     )
     parser.add_argument(
         "--profile", metavar="FILE", help="where the run's profile is, to finish a diagnosis"

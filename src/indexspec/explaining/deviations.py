@@ -81,9 +81,10 @@ class Framework:
             entry = deviation.record
             if spellings := [name for each in subjects for name in _covered(deviation, *each)]:
                 plain = None in spellings or "[]" in spellings
+                backends = [] if entry.backends == ("torch-*-compile",) else entry.backends
                 limits = [
                     "compiled" if is_compiled else "",
-                    ", ".join([*entry.backends, *entry.os, *entry.chip]),
+                    ", ".join([*backends, *entry.os, *entry.chip]),
                     entry.versions and f"versions {entry.versions}",
                     "" if plain else f"spelled {', '.join(dict.fromkeys(map(str, spellings)))}",
                 ]

@@ -2,6 +2,7 @@
 
 import re
 
+from indexspec.adapters.registry import compiler_of, without_compiler
 from indexspec.model.case import Case, Jvp
 from indexspec.model.clauses import clause
 from indexspec.model.operations import OPERATIONS
@@ -116,12 +117,15 @@ def functions(report: Report, case: Case) -> list[str]:
 
 def circumstances(report: Report, case: Case) -> str:
     """The device, and the compiler and transforms around the call."""
-    if tracker_of(report.backend).repository is None:
+    backend, compiler = without_compiler(report.backend), compiler_of(report.backend)
+    if tracker_of(backend).repository is None:
         device = prose(report.backend, 200)
     else:
         kind = report.environment.device.partition(":")[0].lower()
         device = _DEVICES.get(kind) or prose(kind, 200)
-    modes = [f"`{mode}`" for ending, mode in _MODES.items() if report.backend.endswith(ending)]
+    modes = [f"`{mode}`" for ending, mode in _MODES.items() if backend.endswith(ending)]
+    if compiler:
+        modes = [f"`torch.compile` with {code(compiler, 200)}"]
     if case.vmaps:
         modes.append("`vmap`")
     return f"on {device} under {' and '.join(modes)}" if modes else f"on {device}"

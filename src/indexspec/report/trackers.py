@@ -158,7 +158,9 @@ _PLAIN = (
     Section("## Environment", ("environment",)),
 )
 _BY_BACKEND = {
-    r"torch-.+-compile": _TORCH_COMPILE,
+    r"torch-[\w:]+-compile(:(eager|aot_eager\w*|cudagraphs))?": _TORCH_COMPILE,
+    # The functions are PyTorch's, and the compiler is not.
+    r"torch-[\w:]+-compile:.+": Tracker("PyTorch", _PLAIN, caution="File this with the compiler."),
     r"torch-.+": _TORCH,
     r"jax-.+": _JAX,
     r"mlx-.+": _MLX,
