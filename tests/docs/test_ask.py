@@ -131,15 +131,27 @@ def test_any_other_input_gets_a_plain_answer(visit, width, expression, shape, sa
     expect(page.locator(".planted")).to_have_count(0)
 
 
-def test_a_plain_step_accuses_no_framework(visit):
-    _, answer = ask(visit, 1280, "x[::2]", "2, 3, 4")
-    expect(answer.locator(".verdict b")).to_have_text("(1, 3, 4)")
-    expect(answer.locator(".badge.deviates")).to_have_count(0)
-
-
-def test_a_nested_list_names_the_framework_that_reads_it_otherwise(visit):
-    _, answer = ask(visit, 1280, "x[[[0, 1], [1, 0]]]", "2, 3, 4")
-    expect(answer.locator("li", has_text="taken for a tuple").first).to_contain_text("torch-cpu")
+@pytest.mark.parametrize(
+    ("expression", "named"),
+    [
+        ("x[::2]", set()),
+        ("x[:2**70:2**70]", {"mlx", "tensorflow", "sparse", "torch"}),
+        ("x[[[0, 1], [1, 0]]]", {"torch"}),
+    ],
+)
+def test_a_framework_is_named_only_for_a_key_that_it_gets_wrong(visit, expression, named):
+    shipped = [
+        asking._deviation(record)
+        | {"backends": [name], "silent": record.behaviour != "refused", "link": "", "text": ""}
+        for name in ("mlx", "tensorflow", "sparse", "torch")
+        for record in shipped_records()[name]
+    ]
+    page = visit("index.html")
+    page.evaluate("(all) => { ASK_DATA.differences = all; }", shipped)
+    page.get_by_label("Expression").fill(expression)
+    page.get_by_label("Shape").fill("2, 3, 4")
+    page.get_by_role("button", name="Explain").click()
+    assert set(page.locator(".ask .differences b").all_text_contents()) == named
 
 
 def test_markup_in_a_shared_address_stays_text(visit):

@@ -141,9 +141,6 @@ class Graph(ABC):
         """Make its calls as a program would. Before each, yield the line that it stands for."""
         return iter(())
 
-    @abstractmethod
-    def shrunk(self, snapshot: Any, found: Disagreement, limit: int, deadline: float) -> Shrunk: ...
-
 
 def compare(
     graph: Graph,

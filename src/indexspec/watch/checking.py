@@ -3,7 +3,7 @@
 import linecache
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -21,16 +21,31 @@ from indexspec.report.schema import Example, Selection, WriteUp
 from indexspec.report.tally import Tally
 from indexspec.report.wording import MEANINGS, plain
 from indexspec.session.session import Session
-from indexspec.watch import agreement, graph_programs, neutral, replays, shrinking
+from indexspec.watch import (
+    agreement,
+    graph_programs,
+    jax_shrinking,
+    neutral,
+    replays,
+    shrinking,
+    torch_shrinking,
+)
 from indexspec.watch.agreement import Disagreement, Graph
 from indexspec.watch.calls import RAISED, Unchecked
 from indexspec.watch.capture import Capture
+from indexspec.watch.jax_graphs import JaxGraph
 from indexspec.watch.ledger import DISAGREES, Ledger, Note, WrongLine
 from indexspec.watch.local import LocalSession
 from indexspec.watch.places import Place
 from indexspec.watch.replays import Replay
+from indexspec.watch.torch_graphs import TorchGraph
 
 _RACED = "another thread or process may have written to an operand during the call"
+
+_SHRINKERS: dict[type[Graph], Callable[..., agreement.Shrunk]] = {
+    JaxGraph: jax_shrinking.shrunk,
+    TorchGraph: torch_shrinking.shrunk,
+}
 
 
 class Checker:
@@ -105,10 +120,10 @@ class Checker:
             shrinking.shrink(name, tally, seconds, self._sessions[name])
         end = time.monotonic() + seconds
         while self._wrong_graphs:
-            share = (end - time.monotonic()) / len(self._wrong_graphs)
+            deadline = time.monotonic() + (end - time.monotonic()) / len(self._wrong_graphs)
             graph, snapshot, found, line = self._wrong_graphs.pop(0)
             with graph.framework.quietly(), np.errstate(all="ignore"):
-                shrunk = graph.shrunk(snapshot, found, limit, time.monotonic() + share)
+                shrunk = _SHRINKERS[type(graph)](graph, snapshot, found, limit, deadline)
             line.stage, shown = shrunk.stage, shrunk.shown
             line.write_up = WriteUp(
                 *(line.group, line.backend, graph.version, line.place, shrunk.stage),

@@ -11,7 +11,7 @@ import numpy as np
 
 from indexspec.model.dtypes import NUMPY, kind
 from indexspec.watch import agreement
-from indexspec.watch.agreement import Disagreement, Graph, Noise, Result, Run, Shrunk, Tolerance
+from indexspec.watch.agreement import Graph, Noise, Result, Run, Tolerance
 from indexspec.watch.calls import Framework, Unchecked
 from indexspec.watch.interception import compiled_call, counted_if_it_fails, monitors, thread
 
@@ -139,11 +139,6 @@ class JaxGraph(Graph):
         arrays = [self.jax.numpy.asarray(output) for output in outputs]
         values = [self.framework.download(a) if a.dtype in NUMPY.values() else None for a in arrays]
         return Run([Result(f"output {number}", host) for number, host in enumerate(values)])
-
-    def shrunk(self, snapshot: Any, found: Disagreement, limit: int, deadline: float) -> Shrunk:
-        from indexspec.watch import jax_shrinking
-
-        return jax_shrinking.shrunk(self, snapshot, found, limit, deadline)
 
 
 Evaluated = tuple[Any, Tolerance]

@@ -14,7 +14,7 @@ import numpy as np
 from indexspec.model.dtypes import same_bits
 from indexspec.model.outcome import encodable, error_text
 from indexspec.watch import agreement
-from indexspec.watch.agreement import NOT_COMPARED, Disagreement, Graph, Noise, Result, Run, Shrunk
+from indexspec.watch.agreement import NOT_COMPARED, Graph, Noise, Result, Run
 from indexspec.watch.calls import TRACED, Framework, Unchecked
 from indexspec.watch.imports import ImportListener
 from indexspec.watch.interception import compiled_call, count_unchecked, counted_if_it_fails, thread
@@ -152,7 +152,7 @@ class TorchGraph(Graph):
         for node in self.module.graph.nodes:
             # The module's attribute is what a watch stands in front of.
             function = getattr(torch, _name(node), None) if node.op == "call_function" else None
-            with _warnings_ignored(), torch.inference_mode(False), torch.no_grad():
+            with warnings_ignored(), torch.inference_mode(False), torch.no_grad():
                 if function is not None and function == node.target:
                     args, kwargs = interpreter.fetch_args_kwargs_from_env(node)
                     interpreter.env[node] = function(*args, **kwargs)
@@ -169,12 +169,6 @@ class TorchGraph(Graph):
     def has_backward_pass(self, outputs: Sequence[Any]) -> bool:
         return any(getattr(output, "grad_fn", None) is not None for output in outputs)
 
-    def shrunk(self, snapshot: Any, found: Disagreement, limit: int, deadline: float) -> Shrunk:
-        from indexspec.watch import torch_shrinking
-
-        with _warnings_ignored():
-            return torch_shrinking.shrunk(self, snapshot, found, limit, deadline)
-
     def run_eagerly(self, snapshot: list[Any], limit: int, noise: Noise | None = None) -> Run:
         # That module imports torch, which must not be loaded before the program loads it.
         from indexspec.watch.torch_operators import ToleranceTracker
@@ -182,7 +176,7 @@ class TorchGraph(Graph):
         torch, inputs = self.torch, copies(self.torch, snapshot, "cpu")
         tracker = ToleranceTracker(limit, noise)
         try:
-            with _warnings_ignored(), torch.inference_mode(False), torch.no_grad(), tracker:
+            with warnings_ignored(), torch.inference_mode(False), torch.no_grad(), tracker:
                 outputs = self.module(*inputs)
         except Unchecked:
             raise
@@ -270,7 +264,7 @@ def _input_name(placeholder: str) -> str:
 
 
 @contextmanager
-def _warnings_ignored() -> Iterator[None]:
+def warnings_ignored() -> Iterator[None]:
     """`catch_warnings` would make the program's own warnings show a second time."""
     filters: Any = warnings.filters
     filters.insert(0, ignoring := ("ignore", None, Warning, None, 0))

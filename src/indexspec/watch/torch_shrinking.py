@@ -14,7 +14,7 @@ from indexspec.reading.values import Tensor
 from indexspec.watch import agreement, replays
 from indexspec.watch.agreement import Disagreement, Shrunk
 from indexspec.watch.graph_programs import Source
-from indexspec.watch.torch_graphs import TorchGraph, copies, storage_of
+from indexspec.watch.torch_graphs import TorchGraph, copies, storage_of, warnings_ignored
 
 # Each of these does a part of what the next does, and is quicker.
 _STAGES = ("eager", "aot_eager")
@@ -82,6 +82,7 @@ class _Attempt:
         return None
 
 
+@warnings_ignored()
 def shrunk(
     graph: TorchGraph, inputs: list[Any], found: Disagreement, limit: int, deadline: float
 ) -> Shrunk:
