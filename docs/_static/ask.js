@@ -48,9 +48,9 @@
     const placed = answer.clauses.some((id) => id.startsWith("mixed."));
     // A refused key is refused before its earlier clauses matter.
     const bearing = answer.refusal ? [answer.refusal.clause] : [...answer.clauses, answer.sharing, placed && "array.zip"];
-    // A list stands for an array, and is itself where a framework silently reads it otherwise.
+    // A list stands for an array, and is itself where a framework gives other values for it.
     const asLists = { ...known, index_place: known.index_place.map(() => "python") };
-    const covers = (own) => [known, ...(own.silent ? [asLists] : [])].some((each) => Definition.covers(own, each, ASK_DATA.numeric));
+    const covers = (own) => [known, ...(own.wrong ? [asLists] : [])].some((each) => Definition.covers(own, each, ASK_DATA.numeric));
     const found = ASK_DATA.differences.filter((own) => (own.clause ? bearing.includes(own.clause) : covers(own)));
     if (!found.length) return [element("p", "", "No recorded backend is known to differ on a key like this.")];
     const item = (own) => element("li", "", element("span", `badge ${own.style}`, own.word), " ", element("b", "", own.backends.join(", ")), " ", link(own.link, "", own.text));

@@ -142,7 +142,7 @@ def test_any_other_input_gets_a_plain_answer(visit, width, expression, shape, sa
 def test_a_framework_is_named_only_for_a_key_that_it_gets_wrong(visit, expression, named):
     shipped = [
         asking._deviation(record)
-        | {"backends": [name], "silent": record.behaviour != "refused", "link": "", "text": ""}
+        | {"backends": [name], "wrong": record.behaviour != "refused", "link": "", "text": ""}
         for name in ("mlx", "tensorflow", "sparse", "torch")
         for record in shipped_records()[name]
     ]

@@ -52,7 +52,7 @@ def _differences(site: Site) -> Iterator[dict[str, Any]]:
             if entry.record and entry.sightings and (own := _deviation(entry.record))["when"]:
                 yield own | {
                     "backends": list(dict.fromkeys(seen.column.name for seen in entry.sightings)),
-                    "silent": entry.silent,
+                    "wrong": any(seen.finding.verdict == "wrong" for seen in entry.sightings),
                     "style": "deviates silently" if entry.silent else "deviates refuses",
                     "word": "deviates silently" if entry.silent else "deviates",
                     "text": entry.record.summary,
