@@ -1,4 +1,4 @@
-"""The rows that compute element by element: operators, functions and casts.
+"""The rows that compute element by element: operators and functions.
 
 NumPy's are worked out by NumPy. torch's and jax's have their own dtypes, and have values only where
 every implementation must give the same ones.
@@ -9,26 +9,26 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from typing import Any, Literal
 
 import ml_dtypes
 import numpy as np
 from msgspec.structs import replace
 
-from indexspec.model.case import SOURCE, Given, Spots, Step
-from indexspec.model.contents import as_dtype
-from indexspec.model.dtypes import DTYPES, NUMPY, Values, dtype_name, kind
+from indexspec.model.case import SOURCE, Given, Step
+from indexspec.model.dtypes import Values, kind
 from indexspec.model.errors import InputError
-from indexspec.model.operations import OPERATIONS, Op
+from indexspec.model.operations import Op
 from indexspec.reading import lengths
 from indexspec.reading.formulas import Length
-from indexspec.reading.operands import SMALL, converted, made
-from indexspec.reading.table import dtype_named, dtype_of, row
+from indexspec.reading.operands import made
+from indexspec.reading.promotion import (
+    as_float,
+    promoted,
+    require_kind,
+)
+from indexspec.reading.table import dtype_of, row
 from indexspec.reading.values import Number, Tensor, Work, described, number, standing_in, varies
-
-Dtype = np.dtype[Any]
-_RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 3}
 
 
 def _always(*operands: Values) -> bool:
@@ -164,66 +164,6 @@ _OF_TWO = {
     "logical_and": _comparison(np.logical_and),
     "logical_or": _comparison(np.logical_or),
 }
-
-
-def default_float(work: Work) -> Dtype:
-    return NUMPY["float64" if work.follows_numpy else "float32"]
-
-
-def default_int(work: Work, *operands: Tensor) -> Dtype:
-    """jax has 32 bits by default. Where an operand has 64, its option for those must be on."""
-    is_wide = any(
-        operand.dtype.itemsize == 8 and kind(operand.dtype) != "c" for operand in operands
-    )
-    return NUMPY["int32" if not is_wide and work.library == "jax" else "int64"]
-
-
-def as_float(work: Work, dtype: Dtype) -> Dtype:
-    """What torch or jax makes of a dtype for a function that gives floats."""
-    if kind(dtype) in "fc":
-        return dtype
-    return NUMPY["float64" if work.library == "jax" and dtype.itemsize == 8 else "float32"]
-
-
-def promoted(work: Work, operands: Sequence[Any]) -> Dtype:
-    """A number, and in torch a 0-d array, counts only if it is of a higher kind than the rest."""
-    arrays = [each for each in operands if isinstance(each, Tensor)]
-    if len({array.dtype for array in arrays}) == 1 and len(arrays) == len(operands):
-        return arrays[0].dtype
-    if work.follows_numpy:
-        return np.result_type(*(a.dtype if isinstance(a, Tensor) else a for a in operands))
-    tiers = [[a for a in arrays if a.ndim], [a for a in arrays if not a.ndim]]
-    found = [
-        reduce(_joined, [array.dtype for array in tier])
-        for tier in (tiers if work.library == "torch" else [arrays])
-        if tier
-    ]
-    whole = default_int(work, *arrays)
-    real = as_float(work, whole)
-    wide = NUMPY["complex128" if real.itemsize == 8 else "complex64"]
-    by_type = {bool: NUMPY["bool"], float: real, complex: wide}
-    found += [by_type.get(type(n), whole) for n in operands if not isinstance(n, Tensor)]
-    return reduce(lambda a, b: _joined(a, b) if rank_of(b) > rank_of(a) else a, found)
-
-
-def rank_of(dtype: Dtype) -> int:
-    return _RANKS[kind(dtype)]
-
-
-def _joined(a: Dtype, b: Dtype) -> Dtype:
-    low, high = sorted((a, b), key=rank_of)
-    if low == high or (rank_of(low) < 2 and rank_of(low) < rank_of(high)):
-        return high
-    if kind(high) == "c" or (kind(low) != kind(high) and low.itemsize + high.itemsize > 4):
-        raise InputError(f"{a} beside {b} is read only as NumPy has it; cast one of them")
-    if kind(high) == "f" and low.itemsize == high.itemsize:
-        return NUMPY["float32"]
-    return np.promote_types(a, b) if kind(high) in "iu" else max(a, b, key=lambda d: d.itemsize)
-
-
-def require_kind(work: Work, dtype: Dtype, kinds: str) -> None:
-    if kind(dtype) not in kinds or dtype.itemsize == 1 == (kind(dtype) == "f"):
-        raise InputError(f"this is not read for {dtype} in {work.library}")
 
 
 def elementwise(work: Work, rule: Rule, *given: Any, condition: Tensor | None = None) -> Tensor:
@@ -460,65 +400,6 @@ def _isin(work: Work, x: Any, value: Any) -> Tensor:
     if not work.follows_numpy:
         require_kind(work, promoted(work, [work.tensor(x), work.tensor(value)]), "iuf")
     return work.computed(np.isin, [x, value], work.tensor(x).shape)
-
-
-def cast(work: Work, x: Any, dtype: Dtype) -> Tensor:
-    tensor = work.tensor(x)
-    if tensor.dtype == dtype and tensor.array.place != "python":
-        return work.viewed(None, tensor)
-
-    def is_exact(values: Values) -> bool:
-        """What a float out of an integer's range becomes is up to the hardware."""
-        if kind(dtype) in "iu" and kind(values.dtype) in "fc":
-            return bool((np.trunc(values.real.astype("float64")) == values.astype(dtype)).all())
-        return not (values.itemsize == 8 and dtype.itemsize < 4 and kind(dtype) == "f") or bool(
-            (values.astype("float32").astype(dtype) == values.astype(dtype)).all()
-        )
-
-    return work.computed(lambda values: values.astype(dtype), [tensor], tensor.shape, is_exact)
-
-
-@row("astype type type_as to")
-def _to(work: Work, x: Any, *like: Any, dtype: Any = None) -> Tensor:
-    """x in the dtype among the arguments. A string that is no dtype names a device."""
-    wanted = [arg for arg in like if not isinstance(arg, str) or dtype_named(arg) is not None]
-    tensor = work.tensor(x)
-    if len(wanted) > 1 or (work.written == "type" and len(wanted) != len(like) + (not like)):
-        raise InputError("this takes one dtype, such as float32")
-    if (wanted or dtype is not None) and not tensor.is_new:
-        return _cast_by_step(work, tensor, dtype_of(wanted[0] if wanted else dtype))
-    resolved, values = dtype_of(wanted[0] if wanted else dtype, tensor.dtype), tensor.array.values
-    is_short = tensor.array.size <= SMALL or isinstance(values, Spots)
-    if is_short and tensor.is_new and tensor.has_values and not isinstance(values, np.ndarray):
-        # An operand that is written down keeps its layout and its place.
-        return Tensor(converted(tensor.array, as_dtype(dtype_name(resolved))))
-    return cast(work, tensor, resolved)
-
-
-def _cast_by_step(work: Work, x: Tensor, dtype: Dtype) -> Tensor:
-    step = Step("astype", SOURCE, settings=OPERATIONS["astype"].settings(dtype=dtype_name(dtype)))
-
-    def compute() -> Tensor:
-        is_same = x.dtype == dtype and not x.is_new
-        return work.computed(np.asarray, [x], x.shape) if is_same else cast(work, x, dtype)
-
-    result = work.supported(step, [x], compute)
-    if not isinstance(x.content, Exception) and x.dtype == dtype:
-        result.share(x)
-    return result
-
-
-def _casting(dtype: Dtype) -> Callable[..., Tensor]:
-    def to_dtype(work: Work, x: Any) -> Tensor:
-        if type(x) is int and kind(dtype) in "iu" and work.dialect in ("numpy", None):
-            return Tensor(replace(made(dtype, (), (x,)).array, place="numpy"))
-        return _cast_by_step(work, work.tensor(x), dtype)
-
-    return to_dtype
-
-
-for _name in (*DTYPES, "long", "int", "float", "double", "half", "byte", "short", "intp", "bool_"):
-    row(_name)(_casting(dtype_of(f"torch.{_name}")))
 
 
 def _of_a_number(function: Callable[..., Any]) -> Callable[..., Any]:

@@ -18,18 +18,12 @@ from indexspec.model.errors import InputError
 from indexspec.model.operations import COMPARISONS, GETITEM, KEYED, OPERATIONS, SETITEM, Combine, Op
 from indexspec.model.programs import call_of
 from indexspec.reading import lengths
-from indexspec.reading.elementwise import (
-    as_float,
-    binary,
-    cast,
-    chosen,
-    default_int,
-    operate,
-    rank_of,
-)
+from indexspec.reading.casts import cast
+from indexspec.reading.elementwise import binary, chosen, operate
 from indexspec.reading.explanation import BUILT, explain
 from indexspec.reading.formulas import Length
 from indexspec.reading.operands import listed_value
+from indexspec.reading.promotion import as_float, default_int, rank_of
 from indexspec.reading.table import dtype_of, framework_functions, row
 from indexspec.reading.values import (
     ELEMENTS,

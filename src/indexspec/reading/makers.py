@@ -13,10 +13,11 @@ from indexspec.model.dtypes import dtype_name, kind
 from indexspec.model.errors import InputError
 from indexspec.model.operations import OPERATIONS
 from indexspec.reading import formulas
-from indexspec.reading.elementwise import cast, default_float, default_int
+from indexspec.reading.casts import cast
 from indexspec.reading.explanation import BUILT
 from indexspec.reading.indexing import lowered
 from indexspec.reading.operands import SMALL, as_written, made
+from indexspec.reading.promotion import default_float, default_int
 from indexspec.reading.table import dtype_of, row
 from indexspec.reading.values import (
     Tensor,

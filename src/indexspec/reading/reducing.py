@@ -18,15 +18,12 @@ from indexspec.reading import formulas
 from indexspec.reading.elementwise import (
     MAXIMUM,
     MINIMUM,
-    Dtype,
     are_small_and_whole,
-    as_float,
     bounded,
-    default_int,
     elementwise,
-    require_kind,
     truth,
 )
+from indexspec.reading.promotion import Dtype, as_float, default_int, require_kind
 from indexspec.reading.table import dtype_of, row
 from indexspec.reading.values import Tensor, Work, axis_of, described, integer, integers, number
 

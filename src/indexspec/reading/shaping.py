@@ -14,9 +14,9 @@ from indexspec.model.dtypes import Values, dtype_name
 from indexspec.model.errors import InputError
 from indexspec.model.operations import OPERATIONS, Op
 from indexspec.reading import lengths
-from indexspec.reading.elementwise import promoted
 from indexspec.reading.indexing import evaluated, lowered, read
 from indexspec.reading.operands import python_list
+from indexspec.reading.promotion import promoted
 from indexspec.reading.table import dtype_of, row
 from indexspec.reading.values import (
     Call,
