@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from indexspec.judging.trial import Trial
 from indexspec.live.asking import Asking, Question
 from indexspec.live.frameworks import Live, framework_of
 from indexspec.live.functions import CheckedFunction, checked_function
+from indexspec.live.verdicts import Verdict
 from indexspec.model import limits
 from indexspec.model.case import Case, one_call
 from indexspec.model.errors import InputError, unknown
@@ -51,7 +52,7 @@ _APART = "run in a process of its own, on a copy, since it could end or damage t
 
 
 @dataclass(repr=False)
-class Checked:
+class Checked(Verdict):
     """The verdict on one call. It is true if the call conforms."""
 
     backend: str
@@ -63,7 +64,6 @@ class Checked:
 
     @property
     def conforms(self) -> bool | None:
-        """Whether the call conforms; None if it could not be judged."""
         return None if self._trial is None else not self._trial.failed
 
     @property
@@ -75,24 +75,10 @@ class Checked:
         """The one that it breaks."""
         return self._report.findings[0].clause if self._report else None
 
-    @property
-    def issue(self) -> str | None:
-        """The text for the framework's tracker, if it deviates."""
-        return self._draft.text if self._draft else None
-
-    @property
-    def link(self) -> str | None:
-        """Opens the tracker's form with that text, or empty if the text holds the user's values."""
-        return self._draft.link if self._draft else None
-
-    @cached_property
-    def _draft(self) -> Draft | None:
+    def _write_draft(self) -> Draft | None:
         if (report := self._report) is None:
             return None
         return next(drafts(report, report.findings, citation.configured_base_url(None)))[2]
-
-    def __bool__(self) -> bool:
-        return bool(self.conforms)
 
     def __repr__(self) -> str:
         said = {True: "conforms", False: "DEVIATES", None: "not checked"}[self.conforms]

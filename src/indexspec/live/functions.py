@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from contextlib import redirect_stderr
 from dataclasses import dataclass
-from functools import cached_property
 from io import StringIO
 from typing import Any
 
 from indexspec.filing import drafts
 from indexspec.live.frameworks import framework_of
+from indexspec.live.verdicts import Verdict
 from indexspec.model.errors import InputError
 from indexspec.report import citation, write_ups
 from indexspec.report.issue_text import Draft
@@ -18,7 +18,7 @@ from indexspec.watch.watcher import FRAMEWORKS
 
 
 @dataclass(repr=False)
-class CheckedFunction:
+class CheckedFunction(Verdict):
     """It has the attributes of `Checked`, and is true if all of the call was checked and right."""
 
     backend: str
@@ -47,25 +47,13 @@ class CheckedFunction:
         clauses = [each.clause for report in reports for each in report.write_ups]
         return next(iter([*clauses, *(f.clause for r in reports for f in r.findings)]), None)
 
-    @property
-    def issue(self) -> str | None:
-        return self._draft.text if self._draft else None
-
-    @property
-    def link(self) -> str | None:
-        return self._draft.link if self._draft else None
-
-    @cached_property
-    def _draft(self) -> Draft | None:
+    def _write_draft(self) -> Draft | None:
         for report in self._watch.reports if self._watch.wrong else ():
             for write_up in report.write_ups:
                 return write_ups.draft(write_up)
             for _, _, draft in drafts(report, report.findings, citation.configured_base_url(None)):
                 return draft
         return None
-
-    def __bool__(self) -> bool:
-        return bool(self.conforms)
 
     def __repr__(self) -> str:
         return self._watch.summary.partition("\n")[2]
