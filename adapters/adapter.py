@@ -219,8 +219,9 @@ class Adapter(Backend):
 
     def named(self, op: str, name: str) -> list[Spelling]:
         """The spellings of the operation that have this name, for whatever operands."""
-        own = self._by_op.get(op, {}).get(name)
-        return [*self._namesakes.get((op, name), ()), *([own] if own else [])]
+        found = self._namesakes.get((op, name), [])
+        listed = self._by_op.get(op, {}).get(name)
+        return [*found, listed] if listed else [*found]
 
     @cached_property
     def _namesakes(self) -> dict[tuple[str, str | None], list[Spelling]]:

@@ -17,15 +17,8 @@ _NUMPYS = frozenset([*dir(np.ndarray), "block_until_ready", *NOTATION_METHODS]) 
 def dialect_for(name: str) -> Dialect | None:
     """That of a backend or a profile. Any but torch's and jax's is read as NumPy is."""
     framework = name.strip().lower().partition("-")[0]
-    return (
-        None
-        if not name
-        else "torch"
-        if framework == "torch"
-        else "jax"
-        if framework == "jax"
-        else "numpy"
-    )
+    dialects: dict[str, Dialect] = {"torch": "torch", "jax": "jax"}
+    return dialects.get(framework, "numpy") if name else None
 
 
 def dialect_of(trees: Sequence[ast.AST]) -> Dialect | None:

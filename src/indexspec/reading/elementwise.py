@@ -50,7 +50,9 @@ class Rule:
 
 
 def _are_whole(a: Values, b: Values) -> bool:
-    return bool(b.all() and not ((a % 1).any() or (b % 1).any() or (a == 0).any() * _is_float(a)))
+    has_fraction = (a % 1).any() or (b % 1).any()
+    has_signed_zero = _is_float(a) and (a == 0).any()
+    return bool(b.all() and not has_fraction and not has_signed_zero)
 
 
 def _is_float(values: Values) -> bool:
@@ -196,9 +198,10 @@ def elementwise(work: Work, rule: Rule, *given: Any, condition: Tensor | None = 
 
     def is_exact(*values: Any) -> bool:
         # Libraries differ over what does not fit, and round to 16 bits by different ways.
-        pairs = zip(map(np.asarray, values), in_dtype(values), strict=True)  # no number is weak
+        converted = in_dtype(values)
+        pairs = zip(map(np.asarray, values), converted, strict=True)  # no number is weak
         fits = (dtype.itemsize > 2 and kind(dtype) in "fc") or all((a == b).all() for a, b in pairs)
-        return fits and rule.is_exact(*in_dtype(values))
+        return fits and rule.is_exact(*converted)
 
     return work.computed(function, [*first, *operands], shape, is_exact)
 

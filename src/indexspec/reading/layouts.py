@@ -78,8 +78,8 @@ def _cells(tensor: Tensor) -> Values | None:
         return viewed.transpose(how.axes) if how.axes else viewed
     if not (tensor.call and _is_view(tensor)):
         view = view_of(tensor.shape, tensor.array.layout)
-        own = view.own(np.arange(prod(view.buffer)).reshape(view.buffer))
-        return np.broadcast_to(own, tensor.shape)
+        offsets = view.own(np.arange(prod(view.buffer)).reshape(view.buffer))
+        return np.broadcast_to(offsets, tensor.shape)
     call = tensor.call
     if (cells := _cells(call.source)) is None or call.moves:
         return None if cells is None or not call.moves else call.moves(cells)

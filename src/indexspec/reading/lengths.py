@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from indexspec.model.case import Given, Shape, Slice
 from indexspec.model.contents import contents
-from indexspec.model.operations import GETITEM, OPERATIONS
+from indexspec.model.operations import FIRST_LANES, GETITEM, OPERATIONS
 from indexspec.reading.formulas import Length, greatest, is_at_least, least, text
 from indexspec.reading.values import Call, Tensor, varies
 
@@ -79,7 +79,7 @@ def _by_rule(call: Call, shape: Shape) -> Sequence[int]:
         case "take":
             index = others[0] if others else ()
             return index if step.axis is None else on_axis(*index)
-        case "take_along_axis" if step.mode == "first-lanes" or step.axis is None:
+        case "take_along_axis" if step.mode == FIRST_LANES or step.axis is None:
             return others[0]
         case "take_along_axis":
             return broadcast(on_axis(1), others[0])

@@ -17,7 +17,7 @@ from indexspec.reading.casts import cast
 from indexspec.reading.explanation import BUILT
 from indexspec.reading.indexing import lowered
 from indexspec.reading.operands import SMALL, as_written, made
-from indexspec.reading.promotion import default_float, default_int
+from indexspec.reading.promotion import Dtype, default_float, default_int
 from indexspec.reading.table import dtype_of, row
 from indexspec.reading.values import (
     Tensor,
@@ -46,15 +46,20 @@ def _built(work: Work, size: float, build: Callable[[], Any]) -> Any:
     return tuple(map(work.unruled, result)) if isinstance(result, tuple) else work.unruled(result)
 
 
+def _inferred(work: Work, numbers: Tensor) -> Dtype:
+    """The dtype that the line's library gives to Python's numbers."""
+    if work.dialect == "notation" or kind(numbers.dtype) not in "ifc":
+        return numbers.dtype
+    if kind(numbers.dtype) == "c":
+        return np.result_type(default_float(work), "complex64")
+    is_whole = kind(numbers.dtype) == "i" and numbers.array.size
+    return default_int(work) if is_whole else default_float(work)
+
+
 @row("asarray asanyarray as_tensor from_numpy device_put")
 def _asarray(work: Work, x: Any, dtype: Any = None, *, shape: Any = None) -> Tensor:
     array = work.tensor(x)
-    own = array.dtype
-    if not isinstance(x, Tensor) and kind(own) in "ifc":
-        own = default_int(work) if kind(own) == "i" and array.array.size else default_float(work)
-        own = np.result_type(own, "complex64") if kind(array.dtype) == "c" else own
-        own = array.dtype if work.dialect == "notation" else own
-    resolved = dtype_of(dtype, own)
+    resolved = dtype_of(dtype, array.dtype if isinstance(x, Tensor) else _inferred(work, array))
     if (numbers := as_written(x)) is None:
         if not isinstance(x, Tensor) and dtype is None and not work.follows_numpy:
             raise InputError("give the dtype of an array that is made of other arrays")

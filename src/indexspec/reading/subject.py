@@ -1,8 +1,8 @@
 """Which array a line indexes, from its syntax alone: the one that --shape and --dtype describe."""
 
 import ast
-from collections.abc import Collection, Iterator
-from typing import get_args
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, get_args
 
 from indexspec.model.operations import INDEXERS
 from indexspec.reading import table
@@ -42,16 +42,26 @@ def indexed_names(body: list[ast.stmt], lets: Collection[str]) -> tuple[list[str
     # In `y = w * w; y[0]`, it is w that wants a shape.
     earlier = [_root(defined[root], lets) for root in roots if root in defined]
     behind = [root for root in earlier if root and "(" not in root]
-    parts = [part for node in body if isinstance(node, ast.FunctionDef) for part in ast.walk(node)]
-    parts += [part for node in body for part in ast.walk(node) if isinstance(part, ast.arg)]
-    own = {part.arg for part in parts if isinstance(part, ast.arg)}
-    own |= {path(part) or "" for part in parts if isinstance(getattr(part, "ctx", 0), ast.Store)}
-    loops = (p for node in body for p in ast.walk(node) if isinstance(p, ast.comprehension))
-    own |= {path(name) or "" for loop in loops for name in ast.walk(loop.target)}
-    unpacked = (t for each in assignments for t in each.targets if isinstance(t, ast.Tuple))
-    own |= {path(name) or "" for target in unpacked for name in target.elts}
-    given = {*lets, *defined, *own}
+    given = {*lets, *defined, *_local_names(body, assignments)}
     return [root for root in (*roots, *behind) if root not in given], roots
+
+
+def _local_names(body: Sequence[ast.stmt], assignments: Sequence[ast.Assign]) -> set[str]:
+    """Parameters, and what a function, a comprehension or an unpacking binds."""
+    nodes = [node for statement in body for node in ast.walk(statement)]
+    bound: list[Any] = []
+    for statement in body:
+        if isinstance(statement, ast.FunctionDef):
+            inside = ast.walk(statement)
+            bound += [node for node in inside if isinstance(getattr(node, "ctx", None), ast.Store)]
+    for node in nodes:
+        if isinstance(node, ast.comprehension):
+            bound += ast.walk(node.target)
+    for target in (target for each in assignments for target in each.targets):
+        if isinstance(target, ast.Tuple):
+            bound += target.elts
+    parameters = {node.arg for node in nodes if isinstance(node, ast.arg)}
+    return parameters | {path(node) or "" for node in bound}
 
 
 def _indexed(node: ast.AST) -> ast.expr | None:
